@@ -1,0 +1,94 @@
+// Package pgtest gives each test a database of its own on real PostgreSQL.
+// Only tests import it.
+package pgtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/onset-engine/onset/eventstore/privatepg"
+)
+
+const urlVariable = "ONSET_TEST_DATABASE_URL"
+
+var settings = []string{
+	"fsync=off",
+	"full_page_writes=off",
+	"max_connections=600",
+	"max_wal_size=256MB",
+}
+
+// shared is the server of this test binary. Main sets it.
+var shared *server
+
+// Main runs a package's tests from TestMain, and exits. The first test to ask
+// for a database starts a private server, which Main removes at the end; if
+// ONSET_TEST_DATABASE_URL is set, that server is used instead.
+func Main(m *testing.M) {
+	shared = &server{}
+	code := m.Run()
+	if err := shared.remove(); err != nil {
+		fmt.Fprintln(os.Stderr, "pgtest:", err)
+		code = max(code, 1)
+	}
+	os.Exit(code)
+}
+
+// Dir returns an empty directory that lasts as long as the test. Unlike
+// t.TempDir, it has a short path and serves as a data directory for root too.
+func Dir(t testing.TB) string {
+	t.Helper()
+	dir, err := tempDir()
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
+	return dir
+}
+
+func tempDir() (string, error) {
+	parent := os.TempDir()
+	if os.Geteuid() == 0 {
+		parent = "/tmp" // TMPDIR may be closed to the account that runs postgres.
+	}
+	return os.MkdirTemp(parent, "onset-test-")
+}
+
+type server struct {
+	once    sync.Once
+	dir     string
+	private *privatepg.Server
+	err     error
+}
+
+func (s *server) url() (string, error) {
+	if s == nil {
+		return "", errors.New("call pgtest.Main from this package's TestMain")
+	}
+	if url := os.Getenv(urlVariable); url != "" {
+		return url, nil
+	}
+	s.once.Do(s.start)
+	if s.err != nil {
+		return "", s.err
+	}
+	return s.private.URL(), nil
+}
+
+func (s *server) start() {
+	if s.dir, s.err = tempDir(); s.err == nil {
+		s.private, s.err = privatepg.Start(context.Background(), s.dir, privatepg.Options{Settings: settings})
+	}
+}
+
+func (s *server) remove() error {
+	var err error
+	if s.private != nil {
+		err = s.private.Stop()
+	}
+	return errors.Join(err, os.RemoveAll(s.dir))
+}

@@ -1,0 +1,101 @@
+package privatepg
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	role       = "onset"
+	database   = "onset"
+	port       = "5432"
+	socketName = ".s.PGSQL." + port
+
+	// maxSocketPath is the limit on macOS, which is the lower one.
+	maxSocketPath = 103
+
+	// Shortcuts ignore TMPDIR, which can itself be too long.
+	shortcutParent = "/tmp"
+	shortcutPrefix = "onset-socket-"
+	shortcutName   = "postgres"
+)
+
+// address is where clients find the socket: the cluster itself, or a shortcut
+// to it if its path is too long or holds a comma, which separates hosts.
+type address struct {
+	host string
+	// hold is a lock on the shortcut, which keeps systemd-tmpfiles off it.
+	hold *flock.Flock
+}
+
+func newAddress(cluster string) (address, error) {
+	if len(filepath.Join(cluster, socketName)) <= maxSocketPath && !strings.Contains(cluster, ",") {
+		return address{host: cluster}, nil
+	}
+	dir, err := os.MkdirTemp(shortcutParent, shortcutPrefix)
+	if err != nil {
+		return address{}, fmt.Errorf("make a short path to the socket: %w; or choose a shorter data directory", err)
+	}
+	a := address{host: filepath.Join(dir, shortcutName), hold: flock.New(dir, flock.SetFlag(os.O_RDONLY))}
+	if err := os.Symlink(cluster, a.host); err != nil {
+		return address{}, errors.Join(err, os.Remove(dir))
+	}
+	_, _ = a.hold.TryRLock() // The shortcut works without it.
+	return a, nil
+}
+
+func (a address) release() error {
+	if a.hold == nil {
+		return nil
+	}
+	return errors.Join(a.hold.Unlock(), removeShortcut(a.host))
+}
+
+func removeShortcut(link string) error {
+	return errors.Join(removeIfPresent(link), removeIfPresent(filepath.Dir(link)))
+}
+
+// url spells out whatever PG* variables could otherwise redirect.
+func (a address) url(database string) string {
+	// libpq does not read "+" as a space.
+	host := strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(a.host))
+	return fmt.Sprintf("postgres://%s@/%s?host=%s&port=%s&sslmode=disable", role, database, host, port)
+}
+
+// publishURL renames the file into place, so that no reader sees half of it.
+func (d directory) publishURL(databaseURL string) error {
+	file, err := os.CreateTemp(string(d), ".database-url-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = fmt.Fprintln(file, databaseURL)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), d.urlFile())
+}
+
+// publishedURL is empty if there is none.
+func (d directory) publishedURL() string {
+	text, _ := os.ReadFile(d.urlFile())
+	return strings.TrimSpace(string(text))
+}
+
+// withdrawStaleURL removes the URL and the shortcut of a killed process.
+func (d directory) withdrawStaleURL() error {
+	if stale, err := url.Parse(d.publishedURL()); err == nil {
+		host := stale.Query().Get("host")
+		isShortcut, _ := filepath.Match(filepath.Join(shortcutParent, shortcutPrefix+"*", shortcutName), host)
+		if target, _ := os.Readlink(host); isShortcut && target == d.cluster() {
+			_ = removeShortcut(host) // A leftover does no harm.
+		}
+	}
+	return removeIfPresent(d.urlFile())
+}

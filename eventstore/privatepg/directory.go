@@ -1,0 +1,88 @@
+package privatepg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// ErrLocked means that another process runs the data directory's server.
+var ErrLocked = errors.New("the data directory is in use")
+
+// lockPatience covers a killed process, which holds its lock until the kernel
+// has finished with it.
+const lockPatience = time.Second
+
+// DefaultDir returns the data directory to use when none is named. Root's is
+// outside its home, which the account that runs postgres cannot enter.
+func DefaultDir() (string, error) {
+	if os.Geteuid() == 0 {
+		return "/var/lib/onset", nil
+	}
+	if data := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(data) {
+		return filepath.Join(data, "onset"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("choose a data directory: %w; name one instead", err)
+	}
+	if runtime.GOOS == "darwin" {
+		return filepath.Join(home, "Library", "Application Support", "onset"), nil
+	}
+	return filepath.Join(home, ".local", "share", "onset"), nil
+}
+
+// directory is the absolute path of a data directory, free of symbolic links.
+type directory string
+
+func (d directory) cluster() string  { return filepath.Join(string(d), "postgres") }
+func (d directory) lockFile() string { return filepath.Join(string(d), "postgres.lock") }
+func (d directory) logFile() string  { return filepath.Join(string(d), "postgres.log") }
+func (d directory) urlFile() string  { return filepath.Join(string(d), "database-url") }
+
+func createDirectory(path string) (directory, error) {
+	if path == "" {
+		return "", errors.New("name a data directory")
+	}
+	if err := os.MkdirAll(filepath.Dir(filepath.Clean(path)), 0o755); err != nil {
+		return "", fmt.Errorf("create the data directory: %w", err)
+	}
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return "", fmt.Errorf("create the data directory: %w", err)
+	}
+	return openDirectory(path)
+}
+
+func openDirectory(path string) (directory, error) {
+	path, err := filepath.Abs(path)
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path)
+	}
+	if err != nil {
+		return "", fmt.Errorf("open the data directory: %w", err)
+	}
+	return directory(path), nil
+}
+
+// lock takes the directory, or returns ErrLocked once patience has run out.
+func (d directory) lock(ctx context.Context, patience time.Duration) (*flock.Flock, error) {
+	lock := flock.New(d.lockFile())
+	deadline := time.Now().Add(patience)
+	err := poll(ctx, func() (bool, error) {
+		locked, err := lock.TryLock()
+		if err == nil && !locked && !time.Now().Before(deadline) {
+			err = fmt.Errorf("%w; stop the process that uses it, or choose another directory", ErrLocked)
+		}
+		return locked, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("lock %s: %w", d, err)
+	}
+	return lock, nil
+}

@@ -1,0 +1,110 @@
+package privatepg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/jackc/pgx/v5"
+)
+
+// Server is a running PostgreSQL that holds its data directory's lock.
+type Server struct {
+	dir      directory
+	lock     *flock.Flock
+	address  address
+	postgres *child
+
+	stopOnce sync.Once
+	stopErr  error
+}
+
+// Start runs the server of dataDir, creating both if need be, and returns once
+// it takes connections. ctx bounds only the start; Stop ends the server.
+func Start(ctx context.Context, dataDir string, o Options) (*Server, error) {
+	if err := o.validate(); err != nil {
+		return nil, err
+	}
+	d, err := createDirectory(dataDir)
+	if err != nil {
+		return nil, err
+	}
+	return start(ctx, d, o, lockPatience)
+}
+
+func start(ctx context.Context, d directory, o Options, patience time.Duration) (*Server, error) {
+	lock, err := d.lock(ctx, patience)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{dir: d, lock: lock}
+	if err := s.open(ctx, o); err != nil {
+		_ = s.Stop() // The failure to start is the one worth telling.
+		return nil, fmt.Errorf("start PostgreSQL in %s: %w", d, err)
+	}
+	return s, nil
+}
+
+func (s *Server) open(ctx context.Context, o Options) error {
+	if err := s.dir.withdrawStaleURL(); err != nil {
+		return err
+	}
+	l, err := prepare(ctx, s.dir, o)
+	if err != nil {
+		return err
+	}
+	if s.postgres, err = l.boot(ctx, s.dir, o); err != nil {
+		return err
+	}
+	if s.address, err = newAddress(s.dir.cluster()); err != nil {
+		return err
+	}
+	if err := s.ensureDatabase(ctx); err != nil {
+		return fmt.Errorf("create database %s: %w", database, err)
+	}
+	return s.dir.publishURL(s.URL())
+}
+
+func (s *Server) ensureDatabase(ctx context.Context) error {
+	conn, err := pgx.Connect(ctx, s.address.url("postgres"))
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	var exists bool
+	err = conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_database WHERE datname = $1)`, database).Scan(&exists)
+	if err != nil || exists {
+		return err
+	}
+	_, err = conn.Exec(ctx, `CREATE DATABASE `+database)
+	return err
+}
+
+// URL addresses the database onset, for pgx and libpq alike.
+func (s *Server) URL() string { return s.address.url(database) }
+
+// Done is closed when postgres has exited, for whatever reason. The directory
+// stays locked until Stop.
+func (s *Server) Done() <-chan struct{} { return s.postgres.done }
+
+// Stop ends open sessions, waits for postgres to exit and frees the directory.
+// It reports an exit that was not clean, and may be called more than once.
+func (s *Server) Stop() error {
+	s.stopOnce.Do(func() {
+		s.stopErr = errors.Join(removeIfPresent(s.dir.urlFile()), s.stopPostgres(), s.address.release(), s.lock.Unlock())
+	})
+	return s.stopErr
+}
+
+func (s *Server) stopPostgres() error {
+	if s.postgres == nil {
+		return nil
+	}
+	if err := s.postgres.stop(); err != nil {
+		return fmt.Errorf("PostgreSQL exited uncleanly: %w; see %s", err, s.dir.logFile())
+	}
+	return nil
+}
