@@ -33,7 +33,7 @@ func TestDefaultServer(t *testing.T) {
 	dir := pgtest.Dir(t)
 	server, err := privatepg.Start(t.Context(), dir, privatepg.Options{Settings: []string{"listen_addresses=localhost"}})
 	require.NoError(t, err)
-	defer server.Stop()
+	defer func() { require.NoError(t, server.Stop()) }()
 
 	t.Run("is durable", func(t *testing.T) {
 		require.Equal(t, "on", query(t, server.URL(), `SHOW fsync`))
