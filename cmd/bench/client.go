@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/valyala/fasthttp"
+	"golang.org/x/sync/errgroup"
+)
+
+type request struct {
+	method, path, contentType string
+	body                      []byte
+}
+
+func get(path string) request { return request{method: http.MethodGet, path: path} }
+
+func put(path string, body []byte) request {
+	return request{http.MethodPut, path, "application/json", body}
+}
+
+func post(path string, body []byte) request {
+	return request{http.MethodPost, path, "application/json", body}
+}
+
+// A client calls one server. It is built on fasthttp because it shares the
+// processors with what it measures.
+type client struct {
+	host          *fasthttp.HostClient
+	authorization string
+}
+
+func newClient(addr, key string) client {
+	return client{
+		// A silent retry could hide a failure or send a change twice.
+		host:          &fasthttp.HostClient{Addr: addr, MaxIdemponentCallAttempts: 1, ReadTimeout: 2 * patience, MaxIdleConnDuration: time.Minute},
+		authorization: "Bearer " + key,
+	}
+}
+
+// do returns the body of a 2xx reply; any other reply is an error.
+func (c client) do(r request) (string, error) {
+	reply := fasthttp.AcquireResponse()
+	defer fasthttp.ReleaseResponse(reply)
+	err := c.exchange(r, reply)
+	return string(reply.Body()), err
+}
+
+// download streams a reply of any length into w.
+func (c client) download(path string, w io.Writer) error {
+	reply := fasthttp.AcquireResponse()
+	defer fasthttp.ReleaseResponse(reply)
+	reply.StreamBody = true
+	if err := c.exchange(get(path), reply); err != nil {
+		return err
+	}
+	return reply.BodyWriteTo(w)
+}
+
+func (c client) exchange(r request, reply *fasthttp.Response) error {
+	req := fasthttp.AcquireRequest()
+	defer fasthttp.ReleaseRequest(req)
+	req.SetRequestURI("http://" + c.host.Addr + r.path)
+	req.Header.SetMethod(r.method)
+	req.Header.SetContentType(r.contentType)
+	req.Header.Set("Authorization", c.authorization)
+	req.SetBodyRaw(r.body)
+
+	if err := c.host.Do(req, reply); err != nil {
+		return fmt.Errorf("%s %s: %w", r.method, r.path, err)
+	}
+	if reply.StatusCode()/100 != 2 {
+		return fmt.Errorf("%s %s answered %d: %.500s", r.method, r.path, reply.StatusCode(), reply.Body())
+	}
+	return nil
+}
+
+// sendAll shares the requests among senders that each wait for one reply at a time.
+func (c client) sendAll(ctx context.Context, requests []request, senders int) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var taken atomic.Int64
+	for range senders {
+		group.Go(func() error {
+			for ctx.Err() == nil {
+				i := int(taken.Add(1)) - 1
+				if i >= len(requests) {
+					return nil
+				}
+				if _, err := c.do(requests[i]); err != nil {
+					return err
+				}
+			}
+			return ctx.Err()
+		})
+	}
+	return group.Wait()
+}

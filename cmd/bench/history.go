@@ -1,0 +1,95 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+)
+
+func history(n int) trial {
+	l := batchLoad(newSales(n))
+	return func(ctx context.Context, r *round) ([]figure, error) {
+		if err := l.deliver(ctx, r); err != nil {
+			return nil, err
+		}
+		if err := r.verify(ctx, n); err != nil {
+			return nil, err
+		}
+		return (&logReader{round: r}).measure(ctx)
+	}
+}
+
+// A logReader goes through one event log in each of the ways that Onset offers.
+type logReader struct {
+	*round
+	events int64
+}
+
+func (l *logReader) measure(ctx context.Context) ([]figure, error) {
+	// The first read of new rows sets their hint bits, which would slow only the COPY.
+	if err := l.copyEvents(ctx); err != nil {
+		return nil, err
+	}
+	bare, err := l.rate(ctx, l.copyEvents)
+	if err != nil {
+		return nil, err
+	}
+	export, err := l.rate(ctx, l.export)
+	if err != nil {
+		return nil, fmt.Errorf("export: %w", err)
+	}
+	// The rebuilds are the offline kind, which have the database to themselves.
+	if err := l.stop(); err != nil {
+		return nil, err
+	}
+	views, viewsErr := l.rate(ctx, l.rebuild("timeline", "runs", "copies"))
+	all, allErr := l.rate(ctx, l.rebuild("--all"))
+	return []figure{
+		{name: "export", unit: "events/s", value: export, bareCopy: bare},
+		{name: "rebuild views", unit: "events/s", value: views, bareCopy: bare},
+		{name: "rebuild all", unit: "events/s", value: all, bareCopy: bare},
+	}, errors.Join(viewsErr, allErr)
+}
+
+func (l *logReader) rate(ctx context.Context, read func(context.Context) error) (float64, error) {
+	took, err := l.timed(ctx, func() error { return read(ctx) })
+	return float64(l.events) / took.Seconds(), err
+}
+
+func (l *logReader) copyEvents(ctx context.Context) error {
+	tag, err := l.db.conn.PgConn().CopyTo(ctx, io.Discard, `COPY (SELECT * FROM onset.events) TO STDOUT`)
+	l.events = tag.RowsAffected()
+	return err
+}
+
+func (l *logReader) export(context.Context) error {
+	var lines lineCount
+	if err := l.server().download("/v1/audit/export?format=ndjson", &lines); err != nil {
+		return err
+	}
+	if int64(lines) < l.events {
+		return fmt.Errorf("got %d lines for %d events", lines, l.events)
+	}
+	return nil
+}
+
+func (l *logReader) rebuild(projections ...string) func(context.Context) error {
+	args := slices.Concat([]string{"projections", "rebuild"}, projections, []string{"--database-url", l.db.url})
+	return func(ctx context.Context) error {
+		if out, err := exec.CommandContext(ctx, l.server().cmd.Path, args...).CombinedOutput(); err != nil {
+			return fmt.Errorf("rebuild %v: %w: %s", projections, err, tail(out))
+		}
+		return nil
+	}
+}
+
+type lineCount int64
+
+func (c *lineCount) Write(p []byte) (int, error) {
+	*c += lineCount(bytes.Count(p, []byte{'\n'}))
+	return len(p), nil
+}

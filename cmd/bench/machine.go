@@ -1,0 +1,57 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// hardware names the processor and memory only where /proc has them.
+func hardware() string {
+	text := fmt.Sprintf("%s/%s, %d cores", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	if model := procField("/proc/cpuinfo", "model name"); model != "" {
+		text += ", " + model
+	}
+	if memory, ok := procBytes("/proc/meminfo", "MemTotal"); ok {
+		text += fmt.Sprintf(", %.0f GiB", float64(memory)/(1<<30))
+	}
+	return text
+}
+
+func peakRSS(pid int) (int64, bool) {
+	return procBytes(fmt.Sprintf("/proc/%d/status", pid), "VmHWM")
+}
+
+// cpuTime is a process's user and system time so far, or zero without /proc.
+func cpuTime(pid int) time.Duration {
+	const (
+		tick       = 10 * time.Millisecond // USER_HZ is 100 on Linux.
+		user, kern = 11, 12                // Counted from after the name, which may hold spaces.
+	)
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	if len(fields) <= kern {
+		return 0
+	}
+	userTicks, _ := strconv.Atoi(fields[user])
+	kernTicks, _ := strconv.Atoi(fields[kern])
+	return time.Duration(userTicks+kernTicks) * tick
+}
+
+func procBytes(path, name string) (int64, bool) {
+	kib, err := strconv.ParseInt(strings.TrimSuffix(procField(path, name), " kB"), 10, 64)
+	return kib << 10, err == nil
+}
+
+func procField(path, name string) string {
+	text, _ := os.ReadFile(path)
+	for line := range strings.Lines(string(text)) {
+		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}

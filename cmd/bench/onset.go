@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+var onsetSetup = []request{
+	put("/v1/workflows/invoice", []byte(`{"steps":[{"id":"work","kind":"worker"}]}`)),
+	post("/v1/workflows/invoice/publish", nil),
+	put("/v1/triggers/sales", []byte(`{"workflow":"invoice","kind":"activity","connection":"shop","type":"sale",
+		"discard_if":"record.total == 0 || record.status == 'cancelled'"}`)),
+}
+
+// An onsetSystem is `onset serve` with one trigger, and the workers that pull its runs.
+type onsetSystem struct {
+	process *server
+	workers *workers
+}
+
+func onsetContender(binary string) contender {
+	return contender{name: onsetName, start: func(ctx context.Context, db *database) (system, error) {
+		process, err := startServer(ctx, func(dir string) *exec.Cmd {
+			return exec.Command(binary, "serve", "--database-url", db.url, "--data-dir", dir)
+		})
+		if err != nil {
+			return nil, err
+		}
+		if err := process.sendAll(ctx, onsetSetup, 1); err != nil {
+			return nil, errors.Join(process.explain(err), process.stop())
+		}
+		return &onsetSystem{process: process, workers: startWorkers(ctx, process.client)}, nil
+	}}
+}
+
+func (o *onsetSystem) server() *server { return o.process }
+
+func (o *onsetSystem) preload(ctx context.Context, batches []request) error {
+	silent := slices.Clone(batches)
+	for i := range silent {
+		silent[i].path += "?triggers=off"
+	}
+	if err := o.process.sendAll(ctx, silent, batchSenders); err != nil {
+		return err
+	}
+	return o.awaitIdle()
+}
+
+func (o *onsetSystem) pickedUp(context.Context) (time.Time, error) {
+	return o.workers.pickup.next(o.workers.alive)
+}
+
+func (o *onsetSystem) settle(ctx context.Context, n int) error {
+	err := awaitCount(ctx, n, func() (int, error) {
+		return o.workers.completed.await(n), context.Cause(o.workers.alive)
+	})
+	if err != nil {
+		return err
+	}
+	return o.awaitIdle()
+}
+
+func (o *onsetSystem) awaitIdle() error {
+	reply, err := o.process.do(get("/v1/status?wait=30s"))
+	if err == nil && !gjson.Get(reply, "idle").Bool() {
+		return fmt.Errorf("the views did not catch up: %s", reply)
+	}
+	return err
+}
+
+// verify lets the workers' last claims run out first, so that a surplus run would show.
+func (o *onsetSystem) verify(_ context.Context, n int) error {
+	if err := o.workers.stop(); err != nil {
+		return err
+	}
+	return exactlyOnce(o.workers.claimed(), n)
+}
+
+func (o *onsetSystem) stop() error {
+	_ = o.workers.stop() // Their failure has already failed the round.
+	return o.process.stop()
+}

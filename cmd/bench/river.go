@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"time"
+)
+
+// riverTuning defaults to the fastest settings found on two cores. They are
+// flags so that the peer can be tuned afresh on other hardware.
+type riverTuning struct {
+	Cooldown time.Duration `default:"2ms" help:"River's fetch cooldown."`
+	Poll     time.Duration `default:"20ms" help:"River's fetch poll interval."`
+	Workers  int           `default:"2000" help:"River's workers."`
+	Pool     int32         `default:"16" help:"River's database connections."`
+	GOGC     int           `name:"gogc" default:"400" help:"River's GOGC, which buys speed with memory."`
+}
+
+func (t riverTuning) String() string {
+	return fmt.Sprintf("%d workers, fetch cooldown %s, poll interval %s, %d connections, GOGC %d",
+		t.Workers, t.Cooldown, t.Poll, t.Pool, t.GOGC)
+}
+
+func (t riverTuning) flags() []string {
+	return []string{
+		"--cooldown", t.Cooldown.String(), "--poll", t.Poll.String(),
+		"--workers", fmt.Sprint(t.Workers), "--pool", fmt.Sprint(t.Pool), "--gogc", fmt.Sprint(t.GOGC),
+	}
+}
+
+// A riverSystem is this program run again as a riverServer.
+type riverSystem struct {
+	process *server
+	db      *database
+}
+
+func riverContender(tuning riverTuning) contender {
+	return contender{name: riverName, start: func(ctx context.Context, db *database) (system, error) {
+		self, err := os.Executable()
+		if err != nil {
+			return nil, err
+		}
+		process, err := startServer(ctx, func(string) *exec.Cmd {
+			return exec.Command(self, append([]string{"serve-river", "--database-url", db.url}, tuning.flags()...)...)
+		})
+		if err != nil {
+			return nil, err
+		}
+		return &riverSystem{process: process, db: db}, nil
+	}}
+}
+
+func (r *riverSystem) server() *server { return r.process }
+
+// preload does nothing: River keeps no records, so an update is a job like any other.
+func (r *riverSystem) preload(context.Context, []request) error { return nil }
+
+// pickedUp reads the child's wall clock, so asking adds nothing to the latency.
+func (r *riverSystem) pickedUp(context.Context) (time.Time, error) {
+	reply, err := r.process.do(get("/picked-up"))
+	if err != nil {
+		return time.Time{}, err
+	}
+	return time.Parse(time.RFC3339Nano, reply)
+}
+
+func (r *riverSystem) settle(ctx context.Context, n int) error {
+	return awaitCount(ctx, n, func() (int, error) {
+		reply, err := r.process.do(get("/completed?goal=" + strconv.Itoa(n)))
+		if err != nil {
+			return 0, err
+		}
+		return strconv.Atoi(reply)
+	})
+}
+
+const riverJobsSQL = `
+SELECT count(*), count(DISTINCT args->>'id') FILTER (WHERE state = 'completed' AND attempt = 1)
+FROM river_job`
+
+func (r *riverSystem) verify(ctx context.Context, n int) error {
+	var jobs, completed int
+	if err := r.db.conn.QueryRow(ctx, riverJobsSQL).Scan(&jobs, &completed); err != nil {
+		return err
+	}
+	if jobs != n || completed != n {
+		return fmt.Errorf("%d changes gave %d jobs, and %d records completed at the first attempt", n, jobs, completed)
+	}
+	return nil
+}
+
+func (r *riverSystem) stop() error { return r.process.stop() }

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/gofiber/fiber/v2"
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+	"github.com/tidwall/gjson"
+)
+
+// riverAPI takes the same writes as Onset, and does the least that turns each
+// change into a job.
+type riverAPI struct {
+	jobs      *river.Client[pgx.Tx]
+	pickup    pickup
+	completed tally
+}
+
+var errNotARecord = fiber.NewError(fiber.StatusBadRequest, "a record is a JSON object with an id")
+
+func (a *riverAPI) serve(ctx context.Context, addr string) error {
+	app := fiber.New(fiber.Config{DisableStartupMessage: true, BodyLimit: 64 << 20})
+	app.Post("/v1/records/:connection/:type", a.insertBatch)
+	app.Put("/v1/records/:connection/:type/:id", a.insertOne)
+	app.Get("/readyz", func(c *fiber.Ctx) error { return c.SendStatus(fiber.StatusOK) })
+	app.Get("/picked-up", a.pickedUp)
+	app.Get("/completed", a.awaitCompleted)
+
+	failed := make(chan error, 1)
+	go func() { failed <- app.Listen(addr) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		return app.ShutdownWithTimeout(time.Second)
+	}
+}
+
+func (a *riverAPI) insertBatch(c *fiber.Ctx) error {
+	jobs := make([]river.InsertManyParams, 0, batchSize)
+	for record := range bytes.Lines(c.Body()) {
+		args, err := parseChange(c, gjson.GetBytes(record, "id").String(), record)
+		if err != nil {
+			return err
+		}
+		jobs = append(jobs, river.InsertManyParams{Args: args})
+	}
+	created, err := a.jobs.InsertManyFast(c.UserContext(), jobs)
+	if err != nil {
+		return err
+	}
+	return c.SendString(`{"created":` + strconv.Itoa(created) + `}`)
+}
+
+func (a *riverAPI) insertOne(c *fiber.Ctx) error {
+	args, err := parseChange(c, c.Params("id"), c.Body())
+	if err != nil {
+		return err
+	}
+	if _, err := a.jobs.Insert(c.UserContext(), args, nil); err != nil {
+		return err
+	}
+	return c.SendString(`{"change":"created"}`)
+}
+
+func parseChange(c *fiber.Ctx, id string, record []byte) (changeArgs, error) {
+	record = bytes.TrimSpace(record)
+	if id == "" || !gjson.ValidBytes(record) || record[0] != '{' {
+		return changeArgs{}, errNotARecord
+	}
+	return changeArgs{Connection: c.Params("connection"), Type: c.Params("type"), ID: id, Record: string(record)}, nil
+}
+
+func (a *riverAPI) pickedUp(c *fiber.Ctx) error {
+	at, err := a.pickup.next(c.UserContext())
+	if err != nil {
+		return err
+	}
+	return c.SendString(at.Format(time.RFC3339Nano))
+}
+
+func (a *riverAPI) awaitCompleted(c *fiber.Ctx) error {
+	return c.SendString(strconv.Itoa(a.completed.await(c.QueryInt("goal"))))
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"runtime/debug"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+	"github.com/riverqueue/river/rivermigrate"
+)
+
+// A riverServer is the peer's process: River and its workers behind riverAPI.
+type riverServer struct {
+	DatabaseURL string      `required:""`
+	Listen      string      `required:""`
+	Tuning      riverTuning `embed:""`
+}
+
+// changeArgs is the job for one change. River decodes it before each Work.
+//
+// Record is JSON text, not an object, in River's favour: its GIN index on args
+// would otherwise take an entry for every key and value, at over twice the
+// time for a batch.
+type changeArgs struct {
+	Connection string `json:"connection"`
+	Type       string `json:"type"`
+	ID         string `json:"id"`
+	Record     string `json:"record"`
+}
+
+func (changeArgs) Kind() string { return "change" }
+
+func (s *riverServer) Run(ctx context.Context) error {
+	debug.SetGCPercent(s.Tuning.GOGC)
+	pool, err := s.openPool(ctx)
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	api := &riverAPI{pickup: newPickup()}
+	if api.jobs, err = s.newClient(ctx, riverpgxv5.New(pool), api.pickup); err != nil {
+		return err
+	}
+	countCompleted(api.jobs, &api.completed)
+	if err := api.jobs.Start(ctx); err != nil {
+		return err
+	}
+	return errors.Join(api.serve(ctx, s.Listen), api.jobs.Stop(context.WithoutCancel(ctx)))
+}
+
+func (s *riverServer) openPool(ctx context.Context) (*pgxpool.Pool, error) {
+	config, err := pgxpool.ParseConfig(s.DatabaseURL)
+	if err != nil {
+		return nil, err
+	}
+	config.MinConns, config.MaxConns = s.Tuning.Pool, s.Tuning.Pool
+	return pgxpool.NewWithConfig(ctx, config)
+}
+
+func (s *riverServer) newClient(ctx context.Context, driver *riverpgxv5.Driver, picked pickup) (*river.Client[pgx.Tx], error) {
+	migrator, err := rivermigrate.New(driver, nil)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+		return nil, err
+	}
+	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(func(context.Context, *river.Job[changeArgs]) error {
+		picked.note()
+		return nil
+	}))
+	return river.NewClient(driver, &river.Config{
+		FetchCooldown:     s.Tuning.Cooldown,
+		FetchPollInterval: s.Tuning.Poll,
+		JobTimeout:        -1, // Saves a timer for each job.
+		Queues:            map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: s.Tuning.Workers}},
+		Workers:           workers,
+	})
+}
+
+// countCompleted needs no polling: River announces a job once its completion is committed.
+func countCompleted(jobs *river.Client[pgx.Tx], completed *tally) {
+	// River drops events when the channel is full, so it holds several of its largest bursts.
+	events, _ := jobs.SubscribeConfig(&river.SubscribeConfig{ChanSize: 100_000, Kinds: []river.EventKind{river.EventKindJobCompleted}})
+	go func() {
+		for range events {
+			completed.add(1)
+		}
+	}()
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+)
+
+// A bench runs scenarios, giving every round a fresh database and server.
+type bench struct {
+	cluster    *cluster
+	contenders []contender
+	rounds     int
+	scale      float64
+	verbose    bool
+}
+
+// run reverses the order of the contenders each round, so that neither always
+// inherits the other's dirty pages.
+func (b bench) run(ctx context.Context, s scenario) (report, error) {
+	order := slices.DeleteFunc(slices.Clone(b.contenders), func(c contender) bool {
+		return s.onsetOnly && c.name != onsetName
+	})
+	work := s.prepare(max(1, int(float64(s.changes)*b.scale)))
+	var rows report
+	for n := 1; n <= b.rounds; n++ {
+		for _, c := range order {
+			title := fmt.Sprintf("%s, round %d, %s", s.name, n, c.name)
+			figures, err := b.play(ctx, title, c, work)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", title, err)
+			}
+			rows.add(s.name, c.name, figures)
+		}
+		slices.Reverse(order)
+	}
+	return rows, nil
+}
+
+func (b bench) play(ctx context.Context, title string, c contender, work trial) (_ []figure, err error) {
+	db, err := b.cluster.createDatabase(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, db.drop()) }()
+	sys, err := c.start(ctx, db)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, sys.stop()) }()
+
+	r := &round{system: sys, db: db}
+	figures, err := work(ctx, r)
+	if err != nil {
+		return nil, sys.server().explain(err)
+	}
+	if b.verbose {
+		fmt.Printf("%s: %v in %.2f s; CPU: server %.2f s, bench %.2f s\n",
+			title, figures, r.elapsed.Seconds(), r.serverCPU.Seconds(), r.benchCPU.Seconds())
+	}
+	return figures, nil
+}
+
+// A round is one contender's turn at a scenario. Its times cover only what
+// ran inside timed.
+type round struct {
+	system
+	db                           *database
+	elapsed, serverCPU, benchCPU time.Duration
+}
+
+// timed starts from a checkpoint, so that work does not pay for earlier writes.
+func (r *round) timed(ctx context.Context, work func() error) (time.Duration, error) {
+	if err := r.db.checkpoint(ctx); err != nil {
+		return 0, err
+	}
+	pid := r.server().pid()
+	serverBefore, benchBefore, start := cpuTime(pid), cpuTime(os.Getpid()), time.Now()
+	err := work()
+	took := time.Since(start)
+	r.elapsed += took
+	r.serverCPU += cpuTime(pid) - serverBefore
+	r.benchCPU += cpuTime(os.Getpid()) - benchBefore
+	return took, err
+}

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"sync"
+	"time"
+)
+
+// A tally counts completed work and wakes its one waiter only at the goal, so
+// that watching a contender costs it next to nothing.
+type tally struct {
+	mu      sync.Mutex
+	count   int
+	goal    int
+	reached chan struct{}
+}
+
+func (t *tally) add(n int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.count += n
+	if t.reached != nil && t.count >= t.goal {
+		close(t.reached)
+		t.reached = nil
+	}
+}
+
+// await returns the count once it reaches goal, or else after a second.
+func (t *tally) await(goal int) int {
+	reached := make(chan struct{})
+	t.mu.Lock()
+	t.goal, t.reached = goal, reached
+	t.mu.Unlock()
+	t.add(0)
+
+	select {
+	case <-reached:
+	case <-time.After(time.Second):
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.count
+}
