@@ -1,0 +1,123 @@
+package domain
+
+import (
+	"time"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+)
+
+// SubjectKind is a kind of thing that can be configured.
+type SubjectKind string
+
+// The kinds of subject.
+const (
+	SubjectWorkspace  SubjectKind = "workspace"
+	SubjectRegistry   SubjectKind = "registry"
+	SubjectKey        SubjectKind = "key"
+	SubjectSecret     SubjectKind = "secret"
+	SubjectWorkflow   SubjectKind = "workflow"
+	SubjectTrigger    SubjectKind = "trigger"
+	SubjectRecordType SubjectKind = "record_type"
+	SubjectSweep      SubjectKind = "sweep"
+)
+
+// Subject is one thing that can be configured.
+type Subject struct {
+	Kind SubjectKind
+	Name string
+}
+
+// Configuration is a fact that changes a Catalog. Its payload, a definition, is
+// never blanked.
+type Configuration interface {
+	Fact
+	Subject() Subject
+	configure(*Catalog, Event)
+}
+
+// Removal is configuration that ends its subject.
+type Removal interface {
+	Configuration
+	removes()
+}
+
+// Catalog is a workspace's configuration as of one position. One goroutine uses
+// it at a time; the definitions that it hands out never change, and can be shared.
+type Catalog struct {
+	Position       Position // of the last change
+	Name           string
+	Settings       Settings
+	SigningOverlap time.Time // until when the previous signing secret also signs
+	Workspaces     map[string]WorkspaceID
+	Keys           map[string]APIKey
+	Secrets        map[string]time.Time
+	Workflows      map[string]*Workflow
+	Triggers       map[string]*Trigger
+	TriggerDrafts  map[string]*TriggerDraft
+	RecordTypes    DeclaredTypes
+
+	revisions map[Subject]Position
+	versions  map[Position]*Version
+	published map[string]int // the highest version of each name, deleted or not
+	watchers  map[data.RecordType]*Watchers
+	sweeps    []SweepCovered
+	requeues  bool
+}
+
+// NewCatalog gives the configuration of an empty log.
+func NewCatalog() *Catalog {
+	return &Catalog{
+		Settings: DefaultSettings(), Workspaces: map[string]WorkspaceID{}, Keys: map[string]APIKey{},
+		Secrets: map[string]time.Time{}, Workflows: map[string]*Workflow{}, Triggers: map[string]*Trigger{},
+		TriggerDrafts: map[string]*TriggerDraft{}, RecordTypes: DeclaredTypes{},
+		revisions: map[Subject]Position{}, versions: map[Position]*Version{}, published: map[string]int{},
+	}
+}
+
+// Apply folds an event, with its payload, unless it has been folded already.
+func (c *Catalog) Apply(e Event) {
+	change, ok := e.Fact.(Configuration)
+	if !ok || e.Position <= c.Position {
+		return
+	}
+	change.configure(c, e)
+	c.Position, c.revisions[change.Subject()] = e.Position, e.Position
+	if _, gone := change.(Removal); gone {
+		delete(c.revisions, change.Subject())
+	}
+}
+
+// Revision is the position of a subject's last change, or zero if it is not there.
+func (c *Catalog) Revision(s Subject) Position { return c.revisions[s] }
+
+// ErrRevision refuses a change whose If-Match names an older revision.
+var ErrRevision = refusal.New(refusal.Outdated, "revision_mismatch")
+
+// Describe gives a subject as an audit shows it, or nil if it is not there.
+func (c *Catalog) Describe(s Subject) data.JSON {
+	if c.revisions[s] == 0 {
+		return nil
+	}
+	switch s.Kind {
+	case SubjectWorkspace:
+		return data.Encode(c.Settings)
+	case SubjectKey:
+		return data.Encode(c.Keys[s.Name])
+	case SubjectWorkflow:
+		return data.Encode(c.Workflows[s.Name].Summary())
+	case SubjectTrigger:
+		return c.describeTrigger(s.Name)
+	case SubjectRecordType:
+		t, _ := data.ParseRecordType(s.Name)
+		return data.Encode(c.RecordTypes[t].Definition)
+	default:
+		return nil
+	}
+}
+
+// stored reads a definition that was validated when it was saved.
+func stored[T any](payload data.JSON) (definition T) {
+	_ = data.Decode(payload, &definition)
+	return definition
+}

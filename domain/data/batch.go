@@ -1,0 +1,87 @@
+package data
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"iter"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/onset-engine/onset/domain/refusal"
+)
+
+// Row is one record of a batch, with the line on which it begins.
+type Row struct {
+	Line int
+	Data JSON
+}
+
+// Rows yields a batch's records in order, and stops at the first error.
+type Rows = iter.Seq2[Row, error]
+
+// Text drops a byte order mark and decodes the encoding that it names.
+func Text(raw []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	if err != nil {
+		return nil, refusal.ErrMalformed.Because("the text cannot be decoded: %v; save the file as UTF-8", err)
+	}
+	return text, nil
+}
+
+// Lines reads NDJSON. Blank lines are passed over.
+func Lines(text []byte) Rows {
+	return func(yield func(Row, error) bool) {
+		number := 0
+		for line := range bytes.Lines(text) {
+			number++
+			if line = bytes.TrimSpace(line); len(line) == 0 {
+				continue
+			}
+			record, err := CleanObject(line)
+			if !yield(Row{number, record}, refusal.OnLine(number, err)) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Elements reads a JSON array of records.
+func Elements(text []byte) Rows {
+	return func(yield func(Row, error) bool) {
+		if err := readElements(text, yield); err != nil {
+			yield(Row{}, err)
+		}
+	}
+}
+
+func readElements(text []byte, yield func(Row, error) bool) error {
+	array := jsontext.NewDecoder(bytes.NewBuffer(text))
+	if array.PeekKind() != '[' {
+		return refusal.OnLine(1, refusal.ErrInvalid.Because("expected a JSON array of records; send one record a line as application/x-ndjson, or PUT a single record"))
+	}
+	_, _ = array.ReadToken()
+	line, counted := 1, 0
+	for array.PeekKind() != ']' {
+		raw, err := array.ReadValue()
+		if err != nil {
+			return explain(text, err)
+		}
+		start := int(array.InputOffset()) - len(raw)
+		line, counted = line+bytes.Count(text[counted:start], []byte("\n")), start
+		record, err := CleanObject(raw)
+		if err != nil {
+			return refusal.OnLine(line, err)
+		}
+		if !yield(Row{line, record}, nil) {
+			return nil
+		}
+	}
+	_, _ = array.ReadToken()
+	if _, err := array.ReadToken(); !errors.Is(err, io.EOF) {
+		return refusal.OnLine(lineAt(text, int(array.InputOffset())), refusal.ErrMalformed.Because("not valid JSON: there is more after the array"))
+	}
+	return nil
+}

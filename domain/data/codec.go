@@ -1,0 +1,121 @@
+package data
+
+import (
+	"bytes"
+	"encoding"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/onset-engine/onset/domain/refusal"
+)
+
+// ErrUnknownField refuses a member that the target has no place for.
+var ErrUnknownField = refusal.New(refusal.Invalid, "unknown_field")
+
+// Encoding is how Onset writes JSON everywhere: users' strings as they came.
+var Encoding = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+
+// Encode writes one of Onset's own types. Those hold only valid JSON, so a
+// failure is a defect and panics.
+func Encode[T any](v T) JSON {
+	encoded, err := json.Marshal(v, Encoding)
+	if err != nil {
+		panic(fmt.Errorf("encode %T: %w", v, err))
+	}
+	return encoded
+}
+
+// Decode reads users' input into one of Onset's own types, refusing unknown
+// members and naming the field at fault.
+func Decode[T any](raw []byte, into *T) error {
+	if err := json.Unmarshal(raw, into, json.RejectUnknownMembers(true)); err != nil {
+		return explain(raw, err)
+	}
+	return nil
+}
+
+func explain(raw []byte, err error) error {
+	if broken, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return refusal.OnLine(lineAt(raw, int(broken.ByteOffset)), explainSyntax(broken))
+	}
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
+		return refusal.Within(fieldPath(wrong.JSONPointer), explainMeaning(wrong))
+	}
+	return refusal.ErrMalformed.Because("not valid JSON: %v", err)
+}
+
+func explainSyntax(broken *jsontext.SyntacticError) error {
+	cause := refusal.ErrMalformed.Because("not valid JSON: %v", broken.Err)
+	switch {
+	case errors.Is(broken, jsontext.ErrDuplicateName):
+		cause = refusal.ErrInvalid.Because("this field appears twice in one object; keep one")
+	case errors.Is(broken, io.ErrUnexpectedEOF):
+		cause = refusal.ErrMalformed.Because("not valid JSON: it ends before the value is complete")
+	case strings.Contains(broken.Err.Error(), "max depth"):
+		return ErrTooDeep.Because("nested deeper than the limit of %d levels", MaxDepth)
+	case strings.Contains(broken.Err.Error(), "UTF-8"):
+		cause = refusal.ErrMalformed.Because("the text is not UTF-8; save the file as UTF-8")
+	}
+	return refusal.Within(fieldPath(broken.JSONPointer), cause)
+}
+
+func explainMeaning(wrong *json.SemanticError) error {
+	if errors.Is(wrong.Err, json.ErrUnknownName) {
+		return ErrUnknownField.Because("unknown field; remove it or check its spelling")
+	}
+	if own, ok := errors.AsType[*refusal.Error](wrong.Err); ok {
+		return own
+	}
+	return refusal.ErrInvalid.Because("expected %s", expected(wrong.GoType))
+}
+
+func expected(t reflect.Type) string {
+	switch {
+	case t == nil:
+		return "another value"
+	case t == reflect.TypeFor[time.Time]():
+		return `an RFC 3339 time such as "2027-01-01T09:00:00Z"`
+	case t.Kind() == reflect.String, reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
+		return "text in quotes"
+	case t.Kind() == reflect.Bool:
+		return "true or false"
+	case t.Kind() == reflect.Slice:
+		return "a list"
+	case t.Kind() == reflect.Struct, t.Kind() == reflect.Map:
+		return "an object"
+	case t.Kind() == reflect.Float64:
+		return "a number"
+	default:
+		return "a whole number"
+	}
+}
+
+// fieldPath spells a pointer the way the docs do: steps[0].url.
+func fieldPath(pointer jsontext.Pointer) string {
+	const longest = 200
+	var path strings.Builder
+	for token := range pointer.Tokens() {
+		if _, err := strconv.Atoi(token); err == nil {
+			token = "[" + token + "]"
+		} else if path.Len() > 0 {
+			token = "." + token
+		}
+		if path.Len()+len(token) > longest {
+			break
+		}
+		path.WriteString(token)
+	}
+	return path.String()
+}
+
+func lineAt(raw []byte, offset int) int {
+	return 1 + bytes.Count(raw[:min(offset, len(raw))], []byte("\n"))
+}

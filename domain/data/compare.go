@@ -1,0 +1,128 @@
+package data
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// Equal reports whether two values mean the same, whatever their key order,
+// string escapes or spelling of numbers.
+func Equal(a, b JSON) bool { return Same(Parse(a), Parse(b)) }
+
+// Same is Equal for parsed values. A missing value is not the same as null.
+func Same(a, b gjson.Result) bool {
+	switch {
+	case a.Raw == b.Raw:
+		return true
+	case a.Type != b.Type:
+		return false
+	case a.Type == gjson.String:
+		return a.Str == b.Str
+	case a.Type == gjson.Number:
+		return ParseNumber(a.Raw) == ParseNumber(b.Raw)
+	case a.IsArray() && b.IsArray():
+		return slices.EqualFunc(a.Array(), b.Array(), Same)
+	case a.IsObject() && b.IsObject():
+		return sameMembers(a, b)
+	default:
+		return false
+	}
+}
+
+func sameMembers(a, b gjson.Result) bool {
+	others, matched := b.Map(), 0
+	for name, value := range a.ForEach {
+		if !Same(value, others[name.Str]) {
+			return false
+		}
+		matched++
+	}
+	return matched == len(others)
+}
+
+// Blank reports whether a value is missing, null, "", zero, [] or {}.
+func Blank(v gjson.Result) bool {
+	if v.Type == gjson.Number {
+		return ParseNumber(v.Raw) == Number{}
+	}
+	return v.Type == gjson.Null || v.Raw == `""` || v.Raw == "[]" || v.Raw == "{}"
+}
+
+// FieldChange is one field's value before and after. A missing side is null.
+type FieldChange struct {
+	From JSON `json:"from"`
+	To   JSON `json:"to"`
+}
+
+// Changes lists the top-level fields that differ between two objects, either
+// of which may be nil.
+func Changes(before, after JSON) map[string]FieldChange {
+	changes, old := map[string]FieldChange{}, Parse(before).Map()
+	for name, value := range Parse(after).Map() {
+		if !Same(old[name], value) {
+			changes[name] = FieldChange{Raw(old[name]), Raw(value)}
+		}
+		delete(old, name)
+	}
+	for name, value := range old {
+		changes[name] = FieldChange{From: Raw(value)}
+	}
+	return changes
+}
+
+// Order compares two numbers, two times or two texts. Nothing else compares.
+func Order(a, b gjson.Result) (order int, ok bool) {
+	switch {
+	case a.Type == gjson.Number && b.Type == gjson.Number:
+		return ParseNumber(a.Raw).Compare(ParseNumber(b.Raw)), true
+	case a.Type != gjson.String || b.Type != gjson.String:
+		return 0, false
+	}
+	if first, ok := ParseTime(a.Str); ok {
+		if second, ok := ParseTime(b.Str); ok {
+			return first.Compare(second), true
+		}
+	}
+	return strings.Compare(a.Str, b.Str), true
+}
+
+// ParseTime reads an ISO 8601 date or time. One without a zone is in UTC.
+func ParseTime(text string) (time.Time, bool) {
+	if len(text) < len(time.DateOnly) || text[4] != '-' {
+		return time.Time{}, false
+	}
+	for _, layout := range [...]string{time.RFC3339, time.DateOnly, "2006-01-02T15:04:05", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07"} {
+		if t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
+			return t, true
+		}
+	}
+	return time.Time{}, false
+}
+
+// Canonical spells a value so that Equal values, and only those, match.
+func Canonical(v gjson.Result) string {
+	var parts []string
+	switch {
+	case v.Type == gjson.Number:
+		return ParseNumber(v.Raw).String()
+	case v.Type == gjson.String:
+		return strconv.Quote(v.Str)
+	case v.IsArray():
+		for _, element := range v.ForEach {
+			parts = append(parts, Canonical(element))
+		}
+		return "[" + strings.Join(parts, ",") + "]"
+	case v.IsObject():
+		for name, member := range v.ForEach {
+			parts = append(parts, Canonical(name)+":"+Canonical(member))
+		}
+		slices.Sort(parts)
+		return "{" + strings.Join(parts, ",") + "}"
+	default:
+		return v.Raw
+	}
+}

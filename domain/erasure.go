@@ -1,0 +1,118 @@
+package domain
+
+import (
+	"time"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+)
+
+const (
+	shortestRetention = time.Second
+	longestRetention  = 36500 * Day
+)
+
+// Refusals around erasure.
+var (
+	ErrErased         = refusal.New(refusal.Conflict, "erased")
+	ErrErasureRunning = refusal.New(refusal.Conflict, "erasure_running")
+)
+
+// Erasure blanks every payload that holds a record's data, or a run's.
+type Erasure struct {
+	Record Key  `json:"record,omitzero"`
+	Run    ID   `json:"run,omitzero"`
+	DryRun bool `json:"dry_run,omitzero"`
+}
+
+func (Erasure) TaskKind() string { return "erase" }
+
+// RecordErased suppresses a record. The task at the next position blanks its data.
+type RecordErased struct {
+	Connection string `json:"connection"`
+	RecordType string `json:"type"`
+	Record     Key    `json:"record"`
+}
+
+func (*RecordErased) Type() string { return "record.erased" }
+
+// Apply leaves only the suppression.
+func (f *RecordErased) Apply(e Event) Record {
+	return Record{Type: data.RecordType{Connection: f.Connection, Type: f.RecordType}.String(), State: RecordSuppressed, Position: e.Position}
+}
+
+// ErasureTask is where the task that erases a suppressed record began.
+func (r Record) ErasureTask() Position { return r.Position + 1 }
+
+// RecordReadmitted lifts the suppression, so that the id can be written again.
+type RecordReadmitted struct {
+	Record Key `json:"record"`
+}
+
+func (*RecordReadmitted) Type() string { return "record.readmitted" }
+
+// RunErased says that a run's data is to go. The task at the next position blanks it.
+type RunErased struct {
+	Run ID `json:"run"`
+}
+
+func (*RunErased) Type() string { return "run.erased" }
+
+// PayloadsBlanked lists the events whose payloads were removed in its commit.
+type PayloadsBlanked struct {
+	Task      ID         `json:"task"`
+	Positions []Position `json:"positions"`
+}
+
+func (*PayloadsBlanked) Type() string { return "payloads.blanked" }
+
+// Retention says how long payloads are kept. Zero is for good.
+type Retention struct {
+	Default Duration            `json:"default,omitzero"`
+	Types   map[string]Duration `json:"types,omitempty"`
+}
+
+func (Retention) TaskKind() string { return "retention" }
+
+// Retention gathers the workspace's setting and those of its record types.
+func (c *Catalog) Retention() Retention {
+	r := Retention{Default: c.Settings.Retention, Types: map[string]Duration{}}
+	for of, t := range c.RecordTypes {
+		if t.Definition.Retention != 0 {
+			r.Types[of.String()] = t.Definition.Retention
+		}
+	}
+	return r
+}
+
+// Shortest is the least time for which anything is kept, or zero if all stays.
+func (r Retention) Shortest() time.Duration {
+	shortest := r.Default
+	for _, d := range r.Types {
+		if shortest == 0 || d < shortest {
+			shortest = d
+		}
+	}
+	return time.Duration(shortest)
+}
+
+// Expired reports whether something of a type, last changed at a time, is past keeping.
+func (r Retention) Expired(recordType string, at, now time.Time) bool {
+	keep := r.Types[recordType].Or(time.Duration(r.Default))
+	return keep != 0 && now.Sub(at) >= keep
+}
+
+// AuditExported records who exported what.
+type AuditExported struct {
+	Format   string   `json:"format"`
+	Payloads bool     `json:"payloads,omitzero"`
+	First    Position `json:"first"`
+	Last     Position `json:"last"`
+	Types    []string `json:"types,omitempty"`
+	Actor    string   `json:"actor,omitzero"`
+	Trigger  string   `json:"trigger,omitzero"`
+	Workflow string   `json:"workflow,omitzero"`
+	Record   Key      `json:"record,omitzero"`
+}
+
+func (*AuditExported) Type() string { return "audit.exported" }

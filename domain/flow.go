@@ -1,0 +1,153 @@
+package domain
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/domain/rules"
+)
+
+// Why flow control holds or skips a run. A run passes a holding pause first,
+// and then the gates in this order.
+const (
+	Debounced          Reason = "debounced"
+	Throttled          Reason = "throttled"
+	AtConcurrencyLimit Reason = "concurrency_limit"
+)
+
+// A debounce window that gathers inputs closes at either of these.
+const (
+	MaxGathered      = 1000
+	maxGatheredBytes = 8 << 20
+)
+
+// FlowControl is what any trigger can say about when its runs may start.
+type FlowControl struct {
+	Debounce    *Debounce    `json:"debounce,omitzero"`
+	Throttle    *Throttle    `json:"throttle,omitzero"`
+	Concurrency *Concurrency `json:"concurrency,omitzero"`
+}
+
+// Debounce starts one run once firings with the same key have paused.
+type Debounce struct {
+	Key     string   `json:"key,omitzero" doc:"CEL; by default all firings share one key"`
+	Period  Duration `json:"period"`
+	MaxWait Duration `json:"max_wait,omitzero" doc:"Default: ten periods"`
+	Mode    string   `json:"mode,omitzero" enum:"last,all" doc:"With all, the input is the list of the window's inputs"`
+}
+
+// Throttle starts at most Limit runs with the same key in each Period.
+type Throttle struct {
+	Concurrency
+	Period Duration `json:"period"`
+}
+
+// Concurrency keeps at most Limit runs with the same key unfinished.
+type Concurrency struct {
+	Key      string `json:"key,omitzero" doc:"CEL; by default all firings share one key"`
+	Limit    int32  `json:"limit"`
+	Overflow string `json:"overflow,omitzero" enum:"queue,skip"`
+}
+
+func (d *Debounce) check() error {
+	switch {
+	case d.Period == 0:
+		return refusal.Field("period", "is required")
+	case d.Mode != "" && d.Mode != "last" && d.Mode != "all":
+		return refusal.Field("mode", `is "last" or "all"`)
+	}
+	return cmp.Or(d.Period.Within("period", time.Millisecond, 7*Day), d.MaxWait.Within("max_wait", time.Duration(d.Period), 70*Day))
+}
+
+func (t *Throttle) check() error {
+	if t.Period == 0 {
+		return refusal.Field("period", "is required")
+	}
+	return cmp.Or(t.Concurrency.check(), t.Period.Within("period", time.Millisecond, 31*Day))
+}
+
+func (c *Concurrency) check() error {
+	switch {
+	case c.Limit < 1:
+		return refusal.Field("limit", "is required, and at least 1")
+	case c.Overflow != "" && c.Overflow != "queue" && c.Overflow != "skip":
+		return refusal.Field("overflow", `is "queue" or "skip"`)
+	}
+	return nil
+}
+
+// Flow is a trigger's flow control as it binds one run: its settings at the
+// time, with each key worked out and hashed.
+type Flow struct {
+	FlowControl
+	DebounceKey    Key `json:"debounce_key,omitzero"`
+	ThrottleKey    Key `json:"throttle_key,omitzero"`
+	ConcurrencyKey Key `json:"concurrency_key,omitzero"`
+}
+
+// flowRule is compiled FlowControl. Nil has none.
+type flowRule struct {
+	FlowControl
+	rules.Uses
+	keys []flowKey
+}
+
+type flowKey struct {
+	name       string
+	expression *rules.Expression
+	into       func(*Flow) *Key
+}
+
+func (f FlowControl) compile() (*flowRule, error) {
+	r := &flowRule{FlowControl: f}
+	var errs [3]error
+	if f.Debounce != nil {
+		errs[0] = r.add("debounce", f.Debounce.Key, f.Debounce.check(), func(f *Flow) *Key { return &f.DebounceKey })
+	}
+	if f.Throttle != nil {
+		errs[1] = r.add("throttle", f.Throttle.Key, f.Throttle.check(), func(f *Flow) *Key { return &f.ThrottleKey })
+	}
+	if f.Concurrency != nil {
+		errs[2] = r.add("concurrency", f.Concurrency.Key, f.Concurrency.check(), func(f *Flow) *Key { return &f.ConcurrencyKey })
+	}
+	if err := cmp.Or(errs[:]...); err != nil || r.keys == nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *flowRule) add(name, source string, invalid error, into func(*Flow) *Key) error {
+	expression, err := rules.Compile(rules.InStep, cmp.Or(source, "''"))
+	if err == nil {
+		r.keys = append(r.keys, flowKey{name, expression, into})
+		r.Add(expression.Uses)
+	}
+	return refusal.Within(name, cmp.Or(invalid, refusal.Within("key", err)))
+}
+
+// bind works out the keys of one run.
+func (r *flowRule) bind(trigger string, scope *rules.Scope, input data.JSON, h Hasher) (*Flow, error) {
+	if r == nil {
+		return nil, nil
+	}
+	flow, runScope := &Flow{FlowControl: r.FlowControl}, scope.WithInput(input)
+	for _, key := range r.keys {
+		value, err := key.expression.Value(runScope)
+		if err != nil {
+			return nil, fmt.Errorf("%s.key: %w", key.name, err)
+		}
+		*key.into(flow) = h.Key(key.name, trigger, keyText(value))
+	}
+	return flow, nil
+}
+
+// keyText spells a key so that 42 and "42" are one, as they are for ids.
+func keyText(value data.JSON) string {
+	if value.Kind() == '"' {
+		return rules.AsText(value)
+	}
+	return data.Canonical(data.Parse(value))
+}

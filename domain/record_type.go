@@ -1,0 +1,242 @@
+package domain
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+)
+
+// Refusals of record types.
+var (
+	ErrUnknownRecordType = refusal.New(refusal.NotFound, "unknown_record_type")
+	ErrConcurrentChange  = refusal.New(refusal.Conflict, "concurrent_change")
+)
+
+// TypeDefinition is what users may declare about a type of record.
+type TypeDefinition struct {
+	Fields       map[string]FieldDefinition `json:"fields,omitempty"`
+	VersionField string                     `json:"version_field,omitzero" doc:"A write whose value here is older than the stored one is stale"`
+	IgnoreFields []string                   `json:"ignore_fields,omitempty" doc:"A change to these alone is stored, and is no activity"`
+	Retention    Duration                   `json:"retention,omitzero" doc:"Overrides the workspace's retention"`
+}
+
+// FieldDefinition declares one field, named by its dotted path.
+type FieldDefinition struct {
+	Type       data.FieldType `json:"type,omitzero" enum:"text,number,boolean,date,object,list"`
+	References string         `json:"references,omitzero" doc:"The connection/type whose id, or list of ids, the field holds"`
+}
+
+// Check refuses a definition that cannot be kept to.
+func (d TypeDefinition) Check() error {
+	for _, name := range slices.Sorted(maps.Keys(d.Fields)) {
+		field := d.Fields[name]
+		err := refusal.Within("type", field.Type.Check())
+		if field.References != "" && err == nil {
+			_, err = data.ParseRecordType(field.References)
+			err = refusal.Within("references", err)
+		}
+		if err != nil {
+			return refusal.Within("fields."+name, err)
+		}
+	}
+	return cmp.Or(data.CheckLimits(data.Encode(d)), d.Retention.Within("retention", shortestRetention, longestRetention))
+}
+
+// References lists the fields that refer to other records, sorted.
+func (d TypeDefinition) References() (names []string) {
+	for name, field := range d.Fields {
+		if field.References != "" {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// DeclaredType is an immutable definition, ready to check writes. Nil stands
+// for a type of which nothing is declared.
+type DeclaredType struct {
+	data.RecordType
+	Definition TypeDefinition
+	UpdatedAt  time.Time
+	Linked     []string // the fields that writes index: references, and those about to be
+	typed      []typedField
+}
+
+// DeclaredTypes never changes once it is made, so goroutines can share it.
+type DeclaredTypes map[data.RecordType]*DeclaredType
+
+type typedField struct {
+	name string
+	path data.Path
+	kind data.FieldType
+}
+
+// Declared gives the definition, which is empty for nil.
+func (t *DeclaredType) Declared() TypeDefinition {
+	if t == nil {
+		return TypeDefinition{}
+	}
+	return t.Definition
+}
+
+// admit checks next against the declared types, and says if last is newer.
+func (t *DeclaredType) admit(last, next data.JSON) (stale bool, _ error) {
+	if t == nil {
+		return false, nil
+	}
+	for _, field := range t.typed {
+		if value := field.path.In(next); !field.kind.Accepts(value) {
+			return false, refusal.Field(field.name, "is %s, and %s declares it as %s", data.Describe(value), t.RecordType, field.kind)
+		}
+	}
+	if t.Definition.VersionField == "" {
+		return false, nil
+	}
+	path := data.ParsePath(t.Definition.VersionField)
+	stored, incoming := asVersion(path.In(last)), asVersion(path.In(next))
+	order, ok := data.Order(incoming, stored)
+	if !ok && stored.Type != gjson.Null && incoming.Type != gjson.Null {
+		return false, refusal.Field(t.Definition.VersionField, "is %s, which cannot be compared with the stored version, %s", data.Describe(incoming), data.Describe(stored))
+	}
+	return order < 0, nil
+}
+
+// asVersion reads "10" as the number it is, so that it comes after "9".
+func asVersion(v gjson.Result) gjson.Result {
+	if v.Type == gjson.String && data.IsNumber(v.Str) {
+		return gjson.Result{Type: gjson.Number, Raw: v.Str}
+	}
+	return v
+}
+
+// ignores reports whether two records differ only in ignored fields.
+func (t *DeclaredType) ignores(before, after data.JSON) bool {
+	fields := t.Declared().IgnoreFields
+	return len(fields) > 0 && data.Equal(data.WithoutPaths(before, fields), data.WithoutPaths(after, fields))
+}
+
+// LinkKey stands for "the records of this type whose field holds this id".
+func LinkKey(h Hasher, of data.RecordType, field, id string) Key {
+	return h.Key("link", of.Connection, of.Type, field, id)
+}
+
+// Links gives the keys under which referrers() finds a record.
+func (t *DeclaredType) Links(h Hasher, record data.JSON) (links []Key) {
+	for i := 0; t != nil && i < len(t.Linked); i++ {
+		for _, id := range ReferredIDs(record, t.Linked[i]) {
+			links = append(links, LinkKey(h, t.RecordType, t.Linked[i], id))
+		}
+	}
+	return links
+}
+
+// ReferredIDs reads a reference field, which holds an id or a list of them.
+func ReferredIDs(record data.JSON, field string) (ids []string) {
+	for _, value := range data.ParsePath(field).In(record).Array() {
+		if id, err := data.IDOf(value); err == nil {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// IndexRecordType begins to index the reference fields that a definition adds.
+// The stored records must be linked before it is saved.
+func (c *Catalog) IndexRecordType(of data.RecordType, d TypeDefinition) []Draft {
+	indexed := c.RecordTypes[of].Declared().References()
+	added := slices.ContainsFunc(d.References(), func(name string) bool { return !slices.Contains(indexed, name) })
+	return draftIf(added, &RecordTypeIndexing{recordTypeFact{of.Connection, of.Type}, d.References()})
+}
+
+// SaveRecordType decides on a definition.
+func (c *Catalog) SaveRecordType(of data.RecordType, d TypeDefinition) []Draft {
+	if t := c.RecordTypes[of]; t != nil && data.Equal(data.Encode(t.Definition), data.Encode(d)) {
+		return nil
+	}
+	return []Draft{{&RecordTypeSaved{recordTypeFact{of.Connection, of.Type}}, data.Encode(d)}}
+}
+
+// RecordType finds a declaration or refuses.
+func (c *Catalog) RecordType(of data.RecordType) (*DeclaredType, error) {
+	if t := c.RecordTypes[of]; t != nil {
+		return t, nil
+	}
+	return nil, ErrUnknownRecordType.Because("nothing is declared about %s; records need no declaration", of)
+}
+
+// Delete forgets the declaration. The records stay.
+func (t *DeclaredType) Delete() []Draft {
+	return draftIf(true, &RecordTypeDeleted{recordTypeFact{t.Connection, t.Type}})
+}
+
+// declare replaces the map, so that one handed out earlier never changes.
+func (c *Catalog) declare(of data.RecordType, t *DeclaredType) {
+	c.RecordTypes = maps.Clone(c.RecordTypes)
+	if c.RecordTypes[of] = t; t == nil {
+		delete(c.RecordTypes, of)
+	}
+}
+
+type recordTypeFact struct {
+	Connection string `json:"connection"`
+	RecordType string `json:"type"`
+}
+
+// Of is the type that the fact concerns.
+func (f recordTypeFact) Of() data.RecordType {
+	return data.RecordType{Connection: f.Connection, Type: f.RecordType}
+}
+
+func (f recordTypeFact) Subject() Subject { return Subject{SubjectRecordType, f.Of().String()} }
+
+// RecordTypeIndexing makes writes index fields before referrers() may use them.
+type RecordTypeIndexing struct {
+	recordTypeFact
+	Fields []string `json:"fields"`
+}
+
+func (*RecordTypeIndexing) Type() string { return "record_type.indexing" }
+
+func (f *RecordTypeIndexing) configure(c *Catalog, e Event) {
+	t := *cmp.Or(c.RecordTypes[f.Of()], &DeclaredType{RecordType: f.Of(), UpdatedAt: e.At})
+	t.Linked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Linked, f.Fields))))
+	c.declare(f.Of(), &t)
+}
+
+// RecordTypeSaved has the definition as its payload.
+type RecordTypeSaved struct{ recordTypeFact }
+
+func (*RecordTypeSaved) Type() string { return "record_type.saved" }
+
+func (f *RecordTypeSaved) configure(c *Catalog, e Event) {
+	d := stored[TypeDefinition](e.Payload)
+	t := &DeclaredType{RecordType: f.Of(), Definition: d, UpdatedAt: e.At, Linked: d.References()}
+	for _, name := range slices.Sorted(maps.Keys(d.Fields)) {
+		if kind := d.Fields[name].Type; kind != "" {
+			t.typed = append(t.typed, typedField{name, data.ParsePath(name), kind})
+		}
+	}
+	c.declare(f.Of(), t)
+}
+
+// RecordTypeDeleted ends a declaration.
+type RecordTypeDeleted struct{ recordTypeFact }
+
+func (*RecordTypeDeleted) Type() string                    { return "record_type.deleted" }
+func (f *RecordTypeDeleted) configure(c *Catalog, _ Event) { c.declare(f.Of(), nil) }
+func (*RecordTypeDeleted) removes()                        {}
+
+// RecordLinked indexes a record that was stored before its references were declared.
+type RecordLinked struct {
+	Record Key   `json:"record"`
+	Links  []Key `json:"links"`
+}
+
+func (*RecordLinked) Type() string { return "record.linked" }

@@ -1,0 +1,102 @@
+// Package refusal describes why Onset will not do what it was asked, in words
+// meant for the person who asked. It depends on nothing.
+package refusal
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Kind groups the reasons that callers treat alike.
+type Kind int
+
+// The kinds of refusal.
+const (
+	Malformed Kind = iota
+	Invalid
+	Unauthenticated
+	Forbidden
+	NotFound
+	Conflict
+	Outdated
+	TooLarge
+	Unsupported
+	Unavailable
+)
+
+// Reason is a sentinel error whose Code is stable and public.
+type Reason struct {
+	Kind Kind
+	Code string
+}
+
+// Reasons that any input can be refused for.
+var (
+	ErrMalformed = New(Malformed, "malformed")
+	ErrInvalid   = New(Invalid, "invalid")
+	ErrTooLarge  = New(TooLarge, "too_large")
+)
+
+// New declares a reason.
+func New(kind Kind, code string) *Reason { return &Reason{kind, code} }
+
+func (r *Reason) Error() string { return r.Code }
+
+// Because gives the cause and, where there is one, the remedy.
+func (r *Reason) Because(format string, args ...any) *Error {
+	return &Error{Reason: r, Message: fmt.Sprintf(format, args...)}
+}
+
+// Error is one refusal. Line, Column and Field are set where they are known.
+type Error struct {
+	Reason  *Reason
+	Message string
+	Field   string
+	Line    int
+	Column  int
+}
+
+// Field refuses the value of one field as invalid.
+func Field(field, format string, args ...any) error {
+	return Within(field, ErrInvalid.Because(format, args...))
+}
+
+func (e *Error) Unwrap() error { return e.Reason }
+
+func (e *Error) Error() string {
+	text := e.Message
+	if e.Field != "" {
+		text = e.Field + ": " + text
+	}
+	if e.Line > 0 {
+		text = fmt.Sprintf("line %d: %s", e.Line, text)
+	}
+	return text
+}
+
+// Within places a refusal under a field, so that paths build up from the
+// inside. Other errors, and nil, pass through.
+func Within(field string, err error) error {
+	return amend(err, func(e *Error) {
+		if e.Field != "" && field != "" && !strings.HasPrefix(e.Field, "[") {
+			field += "."
+		}
+		e.Field = field + e.Field
+	})
+}
+
+// OnLine places a refusal on a line of the input, unless line is zero.
+func OnLine(line int, err error) error {
+	return amend(err, func(e *Error) { e.Line = line })
+}
+
+func amend(err error, change func(*Error)) error {
+	found, ok := errors.AsType[*Error](err)
+	if !ok {
+		return err
+	}
+	amended := *found
+	change(&amended)
+	return &amended
+}

@@ -1,0 +1,102 @@
+package domain
+
+import (
+	"slices"
+	"time"
+
+	"github.com/onset-engine/onset/domain/refusal"
+)
+
+// ErrMismatch refuses to replay an activity that the trigger does not watch.
+var ErrMismatch = refusal.New(refusal.Conflict, "trigger_does_not_match")
+
+// Period is a range of activities' dates: from From, up to but not including
+// To. Either may be unset.
+type Period struct {
+	From time.Time `json:"from,omitzero"`
+	To   time.Time `json:"to,omitzero"`
+}
+
+// Check refuses a period that ends before it begins.
+func (p Period) Check() error {
+	if !p.To.IsZero() && p.To.Before(p.From) {
+		return refusal.Field("to", "is before from")
+	}
+	return nil
+}
+
+// Covers reports whether a time is in the period.
+func (p Period) Covers(t time.Time) bool {
+	return !t.Before(p.From) && (p.To.IsZero() || t.Before(p.To))
+}
+
+// SingleReplay waits for the replay of one activity.
+type SingleReplay struct {
+	Trigger  string `json:"trigger"`
+	Activity ID     `json:"activity"`
+}
+
+func (SingleReplay) TaskKind() string { return "replay" }
+
+// CheckReplay refuses an activity whose data is gone, or that the trigger does
+// not watch, and says which setting does not fit.
+func (w Watcher) CheckReplay(a Activity) error {
+	if a.Blanked {
+		return ErrErased.Because("the activity's data was erased or has expired, so it cannot be replayed")
+	}
+	if w.Mismatch(a) == "" {
+		return nil
+	}
+	checks := w.Selection(a)
+	failed := checks[len(checks)-1]
+	return refusal.Within(failed.Name, ErrMismatch.Because("%s", failed.Detail))
+}
+
+// Request asks for the activity to be judged again.
+func (a Activity) Request(trigger string, origin Origin, force bool, task ID) Draft {
+	return Draft{Fact: &EvaluationRequested{a.ID(), a.Record, trigger, origin, origin == Replay, force, task}}
+}
+
+// ReplayChoice says which activities a bulk replay takes.
+type ReplayChoice struct {
+	Period
+	Outcomes      []Outcome `json:"outcomes,omitempty" doc:"Latest timeline statuses, and not_selected; default: all but executed, requeued and held"`
+	IncludeSilent bool      `json:"include_silent,omitzero" doc:"Also activities written with ?triggers=off"`
+	Force         bool      `json:"force,omitzero" doc:"Pass the trigger's unique key"`
+	DryRun        bool      `json:"dry_run,omitzero"`
+	Rate          float64   `json:"rate,omitzero" doc:"At most this many activities a second"`
+}
+
+// BulkReplay replays the chosen activities for one trigger.
+type BulkReplay struct {
+	Trigger string `json:"trigger"`
+	ReplayChoice
+}
+
+func (BulkReplay) TaskKind() string { return "bulk_replay" }
+
+var (
+	didNotRun   = []Outcome{OutcomeDiscarded, OutcomeExpired, OutcomeSkipped, OutcomeErrored, OutcomeNone}
+	allOutcomes = append([]Outcome{OutcomeExecuted, OutcomeRequeued, OutcomeHeld}, didNotRun...)
+)
+
+// Check refuses a choice that makes no sense.
+func (c ReplayChoice) Check() error {
+	switch {
+	case c.Outcomes != nil && len(c.Outcomes) == 0,
+		slices.ContainsFunc(c.Outcomes, func(o Outcome) bool { return !slices.Contains(allOutcomes, o) }):
+		return refusal.Field("outcomes", "is a list of one or more of %v", allOutcomes)
+	case c.Rate != 0 && c.Rate < 0.001:
+		return refusal.Field("rate", "is activities a second, at least 0.001")
+	}
+	return c.Period.Check()
+}
+
+// Takes reports whether an activity with this latest outcome is chosen.
+func (c ReplayChoice) Takes(a Activity, latest Outcome) bool {
+	outcomes := c.Outcomes
+	if outcomes == nil {
+		outcomes = didNotRun
+	}
+	return (c.IncludeSilent || !a.Silent) && slices.Contains(outcomes, latest)
+}

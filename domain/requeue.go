@@ -1,0 +1,78 @@
+package domain
+
+import (
+	"time"
+)
+
+// Bounds of a wait, and of the pauses between its timed evaluations.
+const (
+	DefaultRequeueLimit = Day
+	firstRequeuePause   = 30 * time.Second
+	longestRequeuePause = time.Hour
+)
+
+// Deadline is when an activity stops waiting. It counts from when Onset stored
+// the activity, so no replay moves it.
+func (t *ActivityTrigger) Deadline(a Activity) time.Time {
+	return a.At.Add(t.RequeueLimit.Or(DefaultRequeueLimit))
+}
+
+// MayHaveWaits is false while no trigger has ever had a requeue_if.
+func (c *Catalog) MayHaveWaits() bool { return c.requeues }
+
+// Waiting are the facts of a requeue.
+type Waiting struct {
+	RetryAt  time.Time `json:"retry_at"`
+	Deadline time.Time `json:"deadline"`
+	Tries    int32     `json:"tries"`
+	Basis    Position  `json:"basis"` // changes after this one wake it
+	Watch    []Key     `json:"watch"`
+	Force    bool      `json:"force,omitzero"`
+}
+
+// Wait is an activity that a trigger has requeued.
+type Wait struct {
+	Activity ID
+	Record   Key
+	Trigger  string
+	Replay   bool
+	Woken    bool // an evaluation has been requested
+	Since    Position
+	Last     Position
+	Waiting
+}
+
+// WaitKey names the wait of one activity for one trigger. There is at most
+// one, so a replay of an activity that waits cannot double its runs.
+func WaitKey(activity ID, trigger string) Key { return PlainKey(string(activity[:]), trigger) }
+
+// Again decides how an activity goes on waiting after an evaluation at basis.
+func (w Wait) Again(a Activity, v Verdict, deadline time.Time, basis Position, now time.Time) *Waiting {
+	tries := w.Tries + 1
+	retryAt := earlier(now.Add(backoff(tries, firstRequeuePause, longestRequeuePause)), deadline)
+	return &Waiting{RetryAt: retryAt, Deadline: deadline, Tries: tries, Basis: basis, Watch: append([]Key{a.Record}, v.Read...)}
+}
+
+// Apply folds a requeue.
+func (w Wait) Apply(f *ActivityDecided, e Event) Wait {
+	if w.Since == 0 {
+		w.Since = e.Position
+	}
+	return Wait{f.Cause.Activity, f.Cause.Record, f.Trigger, f.Cause.Replay, false, w.Since, e.Position, *f.Waiting}
+}
+
+// Wake asks for another evaluation, unless one has been asked for.
+func (w Wait) Wake() []Draft {
+	return draftIf(!w.Woken, &EvaluationRequested{
+		Activity: w.Activity, Record: w.Record, Trigger: w.Trigger, Origin: Requeue, Replay: w.Replay, Force: w.Force,
+	})
+}
+
+// End stops the wait without an evaluation.
+func (w Wait) End(reason Reason) Draft {
+	cause := Cause{Kind: "activity", Activity: w.Activity, Record: w.Record, Origin: Requeue, Replay: w.Replay}
+	return Verdict{Outcome: OutcomeSkipped, Reason: reason}.Decided(Plan{Trigger: w.Trigger, Cause: cause}, 0)
+}
+
+// StillWaiting reports whether the fact only renews a wait, which timelines leave out.
+func (f *ActivityDecided) StillWaiting() bool { return f.Waiting != nil && f.Cause.Origin == Requeue }

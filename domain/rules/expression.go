@@ -1,0 +1,169 @@
+// Package rules compiles and evaluates what users write to decide things: CEL
+// expressions, templates and conditions. It does no I/O; other records reach
+// an expression only through the Source that the caller supplies.
+package rules
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+)
+
+// Limits on one expression and one evaluation of it.
+const (
+	MaxLength = 16 << 10
+	maxCost   = 5_000_000
+	maxTime   = 2 * time.Second
+	maxResult = 32 << 20
+)
+
+// ErrExpression refuses an expression that does not compile.
+var ErrExpression = refusal.New(refusal.Invalid, "invalid_expression")
+
+// Expression is compiled CEL, safe for concurrent use.
+type Expression struct {
+	Source string
+	Uses
+	program cel.Program
+	result  *cel.Type
+	members []string
+}
+
+// Uses says what an expression reads, so that callers load no more than that.
+type Uses struct {
+	Prior   bool
+	Secrets []string
+	Fields  []string // paths such as record.total or input.sku
+	loops   bool
+}
+
+// Add gathers what another expression reads.
+func (u *Uses) Add(other Uses) {
+	u.Prior = u.Prior || other.Prior
+	u.Secrets = append(u.Secrets, other.Secrets...)
+	u.Fields = append(u.Fields, other.Fields...)
+}
+
+// Compile checks source and prepares it to run in the given place.
+func Compile(place Place, source string) (*Expression, error) {
+	env := place.env()
+	tree, issues := env.Parse(source)
+	if issues.Err() != nil {
+		return nil, mistake(issues)
+	}
+	uses, issues := rewrite(tree, place)
+	if issues.Err() != nil {
+		return nil, mistake(issues)
+	}
+	if tree, issues = env.Check(tree); issues.Err() != nil {
+		return nil, mistake(issues)
+	}
+	program, err := env.Program(tree, cel.CostLimit(maxCost), cel.InterruptCheckFrequency(16), cel.EvalOptions(cel.OptOptimize))
+	if err != nil {
+		return nil, ErrExpression.Because("%v", err)
+	}
+	return &Expression{Source: source, Uses: uses, program: program, result: tree.OutputType(), members: literalMembers(tree.NativeRep().Expr())}, nil
+}
+
+func mistake(issues *cel.Issues) error {
+	first := issues.Errors()[0]
+	message, _, _ := strings.Cut(asWritten.Replace(first.Message), " (in container")
+	line, column := max(first.Location.Line(), 1), max(first.Location.Column()+1, 1)
+	err := ErrExpression.Because("%s (at %d:%d, line and column of the expression)", message, line, column)
+	err.Column = column
+	return err
+}
+
+// Value evaluates the expression to JSON.
+func (e *Expression) Value(scope *Scope) (data.JSON, error) {
+	result, err := e.eval(scope)
+	if err != nil {
+		return nil, err
+	}
+	return appendJSON(nil, result)
+}
+
+// holds evaluates a yes-or-no expression. Null counts as no.
+func (e *Expression) holds(scope *Scope) (bool, error) {
+	result, err := e.eval(scope)
+	if err != nil {
+		return false, err
+	}
+	answer, ok := truth(result).(types.Bool)
+	if !ok {
+		return false, fmt.Errorf("the result is %s, not true or false", describe(result))
+	}
+	return bool(answer), nil
+}
+
+func (e *Expression) canBe(kind types.Kind) bool {
+	return slices.Contains([]types.Kind{kind, types.DynKind}, e.result.Kind())
+}
+
+func (e *Expression) eval(scope *Scope) (result ref.Val, err error) {
+	if e.loops {
+		ctx, cancel := context.WithTimeout(context.Background(), maxTime)
+		defer cancel()
+		result, _, err = e.program.ContextEval(ctx, scope)
+	} else {
+		result, _, err = e.program.Eval(scope)
+	}
+	if err != nil {
+		return nil, errors.New(asWritten.Replace(err.Error()))
+	}
+	return result, nil
+}
+
+// Members gives the names in the object that the expression builds, or in the
+// objects of the list that it builds, when its text alone settles them.
+func (e *Expression) Members() (names []string, known bool) { return e.members, e.members != nil }
+
+func literalMembers(e ast.Expr) []string {
+	switch e.Kind() {
+	case ast.MapKind:
+		names := []string{}
+		for _, entry := range e.AsMap().Entries() {
+			name, ok := entry.AsMapEntry().Key().AsLiteral().(types.String)
+			if !ok {
+				return nil
+			}
+			names = append(names, string(name))
+		}
+		return names
+	case ast.ListKind:
+		if elements := e.AsList().Elements(); len(elements) == 1 {
+			return literalMembers(elements[0])
+		}
+	case ast.ComprehensionKind:
+		if step := e.AsComprehension().LoopStep().AsCall(); step.FunctionName() == operators.Add {
+			return literalMembers(step.Args()[1])
+		}
+	}
+	return nil
+}
+
+// Inputs gives the value of each field of record and prior that the expression names.
+func (e *Expression) Inputs(scope *Scope) map[string]data.JSON {
+	values := map[string]data.JSON{}
+	for _, path := range e.Fields {
+		switch variable, field, _ := strings.Cut(path, "."); variable {
+		case "record":
+			values[path] = data.Raw(data.ParsePath(field).In(scope.Record))
+		case "prior":
+			values[path] = data.Raw(data.ParsePath(field).In(scope.Prior))
+		}
+	}
+	return values
+}

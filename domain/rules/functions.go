@@ -1,0 +1,120 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain/data"
+)
+
+func functionDeclarations() []cel.EnvOption {
+	dyn, text := cel.DynType, cel.StringType
+	return []cel.EnvOption{
+		cel.Function("lookup", scoped("lookup_reference", lookupReference, dyn, dyn), scoped("lookup_id", lookupID, dyn, text, dyn)),
+		cel.Function("referrers", scoped("referrers", referrers, anyList, text, text, dyn)),
+		cel.Function("changed", scoped("changed", changed, cel.BoolType, text)),
+		cel.Function("secret", scoped("secret", secret, text, text)),
+		cel.Function("ref", cel.Overload("ref", []*cel.Type{text, dyn}, dyn, cel.BinaryBinding(reference))),
+		cel.Function("blank", cel.Overload("blank", []*cel.Type{dyn}, cel.BoolType, cel.UnaryBinding(blank))),
+		conversion("string", text), conversion("double", cel.DoubleType), conversion("int", cel.IntType),
+	}
+}
+
+// scoped declares a function whose hidden first argument is the scope.
+func scoped(id string, f func(*Scope, []ref.Val) ref.Val, result *cel.Type, args ...*cel.Type) cel.FunctionOpt {
+	return cel.Overload(id, slices.Concat([]*cel.Type{cel.DynType}, args), result, cel.FunctionBinding(func(args ...ref.Val) ref.Val {
+		return f(args[0].(scopeValue).scope, args[1:])
+	}))
+}
+
+func conversion(name string, to *cel.Type) cel.EnvOption {
+	return cel.Function(name, cel.Overload("long_number_to_"+name, []*cel.Type{longNumberType}, to, cel.UnaryBinding(func(n ref.Val) ref.Val {
+		if to == cel.IntType {
+			n = n.ConvertToType(types.DoubleType)
+		}
+		return n.ConvertToType(to)
+	})))
+}
+
+// withReference calls f with the record that a type and an id name. A null or
+// empty id names nothing, and gives otherwise.
+func withReference(recordType, id, otherwise ref.Val, f func(data.Reference) ref.Val) ref.Val {
+	t, err := data.ParseRecordType(fmt.Sprint(recordType.Value()))
+	if err != nil {
+		return types.WrapErr(err)
+	}
+	if id == types.NullValue || id == types.String("") {
+		return otherwise
+	}
+	encoded, err := appendJSON(nil, id)
+	if err != nil {
+		return types.WrapErr(err)
+	}
+	text, err := data.IDOf(data.Parse(encoded))
+	if err != nil {
+		return types.WrapErr(err)
+	}
+	return f(data.Reference{RecordType: t, ID: text})
+}
+
+func reference(recordType, id ref.Val) ref.Val {
+	return withReference(recordType, id, types.NullValue, referenceValue)
+}
+
+func lookupID(s *Scope, args []ref.Val) ref.Val {
+	return withReference(args[0], args[1], types.NullValue, func(r data.Reference) ref.Val {
+		record, err := s.Source.Lookup(r)
+		if err != nil {
+			return types.WrapErr(err)
+		}
+		return valueOf(data.Parse(record))
+	})
+}
+
+func lookupReference(s *Scope, args []ref.Val) ref.Val {
+	if args[0] == types.NullValue {
+		return types.NullValue
+	}
+	connection, first := index(args[0], types.String("connection")).(types.String)
+	name, second := index(args[0], types.String("type")).(types.String)
+	if !first || !second {
+		return types.NewErr("lookup() takes a reference, or 'connection/type' and an id, not %s", describe(args[0]))
+	}
+	return lookupID(s, []ref.Val{connection + "/" + name, index(args[0], types.String("id"))})
+}
+
+func referrers(s *Scope, args []ref.Val) ref.Val {
+	none := types.NewRefValList(types.DefaultTypeAdapter, nil)
+	return withReference(args[0], args[2], none, func(r data.Reference) ref.Val {
+		found, err := s.Source.Referrers(r.RecordType, string(args[1].(types.String)), r.ID)
+		if err != nil {
+			return types.WrapErr(err)
+		}
+		return valueOf(data.Parse(data.Encode(found)))
+	})
+}
+
+// changed treats missing and null alike, as every read of a field does.
+func changed(s *Scope, args []ref.Val) ref.Val {
+	path := data.ParsePath(string(args[0].(types.String)))
+	before, after := path.In(s.Prior), path.In(s.Record)
+	return types.Bool((before.Type != gjson.Null || after.Type != gjson.Null) && !data.Same(before, after))
+}
+
+func secret(s *Scope, args []ref.Val) ref.Val {
+	name := string(args[0].(types.String))
+	if value, found := s.Secrets[name]; found {
+		return types.String(value)
+	}
+	return types.NewErr("there is no secret %q", name)
+}
+
+func blank(v ref.Val) ref.Val {
+	encoded, err := appendJSON(nil, v)
+	return types.Bool(err == nil && data.Blank(data.Parse(encoded)))
+}

@@ -1,0 +1,120 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
+)
+
+// rewriter points a parsed expression at Onset's operators, which read missing
+// fields as null and mix numbers exactly, and notes what it reads on the way.
+type rewriter struct {
+	ast.ExprFactory
+	place  Place
+	lastID int64
+	paths  map[int64]string
+	uses   Uses
+	issues *cel.Issues
+}
+
+var (
+	scopeFunctions = []string{"lookup", "referrers", "changed", "secret"}
+	logicOperators = []string{operators.LogicalAnd, operators.LogicalOr, operators.LogicalNot}
+	activityFields = []string{"id", "change", "at", "ref"}
+)
+
+func rewrite(parsed *cel.Ast, place Place) (Uses, *cel.Issues) {
+	tree := parsed.NativeRep()
+	r := rewriter{
+		ExprFactory: ast.NewExprFactory(), place: place, lastID: ast.MaxID(tree), paths: map[int64]string{},
+		issues: cel.NewIssuesWithSourceInfo(common.NewErrors(parsed.Source()), tree.SourceInfo()),
+	}
+	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(r.visit))
+	return r.uses, r.issues
+}
+
+func (r *rewriter) visit(e ast.Expr) {
+	switch e.Kind() {
+	case ast.IdentKind:
+		r.paths[e.ID()] = e.AsIdent()
+		r.uses.Prior = r.uses.Prior || e.AsIdent() == "prior"
+	case ast.ComprehensionKind:
+		r.uses.loops = true
+	case ast.SelectKind:
+		r.selection(e, e.AsSelect())
+	case ast.CallKind:
+		if !e.AsCall().IsMemberFunction() {
+			r.call(e, e.AsCall().FunctionName(), e.AsCall().Args())
+		}
+	}
+}
+
+func (r *rewriter) selection(e ast.Expr, s ast.SelectExpr) {
+	parent, named := r.paths[s.Operand().ID()]
+	if parent == "activity" && !slices.Contains(activityFields, s.FieldName()) {
+		r.issues.ReportErrorAtID(e.ID(), "activity has no field %q; it has %s", s.FieldName(), strings.Join(activityFields, ", "))
+	}
+	if named && !s.IsTestOnly() {
+		r.paths[e.ID()] = parent + "." + s.FieldName()
+		r.uses.Fields = append(r.uses.Fields, r.paths[e.ID()])
+	}
+	function := ownOperator(operators.Index)
+	if s.IsTestOnly() {
+		function = hasFunction
+	}
+	e.SetKindCase(r.NewCall(e.ID(), function, s.Operand(), r.NewLiteral(r.nextID(), types.String(s.FieldName()))))
+}
+
+func (r *rewriter) call(e ast.Expr, name string, args []ast.Expr) {
+	switch {
+	case slices.Contains(scopeFunctions, name):
+		r.noteCall(e, name, args)
+		args = append([]ast.Expr{r.NewIdent(r.nextID(), scopeVariable)}, args...)
+	case slices.Contains(logicOperators, name):
+		for i := range args {
+			args[i] = r.nullAsFalse(args[i])
+		}
+	case name == operators.Conditional:
+		args[0] = r.nullAsFalse(args[0])
+	case isReplaced(name) && !isAccumulator(args[0]):
+		name = ownOperator(name)
+	}
+	e.SetKindCase(r.NewCall(e.ID(), name, args...))
+}
+
+func (r *rewriter) noteCall(e ast.Expr, name string, args []ast.Expr) {
+	r.uses.Prior = r.uses.Prior || name == "changed"
+	if name != "secret" {
+		return
+	}
+	if r.place != InRequest {
+		r.issues.ReportErrorAtID(e.ID(), "secret() works only in the url, headers and body of an http step")
+	} else if len(args) != 1 || args[0].Kind() != ast.LiteralKind || args[0].AsLiteral().Type() != types.StringType {
+		r.issues.ReportErrorAtID(e.ID(), "secret() takes one name in quotes")
+	} else {
+		r.uses.Secrets = append(r.uses.Secrets, string(args[0].AsLiteral().(types.String)))
+	}
+}
+
+func (r *rewriter) nullAsFalse(e ast.Expr) ast.Expr {
+	if e.Kind() == ast.CallKind && e.AsCall().FunctionName() == ownOperator(operators.Index) {
+		return r.NewCall(r.nextID(), truthFunction, e)
+	}
+	return e
+}
+
+// isAccumulator spots the arithmetic that macros generate, which must stay
+// CEL's own: it appends to a list in place.
+func isAccumulator(e ast.Expr) bool {
+	return e.Kind() == ast.IdentKind && (e.AsIdent() == "@result" || e.AsIdent() == "__result__")
+}
+
+func (r *rewriter) nextID() int64 {
+	r.lastID++
+	return r.lastID
+}

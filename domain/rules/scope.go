@@ -1,0 +1,104 @@
+package rules
+
+import (
+	"time"
+
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/interpreter"
+
+	"github.com/onset-engine/onset/domain/data"
+)
+
+// Scope is all that one evaluation can see. One goroutine uses it at a time.
+type Scope struct {
+	Record, Prior data.JSON
+	Input, Steps  data.JSON
+	Activity      Activity // zero when no activity is behind the evaluation
+	Now           time.Time
+	Source        Source
+	Secrets       map[string]string
+	Revealed      []string // what templates made from secrets, for redaction
+
+	opened [4]ref.Val
+}
+
+// Activity is the activity variable.
+type Activity struct {
+	ID     interface{ String() string }
+	Change string
+	At     time.Time
+	Ref    data.Reference
+}
+
+// Source answers an expression's questions about other records.
+type Source interface {
+	// Lookup gives a record's data, or nil when there is no such record.
+	Lookup(data.Reference) (data.JSON, error)
+	// Referrers gives the records whose declared reference field holds id.
+	Referrers(of data.RecordType, field, id string) ([]data.Reference, error)
+}
+
+// ResolveName gives CEL a variable.
+func (s *Scope) ResolveName(name string) (any, bool) {
+	switch name {
+	case "record":
+		return s.open(0, s.Record), true
+	case "prior":
+		return s.open(1, s.Prior), true
+	case "input":
+		return s.open(2, s.Input), true
+	case "steps":
+		return s.open(3, s.Steps), true
+	case "activity":
+		return s.Activity.value(), true
+	case "now":
+		return types.Timestamp{Time: s.Now}, true
+	case scopeVariable:
+		return scopeValue{scope: s}, true
+	}
+	return nil, false
+}
+
+// Parent tells CEL that there is no outer scope.
+func (s *Scope) Parent() interpreter.Activation { return nil }
+
+func (s *Scope) open(slot int, v data.JSON) ref.Val {
+	if s.opened[slot] == nil {
+		s.opened[slot] = valueOf(data.Parse(v))
+	}
+	return s.opened[slot]
+}
+
+func (a Activity) value() ref.Val {
+	if a.ID == nil {
+		return types.NullValue
+	}
+	return types.NewRefValMap(types.DefaultTypeAdapter, map[ref.Val]ref.Val{
+		types.String("id"):     types.String(a.ID.String()),
+		types.String("change"): types.String(a.Change),
+		types.String("at"):     types.Timestamp{Time: a.At},
+		types.String("ref"):    referenceValue(a.Ref),
+	})
+}
+
+// scopeValue carries the scope to the functions that need it, as a hidden
+// first argument.
+type scopeValue struct {
+	types.Null
+	scope *Scope
+}
+
+func referenceValue(r data.Reference) ref.Val { return valueOf(data.Parse(data.Encode(r))) }
+
+// WithInput gives a copy of the scope that has another input.
+func (s Scope) WithInput(input data.JSON) *Scope {
+	s.Input, s.opened[2] = input, nil
+	return &s
+}
+
+// WithRecord gives a copy of the scope that has another record.
+func (s Scope) WithRecord(record data.JSON) *Scope {
+	s.Record, s.opened[0] = record, nil
+	return &s
+}

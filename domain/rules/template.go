@@ -1,0 +1,189 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+)
+
+// Template is text that is literal except for {{ CEL }}.
+type Template struct {
+	Uses
+	literals    []string // one more than there are expressions
+	expressions []*Expression
+}
+
+// CompileTemplate compiles every expression in text.
+func CompileTemplate(place Place, text string) (*Template, error) {
+	t := &Template{}
+	for {
+		literal, rest, found := strings.Cut(text, "{{")
+		t.literals = append(t.literals, literal)
+		if !found {
+			return t, nil
+		}
+		expression, after, err := compileEnclosed(place, rest)
+		if err != nil {
+			return nil, err
+		}
+		t.expressions, text = append(t.expressions, expression), after
+		t.Add(expression.Uses)
+	}
+}
+
+// compileEnclosed finds the }} that ends the expression. The first may belong
+// to a nested map or lie in a string, so later ones are tried too.
+func compileEnclosed(place Place, text string) (*Expression, string, error) {
+	const mostTries = 32
+	var first error
+	for end, tries := 0, 0; tries < mostTries; end, tries = end+1, tries+1 {
+		next := strings.Index(text[end:], "}}")
+		if next < 0 {
+			break
+		}
+		end += next
+		expression, err := Compile(place, strings.TrimSpace(text[:end]))
+		if err == nil {
+			return expression, text[end+len("}}"):], nil
+		}
+		if first == nil {
+			first = err
+		}
+	}
+	if first == nil {
+		first = ErrExpression.Because("{{ is never closed; add }}, or write {{ '{{' }} for the characters themselves")
+	}
+	return nil, "", first
+}
+
+// Prefix is the literal text before the first expression.
+func (t *Template) Prefix() string { return t.literals[0] }
+
+// IsLiteral reports whether there is no expression.
+func (t *Template) IsLiteral() bool { return len(t.expressions) == 0 }
+
+// IsExpression reports whether the text is one expression and nothing else.
+func (t *Template) IsExpression() bool {
+	return len(t.expressions) == 1 && t.literals[0] == "" && t.literals[1] == ""
+}
+
+// Text renders the template, passing each value through escape.
+func (t *Template) Text(scope *Scope, escape func(string) (string, error)) (string, error) {
+	var text strings.Builder
+	for i, expression := range t.expressions {
+		value, err := expression.reveal(scope)
+		if err != nil {
+			return "", err
+		}
+		escaped, err := escape(AsText(value))
+		if err != nil {
+			return "", fmt.Errorf("{{ %s }}: %w", expression.Source, err)
+		}
+		text.WriteString(t.literals[i])
+		text.WriteString(escaped)
+	}
+	return text.String() + t.literals[len(t.expressions)], nil
+}
+
+// Verbatim is the escape that changes nothing.
+func Verbatim(text string) (string, error) { return text, nil }
+
+// Value renders the template as JSON. One expression alone keeps its type.
+func (t *Template) Value(scope *Scope) (data.JSON, error) {
+	if t.IsExpression() {
+		return t.expressions[0].reveal(scope)
+	}
+	text, err := t.Text(scope, Verbatim)
+	return data.AppendText(nil, text), err
+}
+
+// reveal evaluates one placeholder, and notes a value made from a secret.
+func (e *Expression) reveal(scope *Scope) (data.JSON, error) {
+	value, err := e.Value(scope)
+	if err != nil {
+		return nil, fmt.Errorf("{{ %s }}: %w", e.Source, err)
+	}
+	if len(e.Secrets) > 0 {
+		scope.Revealed = append(scope.Revealed, AsText(value))
+	}
+	return value, nil
+}
+
+// AsText gives text as it is, null as nothing, and anything else as JSON.
+func AsText(value data.JSON) string {
+	switch v := data.Parse(value); v.Type {
+	case gjson.String, gjson.Null:
+		return v.Str
+	default:
+		return v.Raw
+	}
+}
+
+// Document is JSON whose strings are templates. Names are always literal.
+type Document struct {
+	Uses
+	literals  []string // JSON text around the templates
+	templates []*Template
+}
+
+// CompileDocument compiles every string in a compact JSON value.
+func CompileDocument(place Place, value data.JSON) (*Document, error) {
+	d := &Document{literals: []string{""}}
+	return d, d.compile(place, data.Parse(value))
+}
+
+func (d *Document) compile(place Place, v gjson.Result) error {
+	switch {
+	case !strings.Contains(v.Raw, "{{") && !strings.Contains(v.Raw, `\u`):
+		d.write(v.Raw)
+	case v.Type == gjson.String:
+		t, err := CompileTemplate(place, v.Str)
+		if err != nil {
+			return err
+		}
+		d.templates, d.literals = append(d.templates, t), append(d.literals, "")
+		d.Add(t.Uses)
+	default:
+		return d.compileMembers(place, v)
+	}
+	return nil
+}
+
+func (d *Document) compileMembers(place Place, v gjson.Result) error {
+	d.write(v.Raw[:1])
+	separator := ""
+	for key, member := range v.ForEach {
+		d.write(separator)
+		field := fmt.Sprintf("[%d]", key.Int())
+		if separator = ","; v.IsObject() {
+			field = key.Str
+			d.write(key.Raw + ":")
+		}
+		if err := d.compile(place, member); err != nil {
+			return refusal.Within(field, err)
+		}
+	}
+	d.write(v.Raw[len(v.Raw)-1:])
+	return nil
+}
+
+func (d *Document) write(text string) { d.literals[len(d.literals)-1] += text }
+
+// Value renders the document.
+func (d *Document) Value(scope *Scope) (data.JSON, error) {
+	var rendered []byte
+	for i, t := range d.templates {
+		value, err := t.Value(scope)
+		if err != nil {
+			return nil, err
+		}
+		if rendered = append(append(rendered, d.literals[i]...), value...); len(rendered) > maxResult {
+			return nil, errResultTooLarge
+		}
+	}
+	return append(rendered, d.literals[len(d.templates)]...), nil
+}

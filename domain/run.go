@@ -1,0 +1,304 @@
+package domain
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+)
+
+// MaxChain bounds the workflows in a chain of runs that caused one another.
+const MaxChain = 20
+
+// Refusals of runs.
+var (
+	ErrUnknownRun  = refusal.New(refusal.NotFound, "unknown_run")
+	ErrRunFinished = refusal.New(refusal.Conflict, "run_finished")
+)
+
+// RunStatus is where a run, or one of its steps, stands.
+type RunStatus string
+
+// The statuses.
+const (
+	Queued    RunStatus = "queued"
+	Running   RunStatus = "running"
+	Succeeded RunStatus = "succeeded"
+	Failed    RunStatus = "failed"
+	Skipped   RunStatus = "skipped"
+	Cancelled RunStatus = "cancelled"
+)
+
+// Reason is a stable code for why something was skipped, held, cancelled or failed.
+type Reason string
+
+// Why a run cannot start.
+const (
+	WorkspaceDisabled  Reason = "workspace_disabled"
+	QuotaExceeded      Reason = "run_quota_exceeded"
+	WorkflowIsPaused   Reason = "workflow_paused"
+	WorkflowNotLive    Reason = "workflow_not_published"
+	WorkflowIsDeleted  Reason = "workflow_deleted"
+	WorkflowInvalid    Reason = "workflow_invalid"
+	LoopDetected       Reason = "loop_detected"
+	ChainTooLong       Reason = "chain_too_long"
+	ConditionsOutdated Reason = "conditions_no_longer_hold"
+)
+
+// Why a run ended early.
+const (
+	Filtered         Reason = "filtered"
+	CancelledByUser  Reason = "cancelled"
+	DataErased       Reason = "erased"
+	StepHasFailed    Reason = "step_failed"
+	ExpressionFailed Reason = "expression_failed"
+	RetriesExhausted Reason = "retries_exhausted"
+)
+
+var reasonTexts = map[Reason]string{
+	WorkspaceDisabled:  "The workspace is switched off; switch it on with PATCH /v1/workspace.",
+	QuotaExceeded:      "The workspace is over its run quota.",
+	WorkflowIsPaused:   "The workflow is paused; resume it.",
+	WorkflowNotLive:    "The workflow is not published; publish it.",
+	WorkflowIsDeleted:  "The workflow was deleted.",
+	WorkflowInvalid:    "The workflow needs a secret or a workflow that is gone; publishing it again names which.",
+	LoopDetected:       "The workflow is already in the chain that caused this run",
+	ChainTooLong:       "The chain that caused this run has reached the limit of 20 workflows",
+	ConditionsOutdated: "The record changed again, and the trigger's conditions no longer hold.",
+	Filtered:           "A filter step's condition was false.",
+	DataErased:         "Its data was erased.",
+	Debounced:          "A later firing took its place.",
+	Throttled:          "The trigger's throttle was full.",
+	AtConcurrencyLimit: "The trigger's concurrency limit was reached.",
+	DuplicateKey:       "The trigger has already fired for this unique key.",
+	NotSelected:        "The change does not make the trigger's conditions newly true.",
+	TriggerIsDisabled:  "The trigger is disabled.",
+	TriggerIsDeleted:   "The trigger was deleted.",
+}
+
+// Text says the reason in words, or is empty where the code says it all.
+func (r Reason) Text() string { return reasonTexts[r] }
+
+// Refusal turns the reason into an error, for a caller who asked for the run.
+func (r Reason) Refusal() error {
+	if r == WorkflowNotLive {
+		return ErrNotPublished.Because("%s", r.Text())
+	}
+	return refusal.New(refusal.Conflict, string(r)).Because("%s", r.Text())
+}
+
+// Cause is what led to a run or an outcome.
+type Cause struct {
+	Kind     string    `json:"kind"` // the trigger's kind, or manual, rerun, bulk or test
+	Activity ID        `json:"activity,omitzero"`
+	Change   Change    `json:"change,omitzero"`
+	Record   Key       `json:"record,omitzero"`
+	Origin   Origin    `json:"origin,omitzero"` // set only where the record's timeline shows it
+	Replay   bool      `json:"replay,omitzero"`
+	Run      ID        `json:"run,omitzero"` // the run that is repeated, or whose bulk step started this
+	Slot     time.Time `json:"slot,omitzero"`
+}
+
+// Plan is what a run is, fixed when it opens.
+type Plan struct {
+	Workflow       string   `json:"workflow"`
+	Version        int      `json:"version,omitzero"`
+	Definition     Position `json:"definition,omitzero"`
+	Trigger        string   `json:"trigger,omitzero"`
+	TriggerVersion int      `json:"trigger_version,omitzero"`
+	Cause          Cause    `json:"cause"`
+	Chain          []string `json:"chain,omitempty"` // the workflows that led here
+	Test           bool     `json:"test,omitzero"`
+	Recheck        bool     `json:"recheck,omitzero"`
+	Unique         Key      `json:"unique,omitzero"`
+	Flow           *Flow    `json:"flow,omitzero"`
+}
+
+// About names the workflow and the trigger that the run belongs to.
+func (p *Plan) About() (workflow, trigger string) { return p.Workflow, p.Trigger }
+
+// Agent describes the run to the writes that it causes.
+func (p *Plan) Agent(run ID) *Agent { return &Agent{run, append(slices.Clone(p.Chain), p.Workflow)} }
+
+// Explain puts a reason in words, with the chain where that is the point.
+func (p *Plan) Explain(r Reason) string {
+	if r == LoopDetected || r == ChainTooLong {
+		return r.Text() + ": " + strings.Join(p.Agent(ID{}).Chain, " → ")
+	}
+	return r.Text()
+}
+
+// Start gives the plan the workflow's published version, and the reason, if
+// there is one, why it cannot start.
+func (c *Catalog) Start(p Plan) (Plan, Reason) {
+	w := c.Workflows[p.Workflow]
+	if w != nil && w.Published != nil {
+		p.Version, p.Definition = w.Published.Number, w.Published.Position
+	}
+	switch {
+	case !c.Settings.Enabled:
+		return p, WorkspaceDisabled
+	case w == nil:
+		return p, WorkflowIsDeleted
+	case w.Published == nil:
+		return p, WorkflowNotLive
+	case w.Paused && !w.Holding:
+		return p, WorkflowIsPaused
+	case c.Runnable(w.Published) != nil:
+		return p, WorkflowInvalid
+	case slices.Contains(p.Chain, p.Workflow):
+		return p, LoopDetected
+	case len(p.Chain) >= MaxChain:
+		return p, ChainTooLong
+	}
+	return p, ""
+}
+
+// Copied lists the records and runs whose data a payload may hold, beyond the
+// record that caused it, so that erasing them finds it.
+type Copied struct {
+	Copies []Key `json:"copies,omitempty"`
+}
+
+// CopiedFrom gives the list.
+func (c *Copied) CopiedFrom() []Key { return c.Copies }
+
+// RunOpened begins a run, which has this event's id. The payload is its input;
+// without one, the input is a reference to the record of its cause. The runs of
+// one firing stand at consecutive positions.
+type RunOpened struct {
+	Plan
+	Admission
+	Of       int      `json:"of,omitzero"`    // on the first of several: how many there are
+	Later    bool     `json:"later,omitzero"` // on the others
+	Snapshot Position `json:"snapshot,omitzero"`
+	Copied
+}
+
+func (f *RunOpened) Type() string {
+	if f.Skip != "" {
+		return "run.skipped"
+	}
+	return "run.queued"
+}
+
+// Runs counts the runs of the firing that this event begins.
+func (f *RunOpened) Runs() int { return max(f.Of, 1) }
+
+// Work is the state in which the run begins.
+func (f *RunOpened) Work(e Event) Work {
+	w := f.Plan.work(e.ID(), e)
+	w.Input, w.Size = e.Position, e.Size
+	f.Admission.place(&w, e)
+	return w
+}
+
+func (p *Plan) work(run ID, e Event) Work {
+	return Work{
+		Run: run, Workflow: p.Workflow, Trigger: p.Trigger, Definition: p.Definition, Record: p.Cause.Record,
+		Last: e.Position, Guarded: p.Recheck || p.Flow != nil || !p.Unique.IsZero(),
+	}
+}
+
+// AutoInput is the input of a run whose trigger builds none.
+func AutoInput(ref data.Reference) data.JSON {
+	return data.Encode(struct {
+		Object data.Reference `json:"input_object"`
+	}{ref})
+}
+
+// RunRef begins the facts of every later event of a run, and links them.
+type RunRef struct {
+	Run      ID       `json:"run"`
+	Prev     Position `json:"prev"`
+	Workflow string   `json:"workflow"`
+	Trigger  string   `json:"trigger,omitzero"`
+}
+
+// Ref gives the reference.
+func (r *RunRef) Ref() *RunRef { return r }
+
+// About names the workflow and the trigger that the run belongs to.
+func (r *RunRef) About() (workflow, trigger string) { return r.Workflow, r.Trigger }
+
+// RunFact is any event of a run but its first.
+type RunFact interface {
+	Fact
+	Ref() *RunRef
+}
+
+// Result is the payload of an event that ends an attempt, a step or a run.
+type Result struct {
+	Output  data.JSON `json:"output,omitzero"`
+	Message string    `json:"message,omitzero"`
+}
+
+// maxMessage bounds an error's text.
+const maxMessage = 4 << 10
+
+func (r Result) payload() data.JSON {
+	if r.Output == nil && r.Message == "" {
+		return nil
+	}
+	if len(r.Message) > maxMessage {
+		r.Message = strings.ToValidUTF8(r.Message[:maxMessage], "") + "…"
+	}
+	return data.Encode(r)
+}
+
+// ResultOf reads the payload of an event that has a Result.
+func ResultOf(e Event) Result {
+	payload := data.Parse(e.Payload)
+	return Result{data.Raw(payload.Get("output")), payload.Get("message").Str}
+}
+
+// RunFinished ends a run, and with it the step that it was at. The payload is a Result.
+type RunFinished struct {
+	RunRef
+	Status   RunStatus `json:"status"`
+	Reason   Reason    `json:"reason,omitzero"`
+	Index    int32     `json:"index,omitzero"`
+	Attempt  int32     `json:"attempt,omitzero"`
+	Lease    Position  `json:"lease,omitzero"` // whose result this is
+	Done     Position  `json:"done,omitzero"`
+	Input    Position  `json:"input,omitzero"` // where that is not the run's first event
+	PassedBy bool      `json:"passed_by,omitzero"`
+	Frees    Key       `json:"frees,omitzero"`
+	Shown    *Cause    `json:"shown,omitzero"` // set where the record's timeline shows it
+	GateChanges
+	Copied
+}
+
+func (*RunFinished) Type() string { return "run.finished" }
+
+// RunResumed takes up a failed run again at the step that failed.
+type RunResumed struct {
+	RunRef
+	Plan    Plan     `json:"plan"`
+	Index   int32    `json:"index,omitzero"`
+	Attempt int32    `json:"attempt,omitzero"`
+	Done    Position `json:"done,omitzero"`
+	Input   Position `json:"input"`
+	Size    int32    `json:"size,omitzero"`
+	Admission
+}
+
+func (*RunResumed) Type() string { return "run.resumed" }
+
+// Resume takes up the run that end finished. Its caller admits it.
+func Resume(plan Plan, end, input Event) *RunResumed {
+	f := end.Fact.(*RunFinished)
+	ref := f.RunRef
+	ref.Prev = end.Position
+	return &RunResumed{RunRef: ref, Plan: plan, Index: f.Index, Attempt: f.Attempt, Done: f.Done, Input: input.Position, Size: input.Size}
+}
+
+// Work is the state in which the run goes on.
+func (f *RunResumed) Work(e Event) Work {
+	w := f.Plan.work(f.Run, e)
+	w.Step, w.Attempt, w.Done, w.Input, w.Size = f.Index, f.Attempt, f.Done, f.Input, f.Size
+	f.Admission.place(&w, e)
+	return w
+}

@@ -1,0 +1,67 @@
+package domain
+
+import (
+	"encoding/base64"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+)
+
+// MaxSecretSize bounds a named secret.
+const MaxSecretSize = 64 << 10
+
+// SigningOverlap is how long, by default, a rotated signing secret still signs.
+const SigningOverlap = Day
+
+// ErrUnknownSecret refuses a name that no secret has.
+var ErrUnknownSecret = refusal.New(refusal.NotFound, "unknown_secret")
+
+// SecretSet says that a secret has a new value. The value is in no event.
+type SecretSet struct {
+	Secret string `json:"secret"`
+}
+
+func (*SecretSet) Type() string                    { return "secret.set" }
+func (f *SecretSet) Subject() Subject              { return Subject{SubjectSecret, f.Secret} }
+func (f *SecretSet) configure(c *Catalog, e Event) { c.Secrets[f.Secret] = e.At }
+
+// SecretDeleted ends a secret. Workflows that read it are no longer valid.
+type SecretDeleted struct {
+	Secret string `json:"secret"`
+}
+
+func (*SecretDeleted) Type() string                    { return "secret.deleted" }
+func (f *SecretDeleted) Subject() Subject              { return Subject{SubjectSecret, f.Secret} }
+func (f *SecretDeleted) configure(c *Catalog, _ Event) { delete(c.Secrets, f.Secret) }
+func (*SecretDeleted) removes()                        {}
+
+// SigningSecretRotated says that deliveries have a new signing secret.
+type SigningSecretRotated struct {
+	OverlapUntil time.Time `json:"overlap_until"`
+}
+
+func (*SigningSecretRotated) Type() string                    { return "signing_secret.rotated" }
+func (*SigningSecretRotated) Subject() Subject                { return Subject{Kind: SubjectWorkspace} }
+func (f *SigningSecretRotated) configure(c *Catalog, _ Event) { c.SigningOverlap = f.OverlapUntil }
+
+// Redactor hides secrets in what a receiver sends back, in the spellings that
+// an echo of a request is likely to have.
+func Redactor(secrets []string) *strings.Replacer {
+	var spellings, pairs []string
+	for _, secret := range secrets {
+		quoted := string(data.AppendText(nil, secret))
+		spellings = append(spellings, secret, strings.TrimSpace(secret), quoted[1:len(quoted)-1], url.QueryEscape(secret),
+			url.PathEscape(secret), escapeURLPart(secret), base64.StdEncoding.EncodeToString([]byte(secret)))
+	}
+	slices.SortFunc(spellings, func(a, b string) int { return len(b) - len(a) })
+	for _, spelling := range spellings {
+		if spelling != "" {
+			pairs = append(pairs, spelling, "[redacted]")
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}

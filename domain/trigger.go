@@ -1,0 +1,291 @@
+package domain
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+)
+
+// Refusals of triggers.
+var (
+	ErrUnknownTrigger = refusal.New(refusal.NotFound, "unknown_trigger")
+	ErrWorkflowFixed  = refusal.New(refusal.Conflict, "workflow_is_fixed")
+	ErrWrongKind      = refusal.New(refusal.Conflict, "wrong_trigger_kind")
+)
+
+// TriggerDefinition is a trigger as users write it: what all kinds have, and
+// beside that the settings of its own kind.
+type TriggerDefinition struct {
+	Workflow string `json:"workflow" doc:"Fixed for the trigger's life"`
+	Kind     string `json:"kind"`
+	Title    string `json:"title,omitzero"`
+	Note     string `json:"note,omitzero"`
+	Enabled  *bool  `json:"enabled,omitzero" doc:"Default true"`
+	FlowControl
+	Settings data.JSON `json:",embed"`
+}
+
+// TriggerSettings are the fields of one kind of trigger.
+type TriggerSettings interface {
+	// compile validates the settings and prepares them for use.
+	compile() error
+	// settle fills in what depends on the moment of saving, and checks what
+	// depends on the workspace. Previous is nil, or of any kind.
+	settle(previous TriggerSettings, c *Catalog, now time.Time) error
+	// provides reports whether the trigger's runs can have a field such as
+	// record.total or input.sku.
+	provides(variable, field string, c *Catalog) bool
+}
+
+// TriggerKinds makes empty settings for each kind of trigger.
+var TriggerKinds = map[string]func() TriggerSettings{
+	"activity": func() TriggerSettings { return &ActivityTrigger{} },
+}
+
+// Trigger is one immutable state of a trigger, linked to the one before.
+type Trigger struct {
+	Name      string
+	Workflow  string
+	Version   int
+	Enabled   bool
+	Position  Position // from which it has been like this
+	Created   Position
+	CreatedAt time.Time
+	UpdatedAt time.Time
+	Previous  *Trigger
+	source    data.JSON // without enabled
+	rule      func() (*TriggerRule, error)
+}
+
+// TriggerRule is a compiled definition.
+type TriggerRule struct {
+	TriggerDefinition
+	Own  TriggerSettings
+	flow *flowRule
+}
+
+// ParseTrigger validates a definition as far as it can be on its own.
+func ParseTrigger(d TriggerDefinition) (_ *TriggerRule, err error) {
+	r := &TriggerRule{TriggerDefinition: d}
+	if err := cmp.Or(data.CheckName("workflow", d.Workflow), data.CheckLimits(d.Settings)); err != nil {
+		return nil, err
+	}
+	if r.Own, err = settingsOf(TriggerKinds, d.Kind, d.Settings); err != nil {
+		return nil, err
+	}
+	if err := r.Own.compile(); err != nil {
+		return nil, err
+	}
+	r.flow, err = d.FlowControl.compile()
+	return r, err
+}
+
+// Rule compiles the trigger, once.
+func (t *Trigger) Rule() (*TriggerRule, error) { return t.rule() }
+
+// Definition reads the trigger as it was saved, with its defaults.
+func (t *Trigger) Definition() TriggerDefinition {
+	d := stored[TriggerDefinition](t.source)
+	d.Enabled = new(t.Enabled)
+	return d
+}
+
+// At gives the trigger as it was at a position, or nil before it was made.
+func (t *Trigger) At(position Position) *Trigger {
+	for t != nil && t.Position > position {
+		t = t.Previous
+	}
+	return t
+}
+
+// AtVersion gives the trigger as it was in a version, or nil.
+func (t *Trigger) AtVersion(version int) *Trigger {
+	for t != nil && t.Version != version {
+		t = t.Previous
+	}
+	return t
+}
+
+// Plan begins the plan of a run that the trigger fires.
+func (t *Trigger) Plan(cause Cause) Plan {
+	return Plan{Workflow: t.Workflow, Trigger: t.Name, TriggerVersion: t.Version, Cause: cause}
+}
+
+// Trigger finds a trigger or refuses.
+func (c *Catalog) Trigger(name string) (*Trigger, error) {
+	if t := c.Triggers[name]; t != nil {
+		return t, nil
+	}
+	return nil, ErrUnknownTrigger.Because("there is no trigger %.140q; GET /v1/triggers lists them", name)
+}
+
+// SaveTrigger decides on a definition that applies at once.
+func (c *Catalog) SaveTrigger(name string, r *TriggerRule, now time.Time) ([]Draft, error) {
+	if err := c.checkTriggerTarget(name, r.Workflow); err != nil {
+		return nil, err
+	}
+	if c.Triggers[name] == nil && len(c.Workflows[r.Workflow].Versions) == 0 {
+		return nil, refusal.Within("workflow", ErrNotPublished.Because("%q has never been published; publish it first, or save the trigger with ?draft=true", r.Workflow))
+	}
+	next, err := c.Candidate(name, r, now)
+	if old := c.Triggers[name]; err != nil || old != nil && old.Version == next.Version {
+		return old.Switch(next.Enabled), err
+	}
+	return []Draft{next.saved()}, nil
+}
+
+func (c *Catalog) checkTriggerTarget(name, workflow string) error {
+	if old := c.Triggers[name]; old != nil && old.Workflow != workflow {
+		return refusal.Within("workflow", ErrWorkflowFixed.Because("this trigger belongs to %q for life; make another for %q", old.Workflow, workflow))
+	} else if old == nil && c.Workflows[workflow] == nil {
+		return refusal.Field("workflow", "there is no workflow %.140q; save and publish it first", workflow)
+	}
+	return data.CheckName("name", name)
+}
+
+// Candidate gives the trigger as it would be if the rule were saved now.
+func (c *Catalog) Candidate(name string, r *TriggerRule, now time.Time) (*Trigger, error) {
+	old := c.Triggers[name]
+	next := &Trigger{Name: name, Workflow: r.Workflow, Version: 1, Enabled: r.Enabled == nil || *r.Enabled, Previous: old}
+	var previous TriggerSettings
+	if old != nil {
+		previous = old.own()
+	}
+	if err := r.Own.settle(previous, c, now); err != nil {
+		return &Trigger{}, err
+	}
+	d := r.TriggerDefinition
+	d.Enabled, d.Settings = nil, data.Encode(r.Own)
+	next.source, next.rule = data.Encode(d), func() (*TriggerRule, error) { return r, nil }
+	if old != nil {
+		if next.Version = old.Version; !data.Equal(old.source, next.source) {
+			next.Version++
+		}
+	}
+	return next, nil
+}
+
+// own gives the settings of the trigger's kind, or nil if they no longer compile.
+func (t *Trigger) own() TriggerSettings {
+	if r, err := t.rule(); err == nil {
+		return r.Own
+	}
+	return nil
+}
+
+func (t *Trigger) fact() triggerFact { return triggerFact{t.Name, t.Workflow} }
+
+func (t *Trigger) saved() Draft {
+	return Draft{&TriggerSaved{t.fact(), t.Version, t.Enabled}, t.source}
+}
+
+// Switch enables or disables the trigger.
+func (t *Trigger) Switch(enabled bool) []Draft {
+	if t == nil {
+		return nil
+	}
+	return draftIf(t.Enabled != enabled, &TriggerSwitched{t.fact(), enabled})
+}
+
+// DeleteTrigger removes a trigger and its draft. The workflow and its runs stay.
+func (c *Catalog) DeleteTrigger(name string) ([]Draft, error) {
+	if draft := c.TriggerDrafts[name]; draft != nil {
+		return draftIf(true, &TriggerDeleted{triggerFact{name, draft.Workflow}}), nil
+	}
+	t, err := c.Trigger(name)
+	if err != nil {
+		return nil, err
+	}
+	return draftIf(true, &TriggerDeleted{t.fact()}), nil
+}
+
+// TriggersOf lists a workflow's triggers by name.
+func (c *Catalog) TriggersOf(workflow string) (triggers []*Trigger) {
+	for _, t := range c.Triggers {
+		if t.Workflow == workflow {
+			triggers = append(triggers, t)
+		}
+	}
+	slices.SortFunc(triggers, byName)
+	return triggers
+}
+
+func byName(a, b *Trigger) int { return cmp.Compare(a.Name, b.Name) }
+
+func (c *Catalog) describeTrigger(name string) data.JSON {
+	described := data.JSON("{}")
+	if t := c.Triggers[name]; t != nil {
+		described = data.Encode(t.Definition())
+	}
+	if draft := c.TriggerDrafts[name]; draft != nil {
+		return data.Merge(described, data.JSON(`{"draft":`+string(draft.source)+`}`))
+	}
+	return described
+}
+
+type triggerFact struct {
+	Trigger  string `json:"trigger"`
+	Workflow string `json:"workflow"`
+}
+
+func (f triggerFact) Subject() Subject { return Subject{SubjectTrigger, f.Trigger} }
+
+// About names the trigger that the fact concerns, and its workflow.
+func (f triggerFact) About() (workflow, trigger string) { return f.Workflow, f.Trigger }
+
+// next begins the trigger's next state.
+func (f triggerFact) next(c *Catalog, e Event) *Trigger {
+	old := c.Triggers[f.Trigger]
+	t := *cmp.Or(old, &Trigger{Name: f.Trigger, Workflow: f.Workflow, Created: e.Position, CreatedAt: e.At})
+	t.Position, t.UpdatedAt, t.Previous = e.Position, e.At, old
+	c.Triggers[f.Trigger], c.watchers = &t, nil
+	return &t
+}
+
+// TriggerSaved has the definition as its payload. It ends the trigger's draft.
+type TriggerSaved struct {
+	triggerFact
+	Version int  `json:"version"`
+	Enabled bool `json:"enabled"`
+}
+
+func (*TriggerSaved) Type() string { return "trigger.saved" }
+
+func (f *TriggerSaved) configure(c *Catalog, e Event) {
+	t := f.next(c, e)
+	t.Version, t.Enabled, t.source = f.Version, f.Enabled, e.Payload
+	t.rule = sync.OnceValues(func() (*TriggerRule, error) { return ParseTrigger(stored[TriggerDefinition](e.Payload)) })
+	c.requeues = c.requeues || data.Parse(e.Payload).Get("requeue_if").Exists()
+	delete(c.TriggerDrafts, f.Trigger)
+}
+
+// TriggerSwitched enables or disables a trigger.
+type TriggerSwitched struct {
+	triggerFact
+	Enabled bool `json:"enabled"`
+}
+
+func (f *TriggerSwitched) Type() string {
+	if f.Enabled {
+		return "trigger.enabled"
+	}
+	return "trigger.disabled"
+}
+
+func (f *TriggerSwitched) configure(c *Catalog, e Event) { f.next(c, e).Enabled = f.Enabled }
+
+// TriggerDeleted frees the name.
+type TriggerDeleted struct{ triggerFact }
+
+func (*TriggerDeleted) Type() string { return "trigger.deleted" }
+func (*TriggerDeleted) removes()     {}
+
+func (f *TriggerDeleted) configure(c *Catalog, _ Event) {
+	delete(c.Triggers, f.Trigger)
+	delete(c.TriggerDrafts, f.Trigger)
+	c.watchers = nil
+}

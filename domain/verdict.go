@@ -1,0 +1,257 @@
+package domain
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/rules"
+)
+
+// Outcome is what a trigger made of an activity.
+type Outcome string
+
+// The outcomes.
+const (
+	OutcomeExecuted  Outcome = "executed"
+	OutcomeDiscarded Outcome = "discarded"
+	OutcomeRequeued  Outcome = "requeued"
+	OutcomeExpired   Outcome = "expired"
+	OutcomeSkipped   Outcome = "skipped"
+	OutcomeErrored   Outcome = "errored"
+	OutcomeHeld      Outcome = "held"
+	// OutcomeNone is that of an activity for which nothing was stored.
+	OutcomeNone Outcome = "not_selected"
+)
+
+// Origin says why an activity was evaluated.
+type Origin string
+
+// The origins.
+const (
+	Live    Origin = "live"
+	Requeue Origin = "requeue"
+	Sweep   Origin = "sweep"
+	Replay  Origin = "replay"
+)
+
+// Why an activity that was selected starts no run.
+const (
+	DuplicateKey      Reason = "duplicate_unique_key"
+	TriggerIsDisabled Reason = "trigger_disabled"
+	TriggerIsDeleted  Reason = "trigger_deleted"
+	EmptyFanOut       Reason = "empty_fanout"
+)
+
+// Verdict is what a trigger's rules say of an activity.
+type Verdict struct {
+	Outcome Outcome
+	Reason  Reason // when skipped
+	Clause  string // that discarded or requeued it
+	Message string // when errored
+	Runs    []PlannedRun
+	Unique  Key
+	Read    []Key // when requeued, all that was looked up; else what the payloads may hold
+}
+
+// PlannedRun is one run of a firing. A nil input is the automatic one.
+type PlannedRun struct {
+	Input data.JSON
+	Flow  *Flow
+}
+
+// Hearing is one activity before one trigger's rules.
+type Hearing struct {
+	Activity
+	Record  data.JSON // as expressions see it: the activity's own, or the current
+	Now     time.Time
+	Lookups *Lookups
+	Trace   func(Check) // optional
+}
+
+// Judge applies discard_if, requeue_if, the unique key and the input, in order.
+func (w Watcher) Judge(h Hearing) Verdict {
+	scope := h.Scope(h.Now, h.Lookups)
+	scope.Record = h.Record
+	discards, discardErr := h.test("discard_if", w.discard, scope)
+	stopped := discards || discardErr != nil
+	if !stopped || h.Lookups.misses > 0 {
+		waits, err := h.test("requeue_if", w.requeue, scope)
+		if waits {
+			return w.wait(h, scope)
+		} else if err != nil && !stopped {
+			return h.errored(err)
+		}
+	}
+	switch {
+	case discardErr != nil:
+		return h.errored(discardErr)
+	case discards:
+		return Verdict{Outcome: OutcomeDiscarded, Clause: w.discard.Clause(scope)}
+	}
+	v, err := w.execute(h, scope)
+	if err != nil {
+		return h.errored(err)
+	}
+	return v
+}
+
+func (w Watcher) wait(h Hearing, scope *rules.Scope) Verdict {
+	v := Verdict{Outcome: OutcomeExpired, Clause: w.requeue.Clause(scope)}
+	if h.Now.Before(w.Deadline(h.Activity)) {
+		v.Outcome, v.Read = OutcomeRequeued, h.Lookups.Keys(0)
+	}
+	return v
+}
+
+func (w Watcher) execute(h Hearing, scope *rules.Scope) (v Verdict, err error) {
+	v.Outcome = OutcomeExecuted
+	if v.Unique, err = w.uniqueKey(h, scope); err != nil {
+		return v, fmt.Errorf("unique_key: %w", err)
+	}
+	asked := len(h.Lookups.Asked)
+	inputs, err := w.Input.build(scope)
+	if !w.Input.isAuto() {
+		h.trace("input", w.Input.expression, scope, asked, err == nil, err)
+	}
+	if err != nil {
+		return v, fmt.Errorf("input: %w", err)
+	}
+	v.Read = h.Lookups.Keys(asked)
+	v.Runs, err = w.flow.plan(w.Name, inputs, scope, h.Lookups)
+	return v, err
+}
+
+// plan binds each input to its flow-control keys.
+func (r *flowRule) plan(trigger string, inputs []data.JSON, scope *rules.Scope, h Hasher) (_ []PlannedRun, err error) {
+	runs := make([]PlannedRun, len(inputs))
+	for i, input := range inputs {
+		if runs[i].Input = input; r != nil && input == nil {
+			input = AutoInput(scope.Activity.Ref)
+		}
+		if runs[i].Flow, err = r.bind(trigger, scope, input, h); err != nil {
+			return nil, err
+		}
+	}
+	return runs, nil
+}
+
+func (w Watcher) uniqueKey(h Hearing, scope *rules.Scope) (Key, error) {
+	if w.unique == nil {
+		return Key{}, nil
+	}
+	asked := len(h.Lookups.Asked)
+	value, err := w.unique.Value(scope)
+	if err == nil && (value.Kind() == 'n' || string(value) == `""`) {
+		err = errors.New("the key is null or empty, and all such activities would share it")
+	}
+	h.trace("unique_key", w.unique, scope, asked, err == nil, err)
+	return h.Lookups.Key("unique", w.Workflow, w.Name, keyText(value)), err
+}
+
+func (h Hearing) test(name string, p *rules.Predicate, scope *rules.Scope) (bool, error) {
+	if p == nil {
+		return false, nil
+	}
+	asked := len(h.Lookups.Asked)
+	holds, err := p.Holds(scope)
+	h.trace(name, p.Expression, scope, asked, err == nil && !holds, err)
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", name, err)
+	}
+	return holds, nil
+}
+
+func (h Hearing) errored(err error) Verdict {
+	return Verdict{Outcome: OutcomeErrored, Message: err.Error(), Read: h.Lookups.Keys(0)}
+}
+
+// Plan is that of the runs which a verdict on the activity starts.
+func (w Watcher) Plan(a Activity, cause Cause, v Verdict) Plan {
+	p := w.Trigger.Plan(cause)
+	p.Unique, p.Recheck = v.Unique, w.conditions != nil && a.Change != Deleted && (w.Recheck == nil || *w.Recheck)
+	if a.By != nil {
+		p.Chain = a.By.Chain
+	}
+	return p
+}
+
+// Cause names the activity as the cause of an evaluation.
+func (a Activity) Cause(origin Origin) Cause {
+	return Cause{Kind: "activity", Activity: a.ID(), Change: a.Change, Record: a.Record, Origin: origin, Replay: origin == Replay}
+}
+
+// Decided records a verdict that starts no run.
+func (v Verdict) Decided(p Plan, snapshot Position) Draft {
+	f := &ActivityDecided{
+		Outcome: v.Outcome, Workflow: p.Workflow, Trigger: p.Trigger, TriggerVersion: p.TriggerVersion,
+		Cause: p.Cause, Reason: v.Reason, Clause: v.Clause, Snapshot: snapshot,
+	}
+	return Draft{f, Result{Message: v.Message}.payload()}.Copying(v.Read)
+}
+
+// ActivityDecided is an outcome without a run. An error's text is in the
+// payload, a Result; a clause is configuration, and so a fact.
+type ActivityDecided struct {
+	Outcome        Outcome  `json:"outcome"`
+	Workflow       string   `json:"workflow,omitzero"`
+	Trigger        string   `json:"trigger"`
+	TriggerVersion int      `json:"trigger_version,omitzero"`
+	Cause          Cause    `json:"cause"`
+	Reason         Reason   `json:"reason,omitzero"`
+	Clause         string   `json:"clause,omitzero"`
+	Snapshot       Position `json:"snapshot,omitzero"` // as of which its lookups read
+	Waiting        *Waiting `json:"waiting,omitzero"`
+	Copied
+}
+
+func (f *ActivityDecided) Type() string { return "activity." + string(f.Outcome) }
+
+// About names the trigger that decided, and its workflow.
+func (f *ActivityDecided) About() (workflow, trigger string) { return f.Workflow, f.Trigger }
+
+// EvaluationRequested asks the evaluator to judge an activity again, with the
+// rules as they are at this event.
+type EvaluationRequested struct {
+	Activity ID     `json:"activity"`
+	Record   Key    `json:"record"`
+	Trigger  string `json:"trigger"`
+	Origin   Origin `json:"origin"`
+	Replay   bool   `json:"replay,omitzero"` // it stems from a replay, if only through a wait
+	Force    bool   `json:"force,omitzero"`  // it passes the unique key
+	Task     ID     `json:"task,omitzero"`
+}
+
+func (*EvaluationRequested) Type() string { return "evaluation.requested" }
+
+// About names the trigger that is asked.
+func (f *EvaluationRequested) About() (workflow, trigger string) { return "", f.Trigger }
+
+// Entry is a line of a record's timeline that tells what a trigger did.
+type Entry struct {
+	Cause   *Cause
+	Trigger string
+	Outcome Outcome
+	Reason  Reason
+}
+
+// EntryOf reports whether a fact makes such a line. The runs of a fan-out
+// share one, unless flow control treats each in its own way.
+func EntryOf(fact Fact) (entry Entry, shown bool) {
+	switch f := fact.(type) {
+	case *ActivityDecided:
+		entry = Entry{&f.Cause, f.Trigger, f.Outcome, f.Reason}
+	case *RunOpened:
+		if !f.Later || f.Flow != nil {
+			entry = Entry{Cause: &f.Cause, Trigger: f.Trigger}
+			entry.Outcome, entry.Reason = f.Status()
+		}
+	case *RunAdmitted:
+		entry = Entry{Cause: f.Shown, Trigger: f.Trigger}
+		entry.Outcome, entry.Reason = f.Status()
+	case *RunFinished:
+		entry = Entry{f.Shown, f.Trigger, OutcomeSkipped, f.Reason}
+	}
+	return entry, entry.Cause != nil && entry.Cause.Origin != ""
+}

@@ -1,0 +1,110 @@
+package domain
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+)
+
+// MaxSteps bounds a workflow.
+const MaxSteps = 100
+
+// WorkflowDefinition is a workflow as users write it.
+type WorkflowDefinition struct {
+	Title string           `json:"title,omitzero"`
+	Steps []StepDefinition `json:"steps"`
+}
+
+// Version is one immutable definition of a workflow. A draft has number zero.
+type Version struct {
+	Workflow string
+	Number   int
+	Position Position // of the event that holds it, by which runs name it
+	At       time.Time
+	Actor    Actor
+	Source   data.JSON
+	steps    func() ([]*Step, error)
+}
+
+// ParseWorkflow validates a definition as far as it can be on its own.
+func ParseWorkflow(name string, definition WorkflowDefinition) (*Version, error) {
+	if err := data.CheckName("name", name); err != nil {
+		return nil, err
+	}
+	v := newVersion(Version{Workflow: name, Source: data.Encode(definition)})
+	if err := data.CheckLimits(v.Source); err != nil {
+		return nil, err
+	}
+	_, err := v.steps()
+	return v, err
+}
+
+// VersionOf reads the definition in a workflow.saved or workflow.published
+// event. It is compiled when it is first run.
+func VersionOf(e Event) *Version {
+	v := Version{Position: e.Position, At: e.At, Actor: e.Actor, Source: e.Payload}
+	switch f := e.Fact.(type) {
+	case *WorkflowSaved:
+		v.Workflow = f.Workflow
+	case *WorkflowPublished:
+		v.Workflow, v.Number = f.Workflow, f.Version
+	}
+	return newVersion(v)
+}
+
+func newVersion(v Version) *Version {
+	v.steps = sync.OnceValues(v.compile)
+	return &v
+}
+
+// Definition reads the version as it was written.
+func (v *Version) Definition() WorkflowDefinition { return stored[WorkflowDefinition](v.Source) }
+
+// Step gives a step of a version that is Runnable, or nil after the last.
+func (v *Version) Step(index int32) *Step {
+	if steps, _ := v.steps(); int(index) < len(steps) {
+		return steps[index]
+	}
+	return nil
+}
+
+func (v *Version) compile() (steps []*Step, _ error) {
+	definitions := v.Definition().Steps
+	if len(definitions) > MaxSteps {
+		return nil, refusal.Field("steps", "has more than the limit of %d steps", MaxSteps)
+	}
+	for i, definition := range definitions {
+		step, err := definition.compile(v.Workflow)
+		if err == nil && slices.ContainsFunc(steps, func(s *Step) bool { return s.ID == step.ID }) {
+			err = refusal.Field("id", "an earlier step is called %q too; give each its own id", step.ID)
+		}
+		if err != nil {
+			return nil, refusal.Within(stepField(i), err)
+		}
+		steps = append(steps, step)
+	}
+	return steps, nil
+}
+
+func stepField(index int) string { return fmt.Sprintf("steps[%d]", index) }
+
+// Version finds the definition stored at a position.
+func (c *Catalog) Version(position Position) *Version { return c.versions[position] }
+
+// Runnable refuses a version that has no steps or needs something that is not there.
+func (c *Catalog) Runnable(v *Version) error {
+	steps, err := v.steps()
+	if err == nil && len(steps) == 0 {
+		return refusal.Field("steps", "is empty; a workflow needs at least one step")
+	}
+	for i := 0; err == nil && i < len(steps); i++ {
+		if err = steps[i].check(c, steps[:i]); err != nil {
+			err = refusal.Within(stepField(i), err)
+		}
+	}
+	return err
+}
