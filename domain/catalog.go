@@ -59,7 +59,8 @@ type Catalog struct {
 
 	revisions map[Subject]Position
 	versions  map[Position]*Version
-	published map[string]int // the highest version of each name, deleted or not
+	states    map[Position]*Trigger // also of deleted triggers, whose runs go on
+	published map[string]int        // the highest version of each name, deleted or not
 	watchers  map[data.RecordType]*Watchers
 	sweeps    []SweepCovered
 	requeues  bool
@@ -71,7 +72,8 @@ func NewCatalog() *Catalog {
 		Settings: DefaultSettings(), Workspaces: map[string]WorkspaceID{}, Keys: map[string]APIKey{},
 		Secrets: map[string]time.Time{}, Workflows: map[string]*Workflow{}, Triggers: map[string]*Trigger{},
 		TriggerDrafts: map[string]*TriggerDraft{}, RecordTypes: DeclaredTypes{},
-		revisions: map[Subject]Position{}, versions: map[Position]*Version{}, published: map[string]int{},
+		revisions: map[Subject]Position{}, versions: map[Position]*Version{}, states: map[Position]*Trigger{},
+		published: map[string]int{},
 	}
 }
 

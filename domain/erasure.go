@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"maps"
 	"time"
 
 	"github.com/onset-engine/onset/domain/data"
@@ -83,6 +84,11 @@ func (c *Catalog) Retention() Retention {
 		}
 	}
 	return r
+}
+
+// Equal reports whether two keep the same things for as long.
+func (r Retention) Equal(other Retention) bool {
+	return r.Default == other.Default && maps.Equal(r.Types, other.Types)
 }
 
 // Shortest is the least time for which anything is kept, or zero if all stays.

@@ -75,6 +75,7 @@ var factTypes = map[string]func() Fact{
 	"trigger.drafted":        fact[TriggerDrafted],
 	"trigger.enabled":        fact[TriggerSwitched],
 	"trigger.disabled":       fact[TriggerSwitched],
+	"trigger.tested":         fact[TriggerTested],
 	"trigger.deleted":        fact[TriggerDeleted],
 	"record_type.indexing":   fact[RecordTypeIndexing],
 	"record_type.saved":      fact[RecordTypeSaved],

@@ -11,7 +11,8 @@ type Gate struct {
 	Waiting int32     `json:"waiting,omitzero"`
 	Limit   int32     `json:"limit,omitzero"`
 	Bytes   int32     `json:"bytes,omitzero"`
-	Run     ID        `json:"run,omitzero"` // the latest in a debounce window
+	Run     ID        `json:"run,omitzero"`     // the latest in a debounce window
+	Entered Position  `json:"entered,omitzero"` // where that run entered it
 	Since   time.Time `json:"since,omitzero"`
 	Until   time.Time `json:"until,omitzero"`
 }
@@ -47,8 +48,12 @@ type Admission struct {
 	Skip    Reason    `json:"skip,omitzero"`
 	HasSlot bool      `json:"slot,omitzero"`
 	Follows ID        `json:"follows,omitzero"` // the run whose place it takes in a debounce window
+	Earlier Position  `json:"earlier,omitzero"` // where that run entered the window
 	GateChanges
 }
+
+// Admitted gives the admission.
+func (a *Admission) Admitted() *Admission { return a }
 
 // To gives the lane.
 func (a *Admission) To() Lane { return a.Lane }
@@ -75,9 +80,10 @@ func (a *Admission) Status() (Outcome, Reason) {
 // Candidate is a run that asks to start.
 type Candidate struct {
 	Run   ID
-	Size  int32  // of its input
-	Lane  Lane   // of its step
-	After Reason // the hold that it comes from, if any
+	At    Position // of the event that will admit it
+	Size  int32    // of its input
+	Lane  Lane     // of its step
+	After Reason   // the hold that it comes from, if any
 	Flow  *Flow
 }
 
@@ -118,9 +124,9 @@ func (c Candidate) debounce(g Gate, now time.Time) Admission {
 	if full || !now.Before(g.Until) {
 		g = Gate{Key: g.Key, Since: now}
 	}
-	a := Admission{Lane: EngineLane, Hold: Debounced, Follows: g.Run}
+	a := Admission{Lane: EngineLane, Hold: Debounced, Follows: g.Run, Earlier: g.Entered}
 	a.Until = earlier(now.Add(time.Duration(d.Period)), g.Since.Add(d.MaxWait.Or(10*time.Duration(d.Period))))
-	g.Run, g.Until, g.Count = c.Run, a.Until, g.Count+1
+	g.Run, g.Entered, g.Until, g.Count = c.Run, c.At, a.Until, g.Count+1
 	if d.Mode == "all" {
 		g.Bytes += c.Size
 	}
@@ -183,6 +189,13 @@ func (f *Flow) Leave(w Work, gates Gates) []Gate {
 		return []Gate{g}
 	}
 	return nil
+}
+
+func (f *Flow) onlyConcurrency() *Flow {
+	if f == nil || f.Concurrency == nil {
+		return nil
+	}
+	return &Flow{FlowControl: FlowControl{Concurrency: &Concurrency{Limit: f.Concurrency.Limit}}, ConcurrencyKey: f.ConcurrencyKey}
 }
 
 // Gathers reports whether the run's input is the list of its window's inputs.

@@ -15,7 +15,7 @@ type World interface {
 	// Record gives a live record's data, or nil.
 	Record(Key) data.JSON
 	// Linked gives the latest events of the live records that were ever
-	// indexed under a LinkKey, oldest record first.
+	// indexed under a LinkKey, in the order of their ids.
 	Linked(Key) []Event
 }
 

@@ -123,8 +123,12 @@ func (w Write) Decide(stored Record, last data.JSON, t *DeclaredType, h Hasher, 
 	if change != Created {
 		f.Prior = stored.Position
 	}
-	payload := data.AppendText(append(make([]byte, 0, len(next)+len(w.Ref.ID)+len(`{"id":"","data":}`)), `{"id":`...), w.Ref.ID)
-	return change, Draft{f, append(append(append(payload, `,"data":`...), next...), '}')}, nil
+	return change, Draft{f, recordPayload(w.Ref.ID, next)}, nil
+}
+
+func recordPayload(id string, record data.JSON) data.JSON {
+	payload := data.AppendText(append(make([]byte, 0, len(record)+len(id)+len(`{"id":"","data":}`)), `{"id":`...), id)
+	return append(append(append(payload, `,"data":`...), record...), '}')
 }
 
 func (w Write) outcome(stored Record, last data.JSON, t *DeclaredType) (Change, data.JSON, error) {
@@ -208,7 +212,7 @@ func RecordData(e Event) data.JSON {
 
 // RecordRef names the record of a RecordChanged event. A blanked one has no id.
 func RecordRef(e Event) data.Reference {
-	ref := data.Reference{RecordType: e.Fact.(*RecordChanged).Of()}
+	ref := data.Reference{RecordType: e.Fact.(interface{ Of() data.RecordType }).Of()}
 	if e.Payload != nil {
 		ref.ID = data.Parse(e.Payload[len(`{"id":`):]).Str
 	}

@@ -75,6 +75,8 @@ var reasonTexts = map[Reason]string{
 	DuplicateKey:       "The trigger has already fired for this unique key.",
 	NotSelected:        "The change does not make the trigger's conditions newly true.",
 	TriggerIsDisabled:  "The trigger is disabled.",
+	RecordIsDeleted:    "The record has since been deleted.",
+	EmptyFanOut:        "The list to fan out was empty.",
 	TriggerIsDeleted:   "The trigger was deleted.",
 }
 
@@ -111,7 +113,7 @@ type Plan struct {
 	Cause          Cause    `json:"cause"`
 	Chain          []string `json:"chain,omitempty"` // the workflows that led here
 	Test           bool     `json:"test,omitzero"`
-	Recheck        bool     `json:"recheck,omitzero"`
+	Recheck        Position `json:"recheck,omitzero"` // of the trigger whose conditions must still hold
 	Unique         Key      `json:"unique,omitzero"`
 	Flow           *Flow    `json:"flow,omitzero"`
 }
@@ -198,7 +200,7 @@ func (f *RunOpened) Work(e Event) Work {
 func (p *Plan) work(run ID, e Event) Work {
 	return Work{
 		Run: run, Workflow: p.Workflow, Trigger: p.Trigger, Definition: p.Definition, Record: p.Cause.Record,
-		Last: e.Position, Guarded: p.Recheck || p.Flow != nil || !p.Unique.IsZero(),
+		Last: e.Position, Guarded: p.Recheck != 0 || p.Flow != nil || !p.Unique.IsZero(),
 	}
 }
 
@@ -291,7 +293,7 @@ func (*RunResumed) Type() string { return "run.resumed" }
 func Resume(plan Plan, end, input Event) *RunResumed {
 	f := end.Fact.(*RunFinished)
 	ref := f.RunRef
-	ref.Prev = end.Position
+	ref.Prev, plan.Flow = end.Position, plan.Flow.onlyConcurrency()
 	return &RunResumed{RunRef: ref, Plan: plan, Index: f.Index, Attempt: f.Attempt, Done: f.Done, Input: input.Position, Size: input.Size}
 }
 
@@ -301,4 +303,13 @@ func (f *RunResumed) Work(e Event) Work {
 	w.Step, w.Attempt, w.Done, w.Input, w.Size = f.Index, f.Attempt, f.Done, f.Input, f.Size
 	f.Admission.place(&w, e)
 	return w
+}
+
+// InputOf gives a run's input from the event that holds it and the activity of
+// its cause, or nil if it has been blanked.
+func InputOf(holder, activity Event) data.JSON {
+	if holder.Payload != nil || holder.Blanked || activity.Payload == nil {
+		return holder.Payload
+	}
+	return AutoInput(RecordRef(activity))
 }

@@ -23,7 +23,7 @@ func (b *BulkStep) compile(workflow string, s *Step) (err error) {
 	}
 	s.calls = b.Workflow
 	b.where, err = rules.CompilePredicate(rules.InStep, b.Where)
-	s.Uses.Fields = append(s.Uses.Fields, fieldsOutside("record", b.where.Reads().Fields)...)
+	s.Uses.Add(rules.Uses{Prior: b.where.Reads().Prior, Fields: fieldsOutside("record", b.where.Reads().Fields)})
 	return cmp.Or(data.CheckName("workflow", b.Workflow), b.Check(), refusal.Within("where", err))
 }
 

@@ -54,7 +54,10 @@ type History struct {
 // Histories gives those of the enabled triggers that watch records.
 func (c *Catalog) Histories() (histories []History) {
 	for _, t := range c.Triggers {
-		if w, err := t.Watcher(); err == nil && t.Enabled && c.Workflows[t.Workflow] != nil {
+		if !t.Enabled || !t.watchesRecords() || c.Workflows[t.Workflow] == nil {
+			continue
+		}
+		if w, err := t.Watcher(); err == nil {
 			histories = append(histories, History{w, *c.Workflows[t.Workflow], c.sweeps})
 		}
 	}

@@ -62,9 +62,3 @@ func (*SyncClosed) Type() string { return "sync.closed" }
 func (f *SyncOpened) Of() data.RecordType {
 	return data.RecordType{Connection: f.Connection, Type: f.RecordType}
 }
-
-// UnseenBy reports whether a sync would delete the record. One that anybody
-// wrote since the sync opened counts as seen.
-func (r Record) UnseenBy(sync ID) bool {
-	return r.State == RecordLive && max(r.Position, r.Seen) < sync.Position()
-}

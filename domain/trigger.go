@@ -115,6 +115,9 @@ func (t *Trigger) Plan(cause Cause) Plan {
 	return Plan{Workflow: t.Workflow, Trigger: t.Name, TriggerVersion: t.Version, Cause: cause}
 }
 
+// FiredBy gives the trigger whose conditions a run rechecks.
+func (c *Catalog) FiredBy(p *Plan) *Trigger { return c.states[p.Recheck] }
+
 // Trigger finds a trigger or refuses.
 func (c *Catalog) Trigger(name string) (*Trigger, error) {
 	if t := c.Triggers[name]; t != nil {
@@ -242,7 +245,7 @@ func (f triggerFact) next(c *Catalog, e Event) *Trigger {
 	old := c.Triggers[f.Trigger]
 	t := *cmp.Or(old, &Trigger{Name: f.Trigger, Workflow: f.Workflow, Created: e.Position, CreatedAt: e.At})
 	t.Position, t.UpdatedAt, t.Previous = e.Position, e.At, old
-	c.Triggers[f.Trigger], c.watchers = &t, nil
+	c.Triggers[f.Trigger], c.states[e.Position], c.watchers = &t, &t, nil
 	return &t
 }
 

@@ -104,6 +104,15 @@ func (t *Trigger) Watcher() (Watcher, error) {
 	return Watcher{t, own, rule.flow}, nil
 }
 
+// Watcher finds a trigger that watches records, or refuses.
+func (c *Catalog) Watcher(name string) (Watcher, error) {
+	t, err := c.Trigger(name)
+	if err != nil {
+		return Watcher{}, err
+	}
+	return t.Watcher()
+}
+
 // ReadsPrior reports whether judging needs the record as it was before.
 func (w Watcher) ReadsPrior() bool {
 	return w.conditions != nil || w.uses.Prior || w.flow != nil && w.flow.Prior
@@ -124,10 +133,13 @@ func (c *Catalog) Watchers(of data.RecordType) *Watchers {
 	return c.watchers[of]
 }
 
+// watchesRecords tells without compiling the trigger: only those that do have `on`.
+func (t *Trigger) watchesRecords() bool { return data.Parse(t.source).Get("on").Exists() }
+
 func (c *Catalog) indexWatchers() {
 	c.watchers = map[data.RecordType]*Watchers{}
 	for _, t := range c.Triggers {
-		if !t.Enabled || !data.Parse(t.source).Get("on").Exists() {
+		if !t.Enabled || !t.watchesRecords() {
 			continue
 		}
 		if w, err := t.Watcher(); err == nil {

@@ -41,6 +41,7 @@ const (
 	DuplicateKey      Reason = "duplicate_unique_key"
 	TriggerIsDisabled Reason = "trigger_disabled"
 	TriggerIsDeleted  Reason = "trigger_deleted"
+	RecordIsDeleted   Reason = "record_deleted"
 	EmptyFanOut       Reason = "empty_fanout"
 )
 
@@ -170,7 +171,9 @@ func (h Hearing) errored(err error) Verdict {
 // Plan is that of the runs which a verdict on the activity starts.
 func (w Watcher) Plan(a Activity, cause Cause, v Verdict) Plan {
 	p := w.Trigger.Plan(cause)
-	p.Unique, p.Recheck = v.Unique, w.conditions != nil && a.Change != Deleted && (w.Recheck == nil || *w.Recheck)
+	if p.Unique = v.Unique; w.conditions != nil && a.Change != Deleted && (w.Recheck == nil || *w.Recheck) {
+		p.Recheck = w.Position
+	}
 	if a.By != nil {
 		p.Chain = a.By.Chain
 	}

@@ -129,6 +129,14 @@ func (w Work) leave(v *Version, passedBy bool, result Result) Draft {
 	}, result.payload()}
 }
 
+// StepStatus is that of a step which the run has left behind.
+func StepStatus(passedBy bool) RunStatus {
+	if passedBy {
+		return Skipped
+	}
+	return Succeeded
+}
+
 // Failure is an attempt that did not work.
 type Failure struct {
 	Result

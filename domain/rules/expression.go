@@ -44,6 +44,7 @@ type Expression struct {
 // Uses says what an expression reads, so that callers load no more than that.
 type Uses struct {
 	Prior   bool
+	Lookups bool
 	Secrets []string
 	Fields  []string // paths such as record.total or input.sku
 	loops   bool
@@ -51,7 +52,7 @@ type Uses struct {
 
 // Add gathers what another expression reads.
 func (u *Uses) Add(other Uses) {
-	u.Prior = u.Prior || other.Prior
+	u.Prior, u.Lookups = u.Prior || other.Prior, u.Lookups || other.Lookups
 	u.Secrets = append(u.Secrets, other.Secrets...)
 	u.Fields = append(u.Fields, other.Fields...)
 }

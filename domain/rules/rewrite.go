@@ -88,7 +88,7 @@ func (r *rewriter) call(e ast.Expr, name string, args []ast.Expr) {
 }
 
 func (r *rewriter) noteCall(e ast.Expr, name string, args []ast.Expr) {
-	r.uses.Prior = r.uses.Prior || name == "changed"
+	r.uses.Add(Uses{Prior: name == "changed", Lookups: name == "lookup" || name == "referrers"})
 	if name != "secret" {
 		return
 	}

@@ -102,3 +102,12 @@ func (s Scope) WithRecord(record data.JSON) *Scope {
 	s.Record, s.opened[0] = record, nil
 	return &s
 }
+
+// Used gives what must be redacted after expressions that name secrets have run.
+func (s *Scope) Used(uses Uses) []string {
+	used := s.Revealed
+	for _, name := range uses.Secrets {
+		used = append(used, s.Secrets[name])
+	}
+	return used
+}

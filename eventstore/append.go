@@ -1,0 +1,223 @@
+package eventstore
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+)
+
+// Command is one change to a workspace. Commands that arrive together share a
+// transaction: each sees those before it, and one that is refused fails alone.
+type Command struct {
+	Actor domain.Actor
+	Size  int // roughly, in bytes
+	// Expect, if set, asks for what Decide will read, so that the whole
+	// transaction's rows load together.
+	Expect func(*Tx)
+	// Decide emits events, or refuses. It may be run more than once, and only
+	// the last time counts. Refusing after an Emit is allowed, but costs a retry.
+	Decide func(*Tx) error
+}
+
+const (
+	commitBytes    = 4 << 20
+	commitDeadline = 10 * time.Minute
+	writerIdle     = time.Minute
+)
+
+type submission struct {
+	Command
+	err  error
+	done chan struct{}
+}
+
+// writer appends to one workspace's log. Its session's caches are valid for as
+// long as it finds the head where it left it.
+type writer struct {
+	store   *Store
+	session *Session
+	left    Head
+	waiting []*submission // guarded by the store's lock
+	bell    Bell
+}
+
+// Append runs a command, and returns once that is durable or has failed. It
+// takes no context: a command that has been handed in is seen through.
+func (s *Store) Append(workspace domain.WorkspaceID, c Command) error {
+	sub := &submission{Command: c, done: make(chan struct{})}
+	if err := s.submit(workspace, sub); err != nil {
+		return err
+	}
+	<-sub.done
+	return sub.err
+}
+
+func (s *Store) submit(workspace domain.WorkspaceID, sub *submission) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	select {
+	case <-s.closed:
+		return unavailable(errors.New("the store is closed"))
+	default:
+	}
+	w := s.writers[workspace]
+	if w == nil {
+		w = &writer{store: s, session: s.newSession(workspace), bell: NewBell()}
+		s.writers[workspace] = w
+		s.running.Go(w.run)
+	}
+	w.waiting = append(w.waiting, sub)
+	w.bell.Ring()
+	return nil
+}
+
+func (w *writer) run() {
+	for idle := time.NewTimer(writerIdle); ; idle.Reset(writerIdle) {
+		leaving := true
+		select {
+		case <-w.bell:
+			leaving = false
+		case <-idle.C:
+		case <-w.store.closed:
+		}
+		for group := w.take(leaving); group != nil; group = w.take(leaving) {
+			w.serve(group)
+		}
+		if leaving {
+			return
+		}
+	}
+}
+
+// take gives the next group. With none, a writer that is leaving signs off.
+func (w *writer) take(leaving bool) []*submission {
+	w.store.mu.Lock()
+	defer w.store.mu.Unlock()
+	if len(w.waiting) == 0 {
+		if w.waiting = nil; leaving {
+			delete(w.store.writers, w.session.Workspace)
+			w.store.tail.forget(w.session.Workspace)
+		}
+		return nil
+	}
+	n := 1
+	for size := w.waiting[0].Size; n < len(w.waiting) && size+w.waiting[n].Size <= commitBytes; n++ {
+		size += w.waiting[n].Size
+	}
+	group := w.waiting[:n:n]
+	w.waiting = slices.Clone(w.waiting[n:])
+	return group
+}
+
+// serve commits a group, again without any command that spoiled the transaction.
+func (w *writer) serve(group []*submission) {
+	for len(group) > 0 {
+		spoiler, err := w.attempt(group)
+		if spoiler < 0 {
+			for _, sub := range group {
+				if err != nil {
+					sub.err = err
+				}
+				close(sub.done)
+			}
+			return
+		}
+		close(group[spoiler].done)
+		group = slices.Delete(group, spoiler, spoiler+1)
+	}
+}
+
+func (w *writer) attempt(group []*submission) (spoiler int, _ error) {
+	ctx, cancel := context.WithTimeout(context.Background(), commitDeadline)
+	defer cancel()
+	tx, spoiler := &Tx{Session: w.session}, -1
+	err := w.store.borrow(ctx, w.session, func() error {
+		defer w.store.guard(w.session)()
+		if tx.Begin("BEGIN", true); tx.err != nil {
+			return nil
+		}
+		w.revalidate()
+		if spoiler = tx.decide(group); spoiler < 0 && tx.effects > 0 {
+			tx.commit()
+		}
+		return nil
+	})
+	if err != nil {
+		spoiler = -1
+	}
+	if err != nil || spoiler >= 0 {
+		w.distrust(w.left.Position)
+	} else if tx.effects > 0 {
+		w.committed(tx)
+	}
+	w.session.trim()
+	return spoiler, err
+}
+
+func (w *writer) revalidate() {
+	found := w.session.Head
+	if found.Epoch != w.left.Epoch || found.Position < w.left.Position {
+		w.store.tail.forget(found.Workspace)
+		w.distrust(0)
+	} else if !bytes.Equal(found.Hash, w.left.Hash) {
+		w.distrust(w.left.Position)
+	}
+	w.left = found
+}
+
+func (w *writer) distrust(trusted domain.Position) {
+	clear(w.session.overlays)
+	for _, memory := range w.session.memories {
+		memory.Outdate(trusted)
+	}
+}
+
+func (w *writer) committed(tx *Tx) {
+	events := tx.events.appended
+	if tx.Epoch != w.left.Epoch {
+		w.store.tail.forget(tx.Workspace)
+	} else if len(events) > 0 {
+		w.store.tail.add(tx.Head, events)
+	}
+	if w.left = tx.Head; tx.spilled {
+		events = nil
+	}
+	w.store.announce(tx.Workspace, events, true)
+}
+
+// decide runs the commands, up to one that fails after changing something.
+func (tx *Tx) decide(group []*submission) (spoiler int) {
+	for _, sub := range group {
+		if sub.err = nil; sub.Expect != nil {
+			sub.err = tx.run(sub, func(tx *Tx) error { sub.Expect(tx); return nil })
+		}
+	}
+	for i, sub := range group {
+		before := tx.effects
+		if sub.err == nil {
+			sub.err = tx.run(sub, sub.Decide)
+		}
+		if sub.err != nil && tx.effects != before {
+			return i
+		}
+	}
+	return -1
+}
+
+// run keeps a defect in one command from taking the others down with it.
+func (tx *Tx) run(sub *submission, f func(*Tx) error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("command panicked: %v\n%s", cause, debug.Stack())
+			tx.effects++
+		}
+	}()
+	tx.actor = sub.Actor
+	return f(tx)
+}

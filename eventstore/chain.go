@@ -1,0 +1,98 @@
+package eventstore
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+)
+
+// Hash is a SHA-256 sum.
+type Hash = [sha256.Size]byte
+
+const saltSize = 16
+
+// Row is an event as it is stored.
+type Row struct {
+	Workspace domain.WorkspaceID
+	Position  domain.Position
+	At        time.Time
+	Type      string
+	Version   int32
+	Actor     string
+	Facts     []byte
+	Hash      []byte
+	Digest    []byte // nil if the event never had a payload
+	Salt      []byte
+	Payload   []byte
+	Size      int32
+}
+
+// seal writes an event down, linked to the hash before it.
+func seal(e domain.Event, previous []byte) Row {
+	r := Row{
+		Workspace: e.Workspace, Position: e.Position, At: e.At, Type: e.Fact.Type(), Version: domain.SchemaVersion,
+		Actor: string(e.Actor), Facts: data.Encode(e.Fact), Payload: e.Payload,
+	}
+	if e.Payload != nil {
+		r.Salt = make([]byte, saltSize)
+		_, _ = rand.Read(r.Salt)
+		r.Digest = r.PayloadDigest()
+	}
+	r.Hash = r.Link(previous)
+	return r
+}
+
+// PayloadDigest stands for the payload in the chain. The salt goes when the
+// payload does, so the digest that stays cannot confirm a guess.
+func (r *Row) PayloadDigest() []byte {
+	digest := sha256.New()
+	digest.Write(r.Salt)
+	digest.Write(r.Payload)
+	return digest.Sum(nil)
+}
+
+// Link computes the event's hash from the one before it.
+func (r *Row) Link(previous []byte) []byte {
+	var space [768]byte
+	text := append(space[:0], previous...)
+	text = binary.BigEndian.AppendUint32(text, uint32(r.Workspace))
+	text = binary.BigEndian.AppendUint64(text, uint64(r.Position))
+	text = binary.BigEndian.AppendUint64(text, uint64(r.At.UnixMicro()))
+	text = binary.BigEndian.AppendUint32(text, uint32(r.Version))
+	text = domain.Frame(domain.Frame(text, r.Type, r.Actor), r.Facts, r.Digest)
+	sum := sha256.Sum256(text)
+	return sum[:]
+}
+
+// IsBlanked reports whether the event had a payload that is now gone.
+func (r *Row) IsBlanked() bool { return r.Digest != nil && r.Size == 0 }
+
+// Event decodes the row. It keeps the payload and none of the other bytes.
+func (r *Row) Event() (domain.Event, error) {
+	fact, err := domain.DecodeFact(r.Type, int(r.Version), r.Facts)
+	if err != nil {
+		return domain.Event{}, fmt.Errorf("position %d: %w", r.Position, err)
+	}
+	return domain.Event{
+		Workspace: r.Workspace, Position: r.Position, At: r.At, Actor: domain.Actor(r.Actor),
+		Fact: fact, Payload: r.Payload, Size: r.Size, Blanked: r.IsBlanked(),
+	}, nil
+}
+
+var eventRows = NewSeries("events", []string{"position"},
+	Col("position", func(r *Row) *int64 { return &r.Position }),
+	Col("version", func(r *Row) *int32 { return &r.Version }),
+	Col("at", func(r *Row) *time.Time { return &r.At }),
+	Col("type", func(r *Row) *string { return &r.Type }),
+	Col("actor", func(r *Row) *string { return &r.Actor }),
+	Col("hash", func(r *Row) *[]byte { return &r.Hash }),
+	Col("facts", func(r *Row) *[]byte { return &r.Facts }).as("text"),
+	Col("digest", func(r *Row) *[]byte { return &r.Digest }),
+	Col("salt", func(r *Row) *[]byte { return &r.Salt }),
+	Col("payload", func(r *Row) *[]byte { return &r.Payload }),
+)

@@ -1,0 +1,158 @@
+package eventstore
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Scalar is a Go type that a column can have.
+type Scalar interface {
+	bool | int16 | int32 | int64 | string | []byte | [16]byte | time.Time
+}
+
+// Column ties a column to a field of V.
+type Column[V any] struct {
+	name, sqlType string
+	target        func(*V) any   // to scan into
+	value         func(*V) any   // to COPY
+	values        func([]*V) any // as an array parameter
+}
+
+// Col declares a column.
+func Col[V any, T Scalar](name string, field func(*V) *T) Column[V] {
+	return Column[V]{
+		name: name, sqlType: sqlTypes[fmt.Sprintf("%T", *new(T))],
+		target: func(v *V) any { return field(v) },
+		value:  func(v *V) any { return *field(v) },
+		values: func(rows []*V) any {
+			column := make([]T, len(rows))
+			for i, row := range rows {
+				column[i] = *field(row)
+			}
+			return column
+		},
+	}
+}
+
+var sqlTypes = map[string]string{
+	"bool": "boolean", "int16": "smallint", "int32": "integer", "int64": "bigint",
+	"string": "text", "[]uint8": "bytea", "[16]uint8": "uuid", "time.Time": "timestamptz",
+}
+
+func (c Column[V]) as(sqlType string) Column[V] {
+	c.sqlType = sqlType
+	return c
+}
+
+// within makes a column of a part of W.
+func within[W, V any](c Column[V], part func(*W) *V) Column[W] {
+	return Column[W]{
+		name: c.name, sqlType: c.sqlType,
+		target: func(w *W) any { return c.target(part(w)) },
+		value:  func(w *W) any { return c.value(part(w)) },
+		values: func(rows []*W) any {
+			parts := make([]*V, len(rows))
+			for i, row := range rows {
+				parts[i] = part(row)
+			}
+			return c.values(parts)
+		},
+	}
+}
+
+// Shape is what a rebuild must know of a table. Every table also has the column
+// workspace, with which its key starts.
+type Shape struct {
+	Name    string
+	Key     []string
+	Columns []string
+	Keyed   bool // its fold reads rows back by key
+}
+
+// layout writes rows of V to one table.
+type layout[V any] struct {
+	Shape
+	columns []Column[V]
+	insert  string // an INSERT from arrays, after the table's name
+}
+
+func newLayout[V any](shape Shape, columns []Column[V]) layout[V] {
+	arrays := make([]string, len(columns))
+	for i, c := range columns {
+		shape.Columns = append(shape.Columns, c.name)
+		arrays[i] = fmt.Sprintf("unnest($%d::%s[])", i+2, c.sqlType)
+	}
+	insert := fmt.Sprintf(" (workspace, %s) SELECT $1, %s", strings.Join(shape.Columns, ", "), strings.Join(arrays, ", "))
+	return layout[V]{shape, columns, insert}
+}
+
+// copyFrom is the number of rows from which COPY repays its own round trip.
+const copyFrom = 128
+
+// add inserts rows that are known to be new.
+func (l *layout[V]) add(s *Session, rows []*V) {
+	if len(rows) < copyFrom {
+		l.queue(s, rows, "")
+		return
+	}
+	values := make([]any, 1+len(l.columns))
+	values[0] = s.Workspace
+	source := pgx.CopyFromSlice(len(rows), func(i int) ([]any, error) {
+		for j, c := range l.columns {
+			values[1+j] = c.value(rows[i])
+		}
+		return values, nil
+	})
+	if s.err == nil {
+		_, s.err = s.db.CopyFrom(s.ctx, pgx.Identifier{s.schema, l.Name}, append([]string{"workspace"}, l.Columns...), source)
+	}
+}
+
+func (l *layout[V]) queue(s *Session, rows []*V, onConflict string) {
+	if len(rows) == 0 {
+		return
+	}
+	args := append(make([]any, 0, 1+len(l.columns)), s.Workspace)
+	for _, c := range l.columns {
+		args = append(args, c.values(rows))
+	}
+	s.Exec("INSERT INTO "+s.schema+"."+l.Name+l.insert+onConflict, args...)
+}
+
+// Series is a table whose rows are only ever added.
+type Series[V any] struct{ layout[V] }
+
+// NewSeries declares one.
+func NewSeries[V any](name string, key []string, columns ...Column[V]) *Series[V] {
+	return &Series[V]{newLayout(Shape{Name: name, Key: key}, columns)}
+}
+
+// Add writes a row with the session's next flush.
+func (t *Series[V]) Add(s *Session, row V) {
+	added := overlayOf(s, &t.Shape, func() *addedRows[V] { return &addedRows[V]{table: t} })
+	added.rows = append(added.rows, row)
+}
+
+type addedRows[V any] struct {
+	table *Series[V]
+	rows  []V
+}
+
+func (a *addedRows[V]) flush(s *Session) {
+	rows := make([]*V, len(a.rows))
+	for i := range a.rows {
+		rows[i] = &a.rows[i]
+	}
+	a.table.add(s, rows)
+	clear(a.rows)
+	a.rows = a.rows[:0]
+}
+
+func (a *addedRows[V]) trim() {
+	if cap(a.rows) > cachedRows {
+		a.rows = nil
+	}
+}

@@ -1,0 +1,228 @@
+package eventstore
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/onset-engine/onset/domain"
+)
+
+// Detail says how much of each event to read.
+type Detail int
+
+// The levels of detail.
+const (
+	Facts      Detail = iota // enough to fold
+	Chain                    // and the hash
+	Everything               // and the salt and the payload
+)
+
+var selectEvents = [...]string{
+	Facts:      `SELECT position, at, version, octet_length(payload), type, actor, facts, digest FROM onset.events`,
+	Chain:      `SELECT position, at, version, octet_length(payload), type, actor, facts, digest, hash FROM onset.events`,
+	Everything: `SELECT position, at, version, octet_length(payload), type, actor, facts, digest, hash, salt, payload FROM onset.events`,
+}
+
+const (
+	inRange     = ` WHERE workspace = $1 AND position > $2 AND position <= $3 ORDER BY position`
+	atPositions = ` WHERE workspace = $1 AND position = ANY($2)`
+)
+
+// postgresEpoch is the zero of a binary timestamptz, in Unix microseconds.
+const postgresEpoch = 946_684_800_000_000
+
+// scanRows reads the wire's bytes in place, which halves the cost of reading
+// the log. The row's bytes are valid only until each returns.
+func scanRows(rows pgx.Rows, workspace domain.WorkspaceID, each func(*Row) error) error {
+	defer rows.Close()
+	r, names := Row{Workspace: workspace}, map[string]string{}
+	intern := func(raw []byte) string {
+		name, known := names[string(raw)]
+		if !known {
+			name = string(raw)
+			names[name] = name
+		}
+		return name
+	}
+	for rows.Next() {
+		var v [11][]byte
+		copy(v[:], rows.RawValues())
+		r.Position, r.Version, r.Size = int64(binary.BigEndian.Uint64(v[0])), int32(binary.BigEndian.Uint32(v[2])), 0
+		r.At = time.UnixMicro(postgresEpoch + int64(binary.BigEndian.Uint64(v[1]))).UTC()
+		if v[3] != nil {
+			r.Size = int32(binary.BigEndian.Uint32(v[3]))
+		}
+		r.Type, r.Actor, r.Facts, r.Digest, r.Hash, r.Salt, r.Payload = intern(v[4]), intern(v[5]), v[6], v[7], v[8], v[9], v[10]
+		if err := each(&r); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// Scan streams the rows after one position and through another, in order.
+// Nothing can later appear among them. A row is valid only until each returns.
+func Scan(ctx context.Context, db Querier, workspace domain.WorkspaceID, after, through domain.Position, detail Detail, each func(*Row) error) error {
+	rows, _ := db.Query(ctx, selectEvents[detail]+inRange, workspace, after, through)
+	return classify(scanRows(rows, workspace, each))
+}
+
+// Range reads the events after one position and through another, in order.
+// They may lack their payloads.
+func (s *Session) Range(after, through domain.Position) []domain.Event {
+	events, err := s.store.readRange(s.ctx, s.db, s.Head, after, through)
+	s.Fail(err)
+	return events
+}
+
+func (s *Store) readRange(ctx context.Context, db Querier, head Head, after, through domain.Position) ([]domain.Event, error) {
+	events := make([]domain.Event, 0, max(through-after, 0))
+	for after < through {
+		cached := s.tail.from(head, after+1)
+		if len(cached) == 0 {
+			break
+		}
+		cached = cached[:min(int64(len(cached)), through-after)]
+		events, after = append(events, cached...), after+int64(len(cached))
+	}
+	if after >= through {
+		return events, nil
+	}
+	err := Scan(ctx, db, head.Workspace, after, through, Facts, func(r *Row) error {
+		e, err := r.Event()
+		events = append(events, e)
+		return err
+	})
+	return events, err
+}
+
+// Only narrows a stretch of the log in the database, which saves decoding the rest.
+type Only string
+
+// The ways to narrow it.
+const (
+	Activities   Only = ` AND type IN ('record.created', 'record.updated', 'record.deleted')`
+	WithPayloads Only = ` AND payload IS NOT NULL`
+)
+
+// Select is Range for only some events, without their payloads.
+func (s *Session) Select(only Only, after, through domain.Position) []domain.Event {
+	return s.facts(strings.Replace(inRange, " ORDER", string(only)+" ORDER", 1), after, through)
+}
+
+// Facts reads the events at some positions, in order and without their payloads.
+func (s *Session) Facts(positions []domain.Position) []domain.Event {
+	return s.facts(atPositions+" ORDER BY position", positions)
+}
+
+func (s *Session) facts(where string, args ...any) (events []domain.Event) {
+	s.send(selectEvents[Facts]+where, args, func(rows pgx.Rows) error {
+		return scanRows(rows, s.Workspace, func(r *Row) error {
+			e, err := r.Event()
+			events = append(events, e)
+			return err
+		})
+	})
+	return events
+}
+
+// eventCache holds the events that one transaction has appended or asked for.
+type eventCache struct {
+	appended []domain.Event
+	loaded   map[domain.Position]domain.Event
+	wanted   []domain.Position
+}
+
+// WantEvent asks for an event to be read along with the next one that is needed.
+func (s *Session) WantEvent(position domain.Position) {
+	if _, known := s.knownEvent(position); !known {
+		s.events.wanted = append(s.events.wanted, position)
+	}
+}
+
+// Event reads an event with its payload. It has no Fact if there is none there.
+func (s *Session) Event(position domain.Position) domain.Event {
+	if e, known := s.knownEvent(position); known {
+		return e
+	}
+	wanted := append(s.events.wanted, position)
+	if s.events.wanted = nil; s.events.loaded == nil {
+		s.events.loaded = map[domain.Position]domain.Event{}
+	}
+	s.send(selectEvents[Everything]+atPositions, []any{wanted}, func(rows pgx.Rows) error {
+		return scanRows(rows, s.Workspace, func(r *Row) (err error) {
+			r.Payload = bytes.Clone(r.Payload)
+			s.events.loaded[r.Position], err = r.Event()
+			return err
+		})
+	})
+	return s.events.loaded[position]
+}
+
+// Events reads several events at once.
+func (s *Session) Events(positions []domain.Position) []domain.Event {
+	for _, position := range positions {
+		s.WantEvent(position)
+	}
+	events := make([]domain.Event, len(positions))
+	for i, position := range positions {
+		events[i] = s.Event(position)
+	}
+	return events
+}
+
+// Named reads the event that has an id.
+func (s *Session) Named(id domain.ID) (domain.Event, bool) {
+	e := s.Event(id.Position())
+	return e, e.Fact != nil && e.ID() == id
+}
+
+// Release lets go of the events that have been read, in a session that reads many.
+func (s *Session) Release() { s.events.loaded = nil }
+
+func (s *Session) knownEvent(position domain.Position) (domain.Event, bool) {
+	if position < 1 || position > s.Position {
+		return domain.Event{}, true
+	}
+	if own := s.events.appended; len(own) > 0 && position >= own[0].Position {
+		return own[position-own[0].Position], true
+	}
+	if cached := s.store.tail.from(s.Head, position); len(cached) > 0 {
+		return cached[0], true
+	}
+	e, loaded := s.events.loaded[position]
+	return e, loaded
+}
+
+// lastBefore searches by halves, as times never fall along a log.
+const lastBefore = `
+WITH RECURSIVE search (low, high) AS (
+    SELECT 0::bigint, $2::bigint
+    UNION ALL
+    SELECT CASE WHEN early THEN middle ELSE low END, CASE WHEN early THEN high ELSE middle - 1 END
+    FROM search,
+         LATERAL (SELECT (low + high + 1) / 2 AS middle) half,
+         LATERAL (SELECT at < $3 AS early FROM onset.events WHERE workspace = $1 AND position = middle LIMIT 1) probe
+    WHERE low < high
+)
+SELECT max(low) FROM search`
+
+// Before gives the position of the last event stored before a time, or zero.
+func (s *Session) Before(t time.Time) domain.Position {
+	return One(s, pgx.RowTo[int64], lastBefore, s.Position, t.Add(time.Microsecond-1).Truncate(time.Microsecond))
+}
+
+const hashAt = `SELECT hash FROM onset.events WHERE workspace = $1 AND position = $2`
+
+// HashAt gives the chain's hash at a position. At zero it is all zeros.
+func (s *Session) HashAt(position domain.Position) []byte {
+	if position == 0 {
+		return make([]byte, len(Hash{}))
+	}
+	return One(s, pgx.RowTo[[]byte], hashAt, position)
+}

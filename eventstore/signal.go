@@ -1,0 +1,76 @@
+package eventstore
+
+import "sync"
+
+// Signals lets goroutines wait for something to happen to a key. The zero value is ready.
+type Signals[K comparable] struct {
+	mu      sync.Mutex
+	waiting map[K]*signal
+}
+
+type signal struct {
+	raised  chan struct{}
+	waiters int
+}
+
+// Next gives a channel that closes at the key's next Raise. Take it before
+// looking, so that nothing is missed in between, and call done afterwards.
+func (s *Signals[K]) Next(key K) (raised <-chan struct{}, done func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.waiting == nil {
+		s.waiting = map[K]*signal{}
+	}
+	next := s.waiting[key]
+	if next == nil {
+		next = &signal{raised: make(chan struct{})}
+		s.waiting[key] = next
+	}
+	next.waiters++
+	return next.raised, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if next.waiters--; next.waiters == 0 && s.waiting[key] == next {
+			delete(s.waiting, key)
+		}
+	}
+}
+
+// Raise wakes those who wait for the key.
+func (s *Signals[K]) Raise(key K) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.raise(key)
+}
+
+// RaiseAll wakes those who wait for any key that matches.
+func (s *Signals[K]) RaiseAll(match func(K) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for key := range s.waiting {
+		if match(key) {
+			s.raise(key)
+		}
+	}
+}
+
+func (s *Signals[K]) raise(key K) {
+	if next := s.waiting[key]; next != nil {
+		close(next.raised)
+		delete(s.waiting, key)
+	}
+}
+
+// Bell wakes one loop. Rings that come while it is busy count as one.
+type Bell chan struct{}
+
+// NewBell makes a bell.
+func NewBell() Bell { return make(Bell, 1) }
+
+// Ring never blocks.
+func (b Bell) Ring() {
+	select {
+	case b <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,217 @@
+// Package eventstore keeps each workspace's log in PostgreSQL: appending with
+// group commit, reading, the hash chain, the tables that projections fold into,
+// and the Watermill adapters that feed handlers. It knows no kind of trigger;
+// the folds are handed to it.
+package eventstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/onset-engine/onset/domain"
+)
+
+// Projection folds events into tables that can be dropped and rebuilt. A fold
+// reads facts, sizes and its own tables, and nothing else.
+type Projection interface {
+	Name() string
+	// Version changes when the fold does, which rebuilds the tables.
+	Version() int
+	Tables() []*Shape
+	// Expect asks for the rows that Fold will read, so that they load together.
+	Expect(*Session, domain.Event)
+	Fold(*Session, domain.Event)
+}
+
+// Folding implements the parts of a Projection that only describe it.
+type Folding struct {
+	name    string
+	version int
+	tables  []*Shape
+}
+
+// Folds describes a projection.
+func Folds(name string, version int, tables ...*Shape) Folding { return Folding{name, version, tables} }
+
+func (f Folding) Name() string                { return f.name }
+func (f Folding) Version() int                { return f.version }
+func (f Folding) Tables() []*Shape            { return f.tables }
+func (Folding) Expect(*Session, domain.Event) {}
+
+// Clock turns the database's time into Onset's. All nodes go by that one clock.
+type Clock interface {
+	At(database time.Time) time.Time
+}
+
+// DatabaseClock takes the database's time as it is.
+type DatabaseClock struct{}
+
+func (DatabaseClock) At(database time.Time) time.Time { return database }
+
+// Config is what a Store is made from.
+type Config struct {
+	URL       string
+	Decisions []Projection // folded inside each append
+	Views     []Projection // folded behind the log
+	Reactors  []string     // the names of the handlers that append
+	Clock     Clock
+	Log       *slog.Logger
+}
+
+// Store is the logs of all workspaces in one database.
+type Store struct {
+	Config
+	Pool *pgxpool.Pool
+
+	tail     tail
+	progress Signals[domain.WorkspaceID] // a handler has finished a page
+
+	mu       sync.Mutex
+	writers  map[domain.WorkspaceID]*writer
+	watchers []Watcher
+	feeds    []*feed
+	closed   chan struct{}
+	running  sync.WaitGroup
+}
+
+// Open connects, and brings the schema up to date.
+func Open(ctx context.Context, c Config) (*Store, error) {
+	c.Decisions = append(slices.Clone(c.Decisions), marksProjection)
+	s := &Store{Config: c, writers: map[domain.WorkspaceID]*writer{}, closed: make(chan struct{})}
+	if err := migrate(ctx, c.URL); err != nil {
+		return nil, err
+	}
+	var err error
+	s.Pool, err = openPool(ctx, c.URL, 32, nil)
+	return s, err
+}
+
+// Close waits for the appends under way, and disconnects.
+func (s *Store) Close() {
+	s.mu.Lock()
+	close(s.closed)
+	s.mu.Unlock()
+	s.running.Wait()
+	s.Pool.Close()
+}
+
+const applicationName = "onset"
+
+// poolSettings pin every statement to its index. Queue tables swing between
+// empty and huge, and a plan made while one was empty would scan it.
+var poolSettings = map[string]string{
+	"application_name":  applicationName,
+	"plan_cache_mode":   "force_generic_plan",
+	"enable_seqscan":    "off",
+	"enable_bitmapscan": "off",
+	"jit":               "off",
+	"timezone":          "UTC",
+}
+
+const insistOnDurability = `SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
+
+func openPool(ctx context.Context, url string, size int32, settings map[string]string) (*pgxpool.Pool, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, errors.New("the database URL is not valid; write it like postgres://user:password@host/database")
+	}
+	config.MaxConns, config.MaxConnIdleTime, config.ConnConfig.ConnectTimeout = size, 5*time.Minute, 3*time.Second
+	maps.Copy(config.ConnConfig.RuntimeParams, poolSettings)
+	maps.Copy(config.ConnConfig.RuntimeParams, settings)
+	if settings["synchronous_commit"] == "" {
+		config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+			_, err := conn.Exec(ctx, insistOnDurability)
+			return err
+		}
+	}
+	return pgxpool.NewWithConfig(ctx, config)
+}
+
+// Connect opens a connection of the caller's own, with the server's usual planner.
+func (s *Store) Connect(ctx context.Context) (*pgx.Conn, error) {
+	config, err := pgx.ParseConfig(s.URL)
+	if err != nil {
+		return nil, err
+	}
+	config.RuntimeParams["application_name"], config.RuntimeParams["timezone"] = applicationName, "UTC"
+	return pgx.ConnectConfig(ctx, config)
+}
+
+const createHead = `
+INSERT INTO onset.heads (workspace, format, position, at, epoch, hash)
+VALUES ($1, $2, 0, 'epoch', 0, $3)
+ON CONFLICT DO NOTHING`
+
+const createCheckpoint = `
+INSERT INTO onset.checkpoints (workspace, name, version)
+SELECT $1, $2, $3 WHERE $4 OR (SELECT position FROM onset.heads WHERE workspace = $1) = 0
+ON CONFLICT DO NOTHING`
+
+// Create makes an empty log, unless the workspace has one, and a checkpoint
+// for each reactor that lacks one.
+func (s *Store) Create(ctx context.Context, workspace domain.WorkspaceID) error {
+	var batch pgx.Batch
+	batch.Queue(createHead, workspace, Format, make([]byte, len(Hash{})))
+	for _, p := range s.Projections() {
+		batch.Queue(createCheckpoint, workspace, p.Name(), p.Version(), false)
+	}
+	for _, name := range s.Reactors {
+		batch.Queue(createCheckpoint, workspace, name, reactorVersion, true)
+	}
+	if err := s.Pool.SendBatch(ctx, &batch).Close(); err != nil {
+		return fmt.Errorf("create the log of workspace %d: %w", workspace, err)
+	}
+	return nil
+}
+
+// Projections lists the decision tables' and then the views.
+func (s *Store) Projections() []Projection { return slices.Concat(s.Decisions, s.Views) }
+
+const listWorkspaces = `SELECT workspace FROM onset.heads ORDER BY workspace`
+
+// Workspaces lists all that have a log.
+func (s *Store) Workspaces(ctx context.Context) ([]domain.WorkspaceID, error) {
+	rows, _ := s.Pool.Query(ctx, listWorkspaces)
+	return pgx.CollectRows(rows, pgx.RowTo[domain.WorkspaceID])
+}
+
+// Now reads the clock.
+func (s *Store) Now(ctx context.Context) (now time.Time, err error) {
+	err = s.Pool.QueryRow(ctx, readClock).Scan(&now)
+	return s.Clock.At(now).UTC(), err
+}
+
+// Watcher hears of each commit, and must not block. Events is nil when they are
+// not at hand, as after another node's commit.
+type Watcher func(workspace domain.WorkspaceID, events []domain.Event, local bool)
+
+// Watch adds a watcher.
+func (s *Store) Watch(w Watcher) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.watchers = append(s.watchers, w)
+}
+
+func (s *Store) announce(workspace domain.WorkspaceID, events []domain.Event, local bool) {
+	s.mu.Lock()
+	watchers := s.watchers
+	s.mu.Unlock()
+	for _, w := range watchers {
+		w(workspace, events, local)
+	}
+}
+
+// Timer is when a workspace next has something to do.
+type Timer struct {
+	Workspace domain.WorkspaceID
+	Due       time.Time
+}

@@ -1,0 +1,92 @@
+package eventstore
+
+import (
+	"github.com/onset-engine/onset/domain"
+)
+
+// spillBytes is how much a transaction holds in memory before it writes that out.
+const spillBytes = 16 << 20
+
+// Tx is a session that holds the head lock. Only bounded work belongs in it:
+// no CEL and no network.
+type Tx struct {
+	*Session
+	actor   domain.Actor
+	bytes   int
+	spilled bool // not all of its events are in memory any more
+	effects int  // counts what commands have changed
+}
+
+// Emit appends an event and folds it into the decision tables, for the rest of
+// this command and those after it to see.
+func (tx *Tx) Emit(d domain.Draft) domain.Event {
+	if tx.bytes > spillBytes {
+		tx.spill()
+	}
+	e := domain.Event{
+		Workspace: tx.Workspace, Position: tx.Position + 1, At: tx.Now, Actor: tx.actor,
+		Fact: d.Fact, Payload: d.Payload, Size: int32(len(d.Payload)),
+	}
+	row := seal(e, tx.Hash)
+	eventRows.Add(tx.Session, row)
+	tx.Position, tx.Hash, tx.At, tx.events.appended = e.Position, row.Hash, e.At, append(tx.events.appended, e)
+	tx.bytes, tx.effects = tx.bytes+eventOverhead+len(d.Payload), tx.effects+1
+	for _, p := range tx.store.Decisions {
+		p.Fold(tx.Session, e)
+	}
+	return e
+}
+
+// EmitAll appends what a decision gave, or passes on its refusal.
+func (tx *Tx) EmitAll(drafts []domain.Draft, err error) error {
+	for i := 0; err == nil && i < len(drafts); i++ {
+		tx.Emit(drafts[i])
+	}
+	return err
+}
+
+// NextID is the id that the next event will have.
+func (tx *Tx) NextID() domain.ID { return domain.NewID(tx.Workspace, tx.Now, tx.Position+1) }
+
+// Exec runs a statement as part of the commit.
+func (tx *Tx) Exec(sql string, args ...any) {
+	tx.effects++
+	tx.Session.Exec(sql, args...)
+}
+
+func (tx *Tx) spill() {
+	tx.stage()
+	tx.roundTrip()
+	tx.events, tx.bytes, tx.spilled = eventCache{wanted: tx.events.wanted}, 0, true
+}
+
+// RaiseEpoch makes all work that was prepared from earlier reads start again.
+func (tx *Tx) RaiseEpoch() {
+	tx.Epoch++
+	tx.effects++
+}
+
+const blankPayloads = `
+UPDATE onset.events SET payload = NULL, salt = NULL
+WHERE workspace = $1 AND position = ANY($2) AND payload IS NOT NULL`
+
+// Blank removes payloads for good. Their digests stay, so the chain still verifies.
+func (tx *Tx) Blank(task domain.ID, positions []domain.Position) {
+	tx.Emit(domain.Draft{Fact: &domain.PayloadsBlanked{Task: task, Positions: positions}})
+	tx.spill()
+	tx.Exec(blankPayloads, tx.Workspace, positions)
+	tx.RaiseEpoch()
+}
+
+const moveHead = `UPDATE onset.heads SET position = $2, at = $3, epoch = $4, hash = $5 WHERE workspace = $1`
+
+func (tx *Tx) commit() {
+	if tx.stage(); tx.err != nil {
+		return
+	}
+	tx.Exec(moveHead, tx.Workspace, tx.Position, tx.At, tx.Epoch, tx.Hash)
+	tx.Exec("COMMIT")
+	if tx.roundTrip(); tx.err != nil && !rolledBack(tx.err) {
+		tx.err = outcomeUnknown(tx.err)
+	}
+}

@@ -1,0 +1,141 @@
+package eventstore
+
+import (
+	"context"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/hmac"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash"
+	"sync"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/onset-engine/onset/domain"
+)
+
+// MinSecretKey is the least length of the secret key, in bytes.
+const MinSecretKey = 16
+
+// ErrWrongKey refuses a secret key other than the one that the database was set up with.
+var ErrWrongKey = errors.New("the secret key is not the one this database was set up with; set ONSET_SECRET_KEY to that one, or put its secret.key file back in the data directory")
+
+// Vault holds what is derived from the secret key, which is kept outside the
+// database: the cipher of secrets, and each workspace's keyed hash.
+type Vault struct {
+	root    []byte
+	cipher  cipher.AEAD
+	hashers sync.Map
+}
+
+// SecretKind separates the names in the table of secrets.
+type SecretKind string
+
+// The kinds of secret. A token's name is its hash, and its value is not encrypted.
+const (
+	NamedSecret   SecretKind = "named"
+	SigningSecret SecretKind = "signing"
+	Token         SecretKind = "token"
+	keyCheck      SecretKind = "check"
+)
+
+const (
+	insertCheck  = `INSERT INTO onset.secrets VALUES ($1, $2, '', $3) ON CONFLICT DO NOTHING`
+	putSecret    = `INSERT INTO onset.secrets VALUES ($1, $2, $3, $4) ON CONFLICT (workspace, kind, name) DO UPDATE SET value = excluded.value`
+	deleteSecret = `DELETE FROM onset.secrets WHERE workspace = $1 AND kind = $2 AND name = $3`
+	readSecret   = `SELECT value FROM onset.secrets WHERE workspace = $1 AND kind = $2 AND name = $3`
+)
+
+// Unlock checks the secret key against the database, which adopts the first it is given.
+func (s *Store) Unlock(ctx context.Context, secretKey string) (*Vault, error) {
+	if len(secretKey) < MinSecretKey {
+		return nil, fmt.Errorf("the secret key is shorter than %d characters; make one with: openssl rand -hex 32", MinSecretKey)
+	}
+	v := &Vault{root: []byte(secretKey)}
+	block, _ := aes.NewCipher(v.derive("secrets"))
+	v.cipher, _ = cipher.NewGCMWithRandomNonce(block)
+	var stored []byte
+	var batch pgx.Batch
+	batch.Queue(insertCheck, domain.SystemWorkspace, keyCheck, v.derive("check"))
+	batch.Queue(readSecret, domain.SystemWorkspace, keyCheck, "").QueryRow(func(row pgx.Row) error { return row.Scan(&stored) })
+	if err := s.Pool.SendBatch(ctx, &batch).Close(); err != nil {
+		return nil, fmt.Errorf("check the secret key: %w", err)
+	}
+	if !hmac.Equal(stored, v.derive("check")) {
+		return nil, ErrWrongKey
+	}
+	return v, nil
+}
+
+func (v *Vault) derive(purpose string) []byte {
+	key, _ := hkdf.Key(sha256.New, v.root, nil, "onset "+purpose, sha256.Size)
+	return key
+}
+
+// binding ties a ciphertext to its row, so that it opens nowhere else.
+func binding(workspace domain.WorkspaceID, kind SecretKind, name string) []byte {
+	return domain.Frame(nil, fmt.Sprint(workspace), string(kind), name)
+}
+
+// Put stores a secret, encrypted, with the commit.
+func (v *Vault) Put(tx *Tx, kind SecretKind, name, value string) {
+	tx.PutPlain(kind, name, v.cipher.Seal(nil, nil, []byte(value), binding(tx.Workspace, kind, name)))
+}
+
+// Get reads a secret.
+func (v *Vault) Get(s *Session, kind SecretKind, name string) (string, bool) {
+	sealed := s.Plain(kind, name)
+	if sealed == nil {
+		return "", false
+	}
+	value, err := v.cipher.Open(nil, nil, sealed, binding(s.Workspace, kind, name))
+	if err != nil {
+		s.Fail(fmt.Errorf("decrypt the secret %s: %w", name, err))
+	}
+	return string(value), err == nil
+}
+
+// PutPlain stores a row of the table of secrets as it is given.
+func (tx *Tx) PutPlain(kind SecretKind, name string, value []byte) {
+	tx.Exec(putSecret, tx.Workspace, kind, name, value)
+}
+
+// Plain reads a row of the table of secrets as it is stored, or nil.
+func (s *Session) Plain(kind SecretKind, name string) []byte {
+	return One(s, pgx.RowTo[[]byte], readSecret, kind, name)
+}
+
+// DeleteSecret removes a secret with the commit.
+func (tx *Tx) DeleteSecret(kind SecretKind, name string) {
+	tx.Exec(deleteSecret, tx.Workspace, kind, name)
+}
+
+// Hasher gives a workspace's keyed hash.
+func (v *Vault) Hasher(workspace domain.WorkspaceID) domain.Hasher {
+	if h, made := v.hashers.Load(workspace); made {
+		return h.(*hasher)
+	}
+	key := v.derive(fmt.Sprint("keys of workspace ", workspace))
+	h := &hasher{sync.Pool{New: func() any { return &mac{Hash: hmac.New(sha256.New, key)} }}}
+	v.hashers.Store(workspace, h)
+	return h
+}
+
+type hasher struct{ macs sync.Pool }
+
+type mac struct {
+	hash.Hash
+	space []byte
+}
+
+func (h *hasher) Key(parts ...string) domain.Key {
+	m := h.macs.Get().(*mac)
+	defer h.macs.Put(m)
+	m.Reset()
+	m.space = domain.Frame(m.space[:0], parts...)
+	m.Write(m.space)
+	return domain.Key(m.Sum(m.space[:0]))
+}

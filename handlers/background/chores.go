@@ -1,0 +1,101 @@
+package background
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/agenda"
+	"github.com/onset-engine/onset/projections/configuration"
+	"github.com/onset-engine/onset/projections/tasks"
+)
+
+// reconsider is how soon a change of settings on another node takes effect here.
+const reconsider = 5 * time.Minute
+
+// chores begins the tasks that go by the calendar. A slot is taken under the
+// head lock, so it is begun once however many nodes there are.
+type chores struct {
+	store    *eventstore.Store
+	catalogs *configuration.Cache
+
+	mu   sync.Mutex
+	next map[domain.WorkspaceID]time.Time
+}
+
+// Chores begins each workspace's daily sweep, and its retention if it has any.
+func Chores(store *eventstore.Store, catalogs *configuration.Cache) agenda.Loop {
+	c := &chores{store: store, catalogs: catalogs, next: map[domain.WorkspaceID]time.Time{}}
+	store.Watch(func(workspace domain.WorkspaceID, events []domain.Event, _ bool) {
+		if slices.ContainsFunc(events, changesCalendar) {
+			c.plan(workspace, time.Time{})
+		}
+	})
+	turns := make(chan struct{}, 2)
+	return &agenda.Agenda[domain.WorkspaceID]{Name: "chores", Store: store, Find: c.find, Step: func(ctx context.Context, workspace domain.WorkspaceID) (time.Duration, error) {
+		turns <- struct{}{}
+		defer func() { <-turns }()
+		return agenda.Idle, c.begin(ctx, workspace)
+	}}
+}
+
+func changesCalendar(e domain.Event) bool {
+	switch e.Fact.(type) {
+	case *domain.WorkspaceChanged, *domain.RecordTypeSaved:
+		return true
+	}
+	return false
+}
+
+func (c *chores) plan(workspace domain.WorkspaceID, at time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.next[workspace] = at
+}
+
+func (c *chores) find(ctx context.Context) (due []agenda.Due[domain.WorkspaceID], _ error) {
+	workspaces, err := c.store.Workspaces(ctx)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, workspace := range workspaces {
+		due = append(due, agenda.Due[domain.WorkspaceID]{Key: workspace, At: c.next[workspace]})
+	}
+	return due, err
+}
+
+func (c *chores) begin(ctx context.Context, workspace domain.WorkspaceID) error {
+	var due []domain.Chore
+	var next time.Time
+	err := c.store.Read(ctx, workspace, func(s *eventstore.Session) error {
+		next = s.Now.Add(reconsider)
+		c.catalogs.Latest(s, func(catalog *domain.Catalog) { due = catalog.Chores(s.Now) })
+		due = slices.DeleteFunc(due, func(chore domain.Chore) bool {
+			if chore.Next.Before(next) {
+				next = chore.Next
+			}
+			return !isDue(s, chore)
+		})
+		return nil
+	})
+	if err == nil && len(due) > 0 {
+		err = c.store.Append(workspace, eventstore.Command{Actor: domain.ActorTasks, Decide: func(tx *eventstore.Tx) error {
+			for _, chore := range due {
+				if isDue(tx.Session, chore) {
+					tx.Emit(chore.Queue())
+				}
+			}
+			return nil
+		}})
+	}
+	if err == nil {
+		c.plan(workspace, next)
+	}
+	return err
+}
+
+func isDue(s *eventstore.Session, chore domain.Chore) bool {
+	return chore.Order != nil && chore.Slot.After(tasks.LastSlot(s, chore.Order.TaskKind()))
+}

@@ -1,0 +1,144 @@
+package background
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/evaluator"
+	"github.com/onset-engine/onset/projections/configuration"
+	"github.com/onset-engine/onset/projections/queue"
+	"github.com/onset-engine/onset/projections/records"
+	"github.com/onset-engine/onset/projections/runs"
+	"github.com/onset-engine/onset/projections/waits"
+)
+
+const retentionPage = 20_000
+
+// aged is a payload that is past keeping, unless its record or run still needs it.
+type aged struct {
+	position domain.Position
+	record   domain.Key // for a record's own event
+	run      domain.ID
+}
+
+// expire blanks a page of old payloads. It starts from the beginning each time,
+// as what was spared as current may have been replaced since.
+func expire(j *Job, order domain.Retention) error {
+	if _, err := j.awaitOutcomes(runs.Projection.Name()); err != nil {
+		return err
+	}
+	var old []aged
+	var examined int
+	var through, end domain.Position
+	if err := j.Read(func(s *eventstore.Session) error {
+		end = min(j.ID.Position(), s.Before(s.Now.Add(-order.Shortest())))
+		through = min(j.Cursor+retentionPage, end)
+		events := s.Select(eventstore.WithPayloads, j.Cursor, through)
+		old, examined = expired(s, order, events), len(events)
+		return nil
+	}); err != nil {
+		return err
+	}
+	return j.Commit(func(tx *eventstore.Tx) (domain.Draft, error) {
+		if j.Cursor >= end || !order.Equal(configuration.Current(tx.Session).Retention()) {
+			return j.Finish(domain.TaskIsDone, j.TaskProgress, ""), nil
+		}
+		unneeded := unneeded(tx.Session, old)
+		if len(unneeded) > 0 {
+			tx.Blank(j.ID, unneeded)
+		}
+		return j.Advance(j.Progress(through, 0, end, examined, len(unneeded)), tx.Now), nil
+	})
+}
+
+// expired ages a run from its end, and by the type of the record that caused it.
+func expired(s *eventstore.Session, r domain.Retention, events []domain.Event) (old []aged) {
+	var openings []domain.Position
+	for _, e := range events {
+		openings = append(openings, runOf(e).Position())
+	}
+	opened := byPosition(s, openings)
+	var related []domain.Position
+	last := map[domain.Position]domain.Position{}
+	for _, ref := range runs.In(s).Find(slices.Collect(maps.Values(opened))...) {
+		last[ref.Position], related = ref.Last, append(related, ref.Last)
+	}
+	for _, e := range events {
+		related = append(related, activityOf(e, opened))
+	}
+	facts := byPosition(s, related)
+	for _, e := range events {
+		a, since := aged{position: e.Position, run: runOf(e)}, e.At
+		if f, ok := e.Fact.(*domain.RecordChanged); ok {
+			a.record = f.Record
+		} else if !a.run.IsZero() {
+			since = facts[last[a.run.Position()]].At
+		}
+		recordType := ""
+		if f, ok := facts[activityOf(e, opened)].Fact.(*domain.RecordChanged); ok {
+			recordType = f.Of().String()
+		}
+		if _, configures := e.Fact.(domain.Configuration); !configures && r.Expired(recordType, since, s.Now) {
+			old = append(old, a)
+		}
+	}
+	return old
+}
+
+func runOf(e domain.Event) domain.ID {
+	switch f := e.Fact.(type) {
+	case *domain.RunOpened:
+		return e.ID()
+	case domain.RunFact:
+		return f.Ref().Run
+	}
+	return domain.ID{}
+}
+
+func activityOf(e domain.Event, opened map[domain.Position]domain.Event) domain.Position {
+	if f, ok := opened[runOf(e).Position()].Fact.(*domain.RunOpened); ok {
+		return f.Cause.Activity.Position()
+	}
+	if f, ok := e.Fact.(*domain.ActivityDecided); ok {
+		return f.Cause.Activity.Position()
+	}
+	return e.Position
+}
+
+func byPosition(s *eventstore.Session, positions []domain.Position) map[domain.Position]domain.Event {
+	events := map[domain.Position]domain.Event{}
+	for _, e := range s.Facts(positions) {
+		events[e.Position] = e
+	}
+	return events
+}
+
+// unneeded spares a record's current data, and all of a record that has a change
+// yet to be evaluated, a wait or an unfinished run.
+func unneeded(s *eventstore.Session, old []aged) (positions []domain.Position) {
+	var keys []domain.Key
+	for _, a := range old {
+		records.Want(s, a.record)
+		queue.Want(s, a.run)
+		if !a.record.IsZero() {
+			keys = append(keys, a.record)
+		}
+	}
+	busy, evaluated := map[domain.Key]bool{}, s.Reached(evaluator.Name)
+	for _, key := range queue.Busy(s, keys) {
+		busy[key] = true
+	}
+	for _, pair := range waits.Watching(s, keys) {
+		busy[pair.Target] = true
+	}
+	for _, a := range old {
+		record := records.Get(s, a.record)
+		current := record.State == domain.RecordLive && record.Position == a.position
+		if _, unfinished := queue.Get(s, a.run); !unfinished && !current && !busy[a.record] && record.Position <= evaluated {
+			positions = append(positions, a.position)
+		}
+	}
+	return positions
+}

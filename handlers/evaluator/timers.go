@@ -1,0 +1,45 @@
+package evaluator
+
+import (
+	"context"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/agenda"
+	"github.com/onset-engine/onset/projections/waits"
+)
+
+const timersAtOnce = 2000
+
+// Timers asks for the evaluation of each wait whose pause has run out.
+func Timers(store *eventstore.Store) agenda.Loop {
+	return &agenda.Agenda[domain.WorkspaceID]{
+		Name: "requeue timers", Store: store,
+		Find: func(ctx context.Context) ([]agenda.Due[domain.WorkspaceID], error) {
+			return agenda.Workspaces(waits.Timers(ctx, store.Pool))
+		},
+		Step: func(ctx context.Context, workspace domain.WorkspaceID) (time.Duration, error) {
+			return wakeDue(ctx, store, workspace)
+		},
+	}
+}
+
+// wakeDue keeps pace with the evaluator, so that live activities are not held
+// up behind a flood of requests.
+func wakeDue(ctx context.Context, store *eventstore.Store, workspace domain.WorkspaceID) (time.Duration, error) {
+	woken := 0
+	err := store.Append(workspace, eventstore.Command{Actor: domain.ActorEvaluator, Decide: func(tx *eventstore.Tx) error {
+		due := waits.Due(tx.Session, timersAtOnce)
+		for _, wait := range due {
+			_ = tx.EmitAll(wait.Wake(), nil)
+		}
+		woken = len(due)
+		return nil
+	}})
+	if err != nil || woken < timersAtOnce {
+		return agenda.Idle, err
+	}
+	_, err = store.CatchUp(ctx, workspace, time.Minute, Name)
+	return 0, err
+}

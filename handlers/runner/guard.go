@@ -1,0 +1,64 @@
+package runner
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// GuardError refuses a connection into a network that was not allowed.
+type GuardError struct{ Address netip.Addr }
+
+func (e *GuardError) Error() string {
+	return fmt.Sprintf("%s is a loopback, private or link-local address; to reach it, start Onset with --allow-network %s",
+		e.Address, netip.PrefixFrom(e.Address, e.Address.BitLen()))
+}
+
+// reserved are the ranges that are not public, beyond those that netip knows.
+var reserved = []netip.Prefix{
+	netip.MustParsePrefix("0.0.0.0/8"),
+	netip.MustParsePrefix("100.64.0.0/10"),
+	netip.MustParsePrefix("192.0.0.0/24"),
+	netip.MustParsePrefix("198.18.0.0/15"),
+	netip.MustParsePrefix("240.0.0.0/4"),
+	netip.MustParsePrefix("::/96"),
+	netip.MustParsePrefix("64:ff9b:1::/48"),
+	netip.MustParsePrefix("2001::/32"),
+	netip.MustParsePrefix("2002::/16"),
+	netip.MustParsePrefix("fec0::/10"),
+}
+
+var nat64 = netip.MustParsePrefix("64:ff9b::/96")
+
+// MayReach reports whether an address is public, or in an allowed network.
+func MayReach(address netip.Addr, allowed []netip.Prefix) bool {
+	if address = address.Unmap().WithZone(""); nat64.Contains(address) {
+		address = netip.AddrFrom4([4]byte(address.AsSlice()[12:]))
+	}
+	within := func(p netip.Prefix) bool { return p.Contains(address) }
+	return slices.ContainsFunc(allowed, within) || address.IsGlobalUnicast() && !address.IsPrivate() && !slices.ContainsFunc(reserved, within)
+}
+
+// NewClient makes the client for calls to addresses that users gave. It checks
+// each address as it dials, so no answer from DNS gets round the check. For the
+// same reason it uses no proxy, and it follows no redirect.
+func NewClient(allowed []netip.Prefix) *http.Client {
+	dialer := &net.Dialer{Timeout: 10 * time.Second, Control: func(_, address string, _ syscall.RawConn) error {
+		target, err := netip.ParseAddrPort(address)
+		if err == nil && !MayReach(target.Addr(), allowed) {
+			return &GuardError{target.Addr().Unmap().WithZone("")}
+		}
+		return err
+	}}
+	return &http.Client{
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Transport: &http.Transport{
+			DialContext: dialer.DialContext, ForceAttemptHTTP2: true, MaxIdleConns: 16 * PerHost, MaxIdleConnsPerHost: PerHost,
+			IdleConnTimeout: 30 * time.Second, TLSHandshakeTimeout: 10 * time.Second, MaxResponseHeaderBytes: 64 << 10,
+		},
+	}
+}

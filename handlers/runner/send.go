@@ -1,0 +1,141 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+)
+
+// How much of a reply is kept: as the output of a success, and in a failure's message.
+const (
+	maxReply  = 512 << 10
+	maxExcuse = 1 << 10
+)
+
+// reply is an http step's output.
+type reply struct {
+	Status    int       `json:"status"`
+	Body      data.JSON `json:"body"`
+	Truncated bool      `json:"truncated,omitzero"`
+}
+
+func (r *Runner) send(ctx context.Context, d *delivery, limit time.Duration) (domain.Result, *domain.Failure) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	request, err := d.signed(ctx)
+	if err != nil {
+		return domain.Result{}, d.unreached(err, limit)
+	}
+	response, err := r.client.Do(request)
+	if err != nil {
+		return domain.Result{}, d.unreached(err, limit)
+	}
+	defer response.Body.Close()
+	// The status has come, so a body that breaks off does not undo the delivery.
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxReply+domain.MaxSecretSize))
+	text := d.redact(body)
+	if status := response.StatusCode; status/100 != 2 {
+		failure := &domain.Failure{Final: !domain.WorthRetrying(status), RetryAfter: retryAfter(response.Header.Get("Retry-After"))}
+		failure.Message = excuse(status, text)
+		return domain.Result{}, failure
+	}
+	return domain.Result{Output: output(response.StatusCode, text, err != nil || len(body) > maxReply)}, nil
+}
+
+// signed gives the request its headers. The id is the same in every attempt, and
+// the time is this node's, as the receiver compares it with its own.
+func (d *delivery) signed(ctx context.Context) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, d.request.Method, d.request.URL.String(), bytes.NewReader(d.request.Body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("User-Agent", "Onset")
+	if d.request.Body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	for name, value := range d.request.Headers {
+		request.Header.Set(name, value)
+	}
+	id, now, signatures := fmt.Sprintf("msg_%s_%d", d.Run, d.Work.Step), time.Now(), make([]string, len(d.signers))
+	for i, secret := range d.signers {
+		signer, err := standardwebhooks.NewWebhook(secret)
+		if err == nil {
+			signatures[i], err = signer.Sign(id, now, d.request.Body)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("sign the request: %w", err)
+		}
+	}
+	request.Header.Set(standardwebhooks.HeaderWebhookID, id)
+	request.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	request.Header.Set(standardwebhooks.HeaderWebhookSignature, strings.Join(signatures, " "))
+	request.Header.Set("Onset-Run", d.Run.String())
+	return request, nil
+}
+
+// unreached explains a request that got no answer, without its URL, which may hold a secret.
+func (d *delivery) unreached(err error, limit time.Duration) *domain.Failure {
+	if cause, ok := errors.AsType[*url.Error](err); ok {
+		err = cause.Err
+	}
+	refused, guarded := errors.AsType[*GuardError](err)
+	if guarded {
+		err = refused
+	} else if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("no answer within %s", domain.Duration(limit))
+	}
+	return &domain.Failure{Result: domain.Result{Message: d.redact([]byte(err.Error()))}, Final: guarded}
+}
+
+// redact first undoes JSON's optional escapes, behind which a secret could hide.
+func (d *delivery) redact(body []byte) string {
+	if len(d.hidden) == 0 {
+		return string(body)
+	}
+	body, _ = jsontext.AppendFormat(nil, body)
+	return domain.Redactor(d.hidden).Replace(string(body))
+}
+
+func output(status int, text string, truncated bool) data.JSON {
+	r := reply{Status: status, Truncated: truncated}
+	if body, err := data.Clean([]byte(text)); err == nil && !truncated {
+		r.Body = body
+	} else if text != "" {
+		r.Body = data.AppendText(nil, text[:min(len(text), maxReply)])
+	}
+	return data.Encode(r)
+}
+
+func excuse(status int, text string) string {
+	message := fmt.Sprintf("the receiver answered %d %s", status, http.StatusText(status))
+	if status/100 == 3 {
+		message += ", and Onset follows no redirect; use the final address"
+	}
+	if text = strings.TrimSpace(text[:min(len(text), maxExcuse)]); text != "" {
+		message += ": " + text
+	}
+	return message
+}
+
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, 1e9) * float64(time.Second))
+	}
+	if at, err := http.ParseTime(header); err == nil {
+		return time.Until(at)
+	}
+	return 0
+}

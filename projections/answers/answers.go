@@ -1,0 +1,32 @@
+// Package answers finds the answer that was given to an idempotency key.
+package answers
+
+import (
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+var answers = eventstore.NewTable[[16]byte]("answers", "key",
+	eventstore.Col("position", func(p *int64) *int64 { return p }),
+)
+
+type projection struct{ eventstore.Folding }
+
+// Projection is a decision table.
+var Projection = projection{eventstore.Folds("answers", 1, &answers.Shape)}
+
+func (projection) Fold(s *eventstore.Session, e domain.Event) {
+	if f, ok := e.Fact.(*domain.RequestAnswered); ok {
+		answers.In(s).Insert(f.Key, e.Position)
+	}
+}
+
+// Want asks for a key to be read with the next.
+func Want(s *eventstore.Session, key domain.Key) { answers.In(s).Want(key) }
+
+// Get gives the answer to a key, or nil if it has not been used.
+func Get(s *eventstore.Session, key domain.Key) *domain.RequestAnswered {
+	position, _ := answers.In(s).Get(key)
+	answer, _ := s.Event(position).Fact.(*domain.RequestAnswered)
+	return answer
+}

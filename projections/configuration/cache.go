@@ -1,0 +1,57 @@
+package configuration
+
+import (
+	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+const cachedWorkspaces = 2048
+
+// Cache keeps catalogs for work outside the head lock, so that it neither loads
+// nor compiles them again.
+type Cache struct {
+	held *lru.Cache[domain.WorkspaceID, *held]
+}
+
+type held struct {
+	sync.Mutex
+	catalog *domain.Catalog
+	epoch   int64
+}
+
+// NewCache makes an empty cache.
+func NewCache() *Cache {
+	cache, _ := lru.New[domain.WorkspaceID, *held](cachedWorkspaces)
+	return &Cache{cache}
+}
+
+// AsOf lends f the catalog as of a position. F may apply the events after it.
+func (c *Cache) AsOf(s *eventstore.Session, position domain.Position, f func(*domain.Catalog)) {
+	c.lend(s, position, true, f)
+}
+
+// Latest lends f a catalog that is at least as new as the session.
+func (c *Cache) Latest(s *eventstore.Session, f func(*domain.Catalog)) {
+	c.lend(s, s.Position, false, f)
+}
+
+func (c *Cache) lend(s *eventstore.Session, position domain.Position, exactly bool, f func(*domain.Catalog)) {
+	h := &held{}
+	if earlier, found, _ := c.held.PeekOrAdd(s.Workspace, h); found {
+		h = earlier
+		c.held.Get(s.Workspace)
+	}
+	h.Lock()
+	defer h.Unlock()
+	if h.catalog == nil || h.epoch != s.Epoch || exactly && h.catalog.Position > position {
+		h.catalog, h.epoch = domain.NewCatalog(), s.Epoch
+	}
+	Advance(s, h.catalog, position)
+	if s.Err() == nil {
+		f(h.catalog)
+	}
+}

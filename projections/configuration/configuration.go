@@ -1,0 +1,120 @@
+// Package configuration indexes the events that configure a workspace, and folds
+// them into a catalog as of any position.
+package configuration
+
+import (
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+type change struct {
+	position   domain.Position
+	kind, name string
+	removal    bool
+}
+
+var changes = eventstore.NewSeries("configuration", []string{"position"},
+	eventstore.Col("position", func(c *change) *int64 { return &c.position }),
+	eventstore.Col("kind", func(c *change) *string { return &c.kind }),
+	eventstore.Col("name", func(c *change) *string { return &c.name }),
+	eventstore.Col("removal", func(c *change) *bool { return &c.removal }),
+)
+
+type projection struct{ eventstore.Folding }
+
+// Projection is a decision table.
+var Projection = projection{eventstore.Folds("configuration", 1, &changes.Shape)}
+
+func (projection) Fold(s *eventstore.Session, e domain.Event) {
+	f, ok := e.Fact.(domain.Configuration)
+	if !ok {
+		return
+	}
+	_, removal := f.(domain.Removal)
+	changes.Add(s, change{e.Position, string(f.Subject().Kind), f.Subject().Name, removal})
+	if m := eventstore.Recall[memory](s); m.fresh {
+		m.catalog.Apply(e)
+	}
+}
+
+// memory is a session's catalog, which outlives its transactions.
+type memory struct {
+	catalog *domain.Catalog
+	fresh   bool
+}
+
+func (m *memory) Outdate(trusted domain.Position) {
+	if m.fresh = false; m.catalog != nil && m.catalog.Position > trusted {
+		m.catalog = nil
+	}
+}
+
+// Current gives the whole configuration as the session sees it. Under the head
+// lock that is cheap, and follows what the transaction emits.
+func Current(s *eventstore.Session) *domain.Catalog {
+	m := eventstore.Recall[memory](s)
+	if !m.fresh {
+		if m.catalog == nil {
+			m.catalog = domain.NewCatalog()
+		}
+		Advance(s, m.catalog, s.Position)
+		if m.fresh = true; s.Err() != nil {
+			m.catalog = domain.NewCatalog()
+		}
+	}
+	return m.catalog
+}
+
+const changesInRange = `
+SELECT position FROM onset.configuration
+WHERE workspace = $1 AND position > $2 AND position <= $3 ORDER BY position`
+
+// Advance brings a catalog up to a position.
+func Advance(s *eventstore.Session, c *domain.Catalog, through domain.Position) {
+	apply(s, c, eventstore.Collect(s, pgx.RowTo[int64], changesInRange, c.Position, through))
+}
+
+const changesOfSubjects = `
+SELECT change.position
+FROM unnest($2::text[], $3::text[]) subject (kind, name),
+     LATERAL (SELECT position FROM onset.configuration c
+              WHERE workspace = $1 AND c.kind = subject.kind AND c.kind <> '' AND c.name = subject.name AND position + 0 <= $4 OFFSET 0) change
+ORDER BY 1`
+
+// Of gives a catalog that holds only some subjects, as of a position.
+func Of(s *eventstore.Session, asOf domain.Position, subjects ...domain.Subject) *domain.Catalog {
+	kinds, names := make([]string, len(subjects)), make([]string, len(subjects))
+	for i, subject := range subjects {
+		kinds[i], names[i] = string(subject.Kind), subject.Name
+	}
+	c := domain.NewCatalog()
+	apply(s, c, eventstore.Collect(s, pgx.RowTo[int64], changesOfSubjects, kinds, names, asOf))
+	return c
+}
+
+const lastChange = `
+SELECT NOT removal FROM onset.configuration
+WHERE workspace = $1 AND kind = $2 AND kind <> '' AND name = $3 ORDER BY name DESC, position DESC LIMIT 1`
+
+// Exists reports whether a subject is there.
+func Exists(s *eventstore.Session, subject domain.Subject) bool {
+	return eventstore.One(s, pgx.RowTo[bool], lastChange, subject.Kind, subject.Name)
+}
+
+// Workspace is the subject that holds the settings.
+var Workspace = domain.Subject{Kind: domain.SubjectWorkspace}
+
+func apply(s *eventstore.Session, c *domain.Catalog, positions []domain.Position) {
+	for some := range slices.Chunk(positions, 2000) {
+		for _, e := range s.Events(some) {
+			if s.Err() == nil {
+				c.Apply(e)
+			}
+		}
+		s.Release()
+	}
+}

@@ -1,0 +1,40 @@
+// Package copies finds the events whose payloads may hold the data of another
+// record or run, so that an erasure reaches them.
+package copies
+
+import (
+	"github.com/jackc/pgx/v5"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+type row struct {
+	source   [16]byte
+	position domain.Position
+}
+
+var copies = eventstore.NewSeries("copies", []string{"source", "position"},
+	eventstore.Col("source", func(r *row) *[16]byte { return &r.source }),
+	eventstore.Col("position", func(r *row) *int64 { return &r.position }),
+)
+
+type projection struct{ eventstore.Folding }
+
+// Projection is a view.
+var Projection = projection{eventstore.Folds("copies", 1, &copies.Shape)}
+
+func (projection) Fold(s *eventstore.Session, e domain.Event) {
+	if f, ok := e.Fact.(interface{ CopiedFrom() []domain.Key }); ok {
+		for _, source := range f.CopiedFrom() {
+			copies.Add(s, row{source, e.Position})
+		}
+	}
+}
+
+const copiesOf = `SELECT DISTINCT position FROM onset.copies WHERE workspace = $1 AND source = ANY($2) ORDER BY position`
+
+// Of gives the events that copied from any of the sources: records' keys, or runs' ids.
+func Of(s *eventstore.Session, sources []domain.Key) []domain.Position {
+	return eventstore.Collect(s, pgx.RowTo[int64], copiesOf, eventstore.UUIDs(sources))
+}

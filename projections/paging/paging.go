@@ -1,0 +1,85 @@
+// Package paging cuts lists into pages, newest first. A cursor is a position,
+// so entries that share a time are neither lost nor repeated.
+package paging
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+// MaxLimit bounds the items of a page.
+const MaxLimit = 1000
+
+// A page ends early once its items hold this much of users' data. They are
+// built a few at a time, so that it never holds much more.
+const (
+	pageBytes = 16 << 20
+	chunk     = 50
+)
+
+// Query asks for the Limit items before a position.
+type Query struct {
+	Before domain.Position
+	Limit  int
+}
+
+// Parse reads a cursor, which is empty for the first page.
+func Parse(cursor string, limit int) (Query, error) {
+	if cursor == "" {
+		return Query{math.MaxInt64, limit}, nil
+	}
+	before, err := strconv.ParseInt(cursor, 10, 64)
+	if err != nil || before < 1 {
+		return Query{}, refusal.Field("cursor", "is not one that a list gave as next")
+	}
+	return Query{before, limit}, nil
+}
+
+// Fetch is how many rows to read: one more than is asked for tells if there are more.
+func (q Query) Fetch() int { return q.Limit + 1 }
+
+// List is one page.
+type List[T any] struct {
+	Items []T     `json:"items"`
+	Next  *string `json:"next" doc:"The cursor of the next page, or null on the last"`
+}
+
+// Fill makes a page from up to Fetch rows. Build turns some into items, and says
+// how many bytes of data those hold.
+func Fill[R, T any](s *eventstore.Session, q Query, rows []R, position func(R) domain.Position, build func([]R) ([]T, int)) List[T] {
+	list, done := List[T]{Items: []T{}}, 0
+	for size := 0; done < min(len(rows), q.Limit) && size < pageBytes; s.Release() {
+		end := min(done+chunk, len(rows), q.Limit)
+		items, bytes := build(rows[done:end])
+		list.Items, size, done = append(list.Items, items...), size+bytes, end
+	}
+	if done < len(rows) {
+		list.Next = new(strconv.FormatInt(position(rows[done-1]), 10))
+	}
+	return list
+}
+
+// Each is a build for Fill whose items are small and made one by one.
+func Each[R, T any](item func(R) T) func([]R) ([]T, int) {
+	return func(rows []R) (items []T, _ int) {
+		for _, row := range rows {
+			items = append(items, item(row))
+		}
+		return items, 0
+	}
+}
+
+// Itself is the position of a row that is one.
+func Itself(position domain.Position) domain.Position { return position }
+
+// Optional gives nil for the zero value, which JSON shows as null.
+func Optional[T comparable](v T) *T {
+	if v == *new(T) {
+		return nil
+	}
+	return &v
+}

@@ -1,0 +1,128 @@
+// Package queue keeps the unfinished runs with their leases, and what decides
+// whether a run may start: flow-control gates, unique keys and the quota's count.
+package queue
+
+import (
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+var work = eventstore.NewTable[int64]("queue", "position",
+	eventstore.Col("run", func(w *domain.Work) *[16]byte { return (*[16]byte)(&w.Run) }),
+	eventstore.Col("workflow", func(w *domain.Work) *string { return &w.Workflow }),
+	eventstore.Col("trigger", func(w *domain.Work) *string { return &w.Trigger }),
+	eventstore.Col("definition", func(w *domain.Work) *int64 { return &w.Definition }),
+	eventstore.Col("record", func(w *domain.Work) *[16]byte { return (*[16]byte)(&w.Record) }),
+	eventstore.Col("input", func(w *domain.Work) *int64 { return &w.Input }),
+	eventstore.Col("size", func(w *domain.Work) *int32 { return &w.Size }),
+	eventstore.Col("guarded", func(w *domain.Work) *bool { return &w.Guarded }),
+	eventstore.Col("lane", func(w *domain.Work) *string { return (*string)(&w.Lane) }),
+	eventstore.Col("due", func(w *domain.Work) *time.Time { return &w.Due }),
+	eventstore.Col("hold", func(w *domain.Work) *string { return (*string)(&w.Hold) }),
+	eventstore.Col("slot", func(w *domain.Work) *bool { return &w.HasSlot }),
+	eventstore.Col("step", func(w *domain.Work) *int32 { return &w.Step }),
+	eventstore.Col("attempt", func(w *domain.Work) *int32 { return &w.Attempt }),
+	eventstore.Col("since", func(w *domain.Work) *time.Time { return &w.Since }),
+	eventstore.Col("lease", func(w *domain.Work) *int64 { return &w.Lease }),
+	eventstore.Col("done", func(w *domain.Work) *int64 { return &w.Done }),
+	eventstore.Col("last", func(w *domain.Work) *int64 { return &w.Last }),
+)
+
+var gates = eventstore.NewTable[[16]byte]("gates", "gate",
+	eventstore.Col("count", func(g *domain.Gate) *int32 { return &g.Count }),
+	eventstore.Col("waiting", func(g *domain.Gate) *int32 { return &g.Waiting }),
+	eventstore.Col("most", func(g *domain.Gate) *int32 { return &g.Limit }),
+	eventstore.Col("bytes", func(g *domain.Gate) *int32 { return &g.Bytes }),
+	eventstore.Col("run", func(g *domain.Gate) *[16]byte { return (*[16]byte)(&g.Run) }),
+	eventstore.Col("entered", func(g *domain.Gate) *int64 { return &g.Entered }),
+	eventstore.Col("since", func(g *domain.Gate) *time.Time { return &g.Since }),
+	eventstore.Col("until", func(g *domain.Gate) *time.Time { return &g.Until }),
+)
+
+// uniqueKeys counts the runs of each key that have not been skipped.
+var uniqueKeys = eventstore.NewTable[[16]byte]("unique_keys", "key",
+	eventstore.Col("runs", func(runs *int32) *int32 { return runs }),
+)
+
+var usage = eventstore.NewTable[string]("usage", "meter",
+	eventstore.Col("latest", func(u *domain.Usage) *time.Time { return &u.Latest }),
+	eventstore.Col("day", func(u *domain.Usage) *int64 { return &u.Day }),
+	eventstore.Col("month", func(u *domain.Usage) *int64 { return &u.Month }),
+)
+
+const runMeter = "runs"
+
+// resumptions has one row: where a failed run was last taken up again.
+var resumptions = eventstore.NewTable[string]("resumptions", "kind",
+	eventstore.Col("position", func(p *int64) *int64 { return p }),
+)
+
+type projection struct{ eventstore.Folding }
+
+// Projection is a group of decision tables.
+var Projection = projection{eventstore.Folds("queue", 1, &work.Shape, &gates.Shape, &uniqueKeys.Shape, &usage.Shape, &resumptions.Shape)}
+
+func (projection) Expect(s *eventstore.Session, e domain.Event) {
+	switch f := e.Fact.(type) {
+	case *domain.RunOpened:
+		WantUnique(s, f.Unique)
+	case *domain.RunFinished:
+		WantUnique(s, f.Frees)
+	case domain.Progress:
+		Want(s, f.Ref().Run)
+	}
+}
+
+func (projection) Fold(s *eventstore.Session, e domain.Event) {
+	switch f := e.Fact.(type) {
+	case *domain.RunOpened:
+		if f.Skip == "" {
+			open(s, f, e)
+		}
+	case *domain.RunResumed:
+		work.In(s).Insert(f.Run.Position(), f.Work(e))
+		resumptions.In(s).Put(runMeter, e.Position)
+	case *domain.RunFinished:
+		work.In(s).Delete(f.Run.Position())
+		countUnique(s, f.Frees, -1)
+	case domain.Progress:
+		w, _ := work.In(s).Get(f.Ref().Run.Position())
+		work.In(s).Put(f.Ref().Run.Position(), w.Apply(f, e))
+	default:
+		return
+	}
+	if f, ok := e.Fact.(interface{ Changed() []domain.Gate }); ok {
+		changeGates(s, f.Changed())
+	}
+}
+
+func open(s *eventstore.Session, f *domain.RunOpened, e domain.Event) {
+	work.In(s).Insert(e.Position, f.Work(e))
+	countUnique(s, f.Unique, +1)
+	if !f.Test {
+		usage.In(s).Put(runMeter, Usage(s).Add(1, e.At))
+	}
+}
+
+func countUnique(s *eventstore.Session, key domain.Key, more int32) {
+	if key.IsZero() {
+		return
+	}
+	if runs, _ := uniqueKeys.In(s).Get(key); runs+more > 0 {
+		uniqueKeys.In(s).Put(key, runs+more)
+	} else {
+		uniqueKeys.In(s).Delete(key)
+	}
+}
+
+func changeGates(s *eventstore.Session, changed []domain.Gate) {
+	for _, g := range changed {
+		if g.IsEmpty() {
+			gates.In(s).Delete(g.Key)
+		} else {
+			gates.In(s).Put(g.Key, g)
+		}
+	}
+}

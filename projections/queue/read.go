@@ -1,0 +1,142 @@
+package queue
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+// Want asks for a run to be read with the next.
+func Want(s *eventstore.Session, run domain.ID) { work.In(s).Want(run.Position()) }
+
+// Get reads a run, if it is unfinished.
+func Get(s *eventstore.Session, run domain.ID) (domain.Work, bool) {
+	w, found := work.In(s).Get(run.Position())
+	return w, found && w.Run == run
+}
+
+// Rewind is the time before all that can be in a lane.
+var Rewind = time.Unix(0, 0)
+
+const due = `lane = $2 AND lane <> '' AND due >= $3 AND due <= $4 ORDER BY due, position LIMIT $5`
+
+// Due reads, in order, up to so many runs of a lane that are due now. No run is
+// ever given a time in the past, so a caller that knows of none before a floor
+// can skip what finished runs have left in the index.
+func Due(s *eventstore.Session, lane domain.Lane, floor time.Time, limit int) []domain.Work {
+	return where(s, due, lane, floor, s.Now, limit)
+}
+
+const nextDue = `SELECT due FROM onset.queue WHERE workspace = $1 AND lane = $2 AND lane <> '' AND due >= $3 ORDER BY due LIMIT 1`
+
+// NextDue says when a lane's first run is due, or gives zero if it is empty.
+func NextDue(s *eventstore.Session, lane domain.Lane, floor time.Time) time.Time {
+	return eventstore.One(s, pgx.RowTo[time.Time], nextDue, lane, floor)
+}
+
+// Pending is a lane that is not empty.
+type Pending struct {
+	Workspace domain.WorkspaceID
+	Lane      domain.Lane
+	Due       time.Time
+}
+
+// engineLanes hops from lane to lane in the index. "engine" sorts just before
+// the hosts' lanes, and ";" just after ":".
+const engineLanes = `
+WITH RECURSIVE lanes AS (
+    SELECT workspace, ''::text COLLATE "C" AS lane, NULL::timestamptz AS due FROM onset.heads
+    UNION ALL
+    SELECT lanes.workspace, next.lane, next.due FROM lanes, LATERAL (
+        SELECT lane, due FROM onset.queue
+        WHERE workspace = lanes.workspace AND lane > lanes.lane AND lane < 'host;' AND lane <> ''
+        ORDER BY lane, due LIMIT 1) next
+)
+SELECT workspace, lane, due FROM lanes WHERE due IS NOT NULL`
+
+// EngineLanes finds, in every workspace, the lanes that Onset itself works on.
+func EngineLanes(ctx context.Context, db eventstore.Querier) ([]Pending, error) {
+	rows, _ := db.Query(ctx, engineLanes)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Pending])
+}
+
+// Newest reads up to so many unfinished runs opened before a position. An
+// empty workflow, trigger or status matches any.
+func Newest(s *eventstore.Session, workflow, trigger string, status domain.RunStatus, before domain.Position, limit int) []domain.Work {
+	const newest = `position < $2 AND $3 IN ('', workflow) AND $4 IN ('', trigger)
+		AND $5 IN ('', CASE WHEN step > 0 OR attempt > 0 THEN '%s' ELSE '%s' END) ORDER BY position DESC LIMIT $6`
+	return where(s, fmt.Sprintf(newest, domain.Running, domain.Queued), before, workflow, trigger, status, limit)
+}
+
+const causedBy = `SELECT DISTINCT record FROM onset.queue WHERE workspace = $1 AND record = ANY($2)`
+
+// Busy gives those of the records that caused a run which is unfinished.
+func Busy(s *eventstore.Session, records []domain.Key) [][16]byte {
+	return eventstore.Collect(s, pgx.RowTo[[16]byte], causedBy, eventstore.UUIDs(records))
+}
+
+func where(s *eventstore.Session, rest string, args ...any) []domain.Work {
+	found := work.In(s).Where(rest, args...)
+	runs := make([]domain.Work, len(found))
+	for i, f := range found {
+		runs[i] = f.Row
+	}
+	return runs
+}
+
+// WantGates asks for a run's gates to be read with the next.
+func WantGates(s *eventstore.Session, flow *domain.Flow) {
+	if flow == nil {
+		return
+	}
+	for _, key := range []domain.Key{flow.DebounceKey, flow.ThrottleKey, flow.ConcurrencyKey} {
+		if !key.IsZero() {
+			gates.In(s).Want(key)
+		}
+	}
+}
+
+// Gates reads the gates as the session sees them.
+func Gates(s *eventstore.Session) domain.Gates {
+	return func(key domain.Key) domain.Gate {
+		g, _ := gates.In(s).Get(key)
+		g.Key, g.Since, g.Until = key, g.Since.UTC(), g.Until.UTC()
+		return g
+	}
+}
+
+// WantUnique asks for a unique key, if there is one, to be read with the next.
+func WantUnique(s *eventstore.Session, key domain.Key) {
+	if !key.IsZero() {
+		uniqueKeys.In(s).Want(key)
+	}
+}
+
+// IsTaken reports whether a run that was not skipped has used a unique key.
+func IsTaken(s *eventstore.Session, key domain.Key) bool {
+	if key.IsZero() {
+		return false
+	}
+	_, taken := uniqueKeys.In(s).Get(key)
+	return taken
+}
+
+// Usage counts the workspace's runs against its quota.
+func Usage(s *eventstore.Session) domain.Usage {
+	u, _ := usage.In(s).Get(runMeter)
+	return u
+}
+
+// Then runs f once the wanted runs are at hand.
+func Then(s *eventstore.Session, f func()) { work.In(s).Then(f) }
+
+// LastResumed is where a failed run was last taken up again.
+func LastResumed(s *eventstore.Session) domain.Position {
+	position, _ := resumptions.In(s).Get(runMeter)
+	return position
+}

@@ -1,0 +1,116 @@
+// Package projections rebuilds and verifies the tables that are derived from the
+// log. Its subpackages each hold one group of them, with its fold and its
+// queries. Nothing here appends an event, evaluates a rule or calls outward.
+package projections
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+// ErrUnknownProjection refuses a name that no projection has.
+var ErrUnknownProjection = refusal.New(refusal.NotFound, "unknown_projection")
+
+// Job is a rebuild or a verification of one workspace.
+type Job struct {
+	Workspace domain.WorkspaceID
+	Names     []string // all, if empty
+	Repair    bool     // false only compares
+	// Progress, if set, hears how many of the log's events have been folded.
+	Progress func(done, total domain.Position)
+}
+
+// Finding is what a job found of one projection.
+type Finding struct {
+	Workspace  domain.WorkspaceID `json:"workspace"`
+	Projection string             `json:"projection"`
+	Position   domain.Position    `json:"position" doc:"At which it was compared"`
+	Difference string             `json:"difference,omitzero" doc:"The first, if the live tables were not what the log gives"`
+}
+
+// Rebuild folds the log into scratch tables beside the live ones, and compares
+// the two in one snapshot. Only where they differ does a repair take a lock,
+// catch up and apply the differences, in one transaction. The scratch tables go
+// with the connection, so an interrupted job leaves nothing behind.
+func Rebuild(ctx context.Context, store *eventstore.Store, job Job) ([]Finding, error) {
+	chosen, err := choose(store, job.Names)
+	if err != nil {
+		return nil, err
+	}
+	s, err := openScratch(ctx, store, job, chosen)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	findings, err := s.verify()
+	if err != nil || !job.Repair {
+		return findings, err
+	}
+	var decisions []*rebuilt
+	for i, r := range s.projections {
+		if differs := findings[i].Difference != ""; differs && r.isView {
+			err = s.repair(r)
+		} else if differs {
+			decisions = append(decisions, r)
+		}
+		if err != nil {
+			return findings, err
+		}
+	}
+	if err := s.repair(decisions...); err != nil {
+		return findings, err
+	}
+	return findings, store.Create(ctx, job.Workspace)
+}
+
+func choose(store *eventstore.Store, names []string) ([]eventstore.Projection, error) {
+	all := store.Projections()
+	var known []string
+	for _, p := range all {
+		known = append(known, p.Name())
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, ErrUnknownProjection.Because("there is no projection %.60q; there are %v", name, known)
+		}
+	}
+	return slices.DeleteFunc(all, func(p eventstore.Projection) bool { return len(names) > 0 && !slices.Contains(names, p.Name()) }), nil
+}
+
+// Upgrade rebuilds, in every workspace, the projections of a kind that are
+// missing or were folded by another version of their code.
+func Upgrade(ctx context.Context, store *eventstore.Store, kind string) error {
+	workspaces, err := store.Workspaces(ctx)
+	for i := 0; err == nil && i < len(workspaces); i++ {
+		err = upgrade(ctx, store, workspaces[i], kind)
+	}
+	return err
+}
+
+func upgrade(ctx context.Context, store *eventstore.Store, workspace domain.WorkspaceID, kind string) error {
+	standing, err := store.Standing(ctx, store.Pool, workspace)
+	if err != nil {
+		return err
+	}
+	var outdated []string
+	for _, c := range standing.Checkpoints {
+		if !c.Current && c.Kind == kind {
+			outdated = append(outdated, c.Name)
+		} else if !c.Current && c.Kind == eventstore.KindReactor {
+			err = store.Create(ctx, workspace)
+		}
+	}
+	if outdated == nil || err != nil {
+		return err
+	}
+	store.Log.Info("rebuilding projections", "workspace", workspace, "names", outdated)
+	if _, err = Rebuild(ctx, store, Job{Workspace: workspace, Names: outdated, Repair: true}); err != nil {
+		return fmt.Errorf("rebuild %v: %w", outdated, err)
+	}
+	return nil
+}

@@ -1,0 +1,210 @@
+package runs
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/projections/paging"
+)
+
+// Run is a run as the API shows it.
+type Run struct {
+	ID         domain.ID        `json:"id"`
+	Workflow   string           `json:"workflow"`
+	Version    int              `json:"version" doc:"Zero for a test of the draft, and where there was none to run"`
+	Trigger    *string          `json:"trigger"`
+	Cause      RunCause         `json:"cause"`
+	Input      data.JSON        `json:"input"`
+	Output     data.JSON        `json:"output" doc:"That of its last step"`
+	Status     domain.RunStatus `json:"status" enum:"queued,running,succeeded,failed,skipped,cancelled"`
+	Reason     *domain.Reason   `json:"reason" doc:"Why it is held, or did not succeed"`
+	Message    *string          `json:"message"`
+	Steps      []Step           `json:"steps"`
+	Test       bool             `json:"test,omitzero"`
+	Erased     bool             `json:"erased,omitzero" doc:"Its data was erased, or has expired"`
+	CreatedAt  time.Time        `json:"created_at"`
+	HeldUntil  time.Time        `json:"held_until,omitzero"`
+	StartedAt  *time.Time       `json:"started_at"`
+	FinishedAt *time.Time       `json:"finished_at"`
+}
+
+// RunCause is what led to a run.
+type RunCause struct {
+	Kind     string          `json:"kind" doc:"The trigger's kind, or manual, rerun, bulk or test"`
+	Activity domain.ID       `json:"activity,omitzero"`
+	Record   *data.Reference `json:"record,omitzero"`
+	Change   domain.Change   `json:"change,omitzero"`
+	Origin   domain.Origin   `json:"origin,omitzero"`
+	Replay   bool            `json:"replay,omitzero"`
+	Run      domain.ID       `json:"run,omitzero" doc:"The run that is repeated, or whose bulk step started this one"`
+	Slot     time.Time       `json:"slot,omitzero"`
+	Chain    []string        `json:"chain,omitempty" doc:"The workflows that led here, the first one first"`
+	Actor    domain.Actor    `json:"actor"`
+}
+
+// Step is one step of a run.
+type Step struct {
+	ID       string           `json:"id"`
+	Kind     string           `json:"kind"`
+	Status   domain.RunStatus `json:"status" doc:"As a run's, or pending while the run has not reached it"`
+	Output   data.JSON        `json:"output"`
+	Error    *string          `json:"error"`
+	Attempts []Attempt        `json:"attempts"`
+}
+
+// Attempt is one lease of a step.
+type Attempt struct {
+	Attempt    int32            `json:"attempt"`
+	Status     domain.RunStatus `json:"status" doc:"running, succeeded, failed, cancelled, or expired when its lease ran out"`
+	StartedAt  time.Time        `json:"started_at"`
+	FinishedAt *time.Time       `json:"finished_at"`
+	Error      *string          `json:"error"`
+	RetryAt    time.Time        `json:"retry_at,omitzero"`
+}
+
+const (
+	pending domain.RunStatus = "pending"
+	expired domain.RunStatus = "expired"
+)
+
+// List pages through the matching runs.
+func List(s *eventstore.Session, f Filter, q paging.Query) paging.List[Run] {
+	refs := In(s).Newest(f, q.Before, q.Fetch())
+	return paging.Fill(s, q, refs, func(r Ref) domain.Position { return r.Position }, func(some []Ref) (shown []Run, size int) {
+		shown = Shown(s, some)
+		for _, run := range shown {
+			size += len(run.Input) + len(run.Output)
+		}
+		return shown, size
+	})
+}
+
+// Shown reads runs back from their events.
+func Shown(s *eventstore.Session, refs []Ref) []Run {
+	histories := Histories(s, refs)
+	for _, history := range histories {
+		opened := history[0].Fact.(*domain.RunOpened)
+		s.WantEvent(opened.Definition)
+		s.WantEvent(opened.Cause.Activity.Position())
+	}
+	shown, steps := make([]Run, len(refs)), map[domain.Position][]Step{}
+	for i, history := range histories {
+		definition := history[0].Fact.(*domain.RunOpened).Definition
+		if steps[definition] == nil {
+			steps[definition] = pendingSteps(s.Event(definition))
+		}
+		t := telling{Run: opening(s, history[0], refs[i].Erased)}
+		t.Steps = slices.Clone(steps[definition])
+		for _, e := range history {
+			t.tell(e)
+		}
+		shown[i] = t.Run
+	}
+	return shown
+}
+
+func pendingSteps(definition domain.Event) []Step {
+	steps := []Step{}
+	for _, d := range domain.VersionOf(definition).Definition().Steps {
+		steps = append(steps, Step{ID: d.ID, Kind: d.Kind, Status: pending})
+	}
+	return steps
+}
+
+func opening(s *eventstore.Session, e domain.Event, erased bool) Run {
+	f := e.Fact.(*domain.RunOpened)
+	c, activity := f.Cause, s.Event(f.Cause.Activity.Position())
+	run := Run{
+		ID: e.ID(), Workflow: f.Workflow, Version: f.Version, Trigger: paging.Optional(f.Trigger), Test: f.Test, CreatedAt: e.At,
+		Cause: RunCause{c.Kind, c.Activity, nil, c.Change, c.Origin, c.Replay, c.Run, c.Slot, f.Chain, e.Actor},
+	}
+	if !erased {
+		run.Input = domain.InputOf(e, activity)
+	}
+	if run.Erased = run.Input == nil; activity.Payload != nil && !erased {
+		run.Cause.Record = new(domain.RecordRef(activity))
+	}
+	return run
+}
+
+// telling folds a run's events into what the API shows.
+type telling struct {
+	Run
+	plan *domain.Plan
+	at   int // the step that the run has reached
+}
+
+func (t *telling) tell(e domain.Event) {
+	switch f := e.Fact.(type) {
+	case *domain.RunOpened:
+		t.plan, t.Status = &f.Plan, domain.Queued
+		if t.hold(f.Admission); f.Skip != "" {
+			t.finish(domain.Skipped, f.Skip, "", e)
+		}
+	case *domain.RunAdmitted:
+		t.hold(f.Admission)
+	case *domain.RunGathered:
+		t.Input = e.Payload
+	case *domain.RunResumed:
+		t.Status, t.Message, t.FinishedAt, t.Output, t.Steps[t.at].Status = domain.Queued, nil, nil, nil, pending
+		if t.hold(f.Admission); f.Index > 0 || f.Attempt > 0 {
+			t.Status = domain.Running
+		}
+	case *domain.StepStarted:
+		t.endAttempt(expired, e)
+		t.start(e).Attempts = append(t.Steps[t.at].Attempts, Attempt{Attempt: f.Attempt, Status: domain.Running, StartedAt: e.At})
+	case *domain.StepProgressed:
+		t.start(e).Output = data.Encode(f.BulkProgress)
+	case *domain.StepFailed:
+		t.endAttempt(domain.Failed, e).RetryAt = f.RetryAt
+		t.endStep(domain.Running, e)
+	case *domain.StepFinished:
+		t.endStep(domain.StepStatus(f.PassedBy), e)
+		t.at++
+	case *domain.RunFinished:
+		t.end(f, e)
+	}
+}
+
+func (t *telling) end(f *domain.RunFinished, e domain.Event) {
+	switch started := t.at < len(t.Steps) && t.Steps[t.at].Status != pending; {
+	case f.Status == domain.Succeeded:
+		t.endStep(domain.StepStatus(f.PassedBy), e)
+		t.Output = t.Steps[t.at].Output
+	case started, f.Status == domain.Failed, f.Reason == domain.Filtered:
+		t.endStep(f.Status, e)
+	}
+	t.finish(f.Status, f.Reason, domain.ResultOf(e).Message, e)
+}
+
+func (t *telling) hold(a domain.Admission) { t.Reason, t.HeldUntil = paging.Optional(a.Hold), a.Until }
+
+func (t *telling) start(e domain.Event) *Step {
+	t.Status, t.StartedAt, t.Steps[t.at].Status = domain.Running, cmp.Or(t.StartedAt, &e.At), domain.Running
+	return &t.Steps[t.at]
+}
+
+func (t *telling) endStep(status domain.RunStatus, e domain.Event) {
+	t.endAttempt(status, e)
+	step, result := t.start(e), domain.ResultOf(e)
+	step.Status, step.Output, step.Error = status, result.Output, paging.Optional(result.Message)
+}
+
+func (t *telling) endAttempt(status domain.RunStatus, e domain.Event) *Attempt {
+	attempts := t.Steps[t.at].Attempts
+	if len(attempts) == 0 || attempts[len(attempts)-1].Status != domain.Running {
+		return &Attempt{}
+	}
+	last := &attempts[len(attempts)-1]
+	last.Status, last.FinishedAt, last.Error = status, &e.At, paging.Optional(domain.ResultOf(e).Message)
+	return last
+}
+
+func (t *telling) finish(status domain.RunStatus, reason domain.Reason, message string, e domain.Event) {
+	t.Status, t.Reason, t.FinishedAt, t.HeldUntil = status, paging.Optional(reason), &e.At, time.Time{}
+	t.Message = paging.Optional(cmp.Or(message, t.plan.Explain(reason)))
+}

@@ -1,0 +1,208 @@
+package projections
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+// foldPage is how many events are folded between two writes.
+const foldPage = 20_000
+
+// scratch is a connection whose temporary tables mirror some projections'.
+type scratch struct {
+	ctx         context.Context
+	store       *eventstore.Store
+	job         Job
+	conn        *pgx.Conn
+	session     *eventstore.Session
+	projections []*rebuilt
+}
+
+// rebuilt is a projection with how far its scratch tables have been folded.
+type rebuilt struct {
+	eventstore.Projection
+	isView     bool
+	at, target domain.Position
+	current    bool // the live tables are of this version
+}
+
+func openScratch(ctx context.Context, store *eventstore.Store, job Job, chosen []eventstore.Projection) (*scratch, error) {
+	conn, err := store.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &scratch{ctx: ctx, store: store, job: job, conn: conn, session: store.Scratch(ctx, conn, job.Workspace)}
+	s.session.Exec(`SET temp_buffers = '256MB'`)
+	s.session.Exec(`SET work_mem = '128MB'`)
+	s.session.Exec(`SET jit = off`)
+	for _, p := range chosen {
+		isView := slices.ContainsFunc(store.Views, func(v eventstore.Projection) bool { return v.Name() == p.Name() })
+		s.projections = append(s.projections, &rebuilt{Projection: p, isView: isView})
+		for _, t := range p.Tables() {
+			key := ""
+			if t.Keyed {
+				key = ", PRIMARY KEY (workspace, " + strings.Join(t.Key, ", ") + ")"
+			}
+			s.session.Exec(fmt.Sprintf("CREATE TEMPORARY TABLE %[1]s (LIKE onset.%[1]s%s)", t.Name, key))
+		}
+	}
+	if err := s.session.Flush(); err != nil {
+		s.close()
+		return nil, fmt.Errorf("make scratch tables: %w", err)
+	}
+	return s, nil
+}
+
+func (s *scratch) close() { _ = s.conn.Close(context.WithoutCancel(s.ctx)) }
+
+// verify does the bulk of the folding before it takes its snapshot, so that the
+// snapshot does not hold back the vacuuming of a live queue for long.
+func (s *scratch) verify() (findings []Finding, _ error) {
+	if err := s.catchUp(); err != nil {
+		return nil, err
+	}
+	s.exec(eventstore.Snapshot)
+	if err := s.catchUp(); err != nil {
+		return nil, err
+	}
+	for _, r := range s.projections {
+		finding := Finding{Workspace: s.job.Workspace, Projection: r.Name(), Position: r.at}
+		if !r.current {
+			finding.Difference = "it has no checkpoint, or one of another version"
+		}
+		for i := 0; i < len(r.Tables()) && finding.Difference == ""; i++ {
+			finding.Difference = s.firstDifference(r.Tables()[i])
+		}
+		findings = append(findings, finding)
+	}
+	s.exec("COMMIT")
+	return findings, s.session.Err()
+}
+
+// catchUp folds each projection to where its live tables stand.
+func (s *scratch) catchUp() error {
+	standing, err := s.store.Standing(s.ctx, s.conn, s.job.Workspace)
+	if err != nil {
+		return err
+	}
+	for _, r := range s.projections {
+		c := standing.Checkpoints[slices.IndexFunc(standing.Checkpoints, func(c eventstore.Checkpoint) bool { return c.Name == r.Name() })]
+		if r.target, r.current = c.Position, c.Current && c.Position >= r.at; !r.current {
+			r.target = standing.Head
+		}
+	}
+	return s.fold(s.projections)
+}
+
+// fold reads the log once for all the projections.
+func (s *scratch) fold(projections []*rebuilt) error {
+	after, total := projections[0].at, domain.Position(0)
+	for _, r := range projections {
+		after, total = min(after, r.at), max(total, r.target)
+	}
+	for ; after < total && s.session.Err() == nil; after += foldPage {
+		through := min(after+foldPage, total)
+		events := s.session.Range(after, through)
+		if int64(len(events)) != through-after {
+			s.session.Fail(fmt.Errorf("the log lacks events between positions %d and %d; restore it from a backup", after, through))
+			break
+		}
+		for _, r := range projections {
+			if end := min(r.target, through); end > r.at {
+				s.session.Fold(r, events[r.at-after:end-after])
+				r.at = end
+			}
+		}
+		if s.session.Flush() == nil && s.job.Progress != nil {
+			s.job.Progress(through, total)
+		}
+	}
+	return s.session.Err()
+}
+
+func (s *scratch) exec(sql string, args ...any) {
+	s.session.Exec(sql, args...)
+	_ = s.session.Flush() // the failure stays with the session
+}
+
+const firstDifference = `
+SELECT format('%[1]s, where (%[2]s) is %%s: the live row is %%s, and the log gives %%s',
+              ROW(%[2]s), coalesce(to_json(live)::text, 'missing'), coalesce(to_json(folded)::text, 'none'))
+FROM (SELECT * FROM onset.%[1]s WHERE workspace = $1) live FULL JOIN pg_temp.%[1]s folded USING (%[2]s)
+WHERE (%[3]s) IS DISTINCT FROM (%[4]s)
+ORDER BY %[2]s LIMIT 1`
+
+func (s *scratch) firstDifference(t *eventstore.Shape) string {
+	s.exec("ANALYZE pg_temp." + t.Name)
+	query := fmt.Sprintf(firstDifference, t.Name, strings.Join(t.Key, ", "), columns("live", t.Columns), columns("folded", t.Columns))
+	return eventstore.One(s.session, pgx.RowTo[string], query)
+}
+
+func columns(table string, names []string) string {
+	return table + "." + strings.Join(names, ", "+table+".")
+}
+
+const (
+	lockHead = `UPDATE onset.heads SET epoch = epoch + 1 WHERE workspace = $1 RETURNING position`
+	// lockCheckpoint stops the view's handler, which moves it before each page.
+	lockCheckpoint = `
+INSERT INTO onset.checkpoints (workspace, name, version) VALUES ($1, $2, $3)
+ON CONFLICT (workspace, name) DO UPDATE SET version = $3, failures = 0, error = '', retry_at = '-infinity'`
+	headPosition   = `SELECT position FROM onset.heads WHERE workspace = $1`
+	moveCheckpoint = `UPDATE onset.checkpoints SET position = $3 WHERE workspace = $1 AND name = $2`
+	dropWrongRows  = `
+DELETE FROM onset.%[1]s live
+WHERE workspace = $1 AND NOT EXISTS (SELECT FROM pg_temp.%[1]s folded WHERE (%[2]s) = (%[3]s))`
+	addMissingRows = `
+INSERT INTO onset.%[1]s SELECT * FROM pg_temp.%[1]s folded
+WHERE NOT EXISTS (SELECT FROM onset.%[1]s live WHERE live.workspace = $1 AND (%[2]s) = (%[3]s))`
+)
+
+// repair makes the live tables of one view, or of decision tables, equal the
+// scratch ones at the head. Raising the epoch drops every node's caches.
+func (s *scratch) repair(projections ...*rebuilt) error {
+	if len(projections) == 0 {
+		return nil
+	}
+	if err := s.foldTo(projections, headPosition); err != nil {
+		return err
+	}
+	s.session.Exec("BEGIN")
+	for _, r := range projections {
+		s.session.Exec(lockCheckpoint, s.job.Workspace, r.Name(), r.Version())
+	}
+	head := lockHead
+	if projections[0].isView {
+		head = headPosition
+	}
+	if err := s.foldTo(projections, head); err != nil {
+		return err
+	}
+	for _, r := range projections {
+		for _, t := range r.Tables() {
+			s.exec("ANALYZE pg_temp." + t.Name)
+			s.exec(fmt.Sprintf(dropWrongRows, t.Name, columns("live", t.Columns), columns("folded", t.Columns)), s.job.Workspace)
+			s.exec(fmt.Sprintf(addMissingRows, t.Name, columns("live", t.Key), columns("folded", t.Key)), s.job.Workspace)
+		}
+		if r.isView {
+			s.session.Exec(moveCheckpoint, s.job.Workspace, r.Name(), r.at)
+		}
+	}
+	s.exec("COMMIT")
+	return s.session.Err()
+}
+
+func (s *scratch) foldTo(projections []*rebuilt, headQuery string) error {
+	head := eventstore.One(s.session, pgx.RowTo[int64], headQuery)
+	for _, r := range projections {
+		r.target = head
+	}
+	return s.fold(projections)
+}

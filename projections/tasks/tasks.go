@@ -1,0 +1,134 @@
+// Package tasks keeps where each background task stands, and when each kind of
+// chore last began.
+package tasks
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/projections/paging"
+)
+
+var tasks = eventstore.NewTable[int64]("tasks", "position",
+	eventstore.Col("task", func(t *domain.Task) *[16]byte { return (*[16]byte)(&t.ID) }),
+	eventstore.Col("kind", func(t *domain.Task) *string { return &t.Kind }),
+	eventstore.Col("status", func(t *domain.Task) *string { return &t.Status }),
+	eventstore.Col("due", func(t *domain.Task) *time.Time { return &t.Due }),
+	eventstore.Col("last", func(t *domain.Task) *int64 { return &t.Last }),
+)
+
+var chores = eventstore.NewTable[string]("chores", "kind",
+	eventstore.Col("slot", func(t *time.Time) *time.Time { return t }),
+)
+
+type projection struct{ eventstore.Folding }
+
+// Projection is a group of decision tables.
+var Projection = projection{eventstore.Folds("tasks", 1, &tasks.Shape, &chores.Shape)}
+
+func (projection) Fold(s *eventstore.Session, e domain.Event) {
+	switch f := e.Fact.(type) {
+	case *domain.TaskQueued:
+		tasks.In(s).Insert(e.Position, domain.Task{ID: e.ID(), Kind: f.Kind, Status: domain.TaskIsQueued, Due: e.At, Last: e.Position})
+		if !f.Slot.IsZero() {
+			chores.In(s).Put(f.Kind, f.Slot)
+		}
+	case *domain.TaskProgressed:
+		move(s, f.Task, domain.TaskIsRunning, f.Due, e)
+	case *domain.TaskFinished:
+		move(s, f.Task, f.Status, e.At, e)
+	}
+}
+
+func move(s *eventstore.Session, id domain.ID, status domain.TaskStatus, due time.Time, e domain.Event) {
+	t, _ := tasks.In(s).Get(id.Position())
+	t.Status, t.Due, t.Last = status, due, e.Position
+	tasks.In(s).Put(id.Position(), t)
+}
+
+// At reads the task that began at a position, with its progress.
+func At(s *eventstore.Session, position domain.Position) (domain.Task, bool) {
+	t, found := tasks.In(s).Get(position)
+	switch f := s.Event(t.Last).Fact.(type) {
+	case *domain.TaskProgressed:
+		t.TaskProgress = f.Progress
+	case *domain.TaskFinished:
+		t.TaskProgress = f.Progress
+	}
+	return t, found
+}
+
+// Get reads a task or refuses.
+func Get(s *eventstore.Session, id domain.ID) (domain.Task, error) {
+	if t, found := At(s, id.Position()); found && t.ID == id {
+		return t, nil
+	}
+	return domain.Task{}, domain.ErrUnknownTask.Because("there is no task %s", id)
+}
+
+// LastSlot says for which slot a kind of chore last began.
+func LastSlot(s *eventstore.Session, kind string) time.Time {
+	slot, _ := chores.In(s).Get(kind)
+	return slot
+}
+
+// Open is a task that has more to do.
+type Open struct {
+	Workspace domain.WorkspaceID
+	Position  domain.Position
+	Due       time.Time
+}
+
+const allOpen = `SELECT workspace, position, due FROM onset.tasks WHERE status IN ('queued', 'running')`
+
+// AllOpen finds them in every workspace.
+func AllOpen(ctx context.Context, db eventstore.Querier) ([]Open, error) {
+	rows, _ := db.Query(ctx, allOpen)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Open])
+}
+
+// Task is a task as the API shows it.
+type Task struct {
+	ID         domain.ID           `json:"id"`
+	Kind       string              `json:"kind"`
+	Status     string              `json:"status" enum:"queued,running,done,failed,cancelled"`
+	Order      data.JSON           `json:"order" doc:"What it was asked to do"`
+	Progress   domain.TaskProgress `json:"progress"`
+	Error      *string             `json:"error"`
+	Actor      domain.Actor        `json:"actor"`
+	CreatedAt  time.Time           `json:"created_at"`
+	FinishedAt *time.Time          `json:"finished_at"`
+}
+
+// Shown describes a task.
+func Shown(s *eventstore.Session, t domain.Task) Task {
+	first, last := s.Event(t.ID.Position()), s.Event(t.Last)
+	shown := Task{
+		ID: t.ID, Kind: t.Kind, Status: t.Status, Order: first.Fact.(*domain.TaskQueued).Order,
+		Progress: t.TaskProgress, Actor: first.Actor, CreatedAt: first.At,
+	}
+	if f, finished := last.Fact.(*domain.TaskFinished); finished {
+		shown.Error, shown.FinishedAt = paging.Optional(f.Message), &last.At
+	}
+	return shown
+}
+
+type found = eventstore.Found[int64, domain.Task]
+
+// List pages through the tasks. An empty kind or status matches any.
+func List(s *eventstore.Session, kind, status string, q paging.Query) paging.List[Task] {
+	rows := tasks.In(s).Where(`position < $2 AND $3 IN ('', kind) AND $4 IN ('', status) ORDER BY position DESC LIMIT $5`, q.Before, kind, status, q.Fetch())
+	for _, f := range rows {
+		s.WantEvent(f.Key)
+		s.WantEvent(f.Row.Last)
+	}
+	return paging.Fill(s, q, rows, func(f found) domain.Position { return f.Key }, paging.Each(func(f found) Task {
+		t, _ := At(s, f.Key)
+		return Shown(s, t)
+	}))
+}

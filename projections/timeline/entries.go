@@ -1,0 +1,125 @@
+package timeline
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/projections/paging"
+)
+
+// ReplayLabel marks every entry that stems from a replay.
+const ReplayLabel = "REPLAY"
+
+// Entry is one line of a timeline: an activity, or what a trigger made of one.
+type Entry struct {
+	Kind     string          `json:"kind" enum:"activity,trigger"`
+	Activity domain.ID       `json:"activity"`
+	At       time.Time       `json:"at"`
+	Position domain.Position `json:"position"`
+	Erased   bool            `json:"erased,omitzero" doc:"Its data was erased, or has expired"`
+	*Change  `required:"false"`
+	*Outcome `required:"false"`
+}
+
+// Change is the rest of an activity's entry.
+type Change struct {
+	Change  domain.Change               `json:"change" required:"false"`
+	Changes map[string]data.FieldChange `json:"changes" required:"false"`
+	Actor   domain.Actor                `json:"actor" required:"false"`
+	Silent  bool                        `json:"silent,omitzero" doc:"Written with ?triggers=off"`
+	Run     domain.ID                   `json:"run,omitzero" doc:"The run that wrote it"`
+}
+
+// Outcome is the rest of a trigger's entry.
+type Outcome struct {
+	Trigger        string         `json:"trigger" required:"false"`
+	TriggerVersion int            `json:"trigger_version" required:"false"`
+	Status         domain.Outcome `json:"status" required:"false"`
+	Reason         *string        `json:"reason" required:"false" doc:"The clause that held, the error, or a code"`
+	Message        string         `json:"message,omitzero"`
+	Runs           []domain.ID    `json:"runs" required:"false"`
+	Origin         domain.Origin  `json:"origin" required:"false"`
+	ActivityAt     time.Time      `json:"activity_at" required:"false"`
+	Label          *string        `json:"label" required:"false"`
+	Until          time.Time      `json:"until,omitzero" doc:"When a hold ends, or a requeue expires"`
+}
+
+const shownBefore = `
+SELECT position FROM onset.timeline
+WHERE workspace = $1 AND record = $2 AND position < $3 AND shown ORDER BY position DESC LIMIT $4`
+
+// Entries pages through a record's timeline.
+func Entries(s *eventstore.Session, record domain.Key, q paging.Query) paging.List[Entry] {
+	positions := eventstore.Collect(s, pgx.RowTo[int64], shownBefore, [16]byte(record), q.Before, q.Fetch())
+	return paging.Fill(s, q, positions, paging.Itself, func(some []domain.Position) ([]Entry, int) { return EntriesAt(s, some) })
+}
+
+// EntriesAt builds the entries at some positions, and says how much data they hold.
+func EntriesAt(s *eventstore.Session, positions []domain.Position) (entries []Entry, size int) {
+	events := s.Events(positions)
+	for _, e := range events {
+		if a, ok := domain.ActivityOf(e); ok {
+			s.WantEvent(a.Prior)
+		} else if entry, ok := domain.EntryOf(e.Fact); ok {
+			s.WantEvent(entry.Cause.Activity.Position())
+		}
+	}
+	for _, e := range events {
+		if a, ok := domain.ActivityOf(e); ok {
+			entries = append(entries, activityEntry(a, s.Event(a.Prior)))
+		} else {
+			entries = append(entries, triggerEntry(s, e))
+		}
+		size += int(e.Size)
+	}
+	return entries, size
+}
+
+func activityEntry(a domain.Activity, prior domain.Event) Entry {
+	change := &Change{Change: a.Change, Actor: a.Actor, Silent: a.Silent}
+	if a.By != nil {
+		change.Run = a.By.Run
+	}
+	erased := a.Blanked || prior.Blanked && a.Change == domain.Updated
+	if a.Change == domain.Deleted {
+		change.Changes = data.Changes(a.Data(), nil)
+	} else if !erased {
+		change.Changes = data.Changes(domain.RecordData(prior), a.Data())
+	}
+	return Entry{Kind: "activity", Activity: a.ID(), At: a.When(), Position: a.Position, Erased: erased, Change: change}
+}
+
+func triggerEntry(s *eventstore.Session, e domain.Event) Entry {
+	entry, _ := domain.EntryOf(e.Fact)
+	a, _ := domain.ActivityOf(s.Event(entry.Cause.Activity.Position()))
+	o := &Outcome{Trigger: entry.Trigger, Status: entry.Outcome, Message: entry.Reason.Text(), Origin: entry.Cause.Origin, ActivityAt: a.When()}
+	if entry.Cause.Replay {
+		o.Label = new(ReplayLabel)
+	}
+	reason := string(entry.Reason)
+	switch f := e.Fact.(type) {
+	case *domain.ActivityDecided:
+		o.TriggerVersion, reason = f.TriggerVersion, cmp.Or(domain.ResultOf(e).Message, f.Clause, reason)
+		if f.Waiting != nil {
+			o.Until = f.Waiting.Deadline
+		}
+	case *domain.RunOpened:
+		o.TriggerVersion, o.Message, o.Until, o.Runs = f.TriggerVersion, f.Explain(f.Skip), f.Until, []domain.ID{e.ID()}
+		for i := 1; i < f.Of && f.Flow == nil; i++ {
+			o.Runs = append(o.Runs, domain.NewID(e.Workspace, e.At, e.Position+int64(i)))
+		}
+	case domain.RunFact:
+		run := f.Ref().Run
+		o.TriggerVersion, o.Runs = s.Event(run.Position()).Fact.(*domain.RunOpened).TriggerVersion, []domain.ID{run}
+		if admitted, ok := f.(*domain.RunAdmitted); ok {
+			o.Until, o.Message = admitted.Until, ""
+		}
+	}
+	o.Reason = paging.Optional(reason)
+	return Entry{Kind: "trigger", Activity: a.ID(), At: e.At, Position: e.Position, Erased: e.Blanked, Outcome: o}
+}

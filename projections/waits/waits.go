@@ -1,0 +1,105 @@
+// Package waits keeps the requeued activities, the records that each one watches,
+// and the latest request to evaluate anything again for each trigger.
+package waits
+
+import (
+	"slices"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+type row struct {
+	domain.Wait
+	watch []byte
+}
+
+var waits = eventstore.NewTable[[16]byte]("waits", "wait",
+	eventstore.Col("activity", func(r *row) *[16]byte { return (*[16]byte)(&r.Activity) }),
+	eventstore.Col("record", func(r *row) *[16]byte { return (*[16]byte)(&r.Record) }),
+	eventstore.Col("trigger", func(r *row) *string { return &r.Trigger }),
+	eventstore.Col("replay", func(r *row) *bool { return &r.Replay }),
+	eventstore.Col("forced", func(r *row) *bool { return &r.Force }),
+	eventstore.Col("woken", func(r *row) *bool { return &r.Woken }),
+	eventstore.Col("since", func(r *row) *int64 { return &r.Since }),
+	eventstore.Col("last", func(r *row) *int64 { return &r.Last }),
+	eventstore.Col("basis", func(r *row) *int64 { return &r.Basis }),
+	eventstore.Col("tries", func(r *row) *int32 { return &r.Tries }),
+	eventstore.Col("retry_at", func(r *row) *time.Time { return &r.RetryAt }),
+	eventstore.Col("deadline", func(r *row) *time.Time { return &r.Deadline }),
+	eventstore.Col("watch", func(r *row) *[]byte { return &r.watch }),
+)
+
+var watches = eventstore.NewPairs("watches", "watch", "wait")
+
+var requests = eventstore.NewTable[string]("requests", "trigger",
+	eventstore.Col("position", func(p *int64) *int64 { return p }),
+)
+
+type projection struct{ eventstore.Folding }
+
+// Projection is a group of decision tables.
+var Projection = projection{eventstore.Folds("waits", 1, &waits.Shape, &watches.Shape, &requests.Shape)}
+
+// waitOf gives the wait that an event may begin, wake or end.
+func waitOf(e domain.Event) (domain.Key, bool) {
+	switch f := e.Fact.(type) {
+	case *domain.EvaluationRequested:
+		return domain.WaitKey(f.Activity, f.Trigger), f.Origin == domain.Requeue
+	case *domain.ActivityDecided:
+		if f.Waiting != nil || f.Cause.Origin != domain.Live {
+			return domain.WaitKey(f.Cause.Activity, f.Trigger), true
+		}
+	case *domain.RunOpened:
+		if f.Cause.Origin != "" && f.Cause.Origin != domain.Live {
+			return domain.WaitKey(f.Cause.Activity, f.Trigger), true
+		}
+	}
+	return domain.Key{}, false
+}
+
+func (projection) Expect(s *eventstore.Session, e domain.Event) {
+	if key, concerned := waitOf(e); concerned {
+		waits.In(s).Want(key)
+	}
+}
+
+func (projection) Fold(s *eventstore.Session, e domain.Event) {
+	request, requested := e.Fact.(*domain.EvaluationRequested)
+	if requested && request.Origin != domain.Requeue {
+		requests.In(s).Put(request.Trigger, e.Position)
+	}
+	key, concerned := waitOf(e)
+	if !concerned {
+		return
+	}
+	r, waiting := waits.In(s).Get(key)
+	if requested {
+		r.Woken = true
+		waits.In(s).Put(key, r)
+		return
+	}
+	watches.Remove(s, key, r.watched())
+	if f, ok := e.Fact.(*domain.ActivityDecided); ok && f.Waiting != nil {
+		waits.In(s).Put(key, rowOf(r.Apply(f, e)))
+		watches.Add(s, key, f.Waiting.Watch)
+	} else if waiting {
+		waits.In(s).Delete(key)
+	}
+}
+
+func rowOf(w domain.Wait) row {
+	r := row{Wait: w}
+	for _, key := range w.Watch {
+		r.watch = append(r.watch, key[:]...)
+	}
+	return r
+}
+
+func (r row) watched() (keys []domain.Key) {
+	for key := range slices.Chunk(r.watch, len(domain.Key{})) {
+		keys = append(keys, domain.Key(key))
+	}
+	return keys
+}
