@@ -96,8 +96,16 @@ func (c *Catalog) Revision(s Subject) Position { return c.revisions[s] }
 // ErrRevision refuses a change whose If-Match names an older revision.
 var ErrRevision = refusal.New(refusal.Outdated, "revision_mismatch")
 
-// Describe gives a subject as an audit shows it, or nil if it is not there.
-func (c *Catalog) Describe(s Subject) data.JSON {
+// Change applies a configuration event, and shows its subject on both sides of it.
+func (c *Catalog) Change(e Event) (before, after data.JSON) {
+	subject := e.Fact.(Configuration).Subject()
+	before = c.describe(subject)
+	c.Apply(e)
+	return before, c.describe(subject)
+}
+
+// describe gives a subject as an audit shows it, or nil if it is not there.
+func (c *Catalog) describe(s Subject) data.JSON {
 	if c.revisions[s] == 0 {
 		return nil
 	}
@@ -122,4 +130,12 @@ func (c *Catalog) Describe(s Subject) data.JSON {
 func stored[T any](payload data.JSON) (definition T) {
 	_ = data.Decode(payload, &definition)
 	return definition
+}
+
+// AnyRevision matches a subject that is there at all.
+const AnyRevision Position = -1
+
+// IsAt reports whether a subject is there, and at a revision.
+func (c *Catalog) IsAt(s Subject, revision Position) bool {
+	return c.revisions[s] != 0 && (revision == AnyRevision || revision == c.revisions[s])
 }

@@ -137,6 +137,14 @@ func DecodeFact(name string, version int, facts []byte) (Fact, error) {
 	return f, nil
 }
 
+// About names the workflow and the trigger that a fact concerns, if any.
+func About(fact Fact) (workflow, trigger string) {
+	if f, ok := fact.(interface{ About() (string, string) }); ok {
+		return f.About()
+	}
+	return "", ""
+}
+
 // ReactorAdvanced records how far a reactor had read when it appended.
 type ReactorAdvanced struct {
 	Reactor string   `json:"reactor"`

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -90,4 +91,10 @@ func (k *Key) UnmarshalText(text []byte) error {
 	}
 	_, err := hex.Decode(k[:], text)
 	return err
+}
+
+// Distinct sorts keys in place and drops the repeats.
+func Distinct(keys []Key) []Key {
+	slices.SortFunc(keys, func(a, b Key) int { return slices.Compare(a[:], b[:]) })
+	return slices.Compact(keys)
 }

@@ -78,6 +78,5 @@ func (l *Lookups) Keys(after int) (keys []Key) {
 	for _, asked := range l.Asked[after:] {
 		keys = append(keys, asked.Key)
 	}
-	slices.SortFunc(keys, func(a, b Key) int { return slices.Compare(a[:], b[:]) })
-	return slices.Compact(keys)
+	return Distinct(keys)
 }

@@ -48,6 +48,15 @@ func (d TypeDefinition) Check() error {
 	return cmp.Or(data.CheckLimits(data.Encode(d)), d.Retention.Within("retention", shortestRetention, longestRetention))
 }
 
+// Columns gives the type, if any, of every field that the definition names.
+func (d TypeDefinition) Columns() map[string]data.FieldType {
+	columns := map[string]data.FieldType{}
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(d.Fields)), d.IgnoreFields, []string{d.VersionField}) {
+		columns[name] = d.Fields[name].Type
+	}
+	return columns
+}
+
 // References lists the fields that refer to other records, sorted.
 func (d TypeDefinition) References() (names []string) {
 	for name, field := range d.Fields {

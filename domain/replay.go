@@ -10,7 +10,7 @@ import (
 // ErrMismatch refuses to replay an activity that the trigger does not watch.
 var ErrMismatch = refusal.New(refusal.Conflict, "trigger_does_not_match")
 
-// Period is a range of activities' dates: from From, up to but not including
+// Period is a range of times: from From, up to but not including
 // To. Either may be unset.
 type Period struct {
 	From time.Time `json:"from,omitzero"`

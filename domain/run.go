@@ -15,6 +15,7 @@ const MaxChain = 20
 // Refusals of runs.
 var (
 	ErrUnknownRun  = refusal.New(refusal.NotFound, "unknown_run")
+	ErrTestRun     = refusal.New(refusal.Conflict, "test_run")
 	ErrRunFinished = refusal.New(refusal.Conflict, "run_finished")
 )
 
@@ -123,6 +124,17 @@ func (p *Plan) About() (workflow, trigger string) { return p.Workflow, p.Trigger
 
 // Agent describes the run to the writes that it causes.
 func (p *Plan) Agent(run ID) *Agent { return &Agent{run, append(slices.Clone(p.Chain), p.Workflow)} }
+
+// Again is the plan of a rerun, which keeps the record and none of the trigger's rules.
+func (p *Plan) Again(run ID, input data.JSON) (Plan, error) {
+	if input == nil {
+		return Plan{}, ErrErased.Because("the run's input was erased or has expired, so it cannot be run again")
+	} else if p.Test {
+		return Plan{}, ErrTestRun.Because("a test cannot be run again as a live run; test the trigger again")
+	}
+	cause := Cause{Kind: "rerun", Run: run, Activity: p.Cause.Activity, Change: p.Cause.Change, Record: p.Cause.Record, Slot: p.Cause.Slot}
+	return Plan{Workflow: p.Workflow, Trigger: p.Trigger, TriggerVersion: p.TriggerVersion, Cause: cause}, nil
+}
 
 // Explain puts a reason in words, with the chain where that is the point.
 func (p *Plan) Explain(r Reason) string {

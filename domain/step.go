@@ -18,7 +18,7 @@ type StepDefinition struct {
 	ID       string    `json:"id"`
 	Kind     string    `json:"kind"`
 	If       string    `json:"if,omitzero" doc:"CEL; the step is passed over when false"`
-	Settings data.JSON `json:",embed"`
+	Settings data.JSON `json:",embed" hidden:"true"`
 }
 
 // StepSettings are the fields of one kind of step.

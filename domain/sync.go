@@ -16,6 +16,11 @@ func OpenSync(of data.RecordType) Draft {
 	return Draft{Fact: &SyncOpened{Connection: of.Connection, RecordType: of.Type}}
 }
 
+// CloseSync ends a sync, which was finished or abandoned.
+func CloseSync(of data.RecordType, sync ID, finished bool) Draft {
+	return Draft{Fact: &SyncClosed{SyncOpened{of.Connection, of.Type}, sync, finished}}
+}
+
 // CheckSync refuses a sync other than the one that is open.
 func CheckSync(open, asked ID, of data.RecordType) error {
 	if open != asked {

@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/onset-engine/onset/domain/data"
@@ -119,14 +120,18 @@ func (*TaskFinished) Type() string { return "task.finished" }
 
 // RetryOrder resumes the failed runs that match.
 type RetryOrder struct {
-	Workflow string    `json:"workflow,omitzero"`
-	Trigger  string    `json:"trigger,omitzero"`
-	From     time.Time `json:"from,omitzero" doc:"Runs made at or after this time"`
-	To       time.Time `json:"to,omitzero" doc:"Runs made before this time"`
-	DryRun   bool      `json:"dry_run,omitzero"`
+	Workflow string `json:"workflow,omitzero"`
+	Trigger  string `json:"trigger,omitzero"`
+	Period          // in which the runs were made
+	DryRun   bool   `json:"dry_run,omitzero"`
 }
 
 func (RetryOrder) TaskKind() string { return "retry" }
+
+// Check refuses a filter that can match nothing.
+func (o RetryOrder) Check() error {
+	return cmp.Or(data.CheckName("workflow", cmp.Or(o.Workflow, "any")), data.CheckName("trigger", cmp.Or(o.Trigger, "any")), o.Period.Check())
+}
 
 // SyncOrder deletes the records that a finished sync did not see.
 type SyncOrder struct {

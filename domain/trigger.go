@@ -26,7 +26,7 @@ type TriggerDefinition struct {
 	Note     string `json:"note,omitzero"`
 	Enabled  *bool  `json:"enabled,omitzero" doc:"Default true"`
 	FlowControl
-	Settings data.JSON `json:",embed"`
+	Settings data.JSON `json:",embed" hidden:"true"`
 }
 
 // TriggerSettings are the fields of one kind of trigger.

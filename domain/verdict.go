@@ -52,8 +52,15 @@ type Verdict struct {
 	Clause  string // that discarded or requeued it
 	Message string // when errored
 	Runs    []PlannedRun
+	Count   int // of the runs, in a Summary
 	Unique  Key
 	Read    []Key // when requeued, all that was looked up; else what the payloads may hold
+}
+
+// Summary is the verdict without its runs' inputs.
+func (v Verdict) Summary() Verdict {
+	v.Count, v.Runs, v.Read = len(v.Runs), nil, nil
+	return v
 }
 
 // PlannedRun is one run of a firing. A nil input is the automatic one.
@@ -230,6 +237,18 @@ func (*EvaluationRequested) Type() string { return "evaluation.requested" }
 
 // About names the trigger that is asked.
 func (f *EvaluationRequested) About() (workflow, trigger string) { return "", f.Trigger }
+
+// Judgement says by which version of its trigger, and as of which position, a
+// fact was decided. It is false for a fact that does not begin an evaluation's outcome.
+func Judgement(fact Fact) (version int, snapshot Position, judges bool) {
+	switch f := fact.(type) {
+	case *ActivityDecided:
+		return f.TriggerVersion, f.Snapshot, true
+	case *RunOpened:
+		return f.TriggerVersion, f.Snapshot, !f.Later
+	}
+	return 0, 0, false
+}
 
 // Entry is a line of a record's timeline that tells what a trigger did.
 type Entry struct {

@@ -166,6 +166,19 @@ func (w Work) jitter(most time.Duration) time.Duration {
 	return time.Duration(binary.BigEndian.Uint64(key[:]) % uint64(cmp.Or(most, 1)))
 }
 
+// Answers gives the lease whose result a fact stores, or zero.
+func Answers(fact Fact) Position {
+	switch f := fact.(type) {
+	case *StepFailed:
+		return f.Lease
+	case *StepFinished:
+		return f.Lease
+	case *RunFinished:
+		return f.Lease
+	}
+	return 0
+}
+
 // Routed is a fact that puts a run in a lane, for whoever waits on it.
 type Routed interface{ To() Lane }
 

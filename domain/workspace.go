@@ -18,8 +18,11 @@ const (
 	DefaultWorkspace WorkspaceID = 1
 )
 
-// ErrWorkspaceExists refuses a name that is taken.
-var ErrWorkspaceExists = refusal.New(refusal.Conflict, "workspace_exists")
+// Refusals of workspaces.
+var (
+	ErrWorkspaceExists  = refusal.New(refusal.Conflict, "workspace_exists")
+	ErrUnknownWorkspace = refusal.New(refusal.NotFound, "unknown_workspace")
+)
 
 // Settings are what PATCH /v1/workspace changes.
 type Settings struct {

@@ -1,6 +1,7 @@
 package eventstore
 
 import (
+	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
@@ -67,6 +68,19 @@ func (r *Row) Link(previous []byte) []byte {
 	text = domain.Frame(domain.Frame(text, r.Type, r.Actor), r.Facts, r.Digest)
 	sum := sha256.Sum256(text)
 	return sum[:]
+}
+
+// CopyTo copies the row into another's own memory.
+func (r *Row) CopyTo(other *Row) {
+	keep := func(space, value []byte) []byte {
+		if value == nil {
+			return nil
+		}
+		return append(space[:0], value...)
+	}
+	facts, hash, digest := keep(other.Facts, r.Facts), keep(other.Hash, r.Hash), keep(other.Digest, r.Digest)
+	*other = *r
+	other.Facts, other.Hash, other.Digest, other.Salt, other.Payload = facts, hash, digest, bytes.Clone(r.Salt), bytes.Clone(r.Payload)
 }
 
 // IsBlanked reports whether the event had a payload that is now gone.

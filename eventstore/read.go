@@ -67,7 +67,11 @@ func scanRows(rows pgx.Rows, workspace domain.WorkspaceID, each func(*Row) error
 
 // Scan streams the rows after one position and through another, in order.
 // Nothing can later appear among them. A row is valid only until each returns.
-func Scan(ctx context.Context, db Querier, workspace domain.WorkspaceID, after, through domain.Position, detail Detail, each func(*Row) error) error {
+func (s *Session) Scan(after, through domain.Position, detail Detail, each func(*Row) error) {
+	s.Fail(scan(s.ctx, s.db, s.Workspace, after, through, detail, each))
+}
+
+func scan(ctx context.Context, db Querier, workspace domain.WorkspaceID, after, through domain.Position, detail Detail, each func(*Row) error) error {
 	rows, _ := db.Query(ctx, selectEvents[detail]+inRange, workspace, after, through)
 	return classify(scanRows(rows, workspace, each))
 }
@@ -93,7 +97,7 @@ func (s *Store) readRange(ctx context.Context, db Querier, head Head, after, thr
 	if after >= through {
 		return events, nil
 	}
-	err := Scan(ctx, db, head.Workspace, after, through, Facts, func(r *Row) error {
+	err := scan(ctx, db, head.Workspace, after, through, Facts, func(r *Row) error {
 		e, err := r.Event()
 		events = append(events, e)
 		return err
@@ -215,6 +219,32 @@ SELECT max(low) FROM search`
 // Before gives the position of the last event stored before a time, or zero.
 func (s *Session) Before(t time.Time) domain.Position {
 	return One(s, pgx.RowTo[int64], lastBefore, s.Position, t.Add(time.Microsecond-1).Truncate(time.Microsecond))
+}
+
+const fitting = `
+SELECT coalesce(max(position), $2 + 1) FROM (
+    SELECT position, sum(coalesce(octet_length(payload), 0)) OVER (ORDER BY position) AS bytes
+    FROM onset.events WHERE workspace = $1 AND position > $2 AND position <= $3
+) running WHERE bytes <= $4`
+
+// Fitting shortens a range, to no less than one event, so that its payloads fit in so many bytes.
+func (s *Session) Fitting(after, through domain.Position, bytes int) domain.Position {
+	return One(s, pgx.RowTo[int64], fitting, after, through, bytes)
+}
+
+const saltsAt = `SELECT position, salt FROM onset.events WHERE workspace = $1 AND position = ANY($2)`
+
+// Salts gives the salts of the payloads at some positions.
+func (s *Session) Salts(positions []domain.Position) map[domain.Position][]byte {
+	type salted struct {
+		Position domain.Position
+		Salt     []byte
+	}
+	salts := map[domain.Position][]byte{}
+	for _, row := range Collect(s, pgx.RowToStructByPos[salted], saltsAt, positions) {
+		salts[row.Position] = row.Salt
+	}
+	return salts
 }
 
 const hashAt = `SELECT hash FROM onset.events WHERE workspace = $1 AND position = $2`

@@ -68,6 +68,12 @@ func Rebuild(ctx context.Context, store *eventstore.Store, job Job) ([]Finding, 
 	return findings, store.Create(ctx, job.Workspace)
 }
 
+// CheckNames refuses a name that no projection has.
+func CheckNames(store *eventstore.Store, names []string) error {
+	_, err := choose(store, names)
+	return err
+}
+
 func choose(store *eventstore.Store, names []string) ([]eventstore.Projection, error) {
 	all := store.Projections()
 	var known []string

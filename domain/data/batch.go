@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
@@ -22,17 +23,44 @@ type Row struct {
 // Rows yields a batch's records in order, and stops at the first error.
 type Rows = iter.Seq2[Row, error]
 
-// Text drops a byte order mark and decodes the encoding that it names.
-func Text(raw []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	if err != nil {
-		return nil, refusal.ErrMalformed.Because("the text cannot be decoded: %v; save the file as UTF-8", err)
+// Format is how a batch is written.
+type Format int
+
+// The formats.
+const (
+	NDJSON Format = iota
+	Array
+	CSV
+)
+
+// Text drops a byte order mark, and decodes the encoding that it names.
+func Text(raw []byte) []byte {
+	if len(raw) == 0 || raw[0] < utf8.RuneSelf {
+		return raw // no mark begins like this, so spare the copy
 	}
-	return text, nil
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), raw) // what cannot be decoded is replaced
+	return text
 }
 
-// Lines reads NDJSON. Blank lines are passed over.
-func Lines(text []byte) Rows {
+// TextReader is Text for a stream.
+func TextReader(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// Read reads a batch. Only CSV needs to know the columns.
+func Read(format Format, raw []byte, columns Columns) Rows {
+	switch text := Text(raw); format {
+	case Array:
+		return elements(text)
+	case CSV:
+		return csvRows(text, columns)
+	default:
+		return lines(text)
+	}
+}
+
+// lines passes over the blank ones.
+func lines(text []byte) Rows {
 	return func(yield func(Row, error) bool) {
 		number := 0
 		for line := range bytes.Lines(text) {
@@ -48,8 +76,7 @@ func Lines(text []byte) Rows {
 	}
 }
 
-// Elements reads a JSON array of records.
-func Elements(text []byte) Rows {
+func elements(text []byte) Rows {
 	return func(yield func(Row, error) bool) {
 		if err := readElements(text, yield); err != nil {
 			yield(Row{}, err)

@@ -78,6 +78,26 @@ func Advance(s *eventstore.Session, c *domain.Catalog, through domain.Position) 
 	apply(s, c, eventstore.Collect(s, pgx.RowTo[int64], changesInRange, c.Position, through))
 }
 
+// Changes reads the configuration events after one position and through another.
+func Changes(s *eventstore.Session, after, through domain.Position) map[domain.Position]domain.Event {
+	events := map[domain.Position]domain.Event{}
+	for _, e := range s.Events(eventstore.Collect(s, pgx.RowTo[int64], changesInRange, after, through)) {
+		events[e.Position] = e
+	}
+	return events
+}
+
+const changesOfKind = `
+SELECT position FROM onset.configuration
+WHERE workspace = $1 AND kind = $2 AND kind <> '' AND position + 0 <= $3 ORDER BY position + 0`
+
+// Types gives the declared record types as of a position.
+func Types(s *eventstore.Session, asOf domain.Position) domain.DeclaredTypes {
+	c := domain.NewCatalog()
+	apply(s, c, eventstore.Collect(s, pgx.RowTo[int64], changesOfKind, domain.SubjectRecordType, asOf))
+	return c.RecordTypes
+}
+
 const changesOfSubjects = `
 SELECT change.position
 FROM unnest($2::text[], $3::text[]) subject (kind, name),

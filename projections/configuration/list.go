@@ -27,16 +27,17 @@ type origin struct {
 	Name     string
 }
 
-// List pages through the subjects of a kind, the newest made first. Build gets
-// some names, and a catalog that holds them and the workspace's settings.
-func List[T any](s *eventstore.Session, kind domain.SubjectKind, q paging.Query, build func(*domain.Catalog, []string) []T) paging.List[T] {
+// List pages through the subjects of a kind, the newest made first. Show gets
+// a name, and a catalog that holds it and the workspace's settings.
+func List[T any](s *eventstore.Session, kind domain.SubjectKind, q paging.Query, show func(*domain.Catalog, string) T) paging.List[T] {
 	origins := eventstore.Collect(s, pgx.RowToStructByPos[origin], living, kind, q.Before, q.Fetch())
 	return paging.Fill(s, q, origins, func(o origin) domain.Position { return o.Position }, func(some []origin) ([]T, int) {
-		subjects, names := []domain.Subject{Workspace}, []string{}
+		subjects := []domain.Subject{Workspace}
 		for _, o := range some {
-			subjects, names = append(subjects, domain.Subject{Kind: kind, Name: o.Name}), append(names, o.Name)
+			subjects = append(subjects, domain.Subject{Kind: kind, Name: o.Name})
 		}
-		return build(Of(s, s.Position, subjects...), names), 0
+		c := Of(s, s.Position, subjects...)
+		return paging.Each(func(o origin) T { return show(c, o.Name) })(some)
 	})
 }
 
@@ -64,18 +65,10 @@ func History(s *eventstore.Session, subject domain.Subject, q paging.Query) pagi
 		revisions = make([]Revision, len(events))
 		for i := len(events) - 1; i >= 0; i-- {
 			e := events[i]
-			before, after := Change(c, e)
+			before, after := c.Change(e)
 			revisions[i] = Revision{e.Position, e.At, e.Fact.Type(), e.Actor, data.Changes(before, after), before, after}
 			size += len(before) + len(after)
 		}
 		return revisions, size
 	})
-}
-
-// Change applies a configuration event, and shows its subject on both sides of it.
-func Change(c *domain.Catalog, e domain.Event) (before, after data.JSON) {
-	subject := e.Fact.(domain.Configuration).Subject()
-	before = c.Describe(subject)
-	c.Apply(e)
-	return before, c.Describe(subject)
 }

@@ -140,3 +140,18 @@ func LastResumed(s *eventstore.Session) domain.Position {
 	position, _ := resumptions.In(s).Get(runMeter)
 	return position
 }
+
+const latestByTrigger = `SELECT trigger, max(position) FROM onset.queue WHERE workspace = $1 GROUP BY trigger`
+
+// LatestByTrigger says where each trigger's newest unfinished run was opened.
+func LatestByTrigger(s *eventstore.Session) map[string]domain.Position {
+	type latest struct {
+		Trigger  string
+		Position domain.Position
+	}
+	positions := map[string]domain.Position{}
+	for _, l := range eventstore.Collect(s, pgx.RowToStructByPos[latest], latestByTrigger) {
+		positions[l.Trigger] = l.Position
+	}
+	return positions
+}

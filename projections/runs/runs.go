@@ -68,6 +68,7 @@ type Index struct {
 	s      *eventstore.Session
 	recent map[domain.Position]Ref
 	erased map[domain.Position]bool
+	queued map[string]domain.Position // by trigger, once Last has asked
 }
 
 // longestGap bounds that stretch. Callers wait for the view first, and say that
@@ -76,7 +77,7 @@ const longestGap = 100_000
 
 // In opens the index.
 func In(s *eventstore.Session) *Index {
-	x := &Index{s, map[domain.Position]Ref{}, map[domain.Position]bool{}}
+	x := &Index{s: s, recent: map[domain.Position]Ref{}, erased: map[domain.Position]bool{}}
 	for _, e := range s.Range(max(s.Reached(Projection.Name()), s.Position-longestGap), s.Position) {
 		if ref, ends := ending(e); ends {
 			x.recent[ref.Position] = ref

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/eventstore/privatepg"
+)
+
+// dataDir holds the secret key, the private PostgreSQL, and while a server runs
+// the file by which other commands find it.
+type dataDir string
+
+const (
+	secretKeyFile = "secret.key"
+	serverFile    = "server.json"
+)
+
+func dataDirOr(given string) (dataDir, error) {
+	if given != "" {
+		return dataDir(given), nil
+	}
+	dir, err := privatepg.DefaultDir()
+	return dataDir(dir), err
+}
+
+func (d dataDir) path(name string) string { return filepath.Join(string(d), name) }
+
+// withSecretKey calls use with the key, which it makes if there is none. A key
+// that it made and the database refused is removed, so as not to be in the way
+// of the right one.
+func (d dataDir) withSecretKey(use func(key string) error) error {
+	if key := strings.TrimSpace(os.Getenv("ONSET_SECRET_KEY")); key != "" {
+		return use(key)
+	}
+	made := d.create(secretKeyFile, []byte(rand.Text()+rand.Text()+"\n"), os.Link)
+	key, err := os.ReadFile(d.path(secretKeyFile))
+	if err != nil {
+		return fmt.Errorf("keep the secret key: %w; choose a --data-dir that can be written, or set ONSET_SECRET_KEY", errors.Join(made, err))
+	}
+	err = use(strings.TrimSpace(string(key)))
+	if made == nil && errors.Is(err, eventstore.ErrWrongKey) {
+		_ = os.Remove(d.path(secretKeyFile))
+	}
+	return err
+}
+
+// create writes a private file durably, and only then gives it its name.
+func (d dataDir) create(name string, content []byte, place func(from, to string) error) error {
+	if err := os.MkdirAll(string(d), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(string(d), "."+name)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := place(file.Name(), d.path(name)); err != nil {
+		return err
+	}
+	dir, err := os.Open(string(d))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// localServer is a running server, with a key that lasts as long as it does.
+type localServer struct {
+	URL string `json:"url"`
+	Key string `json:"key"`
+}
+
+func (d dataDir) announce(server localServer) (withdraw func(), _ error) {
+	return func() {
+		if current, err := d.server(); err == nil && current == server {
+			_ = os.Remove(d.path(serverFile))
+		}
+	}, d.create(serverFile, data.Encode(server), os.Rename)
+}
+
+func (d dataDir) server() (server localServer, _ error) {
+	content, err := os.ReadFile(d.path(serverFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return server, fmt.Errorf("no server is running on %s; start one with onset serve, or set ONSET_URL and ONSET_API_KEY", d)
+	} else if err != nil {
+		return server, err
+	}
+	err = data.Decode(content, &server)
+	return server, err
+}

@@ -1,0 +1,136 @@
+// Package engine wires Onset's parts together: every projection, reactor, loop
+// and kind of task is named here, once.
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"net/netip"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers"
+	"github.com/onset-engine/onset/handlers/agenda"
+	"github.com/onset-engine/onset/handlers/background"
+	"github.com/onset-engine/onset/handlers/evaluator"
+	"github.com/onset-engine/onset/handlers/runner"
+	"github.com/onset-engine/onset/http/api"
+	"github.com/onset-engine/onset/projections"
+	"github.com/onset-engine/onset/projections/answers"
+	"github.com/onset-engine/onset/projections/configuration"
+	"github.com/onset-engine/onset/projections/copies"
+	"github.com/onset-engine/onset/projections/queue"
+	"github.com/onset-engine/onset/projections/records"
+	"github.com/onset-engine/onset/projections/runs"
+	"github.com/onset-engine/onset/projections/tasks"
+	"github.com/onset-engine/onset/projections/timeline"
+	"github.com/onset-engine/onset/projections/waits"
+)
+
+// OpenStore opens the database alone, as the commands that need no server do.
+func OpenStore(ctx context.Context, url string, clock eventstore.Clock, log *slog.Logger) (*eventstore.Store, error) {
+	return eventstore.Open(ctx, eventstore.Config{
+		URL: url, Clock: clock, Log: log,
+		Decisions: []eventstore.Projection{
+			configuration.Projection, records.Projection, queue.Projection, waits.Projection, tasks.Projection, answers.Projection,
+		},
+		Views:    []eventstore.Projection{timeline.Projection, runs.Projection, copies.Projection},
+		Reactors: []string{evaluator.Name},
+	})
+}
+
+// Config is what a node is made from.
+type Config struct {
+	DatabaseURL  string
+	SecretKey    string
+	OwnerKey     string // for the first start; generated if empty
+	AllowNetwork []netip.Prefix
+	Version      string
+	Clock        eventstore.Clock
+	Log          *slog.Logger
+}
+
+// Engine is one node.
+type Engine struct {
+	Store   *eventstore.Store
+	Service *handlers.Service
+	Loops   []agenda.Loop
+	// OwnerKey is set on the first start alone.
+	OwnerKey string
+
+	reactors []eventstore.Reactor
+	api      *api.Server
+}
+
+// Open prepares a node. Decision tables that are missing or of another version
+// are rebuilt first, as no command can be right without them.
+func Open(ctx context.Context, c Config) (*Engine, error) {
+	store, err := OpenStore(ctx, c.DatabaseURL, c.Clock, c.Log)
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{Store: store}
+	if err := e.assemble(ctx, c); err != nil {
+		store.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+func (e *Engine) assemble(ctx context.Context, c Config) error {
+	vault, err := e.Store.Unlock(ctx, c.SecretKey)
+	if err != nil {
+		return err
+	}
+	if err := projections.Upgrade(ctx, e.Store, eventstore.KindDecision); err != nil {
+		return err
+	}
+	catalogs := configuration.NewCache()
+	e.Service = handlers.New(e.Store, vault, catalogs)
+	e.api = api.New(e.Service, c.Log, c.Version)
+	e.reactors = []eventstore.Reactor{evaluator.New(e.Store, vault)}
+	e.Loops = []agenda.Loop{
+		runner.New(e.Store, vault, catalogs, c.AllowNetwork),
+		evaluator.Timers(e.Store),
+		background.Tasks(e.Store, vault, catalogs, background.Kinds...),
+		background.Chores(e.Store, catalogs),
+	}
+	e.OwnerKey, err = e.Service.Bootstrap(ctx, c.OwnerKey)
+	return err
+}
+
+// Run serves until ctx ends, lets the work under way finish, and closes the node.
+func (e *Engine) Run(ctx context.Context, listener net.Listener) error {
+	defer e.Store.Close()
+	// The handlers outlive the API, so that the last requests can still read their writes.
+	behind, stop := context.WithCancel(context.WithoutCancel(ctx))
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		defer stop()
+		return e.api.Serve(ctx, listener)
+	})
+	group.Go(func() error { return e.Store.RunHandlers(behind, e.reactors...) })
+	background := []func(context.Context){e.Store.RunPeers, e.upgradeViews}
+	for _, loop := range e.Loops {
+		background = append(background, loop.Run)
+	}
+	for _, run := range background {
+		group.Go(func() error {
+			run(ctx)
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// upgradeViews rebuilds outdated views while the node serves.
+func (e *Engine) upgradeViews(ctx context.Context) {
+	for err := error(nil); ctx.Err() == nil; eventstore.Sleep(ctx, 10*agenda.Poll) {
+		if err = projections.Upgrade(ctx, e.Store, eventstore.KindView); err == nil || ctx.Err() != nil {
+			return
+		}
+		e.Store.Log.Error("an outdated view could not be rebuilt, and will be tried again", "error", err)
+	}
+}

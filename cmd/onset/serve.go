@@ -1,0 +1,118 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/onset-engine/onset/cmd/onset/engine"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/eventstore/privatepg"
+)
+
+type serveCommand struct {
+	Listen       string    `default:"127.0.0.1:8080" env:"ONSET_LISTEN" help:"The address of the API."`
+	DataDir      string    `type:"path" env:"ONSET_DATA_DIR" placeholder:"DIR" help:"Where the secret key and the private PostgreSQL live."`
+	DatabaseURL  string    `name:"database-url" env:"ONSET_DATABASE_URL" placeholder:"URL" help:"Use this PostgreSQL, 15 or newer, and no private one."`
+	AllowNetwork []network `env:"ONSET_ALLOW_NETWORK" placeholder:"CIDR" help:"Let steps reach this loopback, private or link-local network. Repeatable."`
+	PublicURL    string    `name:"public-url" env:"ONSET_PUBLIC_URL" placeholder:"URL" help:"The address at which others reach this server."`
+}
+
+// network is a CIDR, or one address.
+type network netip.Prefix
+
+func (n *network) UnmarshalText(text []byte) error {
+	prefix, err := netip.ParsePrefix(strings.TrimSpace(string(text)))
+	if address, single := netip.ParseAddr(strings.TrimSpace(string(text))); single == nil {
+		prefix, err = netip.PrefixFrom(address, address.BitLen()), nil
+	}
+	if *n = network(prefix); err != nil {
+		return fmt.Errorf("%q is not a network; write it like 10.0.0.0/8", text)
+	}
+	return nil
+}
+
+func (s *serveCommand) Run(ctx context.Context) (err error) {
+	tuneCollector()
+	listener, err := net.Listen("tcp", s.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	defer listener.Close()
+	dir, err := dataDirOr(s.DataDir)
+	if err != nil {
+		return err
+	}
+	if s.DatabaseURL != "" {
+		return s.serve(ctx, dir, listener)
+	}
+	postgres, err := privatepg.Start(ctx, string(dir), privatepg.Options{})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, postgres.Stop()) }()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		<-postgres.Done()
+		cancel()
+	}()
+	s.DatabaseURL = postgres.URL()
+	return s.serve(ctx, dir, listener)
+}
+
+func (s *serveCommand) serve(ctx context.Context, dir dataDir, listener net.Listener) error {
+	config := engine.Config{
+		DatabaseURL: s.DatabaseURL, OwnerKey: strings.TrimSpace(os.Getenv("ONSET_API_KEY")), Version: currentVersion(),
+		Clock: eventstore.DatabaseClock{}, Log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
+	}
+	for _, n := range s.AllowNetwork {
+		config.AllowNetwork = append(config.AllowNetwork, netip.Prefix(n))
+	}
+	var node *engine.Engine
+	if err := dir.withSecretKey(func(key string) (err error) {
+		config.SecretKey = key
+		node, err = engine.Open(ctx, config)
+		return err
+	}); err != nil {
+		return err
+	}
+	local := localServer{URL: localURL(listener), Key: node.Service.AdmitCommandLine()}
+	if withdraw, err := dir.announce(local); err != nil {
+		config.Log.Warn("commands will need ONSET_URL and ONSET_API_KEY, as the data directory cannot be written", "error", err)
+	} else {
+		defer withdraw()
+	}
+	s.greet(local.URL, node.OwnerKey, config.OwnerKey)
+	return node.Run(ctx, listener)
+}
+
+func (s *serveCommand) greet(url, newKey, givenKey string) {
+	fmt.Printf("Onset is listening on %s\n", cmp.Or(s.PublicURL, url))
+	if newKey != "" && newKey != givenKey {
+		fmt.Printf("\nThis is the owner's key. It is shown only now:\n\n  export ONSET_URL=%s ONSET_API_KEY=%s\n\n", url, newKey)
+	}
+}
+
+// localURL is an address at which this machine reaches the listener.
+func localURL(listener net.Listener) string {
+	address := *listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return "http://" + address.String()
+}
+
+// tuneCollector trades some memory for fewer collections, unless the operator has chosen.
+func tuneCollector() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(150)
+	}
+}

@@ -1,0 +1,186 @@
+package data
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/onset-engine/onset/domain/refusal"
+)
+
+// Columns is what is known of a table before it is read.
+type Columns struct {
+	ID    string
+	Types map[string]FieldType // every declared field, typed or not
+}
+
+// headerWithin is how many rows, such as a title, may stand above the header.
+const headerWithin = 20
+
+var separators = []rune{',', ';', '\t', '|'}
+
+// table reads CSV as people save it. The header is the first row that has the id
+// column, and that also settles the separator, so neither is guessed.
+type table struct {
+	Columns
+	reader *csv.Reader
+	names  []string
+}
+
+func csvRows(text []byte, columns Columns) Rows {
+	return func(yield func(Row, error) bool) {
+		t, err := openTable(text, columns)
+		for more := t != nil; more && err == nil; {
+			var row Row
+			if row, err = t.next(); err == nil {
+				more = yield(row, nil)
+			}
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			yield(Row{}, err)
+		}
+	}
+}
+
+func openTable(text []byte, columns Columns) (*table, error) {
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, nil
+	}
+	if !utf8.Valid(text) {
+		line := lineAt(text, bytes.IndexRune(text, utf8.RuneError))
+		return nil, refusal.OnLine(line, refusal.ErrMalformed.Because(`the text is not UTF-8; save the file as "CSV UTF-8"`))
+	}
+	var best *table
+	bestLine := 0
+	for _, separator := range separators {
+		t := &table{Columns: columns, reader: csv.NewReader(bytes.NewReader(text))}
+		t.reader.Comma, t.reader.FieldsPerRecord = separator, -1
+		if line := t.findHeader(); line > 0 && (best == nil || line < bestLine) {
+			best, bestLine = t, line
+		}
+	}
+	if best != nil {
+		return best, refusal.OnLine(bestLine, best.nameColumns())
+	}
+	first, _, _ := bytes.Cut(bytes.TrimSpace(text), []byte("\n"))
+	if bytes.ContainsRune(bytes.TrimSpace(first), '\r') {
+		return nil, refusal.ErrMalformed.Because("the lines end in a bare carriage return; save the file with LF or CRLF line ends")
+	}
+	return nil, refusal.OnLine(1, refusal.Field(columns.ID, "no header has this column, and the file begins %.80q; name the id column with ?id=", first))
+}
+
+func (t *table) findHeader() (line int) {
+	for range headerWithin {
+		cells, err := t.reader.Read()
+		if errors.Is(err, io.EOF) {
+			return 0
+		}
+		if err == nil && slices.ContainsFunc(cells, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), t.ID) }) {
+			t.names = cells
+			line, _ = t.reader.FieldPos(0)
+			return line
+		}
+	}
+	return 0
+}
+
+// nameColumns spells each column as the id or a declared field is spelled, where
+// only the letter case differs.
+func (t *table) nameColumns() error {
+	known := []string{t.ID}
+	for name := range t.Types {
+		known = append(known, name)
+	}
+	seen := map[string]bool{}
+	for i, cell := range t.names {
+		name := strings.TrimSpace(cell)
+		if k := slices.IndexFunc(known, func(k string) bool { return strings.EqualFold(k, name) }); k >= 0 && !slices.Contains(known, name) {
+			name = known[k]
+		}
+		if seen[name] && name != "" {
+			return refusal.Field(name, "the header has this column twice; rename one")
+		}
+		t.names[i], seen[name] = name, true
+	}
+	return nil
+}
+
+func (t *table) next() (Row, error) {
+	for {
+		cells, err := t.reader.Read()
+		if broken, ok := errors.AsType[*csv.ParseError](err); ok {
+			return Row{}, refusal.OnLine(broken.StartLine, refusal.ErrMalformed.Because("not valid CSV: %v; put a cell that has a quote in quotes, and double the quote", broken.Err))
+		} else if err != nil {
+			return Row{}, err
+		}
+		if slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" }) {
+			line, _ := t.reader.FieldPos(0)
+			record, err := t.record(cells)
+			return Row{line, record}, refusal.OnLine(line, err)
+		}
+	}
+}
+
+func (t *table) record(cells []string) (JSON, error) {
+	if named := slices.IndexFunc(t.names[min(len(cells), len(t.names)):], func(name string) bool { return name != "" }); named >= 0 {
+		return nil, refusal.Field(t.names[len(cells)+named], "the row ends before this column: it has %d cells, and the header %d", len(cells), len(t.names))
+	}
+	if slices.EqualFunc(cells, t.names, func(cell, name string) bool { return strings.EqualFold(strings.TrimSpace(cell), name) }) {
+		return nil, refusal.ErrInvalid.Because("the row repeats the header; remove it")
+	}
+	record := []byte{'{'}
+	for i, cell := range cells {
+		if i >= len(t.names) || t.names[i] == "" {
+			if strings.TrimSpace(cell) != "" {
+				return nil, refusal.ErrInvalid.Because("cell %d has no name in the header; name the column, or put a cell that holds %q in quotes", i+1, t.reader.Comma)
+			}
+			continue
+		}
+		value, err := t.Types[t.names[i]].FromText(cell)
+		if err != nil {
+			return nil, refusal.Within(t.names[i], err)
+		}
+		record = append(append(append(AppendText(record, t.names[i]), ':'), value...), ',')
+	}
+	record[len(record)-1] = '}'
+	return record, CheckLimits(record)
+}
+
+// FromText reads a cell. Text stays as it is unless another type is declared,
+// and then an empty cell is null. What could be read in two ways is refused.
+func (t FieldType) FromText(cell string) (JSON, error) {
+	text := strings.TrimSpace(cell)
+	switch {
+	case cmp.Or(t, TypeText) == TypeText:
+		return AppendText(nil, cell), nil
+	case text == "":
+		return JSON("null"), nil
+	case t == TypeNumber && IsNumber(text):
+		if JSON(text).IsValid() {
+			return JSON(text), nil
+		}
+		return JSON(ParseNumber(text).String()), nil
+	case t == TypeBoolean && slices.Contains([]string{"true", "yes", "1"}, strings.ToLower(text)):
+		return JSON("true"), nil
+	case t == TypeBoolean && slices.Contains([]string{"false", "no", "0"}, strings.ToLower(text)):
+		return JSON("false"), nil
+	}
+	value, err := Clean([]byte(text))
+	if t == TypeDate {
+		value, err = AppendText(nil, text), nil
+	}
+	if err != nil || !t.Accepts(Parse(value)) {
+		return nil, refusal.ErrInvalid.Because("%.60q is not a %s, as declared; write it like %s", cell, t, examples[t])
+	}
+	return value, nil
+}
+
+var examples = map[FieldType]string{
+	TypeNumber: "1234.5, with a point and no separators", TypeBoolean: "true or false", TypeDate: "2027-01-31 or 2027-01-31T09:00:00Z",
+	TypeObject: `{"a": 1}`, TypeList: "[1, 2]",
+}

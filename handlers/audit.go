@@ -1,0 +1,69 @@
+package handlers
+
+import (
+	"encoding/hex"
+	"io"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/audit"
+	"github.com/onset-engine/onset/projections/trail"
+)
+
+// AuditHead is the end of the log, to be kept elsewhere as proof.
+type AuditHead struct {
+	Position domain.Position `json:"position"`
+	Hash     string          `json:"hash"`
+}
+
+// AuditHead reads it.
+func (c *Call) AuditHead() (AuditHead, error) {
+	return ask(c, func(s *eventstore.Session) (AuditHead, error) {
+		return AuditHead{s.Position, hex.EncodeToString(s.Hash)}, nil
+	})
+}
+
+// ExportRequest says what to export. Both ends of the range are included.
+type ExportRequest struct {
+	domain.AuditExported
+	From, To Moment
+	Of       string // a record, as connection/type/id
+}
+
+// Export records an export, and gives the work that streams it. With no end
+// named, the export's last line is the event of the export itself.
+func (c *Call) Export(r ExportRequest) (func(io.Writer) error, error) {
+	if err := audit.Check(r.AuditExported); err != nil {
+		return nil, err
+	}
+	var views []string
+	if r.Of != "" {
+		ref, err := data.ParseReference(r.Of)
+		if err != nil {
+			return nil, refusal.Within("record", err)
+		}
+		r.Record, views = domain.RecordKey(c.hasher(), ref), trail.Views
+	}
+	export, err := ask(c, func(s *eventstore.Session) (audit.Export, error) {
+		e := audit.Export{Workspace: c.Workspace, AuditExported: r.AuditExported}
+		if e.First, e.Last = r.From.before(s)+1, r.To.last(s); r.Of != "" {
+			e.Only = trail.Follow(s, r.Record, domain.ID{}).Events
+		}
+		return e, nil
+	}, views...)
+	if err != nil {
+		return nil, err
+	} else if c.Stale {
+		return nil, eventstore.ErrUnavailable.Because("the views are too far behind to find all of the record's events; try again")
+	}
+	err = c.do(func(tx *eventstore.Tx, _ *domain.Catalog) error {
+		if r.To.IsNow() && r.Of == "" {
+			export.Last = tx.Position + 1
+		}
+		tx.Emit(domain.Draft{Fact: new(export.AuditExported)})
+		return nil
+	})
+	return func(w io.Writer) error { return export.Write(c.ctx, c.service.store, w) }, err
+}

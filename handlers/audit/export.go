@@ -1,0 +1,170 @@
+// Package audit writes a workspace's log out for auditors, and checks such a
+// file offline against its hash chain.
+package audit
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/projections/configuration"
+)
+
+// An export holds one page in memory, and no connection while its reader is slow.
+const (
+	pageEvents = 8192
+	pageBytes  = 8 << 20
+)
+
+// Export is a range of a log, narrowed by filters.
+type Export struct {
+	Workspace domain.WorkspaceID
+	domain.AuditExported
+	Only []domain.Position // sorted: the events of the record, if one is named
+}
+
+// line is an event on its way out.
+type line struct {
+	*eventstore.Row
+	before, after data.JSON
+	configures    bool
+	previous      []byte // on the first line: the hash that it links to
+	export        *Export
+	count         int // on the last line: how many there are
+}
+
+// format writes a kind of file.
+type format interface {
+	header(dst *bytes.Buffer)
+	write(dst *bytes.Buffer, l *line)
+}
+
+var formats = map[string]format{"ndjson": ndjson{}, "csv": spreadsheet{}}
+
+// Check refuses an unknown format, and a type that no event has.
+func Check(e domain.AuditExported) error {
+	if formats[e.Format] == nil {
+		return refusal.Field("format", `is "ndjson" or "csv"`)
+	}
+	for _, pattern := range e.Types {
+		if !slices.ContainsFunc(domain.EventTypes(), func(name string) bool { return isOfType(name, pattern) }) {
+			return refusal.Field("type", "no event has the type %.60q; the types are %s", pattern, strings.Join(domain.EventTypes(), ", "))
+		}
+	}
+	return nil
+}
+
+// isOfType takes "run" and "run.*" to mean every type that begins with "run.".
+func isOfType(name, pattern string) bool {
+	group, _, _ := strings.Cut(name, ".")
+	return name == pattern || group == strings.TrimSuffix(pattern, ".*")
+}
+
+func (e *Export) isFiltered() bool {
+	return e.Types != nil || e.Actor != "" || e.Trigger != "" || e.Workflow != "" || !e.Record.IsZero()
+}
+
+// writer holds each line back until the next comes, so that the last can say
+// that it is the last. A file that breaks off lacks that mark.
+type writer struct {
+	*Export
+	format   format
+	catalog  *domain.Catalog
+	previous []byte
+	out      bytes.Buffer
+	held     line
+	heldRow  eventstore.Row
+	count    int
+}
+
+// Write streams the export.
+func (e Export) Write(ctx context.Context, store *eventstore.Store, to io.Writer) error {
+	w := &writer{Export: &e, format: formats[e.Format], catalog: domain.NewCatalog()}
+	w.format.header(&w.out)
+	for after := e.First - 1; after < e.Last; {
+		err := store.Read(ctx, e.Workspace, func(s *eventstore.Session) error {
+			if after == e.First-1 {
+				configuration.Advance(s, w.catalog, after)
+				w.previous = s.HashAt(after)
+			}
+			after = w.page(s, after)
+			return nil
+		})
+		if err == nil {
+			_, err = w.out.WriteTo(to)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if w.count > 0 {
+		w.held.count = w.count
+		w.format.write(&w.out, &w.held)
+	}
+	_, err := w.out.WriteTo(to)
+	return err
+}
+
+func (w *writer) page(s *eventstore.Session, after domain.Position) (through domain.Position) {
+	detail, end := eventstore.Chain, w.Last
+	if w.Payloads {
+		detail = eventstore.Everything
+	}
+	if !w.Record.IsZero() {
+		next, _ := slices.BinarySearch(w.Only, after+1)
+		if next == len(w.Only) || w.Only[next] > end {
+			return end
+		}
+		after, end = w.Only[next]-1, min(end, w.Only[min(next+pageEvents, len(w.Only))-1])
+	}
+	if through = min(after+pageEvents, end); w.Payloads {
+		through = s.Fitting(after, through, pageBytes)
+	}
+	changes := configuration.Changes(s, after, through)
+	salts := s.Salts(slices.Collect(maps.Keys(changes)))
+	s.Scan(after, through, detail, func(r *eventstore.Row) error { return w.take(r, changes[r.Position], salts[r.Position]) })
+	return through
+}
+
+// take passes a definition on whether or not payloads were asked for: it is
+// configuration, and what before and after can be checked against.
+func (w *writer) take(r *eventstore.Row, change domain.Event, salt []byte) error {
+	l := line{Row: &w.heldRow, configures: change.Fact != nil}
+	if l.configures {
+		l.before, l.after = w.catalog.Change(change)
+	}
+	if matches, err := w.matches(r); !matches {
+		return err
+	}
+	if w.count++; w.count == 1 {
+		l.export, l.previous = w.Export, w.previous
+	} else {
+		w.format.write(&w.out, &w.held)
+	}
+	if r.CopyTo(&w.heldRow); l.configures && change.Payload != nil && !w.Payloads {
+		w.heldRow.Payload, w.heldRow.Salt = change.Payload, salt
+	}
+	w.held = l
+	return nil
+}
+
+func (w *writer) matches(r *eventstore.Row) (bool, error) {
+	if _, listed := slices.BinarySearch(w.Only, r.Position); !listed && !w.Record.IsZero() ||
+		w.Types != nil && !slices.ContainsFunc(w.Types, func(pattern string) bool { return isOfType(r.Type, pattern) }) ||
+		w.Actor != "" && !domain.Actor(r.Actor).Is(w.Actor) {
+		return false, nil
+	}
+	if w.Trigger == "" && w.Workflow == "" {
+		return true, nil
+	}
+	e, err := r.Event()
+	workflow, trigger := domain.About(e.Fact)
+	return (w.Workflow == "" || w.Workflow == workflow) && (w.Trigger == "" || w.Trigger == trigger), err
+}

@@ -1,0 +1,69 @@
+package audit
+
+import (
+	"bytes"
+	"encoding/hex"
+	"strconv"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+)
+
+// ndjson writes facts and payloads in the very bytes that were hashed.
+type ndjson struct{}
+
+// opening is what the first line adds, for the file to be checked on its own.
+type opening struct {
+	Workspace domain.WorkspaceID `json:"workspace"`
+	First     domain.Position    `json:"first"`
+	Last      domain.Position    `json:"last"`
+	Previous  string             `json:"previous,omitzero"`
+	Filtered  bool               `json:"filtered,omitzero"`
+}
+
+func (ndjson) header(*bytes.Buffer) {}
+
+func (ndjson) write(dst *bytes.Buffer, l *line) {
+	dst.Grow(1024 + len(l.Facts) + len(l.Payload))
+	b := strconv.AppendInt(append(dst.AvailableBuffer(), `{"position":`...), l.Position, 10)
+	b = append(append(append(b, `,"type":"`...), l.Type...), `","at":"`...)
+	b = data.AppendText(append(l.At.AppendFormat(b, time.RFC3339Nano), `","actor":`...), l.Actor)
+	b = strconv.AppendInt(append(b, `,"version":`...), int64(l.Version), 10)
+	b = append(append(b, `,"facts":`...), l.Facts...)
+	payload := `,"payload":`
+	if l.configures {
+		b, payload = appendValue(appendValue(b, `,"before":`, l.before), `,"after":`, l.after), `,"definition":`
+	}
+	if l.Payload != nil {
+		b = appendHex(appendValue(b, payload, l.Payload), `,"salt":"`, l.Salt)
+	} else if l.IsBlanked() {
+		b = append(b, `,"erased":true`...)
+	}
+	b = appendHex(appendHex(b, `,"digest":"`, l.Digest), `,"hash":"`, l.Hash)
+	if e := l.export; e != nil {
+		o := opening{Workspace: e.Workspace, First: e.First, Last: e.Last, Filtered: e.isFiltered()}
+		if !o.Filtered {
+			o.Previous = hex.EncodeToString(l.previous)
+		}
+		b = appendValue(b, `,"export":`, data.Encode(o))
+	}
+	if l.count > 0 {
+		b = strconv.AppendInt(append(b, `,"complete":`...), int64(l.count), 10)
+	}
+	dst.Write(append(b, "}\n"...))
+}
+
+func appendValue(b []byte, name string, value []byte) []byte {
+	if value == nil {
+		value = []byte("null")
+	}
+	return append(append(b, name...), value...)
+}
+
+func appendHex(b []byte, name string, value []byte) []byte {
+	if value == nil {
+		return b
+	}
+	return append(hex.AppendEncode(append(b, name...), value), '"')
+}

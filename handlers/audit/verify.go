@@ -1,0 +1,223 @@
+package audit
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+const longestLine = 256 << 20
+
+// Verified is the unbroken range that a file holds.
+type Verified struct {
+	First domain.Position `json:"first"`
+	Last  domain.Position `json:"last"`
+	Hash  string          `json:"hash"`
+	// Anchor is the position of the hash that was kept from earlier, if one was given.
+	Anchor *domain.Position `json:"anchor,omitzero"`
+}
+
+// Break is the first position at which a file is not the log.
+type Break struct {
+	Position domain.Position
+	What     string // altered, dropped, reordered or cut off
+	Why      string
+}
+
+func (b *Break) Error() string {
+	return fmt.Sprintf("position %d was %s: %s", b.Position, b.What, b.Why)
+}
+
+type hexBytes []byte
+
+func (h *hexBytes) UnmarshalText(text []byte) (err error) {
+	*h, err = hex.DecodeString(string(text))
+	return err
+}
+
+type exported struct {
+	Position   domain.Position `json:"position"`
+	Type       string          `json:"type"`
+	At         time.Time       `json:"at"`
+	Actor      string          `json:"actor"`
+	Version    int32           `json:"version"`
+	Facts      data.JSON       `json:"facts"`
+	Before     data.JSON       `json:"before"`
+	After      data.JSON       `json:"after"`
+	Payload    data.JSON       `json:"payload"`
+	Definition data.JSON       `json:"definition"`
+	Erased     bool            `json:"erased"`
+	Salt       hexBytes        `json:"salt"`
+	Digest     hexBytes        `json:"digest"`
+	Hash       hexBytes        `json:"hash"`
+	Export     *opening        `json:"export"`
+	Complete   int             `json:"complete"`
+}
+
+type verifier struct {
+	Verified
+	lines    *bufio.Scanner
+	opening  opening
+	previous []byte
+	kept     []byte
+	complete bool
+	catalog  *domain.Catalog // nil unless the file begins with the log
+}
+
+// Verify checks an NDJSON export against its own chain, and against a hash kept
+// from earlier if one is given. A fault in the file is a *Break.
+func Verify(file io.Reader, keptHash string) (Verified, error) {
+	kept, err := hex.DecodeString(keptHash)
+	if err != nil || keptHash != "" && len(kept) != len(eventstore.Hash{}) {
+		return Verified{}, errors.New("the head to check against is not a hash; GET /v1/audit/head gives one")
+	}
+	v := &verifier{lines: bufio.NewScanner(data.TextReader(file)), kept: kept}
+	v.lines.Buffer(nil, longestLine)
+	for v.lines.Scan() {
+		if len(bytes.TrimSpace(v.lines.Bytes())) == 0 {
+			continue
+		}
+		if err := v.check(v.lines.Bytes()); err != nil {
+			return v.Verified, err
+		}
+	}
+	if err := v.lines.Err(); err != nil {
+		return v.Verified, err
+	}
+	v.Hash = hex.EncodeToString(v.previous)
+	return v.Verified, v.end()
+}
+
+func (v *verifier) check(text []byte) error {
+	var e exported
+	if err := data.Decode(text, &e); err != nil && v.previous == nil {
+		return fmt.Errorf("the first line is not one of an NDJSON export: %w", err)
+	} else if err != nil && !v.lines.Scan() {
+		return &Break{v.Last + 1, "cut off", "the file ends inside its line"}
+	} else if err != nil {
+		return &Break{v.Last + 1, "altered", "its line cannot be read: " + err.Error()}
+	}
+	if e.Payload == nil {
+		e.Payload, e.Definition = e.Definition, nil
+	}
+	if v.previous == nil {
+		if err := v.begin(e); err != nil {
+			return err
+		}
+	}
+	if e.Position != v.Last+1 {
+		return v.misplaced(e)
+	}
+	if why := v.alteration(e); why != "" {
+		return &Break{e.Position, "altered", why}
+	}
+	v.Last, v.previous, v.complete = e.Position, e.Hash, e.Complete == int(e.Position-v.First+1)
+	v.anchor()
+	return nil
+}
+
+func (v *verifier) begin(e exported) (err error) {
+	if e.Export == nil {
+		if first, found := v.search(func(later exported) bool { return later.Export != nil }); found {
+			return &Break{first.Position, "reordered", fmt.Sprintf("the file should begin with it, and begins with %d", e.Position)}
+		}
+		return &Break{e.Position - 1, "dropped", fmt.Sprintf("the line that begins the export is missing, and the file begins with %d", e.Position)}
+	}
+	if e.Export.Filtered {
+		return errors.New("this export was filtered, so its events do not form a chain; export an unbroken range, with only from and to")
+	}
+	v.opening, v.First, v.Last = *e.Export, e.Export.First, e.Export.First-1
+	if v.previous, err = hex.DecodeString(e.Export.Previous); err != nil || len(v.previous) != len(eventstore.Hash{}) {
+		return &Break{v.First, "altered", "the hash that it links to cannot be read"}
+	}
+	if v.First == 1 {
+		v.catalog = domain.NewCatalog()
+	}
+	v.anchor()
+	return nil
+}
+
+func (v *verifier) anchor() {
+	if bytes.Equal(v.previous, v.kept) {
+		v.Anchor = new(v.Last)
+	}
+}
+
+func (v *verifier) row(e exported) eventstore.Row {
+	return eventstore.Row{
+		Workspace: v.opening.Workspace, Position: e.Position, At: e.At.UTC(), Type: e.Type, Version: e.Version, Actor: e.Actor,
+		Facts: e.Facts, Digest: e.Digest, Salt: e.Salt, Payload: e.Payload,
+	}
+}
+
+func (v *verifier) alteration(e exported) string {
+	row := v.row(e)
+	switch {
+	case !bytes.Equal(row.Link(v.previous), e.Hash) || !e.At.Equal(e.At.Truncate(time.Microsecond)):
+		return "its hash does not follow from its content and the hash before it"
+	case e.Definition != nil, e.Payload != nil && !bytes.Equal(row.PayloadDigest(), e.Digest):
+		return "its payload is not the one that was stored"
+	case e.Before != nil || e.After != nil:
+		return v.misdescription(row, e)
+	}
+	return ""
+}
+
+// misdescription folds the configuration again, where the file has all of it.
+// Before and after are worked out at export, so the chain does not cover them.
+func (v *verifier) misdescription(row eventstore.Row, e exported) string {
+	event, err := row.Event()
+	if _, configures := event.Fact.(domain.Configuration); err != nil || v.catalog == nil {
+		v.catalog = nil
+		return ""
+	} else if !configures || e.Digest != nil && e.Payload == nil {
+		return "it is not configuration with its definition, and has a before or an after"
+	}
+	before, after := v.catalog.Change(event)
+	if !data.Equal(data.Encode(before), e.Before) || !data.Equal(data.Encode(after), e.After) {
+		return "its before and after are not what the events give"
+	}
+	return ""
+}
+
+// misplaced tells a line that was renumbered, or moved, from one that is gone.
+func (v *verifier) misplaced(e exported) error {
+	wanted, found := v.Last+1, e.Position
+	if e.Position = wanted; v.alteration(e) == "" {
+		return &Break{wanted, "altered", fmt.Sprintf("it is numbered %d", found)}
+	}
+	if _, later := v.search(func(e exported) bool { return e.Position == wanted }); later || found < wanted {
+		return &Break{wanted, "reordered", fmt.Sprintf("position %d stands in its place", found)}
+	}
+	return &Break{wanted, "dropped", fmt.Sprintf("position %d follows %d", found, v.Last)}
+}
+
+func (v *verifier) search(match func(exported) bool) (exported, bool) {
+	for v.lines.Scan() {
+		var e exported
+		if data.Decode(v.lines.Bytes(), &e) == nil && match(e) {
+			return e, true
+		}
+	}
+	return exported{}, false
+}
+
+func (v *verifier) end() error {
+	switch {
+	case v.previous == nil:
+		return errors.New("the file holds no events, so it proves nothing")
+	case !v.complete || v.Last != v.opening.Last:
+		return &Break{v.Last + 1, "cut off", fmt.Sprintf("the file ends at position %d without its closing mark, and was to reach %d", v.Last, v.opening.Last)}
+	case len(v.kept) > 0 && v.Anchor == nil:
+		return fmt.Errorf("the head that was kept is not among positions %d to %d: either the export does not reach it, or the log was rewritten or cut off before it", v.First, v.Last)
+	}
+	return nil
+}

@@ -1,0 +1,142 @@
+package handlers
+
+import (
+	"cmp"
+	"sync/atomic"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/agenda"
+	"github.com/onset-engine/onset/handlers/ledger"
+)
+
+// Bounds of a claim.
+const (
+	MaxClaim     = 2000
+	MaxWait      = 5 * time.Minute
+	DefaultLease = 30 * time.Second
+)
+
+// Claim asks for steps that wait in a queue.
+type Claim struct {
+	Queue string          `json:"queue"`
+	Max   int             `json:"max,omitzero" doc:"Default 1, and at most 2,000"`
+	Wait  domain.Duration `json:"wait,omitzero" doc:"How long to wait for work; default: not at all"`
+	Lease domain.Duration `json:"lease,omitzero" doc:"Default 30s"`
+}
+
+func checkLease(lease domain.Duration) error {
+	return lease.Within("lease", 10*time.Millisecond, domain.Day)
+}
+
+func (c Claim) check() error {
+	if c.Max < 0 || c.Max > MaxClaim {
+		return refusal.Field("max", "is between 1 and %d", MaxClaim)
+	}
+	return cmp.Or(data.CheckName("queue", c.Queue), c.Wait.Within("wait", 0, MaxWait), checkLease(c.Lease))
+}
+
+// What this node knows of a queue. It spares workers the head lock while there
+// is nothing to claim, and the look beforehand while there is.
+const (
+	unknown int32 = iota
+	filled        // one claim is worth making, and will tell if there is more
+	backlog       // any is
+)
+
+// queues wakes the long polls of one node.
+type queues struct {
+	floors  *ledger.Floors
+	states  *lru.Cache[ledger.LaneKey, *atomic.Int32]
+	signals eventstore.Signals[ledger.LaneKey]
+}
+
+func newQueues(store *eventstore.Store) *queues {
+	q := &queues{floors: ledger.NewFloors()}
+	q.states, _ = lru.New[ledger.LaneKey, *atomic.Int32](10_000)
+	store.Watch(func(workspace domain.WorkspaceID, events []domain.Event, _ bool) {
+		if events == nil {
+			q.signals.RaiseAll(func(key ledger.LaneKey) bool { return key.Workspace == workspace })
+		}
+		for lane := range ledger.Filled(events) {
+			key := ledger.LaneKey{Workspace: workspace, Lane: lane}
+			if state, polled := q.states.Peek(key); polled {
+				state.CompareAndSwap(unknown, filled)
+				q.signals.Raise(key)
+			}
+		}
+	})
+	return q
+}
+
+func (q *queues) state(key ledger.LaneKey) *atomic.Int32 {
+	q.states.ContainsOrAdd(key, new(atomic.Int32))
+	state, _ := q.states.Get(key)
+	return cmp.Or(state, new(atomic.Int32))
+}
+
+// Claim leases due steps, waiting for some if asked. Connected tells whether the
+// worker is still there, as a lease to nobody would delay its runs.
+func (c *Call) Claim(claim Claim, connected func() bool) ([]ledger.Item, error) {
+	if err := claim.check(); err != nil {
+		return nil, err
+	}
+	key, deadline := ledger.LaneKey{Workspace: c.Workspace, Lane: domain.QueueLane(claim.Queue)}, time.Now().Add(time.Duration(claim.Wait))
+	for connected() && c.Stopping.Err() == nil {
+		raised, done := c.service.queues.signals.Next(key)
+		items, again, err := c.tryClaim(key, claim)
+		if err != nil || len(items) > 0 || again > 0 && !time.Now().Before(deadline) {
+			done()
+			return items, err
+		}
+		select {
+		case <-raised:
+		case <-time.After(min(again, time.Until(deadline), agenda.Poll)):
+		case <-c.Stopping.Done():
+		}
+		done()
+	}
+	return nil, nil
+}
+
+// tryClaim gives some items, or says how soon to try again.
+func (c *Call) tryClaim(key ledger.LaneKey, claim Claim) (items []ledger.Item, again time.Duration, err error) {
+	q := c.service.queues
+	state := q.state(key)
+	if !state.CompareAndSwap(filled, unknown) && state.Load() != backlog {
+		again, err = ask(c, func(s *eventstore.Session) (time.Duration, error) {
+			if wait, some := q.floors.Until(s, key); some {
+				return wait, nil
+			}
+			return agenda.Idle, nil
+		})
+		if err != nil || again > 0 {
+			return nil, again, err
+		}
+	}
+	var claimed ledger.Claimed
+	floor := q.floors.Get(key)
+	if err := c.do(func(tx *eventstore.Tx, _ *domain.Catalog) error {
+		if claimed = ledger.Claim(tx, key.Lane, floor, max(claim.Max, 1), claim.Lease.Or(DefaultLease)); claimed.More {
+			state.Store(backlog)
+		} else {
+			state.Store(unknown)
+		}
+		return nil
+	}); err != nil {
+		return nil, 0, err
+	}
+	if q.floors.Raise(key, floor, claimed.Floor); claimed.More {
+		q.signals.Raise(key)
+	}
+	items = make([]ledger.Item, len(claimed.Jobs))
+	for i := range claimed.Jobs {
+		items[i] = claimed.Jobs[i].Item()
+	}
+	return items, 0, nil
+}

@@ -1,0 +1,83 @@
+package handlers
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/projections/configuration"
+	"github.com/onset-engine/onset/projections/paging"
+)
+
+// Moment is a time or a position in the log. The zero value is now.
+type Moment struct {
+	time     time.Time
+	position *domain.Position
+}
+
+// ParseMoment reads a position or an RFC 3339 time.
+func ParseMoment(field, text string) (Moment, error) {
+	if position, err := strconv.ParseInt(text, 10, 64); err == nil && position >= 0 {
+		return Moment{position: &position}, nil
+	}
+	t, err := ParseTime(field, text)
+	if err != nil {
+		return Moment{}, refusal.Field(field, `is a position, or an RFC 3339 time such as "2027-01-01T09:00:00Z"`)
+	}
+	return Moment{time: t}, nil
+}
+
+// ParseTime reads an RFC 3339 time from a query, where a zone's + arrives as a
+// space unless it was escaped. Empty text gives the zero time.
+func ParseTime(field, text string) (time.Time, error) {
+	t, err := time.Parse(time.RFC3339, strings.ReplaceAll(text, " ", "+"))
+	if err != nil && text != "" {
+		return t, refusal.Field(field, `is an RFC 3339 time such as "2027-01-01T09:00:00Z"`)
+	}
+	return t.UTC(), nil
+}
+
+// IsNow reports whether no moment was named.
+func (m Moment) IsNow() bool { return m.position == nil && m.time.IsZero() }
+
+// last gives the last position at or before the moment.
+func (m Moment) last(s *eventstore.Session) domain.Position {
+	switch {
+	case m.position != nil:
+		return min(*m.position, s.Position)
+	case m.time.IsZero():
+		return s.Position
+	}
+	return s.Before(m.time.Truncate(time.Microsecond).Add(time.Microsecond))
+}
+
+// before gives the last position before the moment, or zero if none was named.
+func (m Moment) before(s *eventstore.Session) domain.Position {
+	if m.position != nil {
+		return min(max(*m.position-1, 0), s.Position)
+	}
+	return s.Before(m.time)
+}
+
+// read gives a catalog with one subject as of a moment, and notes its revision.
+func (c *Call) read(s *eventstore.Session, at Moment, subject domain.Subject) *domain.Catalog {
+	subjects := []domain.Subject{configuration.Workspace}
+	if subject != configuration.Workspace {
+		subjects = append(subjects, subject)
+	}
+	catalog := configuration.Of(s, at.last(s), subjects...)
+	c.Revision = catalog.Revision(subject)
+	return catalog
+}
+
+func (c *Call) history(subject domain.Subject, q paging.Query, unknown func(*domain.Catalog) error) (paging.List[configuration.Revision], error) {
+	return ask(c, func(s *eventstore.Session) (paging.List[configuration.Revision], error) {
+		if revisions := configuration.History(s, subject, q); len(revisions.Items) > 0 {
+			return revisions, nil
+		}
+		return paging.List[configuration.Revision]{}, unknown(domain.NewCatalog())
+	})
+}

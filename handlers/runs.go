@@ -1,0 +1,162 @@
+package handlers
+
+import (
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/ledger"
+	"github.com/onset-engine/onset/projections/paging"
+	"github.com/onset-engine/onset/projections/runs"
+	"github.com/onset-engine/onset/projections/tasks"
+)
+
+// Run reads a run.
+func (c *Call) Run(id domain.ID) (runs.Run, error) {
+	return ask(c, func(s *eventstore.Session) (runs.Run, error) {
+		ref, err := runs.In(s).Get(id)
+		if err != nil {
+			return runs.Run{}, err
+		}
+		return runs.Shown(s, []runs.Ref{ref})[0], nil
+	}, runs.Projection.Name())
+}
+
+// Runs lists the matching runs.
+func (c *Call) Runs(f runs.Filter, q paging.Query) (paging.List[runs.Run], error) {
+	return ask(c, func(s *eventstore.Session) (paging.List[runs.Run], error) { return runs.List(s, f, q), nil }, runs.Projection.Name())
+}
+
+func (c *Call) runAfter(id domain.ID, err error) (runs.Run, error) {
+	if err != nil {
+		return runs.Run{}, err
+	}
+	return c.Run(id)
+}
+
+// cleanInput validates an input, which is {} when none is given.
+func cleanInput(input data.JSON) (data.JSON, error) {
+	if input == nil {
+		return data.JSON("{}"), nil
+	}
+	clean, err := data.Clean(input)
+	return clean, refusal.Within("input", refusal.OnLine(0, err))
+}
+
+// start opens one run that someone asked for, who is told if it cannot start.
+func start(tx *eventstore.Tx, catalog *domain.Catalog, plan domain.Plan, input data.JSON, copies ...domain.Key) (domain.ID, error) {
+	f := ledger.Firing{Runs: []domain.PlannedRun{{Input: input}}, Copies: copies}
+	f.Plan, f.Skip = catalog.Start(plan)
+	if reason := f.Refusal(tx); reason != "" {
+		return domain.ID{}, reason.Refusal()
+	}
+	return ledger.Fire(tx, f), nil
+}
+
+// RunWorkflow starts the published version by hand.
+func (c *Call) RunWorkflow(name string, input data.JSON) (runs.Run, error) {
+	input, err := cleanInput(input)
+	if err != nil {
+		return runs.Run{}, err
+	}
+	return c.runAfter(command[domain.ID]{decide: func(tx *eventstore.Tx, catalog *domain.Catalog) (domain.ID, error) {
+		if _, err := catalog.Workflow(name); err != nil {
+			return domain.ID{}, err
+		}
+		return start(tx, catalog, domain.Plan{Workflow: name, Cause: domain.Cause{Kind: "manual"}}, input)
+	}}.run(c))
+}
+
+// RunTrigger starts a trigger's workflow now, whatever the trigger's rules say.
+func (c *Call) RunTrigger(name string, input data.JSON) (runs.Run, error) {
+	input, err := cleanInput(input)
+	if err != nil {
+		return runs.Run{}, err
+	}
+	return c.runAfter(command[domain.ID]{decide: func(tx *eventstore.Tx, catalog *domain.Catalog) (domain.ID, error) {
+		t, err := catalog.Trigger(name)
+		if err != nil {
+			return domain.ID{}, err
+		}
+		return start(tx, catalog, t.Plan(domain.Cause{Kind: "manual"}), input)
+	}}.run(c))
+}
+
+// Rerun starts a new run of the published version with a run's saved input.
+func (c *Call) Rerun(id domain.ID) (runs.Run, error) {
+	return c.runAfter(fresh(func() (domain.ID, error) {
+		var epoch int64
+		old, err := ask(c, func(s *eventstore.Session) (runs.Run, error) {
+			ref, err := runs.In(s).Get(id)
+			if epoch = s.Epoch; err != nil {
+				return runs.Run{}, err
+			}
+			return runs.Shown(s, []runs.Ref{ref})[0], nil
+		}, runs.Projection.Name())
+		if err != nil {
+			return domain.ID{}, err
+		}
+		return command[domain.ID]{decide: func(tx *eventstore.Tx, catalog *domain.Catalog) (domain.ID, error) {
+			if tx.Epoch != epoch {
+				return domain.ID{}, eventstore.ErrOutdated
+			}
+			plan, err := tx.Event(id.Position()).Fact.(*domain.RunOpened).Again(id, old.Input)
+			if err != nil {
+				return domain.ID{}, err
+			}
+			return start(tx, catalog, plan, old.Input, domain.Key(id))
+		}}.run(c)
+	}))
+}
+
+// CancelRun stops a run. Cancelling it twice is no error.
+func (c *Call) CancelRun(id domain.ID) (runs.Run, error) {
+	run, err := c.runAfter(id, c.do(func(tx *eventstore.Tx, _ *domain.Catalog) error {
+		ledger.Cancel(tx, id, domain.CancelledByUser)
+		return nil
+	}))
+	if err == nil && run.Status != domain.Cancelled {
+		err = domain.ErrRunFinished.Because("the run is already %s", run.Status)
+	}
+	return run, err
+}
+
+// RetryRuns begins a task that resumes failed runs at the step that failed.
+func (c *Call) RetryRuns(order domain.RetryOrder) (Started, error) {
+	if err := order.Check(); err != nil {
+		return Started{}, err
+	}
+	return command[Started]{decide: func(tx *eventstore.Tx, _ *domain.Catalog) (Started, error) { return startTask(tx, order), nil }}.run(c)
+}
+
+// Task reads a task.
+func (c *Call) Task(id domain.ID) (tasks.Task, error) {
+	return ask(c, func(s *eventstore.Session) (tasks.Task, error) {
+		t, err := tasks.Get(s, id)
+		if err != nil {
+			return tasks.Task{}, err
+		}
+		return tasks.Shown(s, t), nil
+	})
+}
+
+// Tasks lists them. An empty kind or status matches any.
+func (c *Call) Tasks(kind, status string, q paging.Query) (paging.List[tasks.Task], error) {
+	return ask(c, func(s *eventstore.Session) (paging.List[tasks.Task], error) {
+		return tasks.List(s, kind, status, q), nil
+	})
+}
+
+// CancelTask stops a task where it is.
+func (c *Call) CancelTask(id domain.ID) (tasks.Task, error) {
+	if err := c.do(func(tx *eventstore.Tx, _ *domain.Catalog) error {
+		t, err := tasks.Get(tx.Session, id)
+		if err != nil {
+			return err
+		}
+		return tx.EmitAll(t.Cancel())
+	}); err != nil {
+		return tasks.Task{}, err
+	}
+	return c.Task(id)
+}

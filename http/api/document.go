@@ -1,0 +1,142 @@
+package api
+
+import (
+	"maps"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers"
+)
+
+// RolesExtension lists, on each operation of the OpenAPI document, the roles that may call it.
+const RolesExtension = "x-roles"
+
+func documentConfig(version string) huma.Config {
+	registry := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
+	alias[data.JSON, anyJSON](registry)
+	alias[domain.ID, string](registry)
+	alias[domain.Duration, string](registry)
+	alias[domain.StepDefinition, anyStep](registry)
+	alias[domain.TriggerDefinition, anyTrigger[struct{ domain.TriggerDefinition }]](registry)
+	alias[handlers.Trigger, anyTrigger[handlers.Trigger]](registry)
+	return huma.Config{
+		OpenAPI: &huma.OpenAPI{
+			OpenAPI: "3.1.0", OnAddOperation: []huma.AddOpFunc{describeBody},
+			Info: &huma.Info{Title: "Onset", Version: version, Description: "Onset decides when workflows run, and can show why."},
+			Components: &huma.Components{
+				Schemas:         registry,
+				SecuritySchemes: map[string]*huma.SecurityScheme{"key": {Type: "http", Scheme: "bearer", Description: "An API key, which decides the workspace"}},
+			},
+		},
+		OpenAPIPath: "/openapi", DefaultFormat: "application/json", RejectUnknownQueryParameters: true,
+		Formats: map[string]huma.Format{"application/json": jsonFormat, "json": jsonFormat},
+	}
+}
+
+func alias[T, As any](r huma.Registry) {
+	r.RegisterTypeAlias(reflect.TypeFor[T](), reflect.TypeFor[As]())
+}
+
+type anyJSON struct{}
+
+func (anyJSON) Schema(huma.Registry) *huma.Schema { return &huma.Schema{} }
+
+type anyStep struct{}
+
+func (anyStep) Schema(r huma.Registry) *huma.Schema {
+	return oneOfKinds[domain.StepDefinition](r, domain.StepKinds)
+}
+
+type anyTrigger[Common any] struct{}
+
+func (anyTrigger[Common]) Schema(r huma.Registry) *huma.Schema {
+	return oneOfKinds[Common](r, domain.TriggerKinds)
+}
+
+// oneOfKinds describes an object that has common fields beside those of its kind.
+func oneOfKinds[Common, Settings any](r huma.Registry, kinds map[string]func() Settings) *huma.Schema {
+	choice := &huma.Schema{}
+	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
+		schema, own := huma.SchemaFromType(r, reflect.TypeFor[Common]()), huma.SchemaFromType(r, reflect.TypeOf(kinds[kind]()))
+		maps.Copy(schema.Properties, own.Properties)
+		delete(schema.Properties, "Settings")
+		schema.Title, schema.Required = kind, slices.DeleteFunc(slices.Concat(schema.Required, own.Required), func(name string) bool { return name == "Settings" })
+		schema.Properties["kind"] = &huma.Schema{Type: huma.TypeString, Enum: []any{kind}}
+		choice.OneOf = append(choice.OneOf, schema)
+	}
+	return choice
+}
+
+func requestBody[B any](s *Server) *huma.RequestBody {
+	schema := &huma.Schema{Type: huma.TypeObject, AdditionalProperties: true}
+	switch any(*new(B)).(type) {
+	case none:
+		return nil
+	case rawBody:
+	default:
+		schema = s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[B](), true, "")
+	}
+	return &huma.RequestBody{Content: map[string]*huma.MediaType{"application/json": {Schema: schema}}}
+}
+
+var sections = map[string]string{
+	"records": "Records", "record-types": "Records", "syncs": "Records", "workflows": "Workflows", "runs": "Runs", "tasks": "Tasks",
+	"triggers": "Triggers", "activities": "Triggers", "waits": "Triggers", "sweep": "Triggers", "schedules": "Triggers",
+	"audit": "Audit", "projections": "Operations", "status": "Operations",
+}
+
+func (s *Server) operation(rt route, body *huma.RequestBody, options []func(*huma.Operation)) huma.Operation {
+	method, path, _ := strings.Cut(rt.call, " ")
+	section, named := sections[strings.Split(path, "/")[2]]
+	if !named {
+		section = "Workspace"
+	}
+	op := huma.Operation{
+		Method: method, Path: path, OperationID: rt.id, Summary: rt.summary, Tags: []string{section}, RequestBody: body,
+		Security: []map[string][]string{{"key": {}}}, Extensions: map[string]any{RolesExtension: rt.may},
+		Middlewares: huma.Middlewares{s.admit(rt.may)},
+	}
+	for _, option := range options {
+		option(&op)
+	}
+	op.Metadata, op.RequestBody = map[string]any{bodyKey: op.RequestBody}, nil
+	return op
+}
+
+// bodyKey keeps a body's description from huma until the route is registered,
+// as it would otherwise read the body itself, rounding its numbers on the way.
+const bodyKey = "body"
+
+func describeBody(_ *huma.OpenAPI, op *huma.Operation) {
+	op.RequestBody, _ = op.Metadata[bodyKey].(*huma.RequestBody)
+}
+
+// streams documents a reply that is not JSON.
+func streams(mediaTypes ...string) func(*huma.Operation) {
+	return func(op *huma.Operation) {
+		op.DefaultStatus, op.Responses = http.StatusOK, map[string]*huma.Response{"200": {Description: "OK", Content: textAs(mediaTypes)}}
+	}
+}
+
+// alsoTakes documents bodies that are not JSON.
+func alsoTakes(mediaTypes ...string) func(*huma.Operation) {
+	return func(op *huma.Operation) {
+		item := op.RequestBody.Content["application/json"].Schema
+		op.RequestBody.Content = textAs(mediaTypes)
+		op.RequestBody.Content["application/json"] = &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeArray, Items: item}}
+	}
+}
+
+func textAs(mediaTypes []string) map[string]*huma.MediaType {
+	content := map[string]*huma.MediaType{}
+	for _, mediaType := range mediaTypes {
+		content[mediaType] = &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString}}
+	}
+	return content
+}

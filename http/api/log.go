@@ -1,0 +1,88 @@
+package api
+
+import (
+	"bufio"
+	"cmp"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers"
+	"github.com/onset-engine/onset/projections/paging"
+)
+
+const ndjson = "application/x-ndjson"
+
+type waiting struct {
+	Wait string `query:"wait" doc:"How long to wait for the handlers, such as 10s"`
+}
+
+type exportParams struct {
+	Format   string   `query:"format" default:"ndjson" enum:"ndjson,csv"`
+	From     string   `query:"from" doc:"A time or a position, included"`
+	To       string   `query:"to" doc:"A time or a position, included"`
+	Types    []string `query:"type" doc:"Event types or their groups, such as trigger.saved or run, with commas between"`
+	Actor    string   `query:"actor" doc:"An actor in full, or a key's name or id"`
+	Trigger  string   `query:"trigger"`
+	Workflow string   `query:"workflow"`
+	Record   string   `query:"record" doc:"connection/type/id"`
+	Payloads bool     `query:"payloads" doc:"Include users' data"`
+}
+
+type projectionNames struct {
+	Names []string `json:"names,omitempty" doc:"Default: all"`
+}
+
+func (s *Server) theLog() {
+	handle(s, route{"GET /v1/status", "getStatus", domain.MayAsk, "Say whether every handler has caught up with the log"}, status)
+	handle(s, route{"GET /v1/audit/head", "getAuditHead", domain.MayRead, "Read the log's latest position and hash"},
+		func(r *request, _ *none, _ none) (handlers.AuditHead, error) { return r.AuditHead() })
+	handle(s, route{"GET /v1/audit/export", "exportAudit", domain.MayAudit, "Stream the log"}, export, streams(ndjson, "text/csv"))
+	handle(s, route{"GET /v1/projections", "listProjections", domain.MayRead, "Show each projection's version, position, lag and error"},
+		func(r *request, _ *none, _ none) (paging.List[eventstore.Checkpoint], error) {
+			checkpoints, err := r.Projections()
+			return paging.List[eventstore.Checkpoint]{Items: checkpoints}, err
+		})
+	handle(s, route{"POST /v1/projections/rebuild", "rebuildProjections", domain.MayBuild, "Rebuild projections from the log, streaming progress"}, rebuild(true), streams(ndjson))
+	handle(s, route{"POST /v1/projections/verify", "verifyProjections", domain.MayAudit, "Compare projections with the log, streaming progress"}, rebuild(false), streams(ndjson))
+}
+
+func status(r *request, p *waiting, _ none) (handlers.Status, error) {
+	var wait domain.Duration
+	if err := wait.UnmarshalText([]byte(cmp.Or(p.Wait, "0s"))); err != nil {
+		return handlers.Status{}, refusal.Within("wait", err)
+	} else if err := wait.Within("wait", 0, handlers.MaxWait); err != nil {
+		return handlers.Status{}, err
+	}
+	return r.Status(time.Duration(wait))
+}
+
+func export(r *request, p *exportParams, _ none) (stream, error) {
+	from, fromErr := handlers.ParseMoment("from", p.From)
+	to, toErr := handlers.ParseMoment("to", p.To)
+	if err := cmp.Or(fromErr, toErr); err != nil {
+		return stream{}, err
+	}
+	write, err := r.Export(handlers.ExportRequest{From: from, To: to, Of: p.Record, AuditExported: domain.AuditExported{
+		Format: p.Format, Payloads: p.Payloads, Types: p.Types, Actor: p.Actor, Trigger: p.Trigger, Workflow: p.Workflow,
+	}})
+	mediaType := ndjson
+	if p.Format == "csv" {
+		mediaType = "text/csv; charset=utf-8; header=present"
+	}
+	return stream{mediaType, func(w *bufio.Writer) error { return write(w) }}, err
+}
+
+func rebuild(repair bool) func(*request, *none, projectionNames) (stream, error) {
+	return func(r *request, _ *none, body projectionNames) (stream, error) {
+		work, err := r.Rebuild(body.Names, repair)
+		return stream{ndjson, func(w *bufio.Writer) error {
+			return work(func(update handlers.RebuildUpdate) error {
+				_, _ = w.Write(append(data.Encode(update), '\n')) // Flush has the error
+				return w.Flush()
+			})
+		}}, err
+	}
+}

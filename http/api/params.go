@@ -1,0 +1,102 @@
+package api
+
+import (
+	"bytes"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/handlers"
+	"github.com/onset-engine/onset/projections/paging"
+)
+
+// The parameters that several routes share. They are exported only so that huma
+// can fill them in where they are embedded.
+
+// Named is a workflow, a trigger or a secret.
+type Named struct {
+	Name string `path:"name"`
+}
+
+// Identified is a run, a task, an activity or a key.
+type Identified struct {
+	ID string `path:"id"`
+}
+
+// with calls f with the id. Text that is no id names nothing.
+func with[R any](p Identified, unknown *refusal.Reason, f func(domain.ID) (R, error)) (result R, _ error) {
+	var id domain.ID
+	if id.UnmarshalText([]byte(p.ID)) != nil {
+		return result, unknown.Because("%.60q is not an id that Onset gave out", p.ID)
+	}
+	return f(id)
+}
+
+func optionalID(field, text string) (id domain.ID, _ error) {
+	if text == "" {
+		return id, nil
+	}
+	err := id.UnmarshalText([]byte(text))
+	return id, refusal.Within(field, err)
+}
+
+// Paged is a list.
+type Paged struct {
+	Limit  int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+	Cursor string `query:"cursor" doc:"The next of the page before"`
+}
+
+func page[T any](p Paged, list func(paging.Query) (paging.List[T], error)) (paging.List[T], error) {
+	q, err := paging.Parse(p.Cursor, p.Limit)
+	if err != nil {
+		return paging.List[T]{}, err
+	}
+	return list(q)
+}
+
+// Past is a read that can go back in time.
+type Past struct {
+	AsOf string `query:"as_of" doc:"An RFC 3339 time, or a position in the log"`
+}
+
+func asOf[R any](p Past, read func(handlers.Moment) (R, error)) (result R, _ error) {
+	at, err := handlers.ParseMoment("as_of", p.AsOf)
+	if err != nil {
+		return result, err
+	}
+	return read(at)
+}
+
+// OfType is a type of record.
+type OfType struct {
+	Connection string `path:"connection"`
+	Type       string `path:"type"`
+}
+
+func (p OfType) of() data.RecordType { return data.RecordType(p) }
+
+// OneRecord is a record.
+type OneRecord struct {
+	OfType
+	ID string `path:"id" doc:"Any text, URL-escaped"`
+}
+
+func (p OneRecord) ref() data.Reference { return data.Reference{RecordType: p.of(), ID: p.ID} }
+
+// Rehearsed is a request that has a dry run, which its body can ask for too.
+type Rehearsed struct {
+	DryRun bool `query:"dry_run"`
+}
+
+type rehearsal struct {
+	DryRun bool `json:"dry_run,omitzero" doc:"The task only counts"`
+}
+
+// object reads a body that is a merge patch.
+func (b rawBody) object() (data.JSON, error) {
+	patch, err := data.Clean(data.Text(b))
+	if err == nil && !bytes.HasPrefix(patch, []byte("{")) {
+		return nil, refusal.ErrInvalid.Because("a patch is a JSON object")
+	}
+	return patch, err
+}

@@ -1,0 +1,98 @@
+package api
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/gofiber/fiber/v2"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+)
+
+const problemType = "application/problem+json"
+
+// Problem is an error as RFC 9457 has it.
+type Problem struct {
+	Title  string `json:"title"`
+	Status int    `json:"status"`
+	Code   string `json:"code" doc:"Stable; branch on this"`
+	Detail string `json:"detail" doc:"The cause and the remedy"`
+	Field  string `json:"field,omitzero"`
+	Line   int    `json:"line,omitzero" doc:"Of the request's body"`
+	Column int    `json:"column,omitzero" doc:"Of an expression"`
+}
+
+var statuses = map[refusal.Kind]int{
+	refusal.Malformed:       http.StatusBadRequest,
+	refusal.Invalid:         http.StatusUnprocessableEntity,
+	refusal.Unauthenticated: http.StatusUnauthorized,
+	refusal.Forbidden:       http.StatusForbidden,
+	refusal.NotFound:        http.StatusNotFound,
+	refusal.Conflict:        http.StatusConflict,
+	refusal.Outdated:        http.StatusPreconditionFailed,
+	refusal.TooLarge:        http.StatusRequestEntityTooLarge,
+	refusal.Unsupported:     http.StatusUnsupportedMediaType,
+	refusal.Unavailable:     http.StatusServiceUnavailable,
+}
+
+func (p *Problem) Error() string { return p.Detail }
+
+// GetStatus tells huma the status.
+func (p *Problem) GetStatus() int { return p.Status }
+
+// ContentType tells huma the media type.
+func (p *Problem) ContentType(string) string { return problemType }
+
+func (p *Problem) send(c *fiber.Ctx) error {
+	c.Set(fiber.HeaderContentType, problemType)
+	return c.Status(p.Status).Send(data.Encode(p))
+}
+
+func plainProblem(status int, detail string) *Problem {
+	title := http.StatusText(status)
+	return &Problem{Title: title, Status: status, Code: strings.ReplaceAll(strings.ToLower(title), " ", "_"), Detail: detail}
+}
+
+// problemOf is the one place where errors become HTTP.
+func problemOf(err error) *Problem {
+	if refused, ok := errors.AsType[*refusal.Error](err); ok {
+		p := plainProblem(statuses[refused.Reason.Kind], refused.Error())
+		p.Code, p.Field, p.Line, p.Column = refused.Reason.Code, refused.Field, refused.Line, refused.Column
+		return p
+	}
+	if routing, ok := errors.AsType[*fiber.Error](err); ok {
+		return plainProblem(routing.Code, routing.Message+"; /openapi.json lists the calls")
+	}
+	return plainProblem(http.StatusInternalServerError, "something went wrong in Onset; its log has the cause")
+}
+
+// problem also logs what is Onset's fault, by the route and not the path, which may hold an id.
+func (s *Server) problem(c *fiber.Ctx, err error) *Problem {
+	p := problemOf(err)
+	switch p.Status {
+	case http.StatusInternalServerError:
+		s.log.Error("a request failed", "method", c.Method(), "route", c.Route().Path, "error", err)
+	case http.StatusUnauthorized:
+		c.Set(fiber.HeaderWWWAuthenticate, "Bearer")
+	case http.StatusServiceUnavailable:
+		c.Set(fiber.HeaderRetryAfter, "1")
+	}
+	return p
+}
+
+// huma makes its own refusals, of parameters, through this variable.
+func init() {
+	huma.NewError = func(status int, message string, errs ...error) huma.StatusError {
+		for _, err := range errs {
+			if detail, ok := errors.AsType[*huma.ErrorDetail](err); ok {
+				_, field, _ := strings.Cut(detail.Location, ".")
+				return problemOf(refusal.Field(cmp.Or(field, detail.Location), "%s", detail.Message))
+			}
+		}
+		return plainProblem(status, message)
+	}
+}

@@ -1,0 +1,251 @@
+package api
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humafiber"
+	"github.com/gofiber/fiber/v2"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/handlers"
+)
+
+// route is one call of the API. None exists without a permission.
+type route struct {
+	call    string // method and path
+	id      string
+	may     domain.Permission
+	summary string
+}
+
+// request is a call with its HTTP.
+type request struct {
+	*handlers.Call
+	http *fiber.Ctx
+}
+
+// What a handler can take as its body, beside a type to decode it into.
+type (
+	none    struct{} // no body; and as a reply, 204
+	rawBody []byte   // as it was sent
+)
+
+type reply[R any] struct{ Body R }
+
+// stream is a reply that is written as it is made.
+type stream struct {
+	mediaType string
+	write     func(*bufio.Writer) error
+}
+
+// handle adds a route whose parameters are P, whose body is B and whose reply is R.
+func handle[P, B, R any](s *Server, rt route, handler func(*request, *P, B) (R, error), options ...func(*huma.Operation)) {
+	op := s.operation(rt, requestBody[B](s), options)
+	run := func(ctx context.Context, params *P) (result R, _ error) {
+		r := ctx.Value(requestKey{}).(*request)
+		body, err := bodyOf[B](r, rt)
+		if err == nil {
+			result, err = handler(r, params, body)
+		}
+		if r.annotate(); err != nil {
+			return result, s.problem(r.http, err)
+		}
+		if streamed, ok := any(result).(stream); ok {
+			s.send(r.http, streamed)
+		}
+		return result, nil
+	}
+	switch any(*new(R)).(type) {
+	case none, stream:
+		huma.Register(s.api, op, func(ctx context.Context, params *P) (*none, error) {
+			_, err := run(ctx, params)
+			return nil, err
+		})
+	default:
+		huma.Register(s.api, op, func(ctx context.Context, params *P) (*reply[R], error) {
+			result, err := run(ctx, params)
+			return &reply[R]{result}, err
+		})
+	}
+}
+
+// send breaks the connection if the stream fails, so that no client takes what
+// it got for the whole.
+func (s *Server) send(c *fiber.Ctx, streamed stream) {
+	c.Set(fiber.HeaderContentType, streamed.mediaType)
+	conn, route := c.Context().Conn(), c.Route().Path
+	c.Context().SetBodyStreamWriter(func(w *bufio.Writer) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				s.log.Error("a streamed reply panicked", "route", route, "cause", cause)
+				_ = conn.Close()
+			}
+		}()
+		if err := streamed.write(w); err != nil {
+			s.log.Warn("a streamed reply broke off", "route", route, "error", err)
+			_ = conn.Close()
+		}
+	})
+}
+
+func bodyOf[B any](r *request, rt route) (body B, _ error) {
+	raw, err := readBody(r.http)
+	if err == nil {
+		err = r.once(rt, raw)
+	}
+	switch target := any(&body).(type) {
+	case *rawBody:
+		*target = raw
+	default:
+		if raw = data.Text(raw); err == nil && len(bytes.TrimSpace(raw)) > 0 {
+			err = data.Decode(asDefinition(target, raw), &body)
+		}
+	}
+	return body, err
+}
+
+// asDefinition lets what was read be edited and sent back.
+func asDefinition(target any, raw data.JSON) data.JSON {
+	switch target.(type) {
+	case *domain.TriggerDefinition:
+		return handlers.AsDefinition[handlers.Trigger, domain.TriggerDefinition](raw)
+	case *domain.WorkflowDefinition:
+		return handlers.AsDefinition[handlers.Workflow, domain.WorkflowDefinition](raw)
+	case *domain.TypeDefinition:
+		return handlers.AsDefinition[handlers.RecordType, domain.TypeDefinition](raw)
+	}
+	return raw
+}
+
+const (
+	idempotencyHeader = "Idempotency-Key"
+	claimRoute        = "claim"
+)
+
+func (r *request) once(rt route, body []byte) error {
+	key, method := r.http.Get(idempotencyHeader), r.http.Method()
+	if key == "" || method == fiber.MethodGet || rt.id == claimRoute {
+		return nil
+	} else if len(key) > 512 {
+		return refusal.Field(idempotencyHeader, "is longer than the limit of 512 bytes")
+	}
+	digest := sha256.Sum256(body)
+	r.Once(key, method == fiber.MethodPost, method, r.http.OriginalURL(), string(digest[:]))
+	return nil
+}
+
+func (r *request) annotate() {
+	if r.Stale {
+		r.http.Set("Onset-Stale", "true")
+	}
+	if r.Repeated {
+		r.http.Set("Idempotent-Replayed", "true")
+	}
+	if r.Revision != 0 {
+		r.http.Set(fiber.HeaderETag, strconv.Quote(strconv.FormatInt(r.Revision, 10)))
+	}
+}
+
+type requestKey struct{}
+
+type humaContext = huma.Context
+
+// admitted shows huma the request with its path parameters decoded, which Fiber leaves undone.
+type admitted struct {
+	humaContext
+	ctx context.Context
+	url *url.URL
+}
+
+func (a admitted) Context() context.Context { return a.ctx }
+func (a admitted) URL() url.URL             { return *a.url }
+
+func (a admitted) Param(name string) string {
+	value, _ := url.PathUnescape(a.humaContext.Param(name)) // the whole URL has been parsed
+	return value
+}
+
+// admit checks the key and its role before anything else is looked at.
+func (s *Server) admit(may domain.Permission) func(huma.Context, func(huma.Context)) {
+	return func(ctx huma.Context, next func(huma.Context)) {
+		c := humafiber.Unwrap(ctx)
+		call, err := s.authenticate(c, may)
+		var target *url.URL
+		if err == nil {
+			target, err = parseTarget(c)
+		}
+		if err != nil {
+			_ = s.problem(c, err).send(c)
+			return
+		}
+		call.IfMatch = revisionOf(c.Get(fiber.HeaderIfMatch))
+		next(admitted{ctx, context.WithValue(ctx.Context(), requestKey{}, &request{call, c}), target})
+	}
+}
+
+func (s *Server) authenticate(c *fiber.Ctx, may domain.Permission) (*handlers.Call, error) {
+	scheme, token, _ := strings.Cut(c.Get(fiber.HeaderAuthorization), " ")
+	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
+		return nil, domain.ErrUnauthenticated.Because("send a key in the header Authorization: Bearer KEY")
+	}
+	call, err := s.service.Authenticate(context.Background(), token)
+	if err != nil {
+		return nil, err
+	}
+	call.Stopping = s.stopping
+	return call, may.Check(call.Role)
+}
+
+// parseTarget refuses what is not text anywhere but in a record's id.
+func parseTarget(c *fiber.Ctx) (*url.URL, error) {
+	target, err := url.ParseRequestURI(c.OriginalURL())
+	var query url.Values
+	if err == nil {
+		query, err = url.ParseQuery(target.RawQuery)
+	}
+	if err != nil {
+		return nil, refusal.ErrMalformed.Because("the URL is not valid; escape ids and values, so that a %% is written %%25")
+	}
+	for _, name := range c.Route().Params {
+		value, _ := url.PathUnescape(c.Params(name))
+		query.Add(name, value)
+	}
+	for name, values := range query {
+		if text := strings.Join(values, ""); name != "id" && name != "record" && (!utf8.ValidString(text) || strings.ContainsRune(text, 0)) {
+			return nil, refusal.Field(name, "is not valid text")
+		}
+	}
+	return target, nil
+}
+
+// revisionOf reads an If-Match. One that Onset never gave out matches nothing.
+func revisionOf(header string) *domain.Position {
+	switch header {
+	case "":
+		return nil
+	case "*":
+		return new(domain.AnyRevision)
+	}
+	revision, _ := strconv.ParseUint(strings.Trim(strings.TrimPrefix(header, "W/"), `"`), 10, 63)
+	return new(domain.Position(revision))
+}
+
+func answers(status int) func(*huma.Operation) {
+	return func(op *huma.Operation) { op.DefaultStatus = status }
+}
+
+var (
+	created  = answers(http.StatusCreated)
+	accepted = answers(http.StatusAccepted)
+)

@@ -1,0 +1,99 @@
+// Package api is Onset's REST API, on Fiber. It turns requests into calls of
+// package handlers, and refusals into problems; it holds no rule and no SQL.
+package api
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"net"
+	"runtime/debug"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humafiber"
+	"github.com/go-json-experiment/json"
+	"github.com/gofiber/fiber/v2"
+	fiberrecover "github.com/gofiber/fiber/v2/middleware/recover"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers"
+)
+
+// drainTime is how long requests under way may go on after a stop.
+const drainTime = 15 * time.Second
+
+// Server is the API of one node.
+type Server struct {
+	app     *fiber.App
+	api     huma.API
+	service *handlers.Service
+	log     *slog.Logger
+	// stopping ends when the server is told to stop, which ends the long polls.
+	stopping context.Context
+	stop     context.CancelFunc
+}
+
+// New makes the API.
+func New(service *handlers.Service, log *slog.Logger, version string) *Server {
+	s := &Server{service: service, log: log}
+	s.stopping, s.stop = context.WithCancel(context.Background())
+	s.app = fiber.New(fiber.Config{
+		DisableStartupMessage: true, Immutable: true, CaseSensitive: true, StrictRouting: true,
+		// Bodies are streamed so that none is read before its sender is known.
+		// That turns Fiber's own limit off; readBody has ours.
+		StreamRequestBody: true, DisablePreParseMultipartForm: true, BodyLimit: 8 << 10,
+		ReadBufferSize: 32 << 10, ReadTimeout: 10 * time.Minute, IdleTimeout: 2 * time.Minute,
+		ErrorHandler: func(c *fiber.Ctx, err error) error { return s.problem(c, err).send(c) },
+	})
+	s.app.Use(finishBody, fiberrecover.New(fiberrecover.Config{EnableStackTrace: true, StackTraceHandler: func(*fiber.Ctx, any) {
+		log.Error("a request panicked", "stack", string(debug.Stack()))
+	}}))
+	s.api = humafiber.New(s.app, documentConfig(version))
+	for _, routes := range []func(){s.health, s.records, s.workflows, s.runs, s.triggers, s.workspace, s.theLog} {
+		routes()
+	}
+	return s
+}
+
+var jsonFormat = huma.Format{
+	Marshal:   func(w io.Writer, v any) error { return json.MarshalWrite(w, v, data.Encoding) },
+	Unmarshal: func(raw []byte, v any) error { return json.Unmarshal(raw, v) },
+}
+
+// Serve answers requests until ctx ends, and then lets those under way finish.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	stopped := make(chan error, 1)
+	defer context.AfterFunc(ctx, func() {
+		s.stop()
+		err := s.app.ShutdownWithTimeout(drainTime)
+		_ = listener.Close() // in case serving had not begun
+		stopped <- err
+	})()
+	if err := s.app.Listener(listener); ctx.Err() == nil {
+		return err
+	}
+	return <-stopped
+}
+
+type healthy struct {
+	Status string `json:"status"`
+}
+
+func (s *Server) health() {
+	open := func(path, id, summary string, check func(context.Context) error) {
+		op := huma.Operation{Method: fiber.MethodGet, Path: path, OperationID: id, Summary: summary, Tags: []string{"Operations"}}
+		huma.Register(s.api, op, func(ctx context.Context, _ *none) (*reply[healthy], error) {
+			if err := check(ctx); err != nil {
+				return nil, problemOf(err)
+			}
+			return &reply[healthy]{healthy{"ok"}}, nil
+		})
+	}
+	open("/healthz", "health", "Whether the process is up", func(context.Context) error { return nil })
+	open("/readyz", "ready", "Whether it can reach its database", func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+		defer cancel()
+		return s.service.Ready(ctx)
+	})
+}

@@ -1,0 +1,42 @@
+package runs
+
+import (
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/projections/paging"
+	"github.com/onset-engine/onset/projections/queue"
+)
+
+// Brief is a run in a list of triggers.
+type Brief struct {
+	ID        domain.ID        `json:"id"`
+	Status    domain.RunStatus `json:"status"`
+	Reason    *domain.Reason   `json:"reason"`
+	CreatedAt time.Time        `json:"created_at"`
+}
+
+// Last gives a trigger's latest run, or nil.
+func (x *Index) Last(trigger string) *Brief {
+	if x.queued == nil {
+		x.queued = queue.LatestByTrigger(x.s)
+	}
+	last := Ref{Position: x.queued[trigger]}
+	for _, ref := range x.newestFinished(Filter{Trigger: trigger}, x.s.Position+1, 1) {
+		last.Position = max(last.Position, ref.Position)
+	}
+	if last.Position == 0 {
+		return nil
+	}
+	opening := x.s.Event(last.Position)
+	last = x.find(opening)
+	brief := &Brief{ID: opening.ID(), Status: last.Status, CreatedAt: opening.At}
+	switch f := x.s.Event(last.Last).Fact.(type) {
+	case *domain.RunFinished:
+		brief.Reason = paging.Optional(f.Reason)
+	case interface{ Admitted() *domain.Admission }:
+		_, reason := f.Admitted().Status()
+		brief.Reason = paging.Optional(reason)
+	}
+	return brief
+}
