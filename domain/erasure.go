@@ -4,7 +4,6 @@ import (
 	"maps"
 	"time"
 
-	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
 )
 
@@ -32,32 +31,40 @@ func (Erasure) TaskKind() string { return "erase" }
 type RecordErased struct {
 	Connection string `json:"connection"`
 	RecordType string `json:"type"`
-	Record     Key    `json:"record"`
+	RecordLink
 }
 
 func (*RecordErased) Type() string { return "record.erased" }
 
 // Apply leaves only the suppression.
 func (f *RecordErased) Apply(e Event) Record {
-	return Record{Type: data.RecordType{Connection: f.Connection, Type: f.RecordType}.String(), State: RecordSuppressed, Position: e.Position}
+	return Record{State: RecordSuppressed, Position: e.Position, Length: f.Depth + 1}
 }
 
 // ErasureTask is where the task that erases a suppressed record began.
 func (r Record) ErasureTask() Position { return r.Position + 1 }
 
 // RecordReadmitted lifts the suppression, so that the id can be written again.
-type RecordReadmitted struct {
-	Record Key `json:"record"`
+type RecordReadmitted struct{ RecordLink }
+
+// Apply leaves a record that is absent.
+func (f *RecordReadmitted) Apply(e Event) Record {
+	return Record{Position: e.Position, Length: f.Depth + 1}
 }
 
 func (*RecordReadmitted) Type() string { return "record.readmitted" }
 
 // RunErased says that a run's data is to go. The task at the next position blanks it.
 type RunErased struct {
-	Run ID `json:"run"`
+	Run      ID     `json:"run"`
+	Workflow string `json:"workflow"`
+	Trigger  string `json:"trigger,omitzero"`
 }
 
 func (*RunErased) Type() string { return "run.erased" }
+
+// About names the workflow and the trigger that the run belongs to.
+func (f *RunErased) About() (workflow, trigger string) { return f.Workflow, f.Trigger }
 
 // PayloadsBlanked lists the events whose payloads were removed in its commit.
 type PayloadsBlanked struct {

@@ -43,7 +43,10 @@ func (id ID) IsZero() bool { return id == ID{} }
 func (id ID) String() string { return uuid.UUID(id).String() }
 
 // MarshalText writes the usual form of a UUID.
-func (id ID) MarshalText() ([]byte, error) { return uuid.UUID(id).MarshalText() }
+func (id ID) MarshalText() ([]byte, error) { return id.AppendText(nil) }
+
+// AppendText is MarshalText without the allocation.
+func (id ID) AppendText(dst []byte) ([]byte, error) { return append(dst, id.String()...), nil }
 
 // UnmarshalText reads the usual form of a UUID.
 func (id *ID) UnmarshalText(text []byte) error {
@@ -82,7 +85,10 @@ func (k Key) IsZero() bool { return k == Key{} }
 func (k Key) String() string { return hex.EncodeToString(k[:]) }
 
 // MarshalText writes the key in hexadecimal.
-func (k Key) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, k[:]), nil }
+func (k Key) MarshalText() ([]byte, error) { return k.AppendText(nil) }
+
+// AppendText is MarshalText without the allocation.
+func (k Key) AppendText(dst []byte) ([]byte, error) { return hex.AppendEncode(dst, k[:]), nil }
 
 // UnmarshalText reads what MarshalText wrote.
 func (k *Key) UnmarshalText(text []byte) error {

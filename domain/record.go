@@ -54,11 +54,26 @@ type Record struct {
 	Created  Position
 	Seen     Position // when a full sync last saw it unchanged
 	Version  int32
+	Length   int32 // of the chain of its events
 	Size     int32
 }
 
 // HasData reports whether Position is an event with the record's data.
 func (r Record) HasData() bool { return r.State == RecordLive || r.State == RecordGone }
+
+// RecordLink chains a record's own events, each to the one before, so that its
+// past takes no index.
+type RecordLink struct {
+	Record Key      `json:"record"`
+	Prev   Position `json:"prev,omitzero"`
+	Depth  int32    `json:"depth,omitzero"` // how many came before
+}
+
+// Link gives the link.
+func (l *RecordLink) Link() *RecordLink { return l }
+
+// Next begins the record's next event.
+func (r Record) Next(key Key) RecordLink { return RecordLink{key, r.Position, r.Length} }
 
 // RecordKey stands for a record in facts and tables.
 func RecordKey(h Hasher, ref data.Reference) Key {
@@ -114,14 +129,11 @@ func (w Write) Decide(stored Record, last data.JSON, t *DeclaredType, h Hasher, 
 		return change, Draft{}, refusal.OnLine(w.Line, err)
 	}
 	f := &RecordChanged{
-		Change: change, Connection: w.Ref.Connection, RecordType: w.Ref.Type, Record: w.Key,
-		Version: stored.Version + 1, Links: t.Links(h, next), WriteOptions: o,
+		Change: change, Connection: w.Ref.Connection, RecordType: w.Ref.Type,
+		Version: stored.Version + 1, RecordLink: stored.Next(w.Key), Links: t.Links(h, next), WriteOptions: o,
 	}
 	if change == Touched {
 		f.Version--
-	}
-	if change != Created {
-		f.Prior = stored.Position
 	}
 	return change, Draft{f, recordPayload(w.Ref.ID, next)}, nil
 }
@@ -170,19 +182,26 @@ func (w Write) outcome(stored Record, last data.JSON, t *DeclaredType) (Change, 
 // RecordChanged has {"id", "data"} as its payload: the whole record, or for a
 // deletion its last data.
 type RecordChanged struct {
-	Change     Change   `json:"change"`
-	Connection string   `json:"connection"`
-	RecordType string   `json:"type"`
-	Record     Key      `json:"record"`
-	Version    int32    `json:"version"`
-	Prior      Position `json:"prior,omitzero"`
-	Links      []Key    `json:"links,omitempty"`
+	Change     Change `json:"change"`
+	Connection string `json:"connection"`
+	RecordType string `json:"type"`
+	RecordLink
+	Version int32 `json:"version"`
+	Links   []Key `json:"links,omitempty"`
 	WriteOptions
 }
 
 var changeTypes = map[Change]string{Created: "record.created", Updated: "record.updated", Deleted: "record.deleted", Touched: "record.touched"}
 
 func (f *RecordChanged) Type() string { return changeTypes[f.Change] }
+
+// Prior is the position of the data that the change replaced, or zero.
+func (f *RecordChanged) Prior() Position {
+	if f.Change == Created {
+		return 0
+	}
+	return f.Prev
+}
 
 // Of is the record's connection and type.
 func (f *RecordChanged) Of() data.RecordType {
@@ -194,7 +213,7 @@ func (f *RecordChanged) Apply(r Record, e Event) Record {
 	if f.Change == Created {
 		r.Type, r.Created = f.Of().String(), e.Position
 	}
-	r.State, r.Position, r.Version, r.Size = RecordLive, e.Position, f.Version, e.Size
+	r.State, r.Position, r.Length, r.Version, r.Size = RecordLive, e.Position, f.Depth+1, f.Version, e.Size
 	if f.Change == Deleted {
 		r.State, r.Size = RecordGone, 0
 	}

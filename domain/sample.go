@@ -37,7 +37,7 @@ func (s Sample) Activity(of data.RecordType, h Hasher, now time.Time) (a Activit
 	if change = cmp.Or(s.Change, change); !slices.Contains([]Change{Created, Updated, Deleted}, change) {
 		return a, refusal.Field("change", "is created, updated or deleted")
 	}
-	a.RecordChanged = &RecordChanged{Change: change, Connection: of.Connection, RecordType: of.Type, Record: RecordKey(h, ref)}
+	a.RecordChanged = &RecordChanged{Change: change, Connection: of.Connection, RecordType: of.Type, RecordLink: RecordLink{Record: RecordKey(h, ref)}}
 	a.Event = Event{At: now, Fact: a.RecordChanged, Payload: recordPayload(ref.ID, record)}
 	return a, ref.Check()
 }

@@ -60,6 +60,14 @@ type Work struct {
 // Started reports whether any step has been tried.
 func (w Work) Started() bool { return w.Step > 0 || w.Attempt > 0 }
 
+// Status says whether the run is queued or running.
+func (w Work) Status() RunStatus {
+	if w.Started() {
+		return Running
+	}
+	return Queued
+}
+
 // Ref begins the run's next event.
 func (w Work) Ref() RunRef { return RunRef{w.Run, w.Last, w.Workflow, w.Trigger} }
 

@@ -43,6 +43,7 @@ type writer struct {
 	store   *Store
 	session *Session
 	left    Head
+	passed  milestone
 	waiting []*submission // guarded by the store's lock
 	bell    Bell
 }
@@ -78,13 +79,15 @@ func (s *Store) submit(workspace domain.WorkspaceID, sub *submission) error {
 }
 
 func (w *writer) run() {
-	for idle := time.NewTimer(writerIdle); ; idle.Reset(writerIdle) {
+	for idle := time.NewTimer(writerIdle); ; idle.Reset(w.patience()) {
 		leaving := true
 		select {
 		case <-w.bell:
 			leaving = false
 		case <-idle.C:
+			leaving = w.left.Settled == w.left.Position || !w.settle()
 		case <-w.store.closed:
+			_ = w.left.Settled == w.left.Position || w.settle()
 		}
 		for group := w.take(leaving); group != nil; group = w.take(leaving) {
 			w.serve(group)
@@ -93,6 +96,19 @@ func (w *writer) run() {
 			return
 		}
 	}
+}
+
+func (w *writer) patience() time.Duration {
+	if w.left.Settled < w.left.Position {
+		return settleQuiet
+	}
+	return writerIdle
+}
+
+// settle reports whether it worked. If not, a later poll sees to it.
+func (w *writer) settle() bool {
+	_, err := w.attempt([]*submission{{Command: settleAll}})
+	return err == nil
 }
 
 // take gives the next group. With none, a writer that is leaving signs off.
@@ -144,6 +160,7 @@ func (w *writer) attempt(group []*submission) (spoiler int, _ error) {
 		}
 		w.revalidate()
 		if spoiler = tx.decide(group); spoiler < 0 && tx.effects > 0 {
+			w.settleOld(tx)
 			tx.commit()
 		}
 		return nil
@@ -165,7 +182,7 @@ func (w *writer) revalidate() {
 	if found.Epoch != w.left.Epoch || found.Position < w.left.Position {
 		w.store.tail.forget(found.Workspace)
 		w.distrust(0)
-	} else if !bytes.Equal(found.Hash, w.left.Hash) {
+	} else if !bytes.Equal(found.Hash, w.left.Hash) || found.Settled != w.left.Settled {
 		w.distrust(w.left.Position)
 	}
 	w.left = found
@@ -186,9 +203,10 @@ func (w *writer) committed(tx *Tx) {
 		w.store.tail.add(tx.Head, events)
 	}
 	if w.left = tx.Head; tx.spilled {
-		events = nil
+		w.store.announce(tx.Workspace, nil, true)
+	} else if len(events) > 0 {
+		w.store.announce(tx.Workspace, events, true)
 	}
-	w.store.announce(tx.Workspace, events, true)
 }
 
 // decide runs the commands, up to one that fails after changing something.

@@ -34,31 +34,38 @@ type Row struct {
 }
 
 // seal writes an event down, linked to the hash before it.
-func seal(e domain.Event, previous []byte) Row {
-	r := Row{
+func seal(e domain.Event, previous []byte) *Row {
+	sealed := &struct {
+		Row
+		hash, digest Hash
+		salt         [saltSize]byte
+	}{Row: Row{
 		Workspace: e.Workspace, Position: e.Position, At: e.At, Type: e.Fact.Type(), Version: domain.SchemaVersion,
 		Actor: string(e.Actor), Facts: data.Encode(e.Fact), Payload: e.Payload,
-	}
+	}}
 	if e.Payload != nil {
-		r.Salt = make([]byte, saltSize)
-		_, _ = rand.Read(r.Salt)
-		r.Digest = r.PayloadDigest()
+		_, _ = rand.Read(sealed.salt[:])
+		sealed.Salt = sealed.salt[:]
+		sealed.digest = sealed.PayloadDigest()
+		sealed.Digest = sealed.digest[:]
 	}
-	r.Hash = r.Link(previous)
-	return r
+	sealed.hash = sealed.Link(previous)
+	sealed.Hash = sealed.hash[:]
+	return &sealed.Row
 }
 
 // PayloadDigest stands for the payload in the chain. The salt goes when the
 // payload does, so the digest that stays cannot confirm a guess.
-func (r *Row) PayloadDigest() []byte {
+func (r *Row) PayloadDigest() (sum Hash) {
 	digest := sha256.New()
 	digest.Write(r.Salt)
 	digest.Write(r.Payload)
-	return digest.Sum(nil)
+	digest.Sum(sum[:0])
+	return sum
 }
 
 // Link computes the event's hash from the one before it.
-func (r *Row) Link(previous []byte) []byte {
+func (r *Row) Link(previous []byte) Hash {
 	var space [768]byte
 	text := append(space[:0], previous...)
 	text = binary.BigEndian.AppendUint32(text, uint32(r.Workspace))
@@ -66,8 +73,7 @@ func (r *Row) Link(previous []byte) []byte {
 	text = binary.BigEndian.AppendUint64(text, uint64(r.At.UnixMicro()))
 	text = binary.BigEndian.AppendUint32(text, uint32(r.Version))
 	text = domain.Frame(domain.Frame(text, r.Type, r.Actor), r.Facts, r.Digest)
-	sum := sha256.Sum256(text)
-	return sum[:]
+	return sha256.Sum256(text)
 }
 
 // CopyTo copies the row into another's own memory.

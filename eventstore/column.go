@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // Scalar is a Go type that a column can have.
@@ -16,9 +14,9 @@ type Scalar interface {
 // Column ties a column to a field of V.
 type Column[V any] struct {
 	name, sqlType string
-	target        func(*V) any   // to scan into
-	value         func(*V) any   // to COPY
-	values        func([]*V) any // as an array parameter
+	target        func(*V) any            // to scan into
+	binary        func([]byte, *V) []byte // as a field of COPY
+	values        func([]*V) any          // as an array parameter
 }
 
 // Col declares a column.
@@ -26,7 +24,7 @@ func Col[V any, T Scalar](name string, field func(*V) *T) Column[V] {
 	return Column[V]{
 		name: name, sqlType: sqlTypes[fmt.Sprintf("%T", *new(T))],
 		target: func(v *V) any { return field(v) },
-		value:  func(v *V) any { return *field(v) },
+		binary: binaryField(field),
 		values: func(rows []*V) any {
 			column := make([]T, len(rows))
 			for i, row := range rows {
@@ -52,7 +50,7 @@ func within[W, V any](c Column[V], part func(*W) *V) Column[W] {
 	return Column[W]{
 		name: c.name, sqlType: c.sqlType,
 		target: func(w *W) any { return c.target(part(w)) },
-		value:  func(w *W) any { return c.value(part(w)) },
+		binary: func(dst []byte, w *W) []byte { return c.binary(dst, part(w)) },
 		values: func(rows []*W) any {
 			parts := make([]*V, len(rows))
 			for i, row := range rows {
@@ -70,6 +68,7 @@ type Shape struct {
 	Key     []string
 	Columns []string
 	Keyed   bool // its fold reads rows back by key
+	Settles bool // it holds only the rows whose position is at or before the head's settled
 }
 
 // layout writes rows of V to one table.
@@ -90,25 +89,20 @@ func newLayout[V any](shape Shape, columns []Column[V]) layout[V] {
 }
 
 // copyFrom is the number of rows from which COPY repays its own round trip.
-const copyFrom = 128
+const copyFrom = 48
 
-// add inserts rows that are known to be new.
-func (l *layout[V]) add(s *Session, rows []*V) {
-	if len(rows) < copyFrom {
-		l.queue(s, rows, "")
+// add inserts rows that are known to be new. It asks for each once, in order,
+// and in a large flush while the database stores those before it.
+func (l *layout[V]) add(s *Session, n int, row func(i int) *V) {
+	if n >= copyFrom {
+		l.copyIn(s, n, row)
 		return
 	}
-	values := make([]any, 1+len(l.columns))
-	values[0] = s.Workspace
-	source := pgx.CopyFromSlice(len(rows), func(i int) ([]any, error) {
-		for j, c := range l.columns {
-			values[1+j] = c.value(rows[i])
-		}
-		return values, nil
-	})
-	if s.err == nil {
-		_, s.err = s.db.CopyFrom(s.ctx, pgx.Identifier{s.schema, l.Name}, append([]string{"workspace"}, l.Columns...), source)
+	rows := make([]*V, n)
+	for i := range rows {
+		rows[i] = row(i)
 	}
+	l.queue(s, rows, "")
 }
 
 func (l *layout[V]) queue(s *Session, rows []*V, onConflict string) {
@@ -142,11 +136,7 @@ type addedRows[V any] struct {
 }
 
 func (a *addedRows[V]) flush(s *Session) {
-	rows := make([]*V, len(a.rows))
-	for i := range a.rows {
-		rows[i] = &a.rows[i]
-	}
-	a.table.add(s, rows)
+	a.table.add(s, len(a.rows), func(i int) *V { return &a.rows[i] })
 	clear(a.rows)
 	a.rows = a.rows[:0]
 }

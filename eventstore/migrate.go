@@ -28,17 +28,21 @@ const (
 	newestFormat   = `SELECT coalesce(max(format), 0) FROM onset.heads`
 )
 
-// restoreHeads puts back what a log's last event says, where its head is gone.
+// restoreHeads puts back what a log's last event says, where its head is gone. The
+// checkpoints go, as nothing now says how far the tables had settled.
 const restoreHeads = `
 WITH RECURSIVE logs AS (
     SELECT min(workspace) AS workspace FROM onset.events
     UNION ALL
     SELECT (SELECT min(workspace) FROM onset.events WHERE workspace > logs.workspace) FROM logs WHERE workspace IS NOT NULL
+), restored AS (
+    INSERT INTO onset.heads (workspace, format, position, at, epoch, settled, hash)
+    SELECT logs.workspace, $1, last.position, last.at, 0, last.position, last.hash
+    FROM logs, LATERAL (SELECT * FROM onset.events WHERE workspace = logs.workspace ORDER BY position DESC LIMIT 1) last
+    WHERE NOT EXISTS (SELECT FROM onset.heads WHERE workspace = logs.workspace)
+    RETURNING workspace
 )
-INSERT INTO onset.heads (workspace, format, position, at, epoch, hash)
-SELECT logs.workspace, $1, last.position, last.at, 0, last.hash
-FROM logs, LATERAL (SELECT * FROM onset.events WHERE workspace = logs.workspace ORDER BY position DESC LIMIT 1) last
-WHERE NOT EXISTS (SELECT FROM onset.heads WHERE workspace = logs.workspace)`
+DELETE FROM onset.checkpoints WHERE workspace IN (SELECT workspace FROM restored)`
 
 // migrate works on one connection, whose lock ends with it.
 func migrate(ctx context.Context, url string) error {

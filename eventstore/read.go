@@ -85,7 +85,10 @@ func (s *Session) Range(after, through domain.Position) []domain.Event {
 }
 
 func (s *Store) readRange(ctx context.Context, db Querier, head Head, after, through domain.Position) ([]domain.Event, error) {
-	events := make([]domain.Event, 0, max(through-after, 0))
+	if after >= through {
+		return nil, nil
+	}
+	events := make([]domain.Event, 0, through-after)
 	for after < through {
 		cached := s.tail.from(head, after+1)
 		if len(cached) == 0 {

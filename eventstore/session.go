@@ -3,6 +3,7 @@ package eventstore
 import (
 	"context"
 	"errors"
+	"math"
 	"reflect"
 	"time"
 
@@ -20,6 +21,8 @@ type Head struct {
 	// Epoch rises with each erasure and each repair of a decision table. What
 	// was read in another epoch must be read again.
 	Epoch int64
+	// Settled is the position after which a Settler keeps new rows in memory.
+	Settled domain.Position
 }
 
 // Session is one goroutine's view of a workspace inside a transaction. The first
@@ -64,6 +67,7 @@ func (s *Store) newSession(workspace domain.WorkspaceID) *Session {
 func (s *Store) Scratch(ctx context.Context, conn *pgx.Conn, workspace domain.WorkspaceID) *Session {
 	session := s.newSession(workspace)
 	session.ctx, session.db, session.schema, session.Epoch = ctx, conn, "pg_temp", noEpoch
+	session.Settled = math.MaxInt64
 	return session
 }
 
@@ -162,7 +166,7 @@ func (s *Session) Fold(p Projection, events []domain.Event) {
 }
 
 const (
-	readHead  = `SELECT format, position, at, epoch, hash FROM onset.heads WHERE workspace = $1`
+	readHead  = `SELECT format, position, at, epoch, hash, settled FROM onset.heads WHERE workspace = $1`
 	readClock = `SELECT clock_timestamp()`
 )
 
@@ -177,7 +181,7 @@ func (s *Session) Begin(begin string, lock bool) {
 	}
 	s.Exec(begin)
 	s.batch.Queue(query, s.Workspace).QueryRow(func(row pgx.Row) error {
-		err := row.Scan(&format, &s.Position, &s.At, &s.Epoch, &s.Hash)
+		err := row.Scan(&format, &s.Position, &s.At, &s.Epoch, &s.Hash, &s.Settled)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return ErrNoWorkspace
 		} else if err == nil && format != Format {

@@ -40,21 +40,6 @@ func (s *Signals[K]) Next(key K) (raised <-chan struct{}, done func()) {
 func (s *Signals[K]) Raise(key K) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.raise(key)
-}
-
-// RaiseAll wakes those who wait for any key that matches.
-func (s *Signals[K]) RaiseAll(match func(K) bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for key := range s.waiting {
-		if match(key) {
-			s.raise(key)
-		}
-	}
-}
-
-func (s *Signals[K]) raise(key K) {
 	if next := s.waiting[key]; next != nil {
 		close(next.raised)
 		delete(s.waiting, key)

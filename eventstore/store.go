@@ -147,8 +147,8 @@ func (s *Store) Connect(ctx context.Context) (*pgx.Conn, error) {
 }
 
 const createHead = `
-INSERT INTO onset.heads (workspace, format, position, at, epoch, hash)
-VALUES ($1, $2, 0, 'epoch', 0, $3)
+INSERT INTO onset.heads (workspace, format, position, at, epoch, settled, hash)
+VALUES ($1, $2, 0, 'epoch', 0, 0, $3)
 ON CONFLICT DO NOTHING`
 
 const createCheckpoint = `

@@ -49,6 +49,12 @@ func NewTable[K Keyable, V any](name, key string, values ...Column[V]) *Table[K,
 	return t
 }
 
+// Settling marks the table of a Settler, whose key is a position.
+func (t *Table[K, V]) Settling() *Table[K, V] {
+	t.Settles = true
+	return t
+}
+
 // In gives the table as a session sees it.
 func (t *Table[K, V]) In(s *Session) *Rows[K, V] {
 	return overlayOf(s, &t.Shape, func() *Rows[K, V] {
@@ -71,7 +77,7 @@ type Rows[K Keyable, V any] struct {
 
 // Want asks for a row to be read along with the next one that is needed.
 func (r *Rows[K, V]) Want(key K) {
-	if r.cached(key) == nil {
+	if n := len(r.wanted); (n == 0 || r.wanted[n-1] != key) && r.cached(key) == nil {
 		r.wanted = append(r.wanted, key)
 	}
 }
@@ -194,7 +200,7 @@ func (r *Rows[K, V]) flush(s *Session) {
 		}
 	}
 	r.dirty = nil
-	r.table.add(s, added)
+	r.table.add(s, len(added), func(i int) *entry[K, V] { return added[i] })
 	r.table.queue(s, changed, r.table.onConflict)
 	if removed != nil {
 		s.Exec("DELETE FROM "+s.schema+"."+r.table.Name+" WHERE workspace = $1 AND "+r.table.Key[0]+" = ANY($2)", s.Workspace, removed)

@@ -18,7 +18,7 @@ type Tx struct {
 }
 
 // Emit appends an event and folds it into the decision tables, for the rest of
-// this command and those after it to see.
+// this command and those after it to see. The fact must not change afterwards.
 func (tx *Tx) Emit(d domain.Draft) domain.Event {
 	if tx.bytes > spillBytes {
 		tx.spill()
@@ -27,9 +27,7 @@ func (tx *Tx) Emit(d domain.Draft) domain.Event {
 		Workspace: tx.Workspace, Position: tx.Position + 1, At: tx.Now, Actor: tx.actor,
 		Fact: d.Fact, Payload: d.Payload, Size: int32(len(d.Payload)),
 	}
-	row := seal(e, tx.Hash)
-	eventRows.Add(tx.Session, row)
-	tx.Position, tx.Hash, tx.At, tx.events.appended = e.Position, row.Hash, e.At, append(tx.events.appended, e)
+	tx.Position, tx.At, tx.events.appended = e.Position, e.At, append(tx.events.appended, e)
 	tx.bytes, tx.effects = tx.bytes+eventOverhead+len(d.Payload), tx.effects+1
 	for _, p := range tx.store.Decisions {
 		p.Fold(tx.Session, e)
@@ -55,9 +53,19 @@ func (tx *Tx) Exec(sql string, args ...any) {
 }
 
 func (tx *Tx) spill() {
+	tx.writeEvents()
 	tx.stage()
 	tx.roundTrip()
 	tx.events, tx.bytes, tx.spilled = eventCache{wanted: tx.events.wanted}, 0, true
+}
+
+// writeEvents seals the events as the database takes them in.
+func (tx *Tx) writeEvents() {
+	eventRows.add(tx.Session, len(tx.events.appended), func(i int) *Row {
+		row := seal(tx.events.appended[i], tx.Hash)
+		tx.Hash = row.Hash
+		return row
+	})
 }
 
 // RaiseEpoch makes all work that was prepared from earlier reads start again.
@@ -78,13 +86,14 @@ func (tx *Tx) Blank(task domain.ID, positions []domain.Position) {
 	tx.RaiseEpoch()
 }
 
-const moveHead = `UPDATE onset.heads SET position = $2, at = $3, epoch = $4, hash = $5 WHERE workspace = $1`
+const moveHead = `UPDATE onset.heads SET position = $2, at = $3, epoch = $4, hash = $5, settled = $6 WHERE workspace = $1`
 
 func (tx *Tx) commit() {
+	tx.writeEvents()
 	if tx.stage(); tx.err != nil {
 		return
 	}
-	tx.Exec(moveHead, tx.Workspace, tx.Position, tx.At, tx.Epoch, tx.Hash)
+	tx.Exec(moveHead, tx.Workspace, tx.Position, tx.At, tx.Epoch, tx.Hash, tx.Settled)
 	tx.Exec("COMMIT")
 	if tx.roundTrip(); tx.err != nil && !rolledBack(tx.err) {
 		tx.err = outcomeUnknown(tx.err)

@@ -2,7 +2,7 @@ package handlers
 
 import (
 	"cmp"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -41,32 +41,49 @@ func (c Claim) check() error {
 	return cmp.Or(data.CheckName("queue", c.Queue), c.Wait.Within("wait", 0, MaxWait), checkLease(c.Lease))
 }
 
-// What this node knows of a queue. It spares workers the head lock while there
-// is nothing to claim, and the look beforehand while there is.
-const (
-	unknown int32 = iota
-	filled        // one claim is worth making, and will tell if there is more
-	backlog       // any is
-)
+// outlook is what this node knows of a queue. It spares workers the head lock
+// while there is nothing to claim, and the look beforehand while there is.
+type outlook struct {
+	sync.Mutex
+	filled     bool      // one claim is worth making, and will tell if there is more
+	backlog    bool      // any is
+	quietUntil time.Time // before which none is, unless a commit says so
+}
+
+// consult says whether to claim at once, or else for how long not to look.
+func (o *outlook) consult() (claim bool, quiet time.Duration) {
+	o.Lock()
+	defer o.Unlock()
+	if claim = o.filled || o.backlog; o.filled {
+		o.filled, o.quietUntil = false, time.Now().Add(agenda.Poll)
+	}
+	return claim, time.Until(o.quietUntil)
+}
+
+func (o *outlook) note(change func()) {
+	o.Lock()
+	defer o.Unlock()
+	change()
+}
 
 // queues wakes the long polls of one node.
 type queues struct {
-	floors  *ledger.Floors
-	states  *lru.Cache[ledger.LaneKey, *atomic.Int32]
-	signals eventstore.Signals[ledger.LaneKey]
+	floors   *ledger.Floors
+	outlooks *lru.Cache[ledger.LaneKey, *outlook]
+	signals  eventstore.Signals[ledger.LaneKey]
 }
 
 func newQueues(store *eventstore.Store) *queues {
 	q := &queues{floors: ledger.NewFloors()}
-	q.states, _ = lru.New[ledger.LaneKey, *atomic.Int32](10_000)
+	q.outlooks, _ = lru.New[ledger.LaneKey, *outlook](10_000)
 	store.Watch(func(workspace domain.WorkspaceID, events []domain.Event, _ bool) {
 		if events == nil {
-			q.signals.RaiseAll(func(key ledger.LaneKey) bool { return key.Workspace == workspace })
+			q.doubt(workspace)
 		}
 		for lane := range ledger.Filled(events) {
 			key := ledger.LaneKey{Workspace: workspace, Lane: lane}
-			if state, polled := q.states.Peek(key); polled {
-				state.CompareAndSwap(unknown, filled)
+			if o, polled := q.outlooks.Peek(key); polled {
+				o.note(func() { o.filled = true })
 				q.signals.Raise(key)
 			}
 		}
@@ -74,10 +91,20 @@ func newQueues(store *eventstore.Store) *queues {
 	return q
 }
 
-func (q *queues) state(key ledger.LaneKey) *atomic.Int32 {
-	q.states.ContainsOrAdd(key, new(atomic.Int32))
-	state, _ := q.states.Get(key)
-	return cmp.Or(state, new(atomic.Int32))
+// doubt has a workspace's workers look again, after a commit of unknown content.
+func (q *queues) doubt(workspace domain.WorkspaceID) {
+	for _, key := range q.outlooks.Keys() {
+		if o, polled := q.outlooks.Peek(key); polled && key.Workspace == workspace {
+			o.note(func() { o.quietUntil = time.Time{} })
+			q.signals.Raise(key)
+		}
+	}
+}
+
+func (q *queues) outlook(key ledger.LaneKey) *outlook {
+	q.outlooks.ContainsOrAdd(key, &outlook{})
+	o, _ := q.outlooks.Get(key)
+	return cmp.Or(o, &outlook{})
 }
 
 // Claim leases due steps, waiting for some if asked. Connected tells whether the
@@ -89,8 +116,9 @@ func (c *Call) Claim(claim Claim, connected func() bool) ([]ledger.Item, error) 
 	key, deadline := ledger.LaneKey{Workspace: c.Workspace, Lane: domain.QueueLane(claim.Queue)}, time.Now().Add(time.Duration(claim.Wait))
 	for connected() && c.Stopping.Err() == nil {
 		raised, done := c.service.queues.signals.Next(key)
-		items, again, err := c.tryClaim(key, claim)
-		if err != nil || len(items) > 0 || again > 0 && !time.Now().Before(deadline) {
+		last := !time.Now().Before(deadline)
+		items, again, err := c.tryClaim(key, claim, last)
+		if err != nil || len(items) > 0 || again > 0 && last {
 			done()
 			return items, err
 		}
@@ -104,11 +132,13 @@ func (c *Call) Claim(claim Claim, connected func() bool) ([]ledger.Item, error) 
 	return nil, nil
 }
 
-// tryClaim gives some items, or says how soon to try again.
-func (c *Call) tryClaim(key ledger.LaneKey, claim Claim) (items []ledger.Item, again time.Duration, err error) {
+// tryClaim gives some items, or says how soon to try again. The last try always looks.
+func (c *Call) tryClaim(key ledger.LaneKey, claim Claim, last bool) (items []ledger.Item, again time.Duration, err error) {
 	q := c.service.queues
-	state := q.state(key)
-	if !state.CompareAndSwap(filled, unknown) && state.Load() != backlog {
+	o := q.outlook(key)
+	if worthIt, quiet := o.consult(); !worthIt && quiet > 0 && !last {
+		return nil, quiet, nil
+	} else if !worthIt {
 		again, err = ask(c, func(s *eventstore.Session) (time.Duration, error) {
 			if wait, some := q.floors.Until(s, key); some {
 				return wait, nil
@@ -122,11 +152,11 @@ func (c *Call) tryClaim(key ledger.LaneKey, claim Claim) (items []ledger.Item, a
 	var claimed ledger.Claimed
 	floor := q.floors.Get(key)
 	if err := c.do(func(tx *eventstore.Tx, _ *domain.Catalog) error {
-		if claimed = ledger.Claim(tx, key.Lane, floor, max(claim.Max, 1), claim.Lease.Or(DefaultLease)); claimed.More {
-			state.Store(backlog)
-		} else {
-			state.Store(unknown)
-		}
+		lease := claim.Lease.Or(DefaultLease)
+		claimed = ledger.Claim(tx, key.Lane, floor, max(claim.Max, 1), lease)
+		o.note(func() {
+			o.filled, o.backlog, o.quietUntil = false, claimed.More, time.Now().Add(min(lease, agenda.Poll))
+		})
 		return nil
 	}); err != nil {
 		return nil, 0, err

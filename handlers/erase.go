@@ -19,7 +19,7 @@ func (c *Call) EraseRecord(ref data.Reference, dryRun bool) (Started, error) {
 			return Started{}, err
 		}
 		if !dryRun {
-			tx.Emit(domain.Draft{Fact: &domain.RecordErased{Connection: ref.Connection, RecordType: ref.Type, Record: key}})
+			tx.Emit(domain.Draft{Fact: &domain.RecordErased{Connection: ref.Connection, RecordType: ref.Type, RecordLink: records.Get(tx.Session, key).Next(key)}})
 			tx.RaiseEpoch()
 		}
 		return startTask(tx, domain.Erasure{Record: key, DryRun: dryRun}), nil
@@ -37,7 +37,7 @@ func (c *Call) Readmit(ref data.Reference) error {
 		if task, _ := tasks.At(tx.Session, record.ErasureTask()); task.IsOpen() {
 			return domain.ErrErasureRunning.Because("the record is still being erased; wait for task %s", task.ID)
 		}
-		tx.Emit(domain.Draft{Fact: &domain.RecordReadmitted{Record: key}})
+		tx.Emit(domain.Draft{Fact: &domain.RecordReadmitted{RecordLink: record.Next(key)}})
 		return nil
 	})
 }
@@ -47,12 +47,13 @@ func (c *Call) Readmit(ref data.Reference) error {
 func (c *Call) EraseRun(id domain.ID, dryRun bool) (Started, error) {
 	return command[Started]{decide: func(tx *eventstore.Tx, _ *domain.Catalog) (Started, error) {
 		e, found := tx.Named(id)
-		if _, opens := e.Fact.(*domain.RunOpened); !found || !opens {
+		opened, opens := e.Fact.(*domain.RunOpened)
+		if !found || !opens {
 			return Started{}, domain.ErrUnknownRun.Because("there is no run %s", id)
 		}
 		if !dryRun {
 			ledger.Cancel(tx, id, domain.DataErased)
-			tx.Emit(domain.Draft{Fact: &domain.RunErased{Run: id}})
+			tx.Emit(domain.Draft{Fact: &domain.RunErased{Run: id, Workflow: opened.Workflow, Trigger: opened.Trigger}})
 			tx.RaiseEpoch()
 		}
 		return startTask(tx, domain.Erasure{Run: id, DryRun: dryRun}), nil

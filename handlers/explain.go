@@ -78,12 +78,9 @@ func (in *inquiry) stored() (judged domain.Event, last *timeline.Entry) {
 	for _, d := range timeline.Decisions(in.s, in.activity.Position-1, in.activity.Position, in.trigger) {
 		positions = append(positions, d.Position)
 	}
-	entries, _ := timeline.EntriesAt(in.s, positions)
-	for _, entry := range entries {
+	in.Entries, _ = timeline.EntriesAt(in.s, positions)
+	for _, entry := range in.Entries {
 		e := in.s.Event(entry.Position)
-		if decided, ok := e.Fact.(*domain.ActivityDecided); !ok || !decided.StillWaiting() {
-			in.Entries = append(in.Entries, entry)
-		}
 		if entry.Label != nil {
 			continue
 		}

@@ -61,10 +61,6 @@ func (c *Call) Write(ref data.Reference, mode domain.WriteMode, body []byte, wri
 
 // Record reads a record as of a moment.
 func (c *Call) Record(ref data.Reference, at Moment) (records.Record, error) {
-	var views []string
-	if !at.IsNow() {
-		views = []string{timeline.Projection.Name()}
-	}
 	key := domain.RecordKey(c.hasher(), ref)
 	return ask(c, func(s *eventstore.Session) (records.Record, error) {
 		position := records.Get(s, key).Position
@@ -79,7 +75,7 @@ func (c *Call) Record(ref data.Reference, at Moment) (records.Record, error) {
 			return records.Record{}, domain.ErrUnknownRecord.Because("the record's data of that moment was erased, or has expired")
 		}
 		return records.Shown(e), nil
-	}, views...)
+	})
 }
 
 // Records lists a type's records.

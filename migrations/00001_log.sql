@@ -10,6 +10,7 @@ CREATE TABLE onset.heads (
     position  bigint      NOT NULL,
     at        timestamptz NOT NULL,
     epoch     bigint      NOT NULL, -- rises when payloads or decision tables change under a reader
+    settled   bigint      NOT NULL, -- runs opened after this are not in the queue table yet
     hash      bytea       NOT NULL,
     CONSTRAINT heads_key PRIMARY KEY (workspace)
 ) WITH (fillfactor = 20);

@@ -22,6 +22,7 @@ CREATE TABLE onset.records (
     position  bigint   NOT NULL,
     created   bigint   NOT NULL,
     seen      bigint   NOT NULL,
+    length    integer  NOT NULL,
     size      integer  NOT NULL,
     state     smallint NOT NULL,
     record    uuid     NOT NULL,
@@ -46,6 +47,7 @@ CREATE TABLE onset.syncs (
     CONSTRAINT syncs_key PRIMARY KEY (workspace, type)
 );
 
+-- Unfinished runs that were opened at or before the head's settled position.
 CREATE TABLE onset.queue (
     workspace  integer     NOT NULL,
     size       integer     NOT NULL,

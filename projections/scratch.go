@@ -135,14 +135,22 @@ func (s *scratch) exec(sql string, args ...any) {
 const firstDifference = `
 SELECT format('%[1]s, where (%[2]s) is %%s: the live row is %%s, and the log gives %%s',
               ROW(%[2]s), coalesce(to_json(live)::text, 'missing'), coalesce(to_json(folded)::text, 'none'))
-FROM (SELECT * FROM onset.%[1]s WHERE workspace = $1) live FULL JOIN pg_temp.%[1]s folded USING (%[2]s)
+FROM (SELECT * FROM onset.%[1]s WHERE workspace = $1) live FULL JOIN %[5]s folded USING (%[2]s)
 WHERE (%[3]s) IS DISTINCT FROM (%[4]s)
 ORDER BY %[2]s LIMIT 1`
 
 func (s *scratch) firstDifference(t *eventstore.Shape) string {
 	s.exec("ANALYZE pg_temp." + t.Name)
-	query := fmt.Sprintf(firstDifference, t.Name, strings.Join(t.Key, ", "), columns("live", t.Columns), columns("folded", t.Columns))
+	query := fmt.Sprintf(firstDifference, t.Name, strings.Join(t.Key, ", "), columns("live", t.Columns), columns("folded", t.Columns), folded(t))
 	return eventstore.One(s.session, pgx.RowTo[string], query)
+}
+
+// folded is the part of a scratch table that the live one should hold.
+func folded(t *eventstore.Shape) string {
+	if t.Settles {
+		return "(SELECT * FROM pg_temp." + t.Name + " WHERE position <= (SELECT settled FROM onset.heads WHERE workspace = $1))"
+	}
+	return "pg_temp." + t.Name
 }
 
 func columns(table string, names []string) string {
@@ -159,9 +167,9 @@ ON CONFLICT (workspace, name) DO UPDATE SET version = $3, failures = 0, error = 
 	moveCheckpoint = `UPDATE onset.checkpoints SET position = $3 WHERE workspace = $1 AND name = $2`
 	dropWrongRows  = `
 DELETE FROM onset.%[1]s live
-WHERE workspace = $1 AND NOT EXISTS (SELECT FROM pg_temp.%[1]s folded WHERE (%[2]s) = (%[3]s))`
+WHERE workspace = $1 AND NOT EXISTS (SELECT FROM %[4]s folded WHERE (%[2]s) = (%[3]s))`
 	addMissingRows = `
-INSERT INTO onset.%[1]s SELECT * FROM pg_temp.%[1]s folded
+INSERT INTO onset.%[1]s SELECT * FROM %[4]s folded
 WHERE NOT EXISTS (SELECT FROM onset.%[1]s live WHERE live.workspace = $1 AND (%[2]s) = (%[3]s))`
 )
 
@@ -188,8 +196,8 @@ func (s *scratch) repair(projections ...*rebuilt) error {
 	for _, r := range projections {
 		for _, t := range r.Tables() {
 			s.exec("ANALYZE pg_temp." + t.Name)
-			s.exec(fmt.Sprintf(dropWrongRows, t.Name, columns("live", t.Columns), columns("folded", t.Columns)), s.job.Workspace)
-			s.exec(fmt.Sprintf(addMissingRows, t.Name, columns("live", t.Key), columns("folded", t.Key)), s.job.Workspace)
+			s.exec(fmt.Sprintf(dropWrongRows, t.Name, columns("live", t.Columns), columns("folded", t.Columns), folded(t)), s.job.Workspace)
+			s.exec(fmt.Sprintf(addMissingRows, t.Name, columns("live", t.Key), columns("folded", t.Key), folded(t)), s.job.Workspace)
 		}
 		if r.isView {
 			s.session.Exec(moveCheckpoint, s.job.Workspace, r.Name(), r.at)

@@ -48,6 +48,7 @@ type Uses struct {
 	Secrets []string
 	Fields  []string // paths such as record.total or input.sku
 	loops   bool
+	costly  bool // it loops or calls a library function; operators alone are bounded by its length
 }
 
 // Add gathers what another expression reads.
@@ -71,7 +72,11 @@ func Compile(place Place, source string) (*Expression, error) {
 	if tree, issues = env.Check(tree); issues.Err() != nil {
 		return nil, mistake(issues)
 	}
-	program, err := env.Program(tree, cel.CostLimit(maxCost), cel.InterruptCheckFrequency(16), cel.EvalOptions(cel.OptOptimize))
+	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
+	if uses.costly {
+		options = append(options, cel.CostLimit(maxCost), cel.InterruptCheckFrequency(16))
+	}
+	program, err := env.Program(tree, options...)
 	if err != nil {
 		return nil, ErrExpression.Because("%v", err)
 	}

@@ -44,12 +44,14 @@ func (r *rewriter) visit(e ast.Expr) {
 		r.paths[e.ID()] = e.AsIdent()
 		r.uses.Prior = r.uses.Prior || e.AsIdent() == "prior"
 	case ast.ComprehensionKind:
-		r.uses.loops = true
+		r.uses.loops, r.uses.costly = true, true
 	case ast.SelectKind:
 		r.selection(e, e.AsSelect())
 	case ast.CallKind:
+		name := e.AsCall().FunctionName()
+		r.uses.costly = r.uses.costly || e.AsCall().IsMemberFunction() || name == "matches"
 		if !e.AsCall().IsMemberFunction() {
-			r.call(e, e.AsCall().FunctionName(), e.AsCall().Args())
+			r.call(e, name, e.AsCall().Args())
 		}
 	}
 }

@@ -160,10 +160,11 @@ func (v *verifier) row(e exported) eventstore.Row {
 
 func (v *verifier) alteration(e exported) string {
 	row := v.row(e)
+	hash, digest := row.Link(v.previous), row.PayloadDigest()
 	switch {
-	case !bytes.Equal(row.Link(v.previous), e.Hash) || !e.At.Equal(e.At.Truncate(time.Microsecond)):
+	case !bytes.Equal(hash[:], e.Hash) || !e.At.Equal(e.At.Truncate(time.Microsecond)):
 		return "its hash does not follow from its content and the hash before it"
-	case e.Definition != nil, e.Payload != nil && !bytes.Equal(row.PayloadDigest(), e.Digest):
+	case e.Definition != nil, e.Payload != nil && !bytes.Equal(digest[:], e.Digest):
 		return "its payload is not the one that was stored"
 	case e.Before != nil || e.After != nil:
 		return v.misdescription(row, e)

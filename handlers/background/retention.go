@@ -136,7 +136,7 @@ func unneeded(s *eventstore.Session, old []aged) (positions []domain.Position) {
 	for _, a := range old {
 		record := records.Get(s, a.record)
 		current := record.State == domain.RecordLive && record.Position == a.position
-		if _, unfinished := queue.Get(s, a.run); !unfinished && !current && !busy[a.record] && record.Position <= evaluated {
+		if _, unfinished := queue.Get(s, a.run); !unfinished && !current && (a.record.IsZero() || !busy[a.record]) && record.Position <= evaluated {
 			positions = append(positions, a.position)
 		}
 	}

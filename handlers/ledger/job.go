@@ -57,7 +57,7 @@ func (j *Job) fill(s *eventstore.Session) {
 		j.record = domain.RecordData(j.activity)
 	}
 	if a, ok := domain.ActivityOf(j.activity); ok && j.Step().Uses.Prior {
-		j.prior = domain.RecordData(s.Event(a.Prior))
+		j.prior = domain.RecordData(s.Event(a.Prior()))
 	}
 	if j.Done != 0 {
 		j.steps = earlierSteps(s, j.Done)

@@ -67,6 +67,9 @@ func (r *Runner) Run(ctx context.Context) {
 
 // Check starts on what is due, and reports whether anything is due or under way.
 func (r *Runner) Check(ctx context.Context) (bool, error) {
+	if unsettled, err := r.store.SettleAbandoned(ctx, -time.Second); unsettled || err != nil {
+		return true, err
+	}
 	busy, err := r.lanes.Check(ctx)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -74,6 +77,9 @@ func (r *Runner) Check(ctx context.Context) (bool, error) {
 }
 
 func (r *Runner) find(ctx context.Context) (due []agenda.Due[ledger.LaneKey], _ error) {
+	if _, err := r.store.SettleAbandoned(ctx, agenda.Poll); err != nil {
+		return nil, err
+	}
 	lanes, err := queue.EngineLanes(ctx, r.store.Pool)
 	for _, l := range lanes {
 		due = append(due, agenda.Due[ledger.LaneKey]{Key: ledger.LaneKey{Workspace: l.Workspace, Lane: l.Lane}, At: l.Due})

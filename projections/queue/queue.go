@@ -28,7 +28,7 @@ var work = eventstore.NewTable[int64]("queue", "position",
 	eventstore.Col("lease", func(w *domain.Work) *int64 { return &w.Lease }),
 	eventstore.Col("done", func(w *domain.Work) *int64 { return &w.Done }),
 	eventstore.Col("last", func(w *domain.Work) *int64 { return &w.Last }),
-)
+).Settling()
 
 var gates = eventstore.NewTable[[16]byte]("gates", "gate",
 	eventstore.Col("count", func(g *domain.Gate) *int32 { return &g.Count }),
@@ -76,32 +76,66 @@ func (projection) Expect(s *eventstore.Session, e domain.Event) {
 }
 
 func (projection) Fold(s *eventstore.Session, e domain.Event) {
+	young := youngBefore(s, e.Position)
+	young.through = e.Position
+	run, concerned := runOf(e)
+	if !concerned {
+		return
+	}
+	if run > s.Settled {
+		foldWork(young, run, e)
+	} else {
+		foldWork(work.In(s), run, e)
+	}
 	switch f := e.Fact.(type) {
 	case *domain.RunOpened:
-		if f.Skip == "" {
-			open(s, f, e)
-		}
+		count(s, f, e)
 	case *domain.RunResumed:
-		work.In(s).Insert(f.Run.Position(), f.Work(e))
 		resumptions.In(s).Put(runMeter, e.Position)
 	case *domain.RunFinished:
-		work.In(s).Delete(f.Run.Position())
 		countUnique(s, f.Frees, -1)
-	case domain.Progress:
-		w, _ := work.In(s).Get(f.Ref().Run.Position())
-		work.In(s).Put(f.Ref().Run.Position(), w.Apply(f, e))
-	default:
-		return
 	}
 	if f, ok := e.Fact.(interface{ Changed() []domain.Gate }); ok {
 		changeGates(s, f.Changed())
 	}
 }
 
-func open(s *eventstore.Session, f *domain.RunOpened, e domain.Event) {
-	work.In(s).Insert(e.Position, f.Work(e))
-	countUnique(s, f.Unique, +1)
-	if !f.Test {
+// runOf gives the position at which an event's run was opened.
+func runOf(e domain.Event) (domain.Position, bool) {
+	if f, ok := e.Fact.(domain.RunFact); ok {
+		return f.Ref().Run.Position(), true
+	}
+	_, opens := e.Fact.(*domain.RunOpened)
+	return e.Position, opens
+}
+
+// shelf holds unfinished runs: the table does, and so does memory.
+type shelf interface {
+	Get(domain.Position) (domain.Work, bool)
+	Insert(domain.Position, domain.Work)
+	Put(domain.Position, domain.Work)
+	Delete(domain.Position)
+}
+
+func foldWork(on shelf, run domain.Position, e domain.Event) {
+	switch f := e.Fact.(type) {
+	case *domain.RunOpened:
+		if f.Skip == "" {
+			on.Insert(run, f.Work(e))
+		}
+	case *domain.RunResumed:
+		on.Insert(run, f.Work(e))
+	case *domain.RunFinished:
+		on.Delete(run)
+	case domain.Progress:
+		w, _ := on.Get(run)
+		on.Put(run, w.Apply(f, e))
+	}
+}
+
+func count(s *eventstore.Session, f *domain.RunOpened, e domain.Event) {
+	if f.Skip == "" && !f.Test {
+		countUnique(s, f.Unique, +1)
 		usage.In(s).Put(runMeter, Usage(s).Add(1, e.At))
 	}
 }

@@ -1,8 +1,10 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -12,11 +14,19 @@ import (
 )
 
 // Want asks for a run to be read with the next.
-func Want(s *eventstore.Session, run domain.ID) { work.In(s).Want(run.Position()) }
+func Want(s *eventstore.Session, run domain.ID) {
+	if run.Position() <= s.Settled {
+		work.In(s).Want(run.Position())
+	}
+}
 
 // Get reads a run, if it is unfinished.
 func Get(s *eventstore.Session, run domain.ID) (domain.Work, bool) {
-	w, found := work.In(s).Get(run.Position())
+	var on shelf = work.In(s)
+	if run.Position() > s.Settled {
+		on = youngIn(s)
+	}
+	w, found := on.Get(run.Position())
 	return w, found && w.Run == run
 }
 
@@ -29,14 +39,23 @@ const due = `lane = $2 AND lane <> '' AND due >= $3 AND due <= $4 ORDER BY due, 
 // ever given a time in the past, so a caller that knows of none before a floor
 // can skip what finished runs have left in the index.
 func Due(s *eventstore.Session, lane domain.Lane, floor time.Time, limit int) []domain.Work {
-	return where(s, due, lane, floor, s.Now, limit)
+	runs := youngIn(s).due(lane, s.Now, limit)
+	if settled := where(s, due, lane, floor, s.Now, limit); len(settled) > 0 {
+		runs = append(settled, runs...)
+		slices.SortFunc(runs, func(a, b domain.Work) int { return placeOf(&a).compare(placeOf(&b)) })
+	}
+	return runs[:min(len(runs), limit)]
 }
 
 const nextDue = `SELECT due FROM onset.queue WHERE workspace = $1 AND lane = $2 AND lane <> '' AND due >= $3 ORDER BY due LIMIT 1`
 
 // NextDue says when a lane's first run is due, or gives zero if it is empty.
 func NextDue(s *eventstore.Session, lane domain.Lane, floor time.Time) time.Time {
-	return eventstore.One(s, pgx.RowTo[time.Time], nextDue, lane, floor)
+	young, settled := youngIn(s).next(lane, s.Now), eventstore.One(s, pgx.RowTo[time.Time], nextDue, lane, floor)
+	if young.IsZero() || !settled.IsZero() && settled.Before(young) {
+		return settled
+	}
+	return young
 }
 
 // Pending is a lane that is not empty.
@@ -59,25 +78,36 @@ WITH RECURSIVE lanes AS (
 )
 SELECT workspace, lane, due FROM lanes WHERE due IS NOT NULL`
 
-// EngineLanes finds, in every workspace, the lanes that Onset itself works on.
+// EngineLanes finds, in every workspace, the lanes that Onset itself works on,
+// as far as their runs have settled.
 func EngineLanes(ctx context.Context, db eventstore.Querier) ([]Pending, error) {
 	rows, _ := db.Query(ctx, engineLanes)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Pending])
 }
 
-// Newest reads up to so many unfinished runs opened before a position. An
-// empty workflow, trigger or status matches any.
+// Newest reads the unfinished runs opened before a position, at least the newest
+// so many and in no order. An empty workflow, trigger or status matches any.
 func Newest(s *eventstore.Session, workflow, trigger string, status domain.RunStatus, before domain.Position, limit int) []domain.Work {
 	const newest = `position < $2 AND $3 IN ('', workflow) AND $4 IN ('', trigger)
 		AND $5 IN ('', CASE WHEN step > 0 OR attempt > 0 THEN '%s' ELSE '%s' END) ORDER BY position DESC LIMIT $6`
-	return where(s, fmt.Sprintf(newest, domain.Running, domain.Queued), before, workflow, trigger, status, limit)
+	runs := where(s, fmt.Sprintf(newest, domain.Running, domain.Queued), before, workflow, trigger, status, limit)
+	for run, w := range youngIn(s).runs {
+		if run < before && cmp.Or(workflow, w.Workflow) == w.Workflow && cmp.Or(trigger, w.Trigger) == w.Trigger && cmp.Or(status, w.Status()) == w.Status() {
+			runs = append(runs, *w)
+		}
+	}
+	return runs
 }
 
 const causedBy = `SELECT DISTINCT record FROM onset.queue WHERE workspace = $1 AND record = ANY($2)`
 
-// Busy gives those of the records that caused a run which is unfinished.
+// Busy gives, among others, those of the records that caused a run which is unfinished.
 func Busy(s *eventstore.Session, records []domain.Key) [][16]byte {
-	return eventstore.Collect(s, pgx.RowTo[[16]byte], causedBy, eventstore.UUIDs(records))
+	busy := eventstore.Collect(s, pgx.RowTo[[16]byte], causedBy, eventstore.UUIDs(records))
+	for _, w := range youngIn(s).runs {
+		busy = append(busy, w.Record)
+	}
+	return busy
 }
 
 func where(s *eventstore.Session, rest string, args ...any) []domain.Work {
@@ -152,6 +182,9 @@ func LatestByTrigger(s *eventstore.Session) map[string]domain.Position {
 	positions := map[string]domain.Position{}
 	for _, l := range eventstore.Collect(s, pgx.RowToStructByPos[latest], latestByTrigger) {
 		positions[l.Trigger] = l.Position
+	}
+	for run, w := range youngIn(s).runs {
+		positions[w.Trigger] = max(positions[w.Trigger], run)
 	}
 	return positions
 }

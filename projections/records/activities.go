@@ -15,7 +15,7 @@ func Activity(s *eventstore.Session, id domain.ID) (domain.Activity, error) {
 	if !found || !ok {
 		return a, domain.ErrUnknownActivity.Because("there is no activity %s; a record's timeline lists its activities", id)
 	}
-	a.Before = domain.RecordData(s.Event(a.Prior))
+	a.Before = domain.RecordData(s.Event(a.Prior()))
 	return a, nil
 }
 
@@ -26,13 +26,13 @@ func Fill(s *eventstore.Session, activities []domain.Activity, needsPrior func(d
 	for size := 0; n < len(activities) && size < activityBytes; n++ {
 		a := activities[n]
 		if s.WantEvent(a.Position); needsPrior(a) {
-			s.WantEvent(a.Prior)
+			s.WantEvent(a.Prior())
 		}
 		size += int(a.Size)
 	}
 	for i, a := range activities[:n] {
 		if activities[i].Event = s.Event(a.Position); needsPrior(a) {
-			activities[i].Before = domain.RecordData(s.Event(a.Prior))
+			activities[i].Before = domain.RecordData(s.Event(a.Prior()))
 		}
 	}
 	return activities[:n]

@@ -14,6 +14,7 @@ var pointers = eventstore.NewTable[[16]byte]("records", "record",
 	eventstore.Col("created", func(r *domain.Record) *int64 { return &r.Created }),
 	eventstore.Col("seen", func(r *domain.Record) *int64 { return &r.Seen }),
 	eventstore.Col("version", func(r *domain.Record) *int32 { return &r.Version }),
+	eventstore.Col("length", func(r *domain.Record) *int32 { return &r.Length }),
 	eventstore.Col("size", func(r *domain.Record) *int32 { return &r.Size }),
 )
 
@@ -51,7 +52,7 @@ func (projection) Fold(s *eventstore.Session, e domain.Event) {
 	case *domain.RecordErased:
 		pointers.In(s).Put(f.Record, f.Apply(e))
 	case *domain.RecordReadmitted:
-		pointers.In(s).Delete(f.Record)
+		pointers.In(s).Put(f.Record, f.Apply(e))
 	case *domain.SyncOpened:
 		syncs.In(s).Put(f.Of().String(), e.ID())
 	case *domain.SyncClosed:

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/eventstore"
@@ -49,13 +47,9 @@ type Outcome struct {
 	Until          time.Time      `json:"until,omitzero" doc:"When a hold ends, or a requeue expires"`
 }
 
-const shownBefore = `
-SELECT position FROM onset.timeline
-WHERE workspace = $1 AND record = $2 AND position < $3 AND shown ORDER BY position DESC LIMIT $4`
-
 // Entries pages through a record's timeline.
 func Entries(s *eventstore.Session, record domain.Key, q paging.Query) paging.List[Entry] {
-	positions := eventstore.Collect(s, pgx.RowTo[int64], shownBefore, [16]byte(record), q.Before, q.Fetch())
+	positions := shownBefore(s, record, q.Before, q.Fetch())
 	return paging.Fill(s, q, positions, paging.Itself, func(some []domain.Position) ([]Entry, int) { return EntriesAt(s, some) })
 }
 
@@ -64,14 +58,14 @@ func EntriesAt(s *eventstore.Session, positions []domain.Position) (entries []En
 	events := s.Events(positions)
 	for _, e := range events {
 		if a, ok := domain.ActivityOf(e); ok {
-			s.WantEvent(a.Prior)
+			s.WantEvent(a.Prior())
 		} else if entry, ok := domain.EntryOf(e.Fact); ok {
 			s.WantEvent(entry.Cause.Activity.Position())
 		}
 	}
 	for _, e := range events {
 		if a, ok := domain.ActivityOf(e); ok {
-			entries = append(entries, activityEntry(a, s.Event(a.Prior)))
+			entries = append(entries, activityEntry(a, s.Event(a.Prior())))
 		} else {
 			entries = append(entries, triggerEntry(s, e))
 		}

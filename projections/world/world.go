@@ -70,7 +70,7 @@ func (w *World) Settle(n int, budget time.Duration, try func(i int)) int {
 	return n
 }
 
-// AsOf shows the records as of a position, or Now. The timeline must have reached it.
+// AsOf shows the records as of a position, or Now.
 func (w *World) AsOf(position domain.Position) domain.World { return moment{w, position} }
 
 type moment struct {

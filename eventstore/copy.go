@@ -1,0 +1,91 @@
+package eventstore
+
+import (
+	"encoding/binary"
+	"io"
+	"strings"
+	"time"
+)
+
+// This file writes COPY's binary format. pgx can do that too, but it boxes and
+// plans every value, which costs as much as all the deciding of a commit.
+
+const (
+	copyHeader  = "PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00"
+	copyTrailer = "\xff\xff"
+	copyNull    = "\xff\xff\xff\xff"
+	// copyChunk is small, so that the database has work while the next is made.
+	copyChunk = 16 << 10
+)
+
+var wire = binary.BigEndian
+
+func binaryField[V any, T Scalar](field func(*V) *T) func([]byte, *V) []byte {
+	return func(dst []byte, row *V) []byte {
+		switch v := any(field(row)).(type) {
+		case *int64:
+			return wire.AppendUint64(wire.AppendUint32(dst, 8), uint64(*v))
+		case *int32:
+			return wire.AppendUint32(wire.AppendUint32(dst, 4), uint32(*v))
+		case *int16:
+			return wire.AppendUint16(wire.AppendUint32(dst, 2), uint16(*v))
+		case *time.Time:
+			return wire.AppendUint64(wire.AppendUint32(dst, 8), uint64(v.UnixMicro()-postgresEpoch))
+		case *[16]byte:
+			return append(wire.AppendUint32(dst, 16), v[:]...)
+		case *string:
+			return append(wire.AppendUint32(dst, uint32(len(*v))), *v...)
+		case *[]byte:
+			if *v != nil {
+				return append(wire.AppendUint32(dst, uint32(len(*v))), *v...)
+			}
+		case *bool:
+			if dst = append(wire.AppendUint32(dst, 1), 0); *v {
+				dst[len(dst)-1] = 1
+			}
+			return dst
+		}
+		return append(dst, copyNull...)
+	}
+}
+
+func (l *layout[V]) copyIn(s *Session, n int, row func(int) *V) {
+	if s.err != nil {
+		return
+	}
+	statement := "COPY " + s.schema + "." + l.Name + " (workspace, " + strings.Join(l.Columns, ", ") + ") FROM STDIN (FORMAT binary)"
+	stream := &copyStream{rows: n, space: append(make([]byte, 0, 2*copyChunk), copyHeader...), row: func(dst []byte, i int) []byte {
+		dst = wire.AppendUint32(wire.AppendUint32(wire.AppendUint16(dst, uint16(1+len(l.columns))), 4), uint32(s.Workspace))
+		v := row(i)
+		for j := range l.columns {
+			dst = l.columns[j].binary(dst, v)
+		}
+		return dst
+	}}
+	_, err := s.db.PgConn().CopyFrom(s.ctx, stream, statement)
+	s.Fail(err)
+}
+
+type copyStream struct {
+	rows, next int
+	row        func(dst []byte, i int) []byte
+	space      []byte
+	sent       int
+}
+
+func (c *copyStream) Read(p []byte) (int, error) {
+	if c.sent == len(c.space) {
+		if c.next == c.rows {
+			return 0, io.EOF
+		}
+		for c.space, c.sent = c.space[:0], 0; len(c.space) < copyChunk && c.next < c.rows; c.next++ {
+			c.space = c.row(c.space, c.next)
+		}
+		if c.next == c.rows {
+			c.space = append(c.space, copyTrailer...)
+		}
+	}
+	n := copy(p, c.space[c.sent:])
+	c.sent += n
+	return n, nil
+}

@@ -1,0 +1,175 @@
+package queue
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+// young holds the unfinished runs that were opened after the head's settled
+// position. Most runs end here, and never cost the table a row.
+type young struct {
+	runs    map[domain.Position]*domain.Work
+	lanes   map[domain.Lane]*line
+	settled domain.Position
+	through domain.Position // how far the log has been folded
+	fresh   bool
+}
+
+// line is the places that runs have had in a lane, some of them left since.
+// Most are left before they fall due, so they are sorted only then.
+type line struct {
+	ready, later []place
+	soonest      time.Time // of later
+}
+
+type place struct {
+	due time.Time
+	run domain.Position
+}
+
+func (p place) compare(other place) int {
+	return cmp.Or(p.due.Compare(other.due), cmp.Compare(p.run, other.run))
+}
+
+func placeOf(w *domain.Work) place { return place{w.Due, w.Run.Position()} }
+
+// Outdate starts afresh if an append may have been rolled back.
+func (y *young) Outdate(trusted domain.Position) {
+	if y.fresh = false; y.through > trusted {
+		*y = young{}
+	}
+}
+
+func youngIn(s *eventstore.Session) *young { return youngBefore(s, s.Position+1) }
+
+// youngBefore folds what the session has not seen of the log before a position.
+func youngBefore(s *eventstore.Session, position domain.Position) *young {
+	y := eventstore.Recall[young](s)
+	if y.fresh {
+		return y
+	}
+	if y.runs == nil || y.settled > s.Settled {
+		*y = young{runs: map[domain.Position]*domain.Work{}}
+	}
+	y.forget(s.Settled)
+	for _, e := range s.Range(max(y.through, s.Settled), position-1) {
+		if run, concerned := runOf(e); concerned && run > s.Settled {
+			foldWork(y, run, e)
+		}
+	}
+	y.through, y.fresh = position-1, true
+	return y
+}
+
+func (projection) Settle(s *eventstore.Session, through domain.Position) {
+	y := youngIn(s)
+	for _, run := range slices.Sorted(maps.Keys(y.runs)) {
+		if run <= through {
+			work.In(s).Insert(run, *y.runs[run])
+		}
+	}
+	y.forget(through)
+}
+
+// forget drops the runs that have settled, and the places that were left.
+func (y *young) forget(through domain.Position) {
+	if y.lanes != nil && through == y.settled {
+		return
+	}
+	maps.DeleteFunc(y.runs, func(run domain.Position, _ *domain.Work) bool { return run <= through })
+	y.settled, y.lanes = through, map[domain.Lane]*line{}
+	for _, w := range y.runs {
+		y.line(w.Lane).add(placeOf(w))
+	}
+}
+
+func (y *young) Get(run domain.Position) (domain.Work, bool) {
+	if w := y.runs[run]; w != nil {
+		return *w, true
+	}
+	return domain.Work{}, false
+}
+
+func (y *young) Insert(run domain.Position, w domain.Work) {
+	y.runs[run] = &w
+	y.line(w.Lane).add(placeOf(&w))
+}
+
+func (y *young) Put(run domain.Position, w domain.Work) {
+	*y.runs[run] = w
+	y.line(w.Lane).add(placeOf(&w))
+}
+
+func (y *young) Delete(run domain.Position) { delete(y.runs, run) }
+
+func (y *young) line(lane domain.Lane) *line {
+	if y.lanes[lane] == nil {
+		y.lanes[lane] = &line{}
+	}
+	return y.lanes[lane]
+}
+
+func (l *line) add(p place) {
+	if l.later = append(l.later, p); len(l.later) == 1 || p.due.Before(l.soonest) {
+		l.soonest = p.due
+	}
+}
+
+// at gives the run that is still at a place in a lane, or nil.
+func (y *young) at(lane domain.Lane, p place) *domain.Work {
+	if w := y.runs[p.run]; w != nil && w.Lane == lane && w.Due.Equal(p.due) {
+		return w
+	}
+	return nil
+}
+
+// due gives, in order, up to so many of a lane's runs that are due by now.
+func (y *young) due(lane domain.Lane, now time.Time, limit int) (due []domain.Work) {
+	l := y.lanes[lane]
+	if l == nil {
+		return nil
+	}
+	if len(l.later) > 0 && !l.soonest.After(now) {
+		y.ripen(lane, l, now)
+	}
+	for len(l.ready) > 0 && y.at(lane, l.ready[0]) == nil {
+		l.ready = l.ready[1:]
+	}
+	due = make([]domain.Work, 0, min(limit, len(l.ready)))
+	for i := 0; i < len(l.ready) && len(due) < limit && !l.ready[i].due.After(now); i++ {
+		if w := y.at(lane, l.ready[i]); w != nil && (i == 0 || l.ready[i].compare(l.ready[i-1]) != 0) {
+			due = append(due, *w)
+		}
+	}
+	return due
+}
+
+func (y *young) ripen(lane domain.Lane, l *line, now time.Time) {
+	later := l.later
+	l.later = later[:0]
+	for _, p := range later {
+		if y.at(lane, p) == nil {
+			continue
+		} else if p.due.After(now) {
+			l.add(p)
+		} else {
+			l.ready = append(l.ready, p)
+		}
+	}
+	slices.SortFunc(l.ready, place.compare)
+}
+
+// next says when a lane's first run is due, or gives zero.
+func (y *young) next(lane domain.Lane, now time.Time) time.Time {
+	if due := y.due(lane, now, 1); len(due) > 0 {
+		return due[0].Due
+	} else if l := y.lanes[lane]; l != nil && len(l.later) > 0 {
+		return l.soonest
+	}
+	return time.Time{}
+}

@@ -1,0 +1,220 @@
+package runs
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/projections/queue"
+)
+
+// Index finds runs in one snapshot. A run is in the queue, in the view, or in
+// the stretch of the log that the view has yet to fold.
+type Index struct {
+	s      *eventstore.Session
+	recent map[domain.Position]Ref // without a status if it was resumed
+	erased map[domain.Position]bool
+	queued map[string]domain.Position // by trigger, once Last has asked
+}
+
+// longestGap bounds that stretch. Callers wait for the view first, and say that
+// they are stale when it is further behind.
+const longestGap = 100_000
+
+// In opens the index.
+func In(s *eventstore.Session) *Index {
+	x := &Index{s: s, recent: map[domain.Position]Ref{}, erased: map[domain.Position]bool{}}
+	for _, e := range s.Range(max(s.Reached(Projection.Name()), s.Position-longestGap), s.Position) {
+		if ref, ok := concerned(e); ok && ref.Erased {
+			x.erased[ref.Position] = true
+		} else if ok {
+			x.recent[ref.Position] = ref
+		}
+	}
+	return x
+}
+
+func opened(e domain.Event) Ref {
+	workflow, trigger := domain.About(e.Fact)
+	return Ref{Position: e.Position, Last: e.Position, Workflow: workflow, Trigger: trigger, Status: domain.Queued}
+}
+
+// Find locates runs by the events that opened them.
+func (x *Index) Find(openings ...domain.Event) []Ref {
+	for _, e := range openings {
+		queue.Want(x.s, e.ID())
+		finished.In(x.s).Want(opened(e).key())
+	}
+	refs := make([]Ref, len(openings))
+	for i, e := range openings {
+		refs[i] = x.find(e)
+	}
+	return refs
+}
+
+func (x *Index) find(opening domain.Event) Ref {
+	if w, unfinished := queue.Get(x.s, opening.ID()); unfinished {
+		return refOf(w)
+	}
+	ref, found := x.recent[opening.Position]
+	if !found {
+		ref = opened(opening)
+		b, _ := finished.In(x.s).Get(ref.key())
+		if at, stored := b.place(ref.Position); stored {
+			b.packed = b.packed[at : at+entrySize]
+			ref = b.refs(ref.key())[0]
+		}
+	}
+	ref.Erased = ref.Erased || x.erased[opening.Position]
+	return ref
+}
+
+// Get locates a run by its id, or refuses.
+func (x *Index) Get(id domain.ID) (Ref, error) {
+	e, found := x.s.Named(id)
+	if _, opens := e.Fact.(*domain.RunOpened); !found || !opens {
+		return Ref{}, domain.ErrUnknownRun.Because("there is no run %s", id)
+	}
+	return x.find(e), nil
+}
+
+func refOf(w domain.Work) Ref {
+	return Ref{w.Run.Position(), w.Last, w.Workflow, w.Trigger, w.Status(), false}
+}
+
+// Filter picks runs. What is empty matches any.
+type Filter struct {
+	Workflow, Trigger string
+	Status            domain.RunStatus
+}
+
+func (f Filter) matches(r Ref) bool {
+	return r.Status != "" && cmp.Or(f.Workflow, r.Workflow) == r.Workflow && cmp.Or(f.Trigger, r.Trigger) == r.Trigger && cmp.Or(f.Status, r.Status) == r.Status
+}
+
+// Newest gives up to so many matching runs opened before a position.
+func (x *Index) Newest(f Filter, before domain.Position, limit int) []Ref {
+	refs, wantsFinished := map[domain.Position]Ref{}, Ref{Status: f.Status}.IsFinished()
+	if wantsFinished {
+		refs = x.newestFinished(f, before, limit)
+	}
+	if !wantsFinished || f.Status == "" {
+		for _, w := range queue.Newest(x.s, f.Workflow, f.Trigger, f.Status, before, limit) {
+			refs[w.Run.Position()] = refOf(w)
+		}
+	}
+	newest := slices.SortedFunc(maps.Values(refs), func(a, b Ref) int { return cmp.Compare(b.Position, a.Position) })
+	return newest[:min(len(newest), limit)]
+}
+
+// newestFinished gives at least the newest so many.
+func (x *Index) newestFinished(f Filter, before domain.Position, limit int) map[domain.Position]Ref {
+	refs := map[domain.Position]Ref{}
+	keep := func(ref Ref) {
+		if ref.Erased = ref.Erased || x.erased[ref.Position]; ref.Position < before && f.matches(ref) {
+			refs[ref.Position] = ref
+		}
+	}
+	for some := range f.blocks(x.s, firstKey(min(before, x.s.Position)+blockSize), newestFirst) {
+		for _, ref := range some {
+			if _, overtaken := x.recent[ref.Position]; !overtaken {
+				keep(ref)
+			}
+		}
+		if len(refs) >= limit {
+			break
+		}
+	}
+	for _, ref := range x.recent {
+		keep(ref)
+	}
+	return refs
+}
+
+// OldestFailed gives about so many of the view's failed runs that were opened
+// after one position and through another, in order. An empty name matches any.
+func OldestFailed(s *eventstore.Session, workflow, trigger string, after, through domain.Position, limit int) (refs []Ref) {
+	f := Filter{workflow, trigger, domain.Failed}
+	for some := range f.blocks(s, firstKey(after), oldestFirst) {
+		beyond := len(some) > 0 && some[0].Position > through+blockSize
+		refs = append(refs, slices.DeleteFunc(some, func(r Ref) bool { return r.Position <= after || r.Position > through || !f.matches(r) })...)
+		if len(refs) >= limit || beyond {
+			break
+		}
+	}
+	slices.SortFunc(refs, func(a, b Ref) int { return cmp.Compare(a.Position, b.Position) })
+	return refs
+}
+
+const (
+	newestFirst = "block < $2 ORDER BY block DESC LIMIT 16"
+	oldestFirst = "block > $2 ORDER BY block LIMIT 16"
+)
+
+// blocks yields the runs of each block that may have a match, from a key on.
+// A block of the log comes whole, though it is a row for each trigger.
+func (f Filter) blocks(s *eventstore.Session, from [16]byte, direction string) func(yield func([]Ref) bool) {
+	conditions, args := f.conditions()
+	return func(yield func([]Ref) bool) {
+		var held []Ref
+		for rows := finished.In(s).Where(conditions+direction, append([]any{from}, args...)...); len(rows) > 0; {
+			for _, row := range rows {
+				if [8]byte(row.Key[:]) != [8]byte(from[:]) && held != nil {
+					if !yield(held) {
+						return
+					}
+					held = nil
+				}
+				held, from = append(held, row.Row.refs(row.Key)...), row.Key
+			}
+			rows = finished.In(s).Where(conditions+direction, append([]any{from}, args...)...)
+		}
+		yield(held)
+	}
+}
+
+// conditions repeat those of the partial indexes, so that they can be used.
+func (f Filter) conditions() (sql string, args []any) {
+	add := func(condition string, value any) {
+		args = append(args, value)
+		sql += fmt.Sprintf(condition+" AND ", len(args)+2)
+	}
+	if f.Trigger != "" {
+		add("trigger <> '' AND trigger = $%d", f.Trigger)
+	} else if f.Workflow != "" {
+		add("workflow <> '' AND workflow = $%d", f.Workflow)
+	}
+	if f.Status != "" && f.Status != domain.Succeeded {
+		add("statuses > 1 AND statuses & $%d <> 0", statusBit(f.Status))
+	}
+	return sql, args
+}
+
+// Histories gives each run's events, oldest first, following their links back
+// for all the runs at once. Lease extensions are not among them.
+func Histories(s *eventstore.Session, refs []Ref) [][]domain.Event {
+	histories, next := make([][]domain.Event, len(refs)), map[int]domain.Position{}
+	for i, ref := range refs {
+		next[i] = ref.Last
+		s.WantEvent(ref.Position)
+	}
+	for len(next) > 0 {
+		for _, position := range next {
+			s.WantEvent(position)
+		}
+		for i, position := range next {
+			e := s.Event(position)
+			histories[i] = append(histories[i], e)
+			if f, linked := e.Fact.(domain.RunFact); linked {
+				next[i] = f.Ref().Prev
+			} else {
+				delete(next, i)
+				slices.Reverse(histories[i])
+			}
+		}
+	}
+	return histories
+}

@@ -1,0 +1,140 @@
+package timeline
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/projections/records"
+)
+
+// asOf walks back along each record's chain, from the first milestone after the
+// position asked for or else from its latest event.
+const asOf = `
+WITH RECURSIVE walk AS (
+    SELECT n, asked.position AS asked, CASE WHEN latest <= asked.position THEN latest ELSE coalesce(
+        (SELECT position FROM onset.timeline
+         WHERE workspace = $1 AND record = asked.record AND own AND position > asked.position ORDER BY position LIMIT 1), latest) END AS position
+    FROM unnest($2::uuid[], $3::bigint[], $4::bigint[]) WITH ORDINALITY asked (record, position, latest, n)
+    UNION ALL
+    SELECT n, asked, (SELECT coalesce((facts::json ->> 'prev')::bigint, 0) FROM onset.events WHERE workspace = $1 AND position = walk.position)
+    FROM walk WHERE position > asked
+)
+SELECT position FROM walk WHERE position <= asked ORDER BY n`
+
+// AsOf gives each record's latest own event as of its position, or zero. It is
+// right however far the view is behind.
+func AsOf(s *eventstore.Session, keys []domain.Key, positions []domain.Position) []domain.Position {
+	for _, key := range keys {
+		records.Want(s, key)
+	}
+	latest := make([]domain.Position, len(keys))
+	for i, key := range keys {
+		latest[i] = records.Get(s, key).Position
+	}
+	return eventstore.Collect(s, pgx.RowTo[int64], asOf, eventstore.UUIDs(keys), positions, latest)
+}
+
+type link struct {
+	Position, Prev domain.Position
+	IsActivity     bool
+}
+
+const walkBack = `
+WITH RECURSIVE walk AS (
+    SELECT 0::bigint AS position, $2::bigint AS prev, false AS activity, 0 AS steps
+    UNION ALL
+    SELECT e.position, coalesce((e.facts::json ->> 'prev')::bigint, 0), e.type IN ('record.created', 'record.updated', 'record.deleted'), steps + 1
+    FROM walk, LATERAL (SELECT * FROM onset.events WHERE workspace = $1 AND position = walk.prev LIMIT 1) e WHERE steps < $3
+)
+SELECT position, prev, activity FROM walk WHERE steps > 0`
+
+// chain yields a record's own events at or before a position, newest first and some at a time.
+func chain(s *eventstore.Session, record domain.Key, from domain.Position, some int) func(yield func([]link) bool) {
+	return func(yield func([]link) bool) {
+		for next := AsOf(s, []domain.Key{record}, []domain.Position{from})[0]; next > 0; {
+			links := eventstore.Collect(s, pgx.RowToStructByPos[link], walkBack, next, some)
+			if next = links[len(links)-1].Prev; !yield(links) {
+				return
+			}
+		}
+	}
+}
+
+const later = `
+SELECT position FROM onset.timeline
+WHERE workspace = $1 AND record = $2 AND NOT own AND position < $3 AND (shown OR $4) ORDER BY position DESC LIMIT $5`
+
+// Positions gives all the events of a record and of its outcomes, in order.
+func Positions(s *eventstore.Session, record domain.Key) []domain.Position {
+	positions := eventstore.Collect(s, pgx.RowTo[int64], later, [16]byte(record), math.MaxInt64, true, math.MaxInt64)
+	for links := range chain(s, record, s.Position, 5000) {
+		var own []domain.Position
+		for _, l := range links {
+			own = append(own, l.Position)
+		}
+		positions = append(append(positions, own...), liveOutcomes(s, own)...)
+	}
+	slices.Sort(positions)
+	return positions
+}
+
+// firstOpenBlock is the block of the oldest activity that can have a live outcome
+// after a position. Activities are evaluated in order, so no earlier one has.
+const firstOpenBlock = `SELECT block FROM onset.outcomes WHERE workspace = $1 AND last_live > 0 AND last_live > $2 ORDER BY last_live LIMIT 1`
+
+// lastOpenBlock is that of the newest that can have one before a position.
+const lastOpenBlock = `SELECT block FROM onset.outcomes WHERE workspace = $1 AND last_live > 0 AND last_live >= $2 ORDER BY last_live LIMIT 1`
+
+// shownBefore gives up to so many positions of a record's entries, newest first.
+// It walks the chain for the activities, and then on for as long as an older
+// activity's live outcome could still be among the newest.
+func shownBefore(s *eventstore.Session, record domain.Key, before domain.Position, limit int) []domain.Position {
+	shown := eventstore.Collect(s, pgx.RowTo[int64], later, [16]byte(record), before, false, limit)
+	for from := before - 1; from > 0; {
+		oldest := domain.Position(0)
+		for links := range chain(s, record, from, limit) {
+			shown, oldest = newest(append(shown, entriesOf(s, links, before)...), limit), links[len(links)-1].Position
+			if len(shown) == limit && oldest <= shown[limit-1] {
+				break
+			}
+			oldest = 0
+		}
+		if oldest == 0 {
+			break
+		}
+		from = olderToCheck(s, oldest, shown[limit-1], before)
+	}
+	return shown
+}
+
+// olderToCheck gives the position from which to walk on, or zero if no activity
+// before oldest can have a live outcome between the two bounds.
+func olderToCheck(s *eventstore.Session, oldest, after, before domain.Position) domain.Position {
+	first := eventstore.Collect(s, pgx.RowTo[int64], firstOpenBlock, after)
+	if len(first) == 0 || first[0]*blockSize >= oldest {
+		return 0
+	}
+	for _, last := range eventstore.Collect(s, pgx.RowTo[int64], lastOpenBlock, before) {
+		return min(oldest, (last+1)*blockSize) - 1
+	}
+	return oldest - 1
+}
+
+func entriesOf(s *eventstore.Session, links []link, before domain.Position) (activities []domain.Position) {
+	for _, l := range links {
+		if l.IsActivity {
+			activities = append(activities, l.Position)
+		}
+	}
+	return append(activities, slices.DeleteFunc(liveOutcomes(s, activities), func(p domain.Position) bool { return p >= before })...)
+}
+
+func newest(positions []domain.Position, limit int) []domain.Position {
+	slices.SortFunc(positions, func(a, b domain.Position) int { return cmp.Compare(b, a) })
+	return positions[:min(len(positions), limit)]
+}

@@ -1,0 +1,129 @@
+package timeline
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+const blockSize = 128
+
+func blockOf(activity domain.Position) int64 { return activity / blockSize }
+
+// block packs decisions in the order they were made, each as a byte for the
+// activity's offset, a byte for the outcome and whether it was live, and then
+// as varints the distance to its event and the length of the trigger's name.
+type block struct {
+	lastLive domain.Position
+	packed   []byte
+}
+
+var outcomes = eventstore.NewTable[int64]("outcomes", "block",
+	eventstore.Col("last_live", func(b *block) *int64 { return &b.lastLive }),
+	eventstore.Col("packed", func(b *block) *[]byte { return &b.packed }),
+)
+
+// outcomeCodes are stored by their place, so a new one goes at the end.
+var outcomeCodes = []domain.Outcome{
+	domain.OutcomeExecuted, domain.OutcomeDiscarded, domain.OutcomeRequeued, domain.OutcomeExpired,
+	domain.OutcomeSkipped, domain.OutcomeErrored, domain.OutcomeHeld,
+}
+
+const liveBit = 0x80
+
+// Decision is one outcome of an activity for a trigger.
+type Decision struct {
+	Activity domain.Position
+	Trigger  string
+	Outcome  domain.Outcome
+	Position domain.Position
+	live     bool
+}
+
+func addDecision(s *eventstore.Session, d Decision) {
+	b, _ := outcomes.In(s).Get(blockOf(d.Activity))
+	code := byte(slices.Index(outcomeCodes, d.Outcome))
+	if d.live {
+		code, b.lastLive = code|liveBit, d.Position
+	}
+	b.packed = binary.AppendUvarint(append(b.packed, byte(d.Activity%blockSize), code), uint64(d.Position-d.Activity))
+	b.packed = append(binary.AppendUvarint(b.packed, uint64(len(d.Trigger))), d.Trigger...)
+	outcomes.In(s).Put(blockOf(d.Activity), b)
+}
+
+func (b block) unpack(number int64, keep func(Decision) bool, into []Decision) []Decision {
+	var d Decision
+	for rest := b.packed; len(rest) > 0; {
+		d.Activity, d.Outcome, d.live = number*blockSize+int64(rest[0]), outcomeCodes[rest[1]&^liveBit], rest[1]&liveBit != 0
+		distance, n := binary.Uvarint(rest[2:])
+		length, m := binary.Uvarint(rest[2+n:])
+		if rest = rest[2+n+m:]; d.Trigger != string(rest[:length]) {
+			d.Trigger = string(rest[:length])
+		}
+		if d.Position, rest = d.Activity+int64(distance), rest[length:]; keep(d) {
+			into = append(into, d)
+		}
+	}
+	return into
+}
+
+// Decisions gives the outcomes of the activities after one position and through
+// another, each activity's in order: for one trigger or, if none is named, for all.
+func Decisions(s *eventstore.Session, after, through domain.Position, trigger string) (decisions []Decision) {
+	for _, found := range outcomes.In(s).Where(`block >= $2 AND block <= $3 ORDER BY block`, blockOf(after+1), blockOf(through)) {
+		decisions = found.Row.unpack(found.Key, func(d Decision) bool {
+			return d.Activity > after && d.Activity <= through && cmp.Or(trigger, d.Trigger) == d.Trigger
+		}, decisions)
+	}
+	return decisions
+}
+
+// liveOutcomes gives the positions of the live outcomes of activities, which are in order.
+func liveOutcomes(s *eventstore.Session, activities []domain.Position) (positions []domain.Position) {
+	var blocks []int64
+	of := map[domain.Position]bool{}
+	for _, activity := range activities {
+		blocks, of[activity] = append(blocks, blockOf(activity)), true
+		outcomes.In(s).Want(blockOf(activity))
+	}
+	for _, number := range slices.Compact(blocks) {
+		b, _ := outcomes.In(s).Get(number)
+		for _, d := range b.unpack(number, func(d Decision) bool { return d.live && of[d.Activity] }, nil) {
+			positions = append(positions, d.Position)
+		}
+	}
+	return positions
+}
+
+// Latest holds the last outcome of some activities for each trigger.
+type Latest map[domain.Position]map[string]domain.Outcome
+
+// LatestOf keeps the last of each activity's decisions.
+func LatestOf(decisions []Decision) Latest {
+	latest := Latest{}
+	for _, d := range decisions {
+		if latest[d.Activity] == nil {
+			latest[d.Activity] = map[string]domain.Outcome{}
+		}
+		latest[d.Activity][d.Trigger] = d.Outcome
+	}
+	return latest
+}
+
+// Of gives an outcome, which is OutcomeNone where nothing was stored.
+func (l Latest) Of(activity domain.Position, trigger string) domain.Outcome {
+	return cmp.Or(l[activity][trigger], domain.OutcomeNone)
+}
+
+// With gives the triggers whose last outcome for an activity is the one named.
+func (l Latest) With(activity domain.Position, outcome domain.Outcome) (triggers []string) {
+	for trigger, last := range l[activity] {
+		if last == outcome {
+			triggers = append(triggers, trigger)
+		}
+	}
+	return triggers
+}
