@@ -63,7 +63,9 @@ func (c *Call) SaveRecordType(of data.RecordType, d domain.TypeDefinition) (Reco
 		return catalog.SaveRecordType(of, d), nil
 	})
 	if err == nil && indexing {
-		err = c.indexAndSave(of, d)
+		err = c.index(of, d, func(tx *eventstore.Tx, catalog *domain.Catalog) error {
+			return tx.EmitAll(catalog.SaveRecordType(of, d), nil)
+		})
 	}
 	if err != nil {
 		return RecordType{}, err
@@ -71,8 +73,8 @@ func (c *Call) SaveRecordType(of data.RecordType, d domain.TypeDefinition) (Reco
 	return c.RecordType(of)
 }
 
-// indexAndSave links a page of records in each commit, and saves with the last.
-func (c *Call) indexAndSave(of data.RecordType, d domain.TypeDefinition) (err error) {
+// index links a page of records in each commit, and runs finish in the last.
+func (c *Call) index(of data.RecordType, d domain.TypeDefinition, finish func(*eventstore.Tx, *domain.Catalog) error) (err error) {
 	const page = 2000
 	for before := domain.Position(math.MaxInt64); before > 0 && err == nil; {
 		from := before
@@ -85,7 +87,7 @@ func (c *Call) indexAndSave(of data.RecordType, d domain.TypeDefinition) (err er
 			found, events := records.Fitting(tx.Session, records.OfType(tx.Session, of, from, page))
 			if len(found) == 0 {
 				before = 0
-				return tx.EmitAll(catalog.SaveRecordType(of, d), nil)
+				return finish(tx, catalog)
 			}
 			for i, e := range events {
 				if links := t.Links(c.hasher(), domain.RecordData(e)); links != nil {
