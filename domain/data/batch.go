@@ -1,7 +1,9 @@
 package data
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"iter"
@@ -49,66 +51,117 @@ func TextReader(r io.Reader) io.Reader {
 
 // Read reads a batch. Only CSV needs to know the columns.
 func Read(format Format, raw []byte, columns Columns) Rows {
-	switch text := Text(raw); format {
-	case Array:
-		return elements(text)
-	case CSV:
-		return csvRows(text, columns)
-	default:
-		return lines(text)
-	}
+	return func(yield func(Row, error) bool) { Stream(format, bytes.NewReader(Text(raw)), columns)(yield) }
 }
 
-// lines passes over the blank ones.
-func lines(text []byte) Rows {
+// Stream is Read in bounded memory, for text such as TextReader gives.
+func Stream(format Format, text io.Reader, columns Columns) Rows {
 	return func(yield func(Row, error) bool) {
-		number := 0
-		for line := range bytes.Lines(text) {
-			number++
-			if line = bytes.TrimSpace(line); len(line) == 0 {
-				continue
-			}
-			record, err := CleanObject(line)
-			if !yield(Row{number, record}, refusal.OnLine(number, err)) || err != nil {
-				return
-			}
+		var err error
+		switch format {
+		case Array:
+			err = readElements(&window{source: text}, yield)
+		case CSV:
+			err = readTable(text, columns, yield)
+		default:
+			err = readLines(text, yield)
 		}
-	}
-}
-
-func elements(text []byte) Rows {
-	return func(yield func(Row, error) bool) {
-		if err := readElements(text, yield); err != nil {
+		if err != nil {
 			yield(Row{}, err)
 		}
 	}
 }
 
-func readElements(text []byte, yield func(Row, error) bool) error {
-	array := jsontext.NewDecoder(bytes.NewBuffer(text))
-	if array.PeekKind() != '[' {
-		return refusal.OnLine(1, refusal.ErrInvalid.Because("expected a JSON array of records; send one record a line as application/x-ndjson, or PUT a single record"))
-	}
-	_, _ = array.ReadToken()
-	line, counted := 1, 0
-	for array.PeekKind() != ']' {
-		raw, err := array.ReadValue()
-		if err != nil {
-			return explain(text, err)
+// longestRow bounds a record as it is written, which spaces can make longer than MaxSize.
+const longestRow = 16 * MaxSize
+
+var errLongRow = refusal.ErrTooLarge.Because("the record that begins here is over the limit of 1 MiB, or has a quote that is never closed")
+
+// readLines passes over the blank ones.
+func readLines(text io.Reader, yield func(Row, error) bool) error {
+	lines, number := bufio.NewScanner(text), 1
+	for lines.Buffer(nil, longestRow); lines.Scan(); number++ {
+		line := bytes.TrimSpace(lines.Bytes())
+		if len(line) == 0 {
+			continue
 		}
-		start := int(array.InputOffset()) - len(raw)
-		line, counted = line+bytes.Count(text[counted:start], []byte("\n")), start
-		record, err := CleanObject(raw)
+		record, err := CleanObject(line)
 		if err != nil {
-			return refusal.OnLine(line, err)
-		}
-		if !yield(Row{line, record}, nil) {
+			return cmp.Or(lines.Err(), refusal.OnLine(number, err))
+		} else if !yield(Row{number, record}, nil) {
 			return nil
 		}
 	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return refusal.OnLine(number, errLongRow)
+	}
+	return lines.Err()
+}
+
+// window keeps what a parser has read ahead of its last row. That tells the line
+// of an offset, and bounds what one row can take.
+type window struct {
+	source io.Reader
+	ahead  []byte
+	offset int64 // at which ahead begins
+	breaks int   // the line ends before that
+	err    error
+}
+
+func (w *window) Read(p []byte) (int, error) {
+	if len(w.ahead) > longestRow {
+		blank := len(w.ahead) - len(bytes.TrimLeft(w.ahead, ", \t\r\n"))
+		w.err = refusal.OnLine(w.advance(w.offset+int64(blank)), errLongRow)
+	}
+	if w.err != nil {
+		return 0, w.err
+	}
+	n, err := w.source.Read(p[:min(len(p), 64<<10)])
+	if w.ahead = append(w.ahead, p[:n]...); !errors.Is(err, io.EOF) {
+		w.err = err
+	}
+	return n, err
+}
+
+// advance forgets what is before an offset, and gives its line.
+func (w *window) advance(offset int64) (line int) {
+	n := min(max(offset-w.offset, 0), int64(len(w.ahead)))
+	w.breaks += bytes.Count(w.ahead[:n], []byte("\n"))
+	w.ahead, w.offset = w.ahead[n:], w.offset+n
+	return w.breaks + 1
+}
+
+func (w *window) explain(err error) error {
+	if broken, ok := errors.AsType[*jsontext.SyntacticError](err); ok && w.err == nil {
+		return refusal.OnLine(w.advance(broken.ByteOffset), explainSyntax(broken))
+	}
+	return cmp.Or(w.err, explain(nil, err))
+}
+
+func readElements(text *window, yield func(Row, error) bool) error {
+	array := jsontext.NewDecoder(text)
+	if array.PeekKind() != '[' {
+		return cmp.Or(text.err, refusal.OnLine(1, refusal.ErrInvalid.Because("expected a JSON array of records; send one record a line as application/x-ndjson, or PUT a single record")))
+	}
 	_, _ = array.ReadToken()
+	for array.PeekKind() != ']' {
+		raw, err := array.ReadValue()
+		if err != nil {
+			return text.explain(err)
+		}
+		line := text.advance(array.InputOffset() - int64(len(raw)))
+		record, err := CleanObject(raw)
+		if text.advance(array.InputOffset()); err != nil {
+			return refusal.OnLine(line, err)
+		} else if !yield(Row{line, record}, nil) {
+			return nil
+		}
+	}
+	if _, err := array.ReadToken(); err != nil {
+		return text.explain(err)
+	}
 	if _, err := array.ReadToken(); !errors.Is(err, io.EOF) {
-		return refusal.OnLine(lineAt(text, int(array.InputOffset())), refusal.ErrMalformed.Because("not valid JSON: there is more after the array"))
+		return cmp.Or(text.err, refusal.OnLine(text.advance(array.InputOffset()), refusal.ErrMalformed.Because("not valid JSON: there is more after the array")))
 	}
 	return nil
 }

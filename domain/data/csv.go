@@ -28,50 +28,66 @@ var separators = []rune{',', ';', '\t', '|'}
 // column, and that also settles the separator, so neither is guessed.
 type table struct {
 	Columns
+	text   *window
 	reader *csv.Reader
 	names  []string
 }
 
-func csvRows(text []byte, columns Columns) Rows {
-	return func(yield func(Row, error) bool) {
-		t, err := openTable(text, columns)
-		for more := t != nil; more && err == nil; {
-			var row Row
-			if row, err = t.next(); err == nil {
-				more = yield(row, nil)
-			}
-		}
-		if err != nil && !errors.Is(err, io.EOF) {
-			yield(Row{}, err)
+func readTable(text io.Reader, columns Columns, yield func(Row, error) bool) error {
+	t, err := openTable(text, columns)
+	for more := t != nil; more && err == nil; {
+		var row Row
+		if row, err = t.next(); err == nil {
+			more = yield(row, nil)
 		}
 	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
 }
 
-func openTable(text []byte, columns Columns) (*table, error) {
-	if len(bytes.TrimSpace(text)) == 0 {
-		return nil, nil
+func newTable(text io.Reader, columns Columns, separator rune) *table {
+	t := &table{Columns: columns, text: &window{source: text}}
+	t.reader = csv.NewReader(t.text)
+	t.reader.Comma, t.reader.FieldsPerRecord = separator, -1
+	return t
+}
+
+// openTable looks for the header in the start of the text. An empty text has no table.
+func openTable(text io.Reader, columns Columns) (*table, error) {
+	start, err := io.ReadAll(io.LimitReader(text, MaxSize))
+	if err != nil || len(start) < MaxSize && len(bytes.TrimSpace(start)) == 0 {
+		return nil, err
 	}
-	if !utf8.Valid(text) {
-		line := lineAt(text, bytes.IndexRune(text, utf8.RuneError))
-		return nil, refusal.OnLine(line, refusal.ErrMalformed.Because(`the text is not UTF-8; save the file as "CSV UTF-8"`))
-	}
-	var best *table
-	bestLine := 0
+	best, bestLine := rune(0), 0
 	for _, separator := range separators {
-		t := &table{Columns: columns, reader: csv.NewReader(bytes.NewReader(text))}
-		t.reader.Comma, t.reader.FieldsPerRecord = separator, -1
-		if line := t.findHeader(); line > 0 && (best == nil || line < bestLine) {
-			best, bestLine = t, line
+		if line := newTable(bytes.NewReader(start), columns, separator).findHeader(); line > 0 && (best == 0 || line < bestLine) {
+			best, bestLine = separator, line
 		}
 	}
-	if best != nil {
-		return best, refusal.OnLine(bestLine, best.nameColumns())
+	if best == 0 {
+		return nil, noHeader(start, columns.ID)
 	}
-	first, _, _ := bytes.Cut(bytes.TrimSpace(text), []byte("\n"))
-	if bytes.ContainsRune(bytes.TrimSpace(first), '\r') {
-		return nil, refusal.ErrMalformed.Because("the lines end in a bare carriage return; save the file with LF or CRLF line ends")
+	t := newTable(io.MultiReader(bytes.NewReader(start), text), columns, best)
+	t.findHeader()
+	return t, refusal.OnLine(bestLine, cmp.Or(checkEncoding(t.names), t.nameColumns()))
+}
+
+func noHeader(start []byte, id string) error {
+	first, _, _ := bytes.Cut(bytes.TrimSpace(start), []byte("\n"))
+	if bytes.ContainsRune(bytes.TrimSpace(first), '\r') && !bytes.ContainsRune(first, 0) {
+		return refusal.ErrMalformed.Because("the lines end in a bare carriage return; save the file with LF or CRLF line ends")
 	}
-	return nil, refusal.OnLine(1, refusal.Field(columns.ID, "no header has this column, and the file begins %.80q; name the id column with ?id=", first))
+	return refusal.OnLine(1, cmp.Or(checkEncoding([]string{string(first)}),
+		refusal.Field(id, "no header has this column, and the file begins %.80q; name the id column with ?id= or --id", first)))
+}
+
+func checkEncoding(cells []string) error {
+	if slices.ContainsFunc(cells, func(cell string) bool { return !utf8.ValidString(cell) }) {
+		return refusal.ErrMalformed.Because(`the text is not UTF-8; save the file as "CSV UTF-8"`)
+	}
+	return nil
 }
 
 func (t *table) findHeader() (line int) {
@@ -112,8 +128,11 @@ func (t *table) nameColumns() error {
 
 func (t *table) next() (Row, error) {
 	for {
+		t.text.advance(t.reader.InputOffset())
 		cells, err := t.reader.Read()
-		if broken, ok := errors.AsType[*csv.ParseError](err); ok {
+		if t.text.err != nil {
+			return Row{}, t.text.err
+		} else if broken, ok := errors.AsType[*csv.ParseError](err); ok {
 			return Row{}, refusal.OnLine(broken.StartLine, refusal.ErrMalformed.Because("not valid CSV: %v; put a cell that has a quote in quotes, and double the quote", broken.Err))
 		} else if err != nil {
 			return Row{}, err
@@ -121,7 +140,7 @@ func (t *table) next() (Row, error) {
 		if slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" }) {
 			line, _ := t.reader.FieldPos(0)
 			record, err := t.record(cells)
-			return Row{line, record}, refusal.OnLine(line, err)
+			return Row{line, record}, refusal.OnLine(line, cmp.Or(checkEncoding(cells), err))
 		}
 	}
 }
