@@ -50,7 +50,7 @@ func New(service *handlers.Service, log *slog.Logger, version string) *Server {
 		log.Error("a request panicked", "stack", string(debug.Stack()))
 	}}))
 	s.api = humafiber.New(s.app, documentConfig(version))
-	for _, routes := range []func(){s.health, s.records, s.workflows, s.runs, s.triggers, s.workspace, s.theLog} {
+	for _, routes := range []func(){s.health, s.records, s.workflows, s.runs, s.triggers, s.configuration, s.workspace, s.theLog} {
 		routes()
 	}
 	return s
