@@ -1,0 +1,81 @@
+package client
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/onset-engine/onset/domain/data"
+)
+
+// Configuration holds definitions by name. They are JSON as users write it, so
+// that any kind of step or trigger which the server knows passes through.
+type Configuration struct {
+	Reply       `json:"-"`
+	RecordTypes map[string]JSON `json:"record_types,omitempty"` // by connection/type
+	Workflows   map[string]JSON `json:"workflows,omitempty"`
+	Triggers    map[string]JSON `json:"triggers,omitempty"`
+}
+
+// ApplyOptions adjust Apply.
+type ApplyOptions struct {
+	DryRun bool `json:"dry_run,omitzero"`
+	Prune  bool `json:"prune,omitzero"` // delete what the configuration does not name
+}
+
+// Applied is what Apply changed, or in a dry run would.
+type Applied struct {
+	Reply     `json:"-"`
+	Changes   []Change `json:"changes"`
+	Unchanged int      `json:"unchanged"`
+}
+
+// Change is one definition's. Before and After are set in a dry run.
+type Change struct {
+	Kind   string `json:"kind"` // record_type, workflow or trigger
+	Name   string `json:"name"`
+	Change string `json:"change"` // created, updated or deleted
+	Before JSON   `json:"before"`
+	After  JSON   `json:"after"`
+}
+
+// Apply saves and publishes a configuration, all or nothing.
+func (c *Client) Apply(ctx context.Context, configuration Configuration, o ApplyOptions) (Applied, error) {
+	body, err := json.Marshal(struct {
+		Configuration
+		ApplyOptions
+	}{configuration, o}, data.Encoding)
+	if err != nil {
+		return Applied{}, err
+	}
+	return call[Applied](ctx, c, request{method: http.MethodPost, path: pathOf("apply"), body: body})
+}
+
+// Configuration reads what is in force, in a form that applies back unchanged.
+func (c *Client) Configuration(ctx context.Context) (Configuration, error) {
+	return call[Configuration](ctx, c, get(pathOf("configuration"), nil))
+}
+
+// Declaration is what has been declared about a type of record.
+type Declaration struct {
+	Reply        `json:"-"`
+	Fields       map[string]Field `json:"fields"`
+	VersionField string           `json:"version_field"`
+	IgnoreFields []string         `json:"ignore_fields"`
+}
+
+// Field is a declared field.
+type Field struct {
+	Type       data.FieldType `json:"type"`
+	References string         `json:"references"`
+}
+
+// Declaration is empty for a type of which nothing is declared.
+func (c *Client) Declaration(ctx context.Context, of RecordType) (Declaration, error) {
+	declared, err := call[Declaration](ctx, c, get(pathOf("record-types", of.Connection, of.Type), nil))
+	if HasCode(err, "unknown_record_type") {
+		return declared, nil
+	}
+	return declared, err
+}

@@ -1,0 +1,105 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/onset-engine/onset/domain/data"
+)
+
+// Lease is a worker's hold on a run's step.
+type Lease struct {
+	Run string `json:"run"`
+	ID  string `json:"lease"`
+}
+
+// Step is a piece of work. Without its lease, it is also the default body of a delivery.
+type Step struct {
+	Reply `json:"-"`
+	Lease
+	Workflow string `json:"workflow"`
+	Version  int    `json:"version"`
+	Trigger  string `json:"trigger"`
+	Name     string `json:"step"`
+	Attempt  int    `json:"attempt"`
+	Input    JSON   `json:"input"`
+	Record   JSON   `json:"record"` // the current data of the record that caused the run, if any
+	Steps    JSON   `json:"steps"`  // the status and output of each earlier step, by id
+	Test     bool   `json:"test"`
+}
+
+// Claim asks for steps that wait in a queue.
+type Claim struct {
+	Queue string
+	Max   int           // default 1, and at most 2,000
+	Wait  time.Duration // for work to come
+	Lease time.Duration // default 30s
+}
+
+func leaseCall[B any](action string, body B) request {
+	r := post(pathOf("runs", action), body)
+	r.keyless = true
+	return r
+}
+
+// Claim leases steps. Work does that and all that follows.
+func (c *Client) Claim(ctx context.Context, claim Claim) ([]Step, error) {
+	claimed, err := call[page](ctx, c, leaseCall("claim", struct {
+		Queue string `json:"queue"`
+		Max   int    `json:"max"`
+		Wait  string `json:"wait"`
+		Lease string `json:"lease"`
+	}{claim.Queue, claim.Max, claim.Wait.String(), claim.Lease.String()}))
+	steps := make([]Step, len(claimed.Items))
+	for i := 0; err == nil && i < len(steps); i++ {
+		steps[i], err = decode[Step](claimed.Items[i])
+	}
+	if err != nil {
+		return nil, err
+	}
+	return steps, nil
+}
+
+// Result is what a worker made of a step.
+type Result struct {
+	Lease
+	Status string `json:"status"` // succeeded or failed
+	Output JSON   `json:"output,omitzero"`
+	Error  string `json:"error,omitzero"`
+}
+
+// Complete stores results, and gives the leases that were no longer held.
+func (c *Client) Complete(ctx context.Context, results []Result) (lost []Lease, _ error) {
+	body, err := json.Marshal(struct {
+		Results []Result `json:"results"`
+	}{results}, data.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	leases := make([]Lease, len(results))
+	for i, result := range results {
+		leases[i] = result.Lease
+	}
+	return c.lost(ctx, request{method: http.MethodPost, path: pathOf("runs", "complete"), body: body, keyless: true}, leases)
+}
+
+// Extend moves the end of leases to so long from now, and gives those that were no longer held.
+func (c *Client) Extend(ctx context.Context, leases []Lease, length time.Duration) (lost []Lease, _ error) {
+	return c.lost(ctx, leaseCall("extend", struct {
+		Leases []Lease `json:"leases"`
+		Lease  string  `json:"lease"`
+	}{leases, length.String()}), leases)
+}
+
+func (c *Client) lost(ctx context.Context, r request, all []Lease) ([]Lease, error) {
+	receipt, err := call[struct {
+		Refused []Lease `json:"refused"`
+	}](ctx, c, r)
+	if HasCode(err, "stale_lease") {
+		return all, nil
+	}
+	return receipt.Refused, err
+}

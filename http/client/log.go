@@ -1,0 +1,129 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Checkpoint is where a projection or a reactor stands.
+type Checkpoint struct {
+	Name     string  `json:"name"`
+	Kind     string  `json:"kind"`
+	Version  int     `json:"version"`
+	Position int64   `json:"position"`
+	Lag      int64   `json:"lag"`
+	Error    *string `json:"error"`
+}
+
+// Status says whether every handler has caught up with the log.
+type Status struct {
+	Reply    `json:"-"`
+	Idle     bool         `json:"idle"`
+	Position int64        `json:"position"`
+	Handlers []Checkpoint `json:"handlers"`
+}
+
+// Status waits up to wait for the handlers to catch up.
+func (c *Client) Status(ctx context.Context, wait time.Duration) (Status, error) {
+	return call[Status](ctx, c, get(pathOf("status"), queryOf("wait", wait.String())))
+}
+
+// Projections says where each projection and reactor stands.
+func (c *Client) Projections(ctx context.Context) ([]Checkpoint, error) {
+	reply, err := call[struct {
+		Items []Checkpoint `json:"items"`
+	}](ctx, c, get(pathOf("projections"), nil))
+	return reply.Items, err
+}
+
+// Rebuild asks for projections to be folded from the log and compared with the live ones.
+type Rebuild struct {
+	Names    []string                `json:"names,omitempty"` // default: all
+	Repair   bool                    `json:"-"`               // false only verifies
+	Progress func(done, total int64) `json:"-"`
+}
+
+// Finding is what a rebuild found of one projection.
+type Finding struct {
+	Workspace  int    `json:"workspace"`
+	Projection string `json:"projection"`
+	Position   int64  `json:"position"`
+	Difference string `json:"difference,omitzero"` // the first, if the live tables were not what the log gives
+}
+
+type rebuildUpdate struct {
+	Done     int64     `json:"done"`
+	Total    int64     `json:"total"`
+	Findings []Finding `json:"findings"`
+	Error    string    `json:"error"`
+}
+
+// Rebuild waits for the findings. Ending ctx stops it, and leaves the live data whole.
+func (c *Client) Rebuild(ctx context.Context, job Rebuild) ([]Finding, error) {
+	r := post(pathOf("projections", "verify"), job)
+	if r.keyless = true; job.Repair {
+		r.path = pathOf("projections", "rebuild")
+	}
+	body, err := c.open(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	for updates := jsontext.NewDecoder(body); ; {
+		var update rebuildUpdate
+		switch err := json.UnmarshalDecode(updates, &update); {
+		case err != nil:
+			return nil, fmt.Errorf("the answer broke off before the findings: %w", err)
+		case update.Error != "":
+			return nil, errors.New(update.Error)
+		case update.Findings != nil:
+			return update.Findings, nil
+		case job.Progress != nil:
+			job.Progress(update.Done, update.Total)
+		}
+	}
+}
+
+// Head is the end of the log, to be kept elsewhere as proof.
+type Head struct {
+	Position int64  `json:"position"`
+	Hash     string `json:"hash"`
+}
+
+// AuditHead reads the head.
+func (c *Client) AuditHead(ctx context.Context) (Head, error) {
+	return call[Head](ctx, c, get(pathOf("audit", "head"), nil))
+}
+
+// AuditFilter says what to export. An empty field matches any.
+type AuditFilter struct {
+	Format                   string // ndjson, the default, or csv
+	From, To                 string // an RFC 3339 time or a position; both are included
+	Types                    []string
+	Actor, Trigger, Workflow string
+	Record                   string // connection/type/id
+	Payloads                 bool   // include users' data
+}
+
+// ExportAudit streams the log to w. After an error, what w got is incomplete.
+func (c *Client) ExportAudit(ctx context.Context, f AuditFilter, w io.Writer) error {
+	body, err := c.open(ctx, get(pathOf("audit", "export"), queryOf(
+		"format", f.Format, "from", f.From, "to", f.To, "type", strings.Join(f.Types, ","), "actor", f.Actor,
+		"trigger", f.Trigger, "workflow", f.Workflow, "record", f.Record, "payloads", when(f.Payloads, "true"),
+	)))
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	if _, err := io.Copy(w, body); err != nil {
+		return fmt.Errorf("the export broke off, and is incomplete: %w", err)
+	}
+	return nil
+}

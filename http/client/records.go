@@ -1,0 +1,173 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/onset-engine/onset/domain/data"
+)
+
+// The small types that the API shares with the engine.
+type (
+	JSON       = data.JSON
+	RecordType = data.RecordType
+	Reference  = data.Reference
+)
+
+// Ref names a record.
+func Ref(connection, recordType, id string) Reference {
+	return Reference{RecordType: RecordType{Connection: connection, Type: recordType}, ID: id}
+}
+
+func recordPath(ref Reference, rest ...string) string {
+	return pathOf(append([]string{"records", ref.Connection, ref.Type, ref.ID}, rest...)...)
+}
+
+// Record is a record's current data.
+type Record struct {
+	Reply     `json:"-"`
+	ID        string    `json:"id"`
+	Data      JSON      `json:"data"`
+	Version   int       `json:"version"`
+	UpdatedAt time.Time `json:"updated_at"`
+}
+
+// Written is what a write did.
+type Written struct {
+	Change   string `json:"change"`   // created, updated, deleted, unchanged, stale or suppressed
+	Activity string `json:"activity"` // empty if there was none
+}
+
+// WriteOption adjusts a write.
+type WriteOption func(url.Values)
+
+// WithoutTriggers marks the activities as silent, as for loading history.
+func WithoutTriggers() WriteOption { return func(q url.Values) { q.Set("triggers", "off") } }
+
+// At gives the activities a date other than now.
+func At(date time.Time) WriteOption {
+	return func(q url.Values) { q.Set("at", date.Format(time.RFC3339Nano)) }
+}
+
+func (r request) with(options []WriteOption) request {
+	for _, option := range options {
+		option(r.query)
+	}
+	return r
+}
+
+func (c *Client) write(ctx context.Context, method string, ref Reference, body JSON, options []WriteOption) (Written, error) {
+	return call[Written](ctx, c, request{method: method, path: recordPath(ref), query: url.Values{}, body: body}.with(options))
+}
+
+// Put writes a record whole.
+func (c *Client) Put(ctx context.Context, ref Reference, record JSON, options ...WriteOption) (Written, error) {
+	return c.write(ctx, http.MethodPut, ref, record, options)
+}
+
+// Patch applies a merge patch to a record.
+func (c *Client) Patch(ctx context.Context, ref Reference, patch JSON, options ...WriteOption) (Written, error) {
+	return c.write(ctx, http.MethodPatch, ref, patch, options)
+}
+
+// Delete deletes a record. Its history stays; EraseRecord blanks that too.
+func (c *Client) Delete(ctx context.Context, ref Reference, options ...WriteOption) (Written, error) {
+	return c.write(ctx, http.MethodDelete, ref, nil, options)
+}
+
+// Batch is many records of one type, up to 64 MiB.
+type Batch struct {
+	Format  data.Format // NDJSON unless set
+	Body    []byte
+	IDField string // default: id
+	Merge   bool   // each is a merge patch
+}
+
+// Counts says what a batch did.
+type Counts struct {
+	Created    int `json:"created"`
+	Updated    int `json:"updated"`
+	Unchanged  int `json:"unchanged"`
+	Stale      int `json:"stale"`
+	Suppressed int `json:"suppressed"`
+}
+
+// Plus adds two counts.
+func (c Counts) Plus(o Counts) Counts {
+	return Counts{c.Created + o.Created, c.Updated + o.Updated, c.Unchanged + o.Unchanged, c.Stale + o.Stale, c.Suppressed + o.Suppressed}
+}
+
+var mediaTypes = map[data.Format]string{data.NDJSON: "application/x-ndjson", data.Array: "application/json", data.CSV: "text/csv"}
+
+// WriteBatch stores all of a batch, in its order, or none of it.
+func (c *Client) WriteBatch(ctx context.Context, of RecordType, b Batch, options ...WriteOption) (Counts, error) {
+	return call[Counts](ctx, c, request{
+		method: http.MethodPost, path: pathOf("records", of.Connection, of.Type), body: b.Body, mediaType: mediaTypes[b.Format],
+		query: queryOf("id", b.IDField, "mode", when(b.Merge, "merge")),
+	}.with(options))
+}
+
+// Record reads a record.
+func (c *Client) Record(ctx context.Context, ref Reference) (Record, error) {
+	return c.RecordAsOf(ctx, ref, "")
+}
+
+// RecordAsOf reads a record as of an RFC 3339 time or a position in the log.
+func (c *Client) RecordAsOf(ctx context.Context, ref Reference, moment string) (Record, error) {
+	return call[Record](ctx, c, get(recordPath(ref), queryOf("as_of", moment)))
+}
+
+// Records lists a type's records, newest first.
+func (c *Client) Records(ctx context.Context, of RecordType) iter.Seq2[Record, error] {
+	return list[Record](ctx, c, pathOf("records", of.Connection, of.Type))
+}
+
+// Entry is one line of a timeline.
+type Entry struct {
+	Reply    `json:"-"`
+	Kind     string    `json:"kind"` // activity or trigger
+	Activity string    `json:"activity"`
+	At       time.Time `json:"at"`
+	Position int64     `json:"position"`
+	Erased   bool      `json:"erased"`
+
+	// Of an activity.
+	Change  string                      `json:"change"`
+	Changes map[string]data.FieldChange `json:"changes"`
+	Actor   string                      `json:"actor"`
+	Silent  bool                        `json:"silent"`
+	Run     string                      `json:"run"` // that wrote it
+
+	// Of what a trigger made of one.
+	Trigger        string   `json:"trigger"`
+	TriggerVersion int      `json:"trigger_version"`
+	Status         string   `json:"status"`
+	Reason         string   `json:"reason"`
+	Message        string   `json:"message"`
+	Runs           []string `json:"runs"`
+	Origin         string   `json:"origin"`
+	Label          string   `json:"label"`
+}
+
+// Timeline lists what happened to a record, newest first.
+func (c *Client) Timeline(ctx context.Context, ref Reference) iter.Seq2[Entry, error] {
+	return list[Entry](ctx, c, recordPath(ref, "timeline"))
+}
+
+type rehearsal struct {
+	DryRun bool `json:"dry_run,omitzero"`
+}
+
+// EraseRecord begins the task that blanks a record everywhere, and gives its id.
+func (c *Client) EraseRecord(ctx context.Context, ref Reference, dryRun bool) (string, error) {
+	return c.start(ctx, post(recordPath(ref, "erase"), rehearsal{dryRun}))
+}
+
+// Readmit lets an erased record's id be written again.
+func (c *Client) Readmit(ctx context.Context, ref Reference) error {
+	_, err := call[Reply](ctx, c, request{method: http.MethodDelete, path: recordPath(ref, "suppression")})
+	return err
+}

@@ -1,0 +1,108 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Explanation says why a trigger did or did not fire on an activity.
+type Explanation struct {
+	Reply          `json:"-"`
+	Fired          bool    `json:"fired"`
+	Reason         string  `json:"reason"`
+	TriggerVersion int     `json:"trigger_version"`
+	Checks         []Check `json:"checks"`
+}
+
+// Check is one test on the way from an activity to a run.
+type Check struct {
+	Name       string          `json:"check"`
+	Passed     bool            `json:"passed"`
+	Detail     string          `json:"detail"`
+	Expression string          `json:"expression"`
+	Values     map[string]JSON `json:"values"`
+	Conditions []JSON          `json:"conditions"`
+}
+
+// Explain says why a trigger did or did not fire on an activity.
+func (c *Client) Explain(ctx context.Context, activity, trigger string) (Explanation, error) {
+	return call[Explanation](ctx, c, get(pathOf("activities", activity, "explain"), queryOf("trigger", trigger)))
+}
+
+// Period reaches from From up to but not including To. Either may be unset.
+type Period struct {
+	From time.Time `json:"from,omitzero"`
+	To   time.Time `json:"to,omitzero"`
+}
+
+// ReplayChoice says which activities a replay takes.
+type ReplayChoice struct {
+	Period
+	Outcomes      []string `json:"outcomes,omitempty"` // default: those that led to no run
+	IncludeSilent bool     `json:"include_silent,omitzero"`
+	Force         bool     `json:"force,omitzero"` // pass the trigger's unique key
+	DryRun        bool     `json:"dry_run,omitzero"`
+	Rate          float64  `json:"rate,omitzero"` // activities a second
+}
+
+// Replay begins the task that has a trigger judge past activities again, and gives its id.
+func (c *Client) Replay(ctx context.Context, trigger string, choice ReplayChoice) (string, error) {
+	body, err := json.Marshal(choice)
+	if err != nil {
+		return "", err
+	}
+	return c.start(ctx, request{method: http.MethodPost, path: pathOf("triggers", trigger, "replay"), body: body})
+}
+
+// ReplayActivity is Replay for one activity.
+func (c *Client) ReplayActivity(ctx context.Context, activity, trigger string, force bool) (string, error) {
+	return c.start(ctx, post(pathOf("activities", activity, "replay"), struct {
+		Trigger string `json:"trigger"`
+		Force   bool   `json:"force,omitzero"`
+	}{trigger, force}))
+}
+
+// Backtest asks what a trigger would have made of the past.
+type Backtest struct {
+	Period
+	Candidate     JSON `json:"trigger,omitzero"` // a whole trigger, or a merge patch of the saved one
+	IncludeSilent bool `json:"include_silent,omitzero"`
+}
+
+// BacktestReport counts activities, but for Runs.
+type BacktestReport struct {
+	Reply       `json:"-"`
+	Activities  int              `json:"activities"`
+	Runs        int              `json:"runs"`
+	Discarded   int              `json:"discarded"`
+	Requeued    int              `json:"requeued"`
+	Errored     int              `json:"errored"`
+	NotSelected int              `json:"not_selected"`
+	Gained      int              `json:"gained"`
+	Lost        int              `json:"lost"`
+	Silent      int              `json:"silent"`
+	Samples     []BacktestSample `json:"samples"`
+}
+
+// BacktestSample is one activity of a report.
+type BacktestSample struct {
+	Activity string    `json:"activity"`
+	Record   Reference `json:"record"`
+	At       time.Time `json:"at"`
+	Status   string    `json:"status"`
+	Reason   string    `json:"reason"`
+	Actual   string    `json:"actual"`
+	Change   string    `json:"change"` // gained, lost or empty
+}
+
+// Backtest starts no run and changes nothing.
+func (c *Client) Backtest(ctx context.Context, trigger string, b Backtest) (BacktestReport, error) {
+	body, err := json.Marshal(b)
+	if err != nil {
+		return BacktestReport{}, err
+	}
+	return call[BacktestReport](ctx, c, request{method: http.MethodPost, path: pathOf("triggers", trigger, "backtest"), body: body, keyless: true})
+}

@@ -1,0 +1,51 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/onset-engine/onset/domain/data"
+)
+
+// Key is a new API key. Its token is shown this once.
+type Key struct {
+	ID    string `json:"id"`
+	Name  string `json:"name"`
+	Role  string `json:"role"`
+	Token string `json:"key"`
+}
+
+// CreateKey makes a key for the client's workspace.
+func (c *Client) CreateKey(ctx context.Context, name, role string) (Key, error) {
+	key, err := call[Key](ctx, c, post(pathOf("keys"), struct {
+		Name string `json:"name"`
+		Role string `json:"role"`
+	}{name, role}))
+	if err == nil && key.Token == "" {
+		err = fmt.Errorf("the key %s was made, but the answer that held it was lost; revoke it and make another", key.ID)
+	}
+	return key, err
+}
+
+// RevokeKey ends a key at once.
+func (c *Client) RevokeKey(ctx context.Context, id string) error {
+	_, err := call[Reply](ctx, c, request{method: http.MethodDelete, path: pathOf("keys", id)})
+	return err
+}
+
+// SetSecret saves a value that steps read with secret('name').
+func (c *Client) SetSecret(ctx context.Context, name, value string) error {
+	_, err := call[Reply](ctx, c, request{method: http.MethodPut, path: pathOf("secrets", name), body: data.Encode(struct {
+		Value string `json:"value"`
+	}{value})})
+	return err
+}
+
+// SigningSecret reads the secret with which receivers check deliveries.
+func (c *Client) SigningSecret(ctx context.Context) (string, error) {
+	reply, err := call[struct {
+		Secret string `json:"secret"`
+	}](ctx, c, get(pathOf("signing-secret"), nil))
+	return reply.Secret, err
+}
