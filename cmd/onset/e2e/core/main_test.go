@@ -1,0 +1,27 @@
+// Package core_test follows a record's change to its delivered run.
+package core_test
+
+import (
+	"testing"
+
+	"github.com/onset-engine/onset/cmd/onset/enginetest"
+	"github.com/onset-engine/onset/eventstore/pgtest"
+)
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
+// invoicing has the trigger sales start the workflow invoice.
+func invoicing(t *testing.T, members ...string) *enginetest.Engine {
+	t.Helper()
+	t.Parallel()
+	e := enginetest.New(t)
+	e.Publish("invoice")
+	e.OnSales("sales", "invoice", members...)
+	return e
+}
+
+func newEngine(t *testing.T, options ...func(*enginetest.Engine)) *enginetest.Engine {
+	t.Helper()
+	t.Parallel()
+	return enginetest.New(t, options...)
+}
