@@ -31,6 +31,14 @@ func dataDirOr(given string) (dataDir, error) {
 	return dataDir(dir), err
 }
 
+// demo is where the demo lives when d is the default, so that the two never mix.
+func (d dataDir) demo() dataDir { return d + "-demo" }
+
+func (d dataDir) hasDatabase() bool {
+	_, err := os.Stat(d.path("postgres"))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 func (d dataDir) path(name string) string { return filepath.Join(string(d), name) }
 
 // withSecretKey calls use with the key, which it makes if there is none. A key
@@ -52,28 +60,11 @@ func (d dataDir) withSecretKey(use func(key string) error) error {
 	return err
 }
 
-// create writes a private file durably, and only then gives it its name.
-func (d dataDir) create(name string, content []byte, place func(from, to string) error) error {
+func (d dataDir) create(name string, text []byte, place func(from, to string) error) error {
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(string(d), "."+name)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := place(file.Name(), d.path(name)); err != nil {
-		return err
-	}
-	dir, err := os.Open(string(d))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return writeWhole(d.path(name), place, content(text))
 }
 
 // localServer is a running server, with a key that lasts as long as it does.
@@ -91,12 +82,16 @@ func (d dataDir) announce(server localServer) (withdraw func(), _ error) {
 }
 
 func (d dataDir) server() (server localServer, _ error) {
-	content, err := os.ReadFile(d.path(serverFile))
+	text, err := os.ReadFile(d.path(serverFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return server, fmt.Errorf("no server is running on %s; start one with onset serve, or set ONSET_URL and ONSET_API_KEY", d)
+		return server, d.noServer()
 	} else if err != nil {
 		return server, err
 	}
-	err = data.Decode(content, &server)
+	err = data.Decode(text, &server)
 	return server, err
+}
+
+func (d dataDir) noServer() error {
+	return exitError{fmt.Errorf("no server is running on %s; start one with onset serve, or set ONSET_URL and ONSET_API_KEY", d), exitUnavailable}
 }

@@ -10,19 +10,56 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	kongcompletion "github.com/jotaen/kong-completion"
+
+	"github.com/onset-engine/onset/http/client"
 )
 
 // version is set by the linker in a release.
 var version string
 
-type commands struct {
-	Serve   serveCommand   `cmd:"" help:"Run the engine and its API."`
-	Version versionCommand `cmd:"" help:"Print the version."`
+// options are the flags that every command takes.
+type options struct {
+	DataDir string `type:"path" env:"ONSET_DATA_DIR" placeholder:"DIR" help:"Where the secret key and the private PostgreSQL live."`
+	JSON    bool   `name:"json" help:"Print JSON for scripts, one value a line."`
 }
+
+type commands struct {
+	options
+	Serve       serveCommand              `cmd:"" help:"Run the engine and its API."`
+	Apply       applyCommand              `cmd:"" help:"Put the record types, workflows and triggers of YAML files in force."`
+	Export      exportCommand             `cmd:"" help:"Write the configuration as YAML that applies back unchanged."`
+	Import      importCommand             `cmd:"" help:"Load records from a CSV, NDJSON or JSON file."`
+	Timeline    timelineCommand           `cmd:"" help:"Show what happened to a record, and what each trigger made of it."`
+	Explain     explainCommand            `cmd:"" help:"Say why a trigger did or did not fire."`
+	Runs        runsCommand               `cmd:"" help:"List runs, or show one."`
+	Replay      replayCommand             `cmd:"" help:"Have a trigger judge past activities again."`
+	Backtest    backtestCommand           `cmd:"" help:"See what a trigger would have made of the past, changing nothing."`
+	Work        workCommand               `cmd:"" help:"Turn a command into a worker."`
+	Erase       eraseCommand              `cmd:"" help:"Blank a record's or a run's data everywhere, for good."`
+	Audit       auditCommands             `cmd:"" help:"Export the log, and check an export."`
+	Projections projectionsCommands       `cmd:"" help:"List, rebuild and verify the tables that are derived from the log."`
+	Backup      backupCommand             `cmd:"" help:"Write the database to a file."`
+	Restore     restoreCommand            `cmd:"" help:"Load a backup into a new data directory or database."`
+	Keys        keysCommands              `cmd:"" help:"Make API keys."`
+	Completion  kongcompletion.Completion `cmd:"" help:"Set up completion for bash, zsh or fish."`
+	Version     versionCommand            `cmd:"" help:"Print the version."`
+}
+
+const description = `Onset decides when workflows run, and can show why.
+
+Start with: onset serve --demo
+
+Commands find the server through ONSET_URL and ONSET_API_KEY, or else through the data directory.`
 
 type versionCommand struct{}
 
-func (versionCommand) Run() error {
+func (versionCommand) Run(o *options) error {
+	if o.JSON {
+		return printJSON(struct {
+			Version string `json:"version"`
+		}{currentVersion()})
+	}
 	_, err := fmt.Println("onset", currentVersion())
 	return err
 }
@@ -37,7 +74,31 @@ func currentVersion() string {
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	parsed := kong.Parse(&commands{}, kong.Name("onset"), kong.Description("Onset decides when workflows run, and can show why."),
-		kong.BindTo(ctx, (*context.Context)(nil)))
-	parsed.FatalIfErrorf(parsed.Run())
+	if err := run(client.WithRun(ctx, os.Getenv(runVariable)), os.Args[1:]); err != nil {
+		os.Exit(fail(ctx, err))
+	}
+}
+
+func run(ctx context.Context, args []string) error {
+	var root commands
+	parser := kong.Must(&root, kong.Name("onset"), kong.Description(description), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(&root.options))
+	kongcompletion.Register(parser)
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	parsed, err := parser.Parse(args)
+	if err != nil {
+		return usageError("%v; see onset --help", err)
+	}
+	return parsed.Run()
+}
+
+// examples lays command lines out for a command's help.
+func examples(lines ...string) string {
+	text := "Examples:\n"
+	for _, line := range lines {
+		text += "\n\t" + line
+	}
+	return text
 }

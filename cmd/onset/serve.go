@@ -19,10 +19,15 @@ import (
 
 type serveCommand struct {
 	Listen       string    `default:"127.0.0.1:8080" env:"ONSET_LISTEN" help:"The address of the API."`
-	DataDir      string    `type:"path" env:"ONSET_DATA_DIR" placeholder:"DIR" help:"Where the secret key and the private PostgreSQL live."`
 	DatabaseURL  string    `name:"database-url" env:"ONSET_DATABASE_URL" placeholder:"URL" help:"Use this PostgreSQL, 15 or newer, and no private one."`
 	AllowNetwork []network `env:"ONSET_ALLOW_NETWORK" placeholder:"CIDR" help:"Let steps reach this loopback, private or link-local network. Repeatable."`
 	PublicURL    string    `name:"public-url" env:"ONSET_PUBLIC_URL" placeholder:"URL" help:"The address at which others reach this server."`
+	Demo         bool      `env:"ONSET_DEMO" help:"Load an example, in a data directory of its own, and show it at work."`
+}
+
+func (serveCommand) Help() string {
+	return examples("onset serve --demo", "onset serve --data-dir /srv/onset --allow-network 10.0.0.0/8",
+		"ONSET_DATABASE_URL=postgres://onset@db/onset onset serve --listen :8080")
 }
 
 // network is a CIDR, or one address.
@@ -39,16 +44,22 @@ func (n *network) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (s *serveCommand) Run(ctx context.Context) (err error) {
+func (s *serveCommand) Run(ctx context.Context, o *options) (err error) {
 	tuneCollector()
 	listener, err := net.Listen("tcp", s.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	defer listener.Close()
-	dir, err := dataDirOr(s.DataDir)
+	dir, err := dataDirOr(o.DataDir)
 	if err != nil {
 		return err
+	}
+	if s.Demo && o.DataDir == "" {
+		dir = dir.demo()
+	}
+	if s.Demo {
+		s.AllowNetwork = append(s.AllowNetwork, demoNetwork)
 	}
 	if s.DatabaseURL != "" {
 		return s.serve(ctx, dir, listener)
@@ -89,6 +100,10 @@ func (s *serveCommand) serve(ctx context.Context, dir dataDir, listener net.List
 		config.Log.Warn("commands will need ONSET_URL and ONSET_API_KEY, as the data directory cannot be written", "error", err)
 	} else {
 		defer withdraw()
+	}
+	if s.Demo {
+		fmt.Printf("Onset is listening on %s\n", cmp.Or(s.PublicURL, local.URL))
+		return runDemo(ctx, dir, localServer{local.URL, cmp.Or(node.OwnerKey, local.Key)}, func(ctx context.Context) error { return node.Run(ctx, listener) })
 	}
 	s.greet(local.URL, node.OwnerKey, config.OwnerKey)
 	return node.Run(ctx, listener)

@@ -96,3 +96,15 @@ func (c *Client) CancelRun(ctx context.Context, id string) (Run, error) {
 func (c *Client) EraseRun(ctx context.Context, id string, dryRun bool) (string, error) {
 	return c.start(ctx, post(pathOf("runs", id, "erase"), rehearsal{dryRun}))
 }
+
+// WaitRun waits for a run to end, in whatever way.
+func (c *Client) WaitRun(ctx context.Context, id string) (Run, error) {
+	for pause := firstPoll; ; pause = min(2*pause, longestPoll) {
+		run, err := c.Run(ctx, id)
+		if err != nil || !run.IsOpen() {
+			return run, err
+		} else if err := sleep(ctx, pause); err != nil {
+			return run, err
+		}
+	}
+}

@@ -6,6 +6,12 @@ import (
 	"time"
 )
 
+// The pauses between readings of something that has yet to end.
+const (
+	firstPoll   = 20 * time.Millisecond
+	longestPoll = 500 * time.Millisecond
+)
+
 // Task is long work that goes on in the background.
 type Task struct {
 	Reply    `json:"-"`
@@ -43,7 +49,7 @@ func (c *Client) CancelTask(ctx context.Context, id string) (Task, error) {
 // WaitTask waits for a task to end, and gives an error unless it is done then.
 // Watch, if not nil, sees each reading. The task goes on when ctx ends.
 func (c *Client) WaitTask(ctx context.Context, id string, watch func(Task)) (Task, error) {
-	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
+	for pause := firstPoll; ; pause = min(2*pause, longestPoll) {
 		task, err := c.Task(ctx, id)
 		if err == nil && watch != nil {
 			watch(task)

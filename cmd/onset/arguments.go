@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/http/client"
+)
+
+// moment is an RFC 3339 time, the start of a local date, or a duration ago.
+type moment time.Time
+
+func (m *moment) UnmarshalText(text []byte) error {
+	for _, layout := range []string{time.RFC3339, time.DateTime, time.DateOnly} {
+		if t, err := time.ParseInLocation(layout, string(text), time.Local); err == nil {
+			*m = moment(t.UTC())
+			return nil
+		}
+	}
+	var ago domain.Duration
+	if ago.UnmarshalText(text) != nil {
+		return fmt.Errorf("%q is not a time; write it like 2027-01-31T09:00:00Z or 2027-01-31, or how long ago, like 6h or 3d", text)
+	}
+	*m = moment(time.Now().Add(-time.Duration(ago)).UTC())
+	return nil
+}
+
+// logPoint is a position or a moment, as the API takes them.
+type logPoint string
+
+func (p *logPoint) UnmarshalText(text []byte) error {
+	if _, err := strconv.ParseUint(string(text), 10, 63); err == nil {
+		*p = logPoint(text)
+		return nil
+	}
+	var m moment
+	err := m.UnmarshalText(text)
+	*p = logPoint(time.Time(m).Format(time.RFC3339Nano))
+	return err
+}
+
+// periodFlags choose activities.
+type periodFlags struct {
+	From          moment `placeholder:"WHEN" help:"A time, a date, or how long ago, such as 3d."`
+	To            moment `placeholder:"WHEN" help:"The same; not included."`
+	IncludeSilent bool   `help:"Also take activities that were written without triggers."`
+}
+
+func (f periodFlags) period() client.Period {
+	return client.Period{From: time.Time(f.From), To: time.Time(f.To)}
+}
+
+// findActivity takes an activity's id, or a record to mean its latest activity.
+func findActivity(ctx context.Context, api remote, subject string) (string, error) {
+	if !strings.Contains(subject, "/") {
+		return subject, nil
+	}
+	ref, err := data.ParseReference(subject)
+	if err != nil {
+		return "", err
+	}
+	for entry, err := range api.Timeline(ctx, ref) {
+		if err != nil || entry.Kind == "activity" {
+			return entry.Activity, err
+		}
+	}
+	return "", noActivity(ref)
+}
+
+func noActivity(ref data.Reference) error {
+	return exitError{fmt.Errorf("the record %s has no activity; check its connection, type and id", ref), exitNotFound}
+}

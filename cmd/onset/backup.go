@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+)
+
+type backupCommand struct {
+	databaseFlag
+	File string `arg:"" help:"Where to write it, in the format of pg_dump; - is standard output."`
+}
+
+func (backupCommand) Help() string {
+	return "The server can go on running. The backup does not hold the secret key, without which it cannot be served.\n\n" +
+		examples("onset backup onset.dump", "onset backup onset.dump --data-dir /srv/onset")
+}
+
+// archived is what backup and restore print for scripts.
+type archived struct {
+	File      string `json:"file"`
+	SecretKey string `json:"secret_key"` // where the key is, or belongs
+}
+
+func (c *backupCommand) Run(ctx context.Context, o *options) error {
+	if c.File == standardStream && (isTerminal(os.Stdout) || o.JSON) {
+		return usageError("a backup is not text; name a file, or send it to a pipe without --json")
+	}
+	return c.withDatabase(ctx, o, func(db database) error {
+		if err := writeOutput(c.File, func(w io.Writer) error { return db.dump(ctx, w) }); err != nil {
+			return err
+		} else if o.JSON {
+			return printJSON(archived{c.File, db.secretKeyPlace()})
+		}
+		note("Wrote %s. It holds users' data, also any that is erased later.", c.File)
+		note("Keep the secret key too, apart from it: %s. The backup cannot be served without it.", db.secretKeyPlace())
+		return nil
+	})
+}
+
+func (db database) dump(ctx context.Context, w io.Writer) error {
+	bar := byteProgress("Backing up", unknownTotal)
+	defer bar.end()
+	return db.runTool(ctx, io.MultiWriter(w, bar), "pg_dump", "--format=custom", "--schema=onset", "--no-owner", "--no-privileges")
+}
+
+func (db database) secretKeyPlace() string {
+	if db.dir == "" {
+		return "ONSET_SECRET_KEY, or " + secretKeyFile + " in the server's data directory"
+	}
+	return db.dir.path(secretKeyFile) + ", or ONSET_SECRET_KEY"
+}

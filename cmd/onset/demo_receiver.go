@@ -1,0 +1,73 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"time"
+
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/http/client"
+)
+
+// receiverPortFile keeps the receiver's address, and so the workflow, the same at each start.
+const receiverPortFile = "demo-receiver-port"
+
+// demoReceiver stands in for a user's service: it checks each delivery, and prints it.
+type demoReceiver struct {
+	http.Server
+	api *client.Client
+}
+
+func startDemoReceiver(dir dataDir, api *client.Client) (*demoReceiver, error) {
+	port, _ := os.ReadFile(dir.path(receiverPortFile))
+	listener, err := net.Listen("tcp", "127.0.0.1:"+string(port))
+	if err != nil {
+		if listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
+			return nil, err
+		}
+	}
+	_ = dir.create(receiverPortFile, []byte(strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)), os.Rename) // else the next start publishes another
+	r := &demoReceiver{api: api}
+	r.Addr, r.Handler, r.ReadHeaderTimeout = listener.Addr().String(), r, 10*time.Second
+	go func() { _ = r.Serve(listener) }()
+	return r, nil
+}
+
+func (r *demoReceiver) ServeHTTP(w http.ResponseWriter, delivery *http.Request) {
+	body, err := r.verified(delivery)
+	if err != nil {
+		say("receiver: refused a request: %v", err)
+		http.Error(w, "the signature could not be verified", http.StatusUnauthorized)
+		return
+	}
+	say("receiver: signature verified: %s", describeQuake(data.Raw(data.Parse(body).Get("record"))))
+	w.WriteHeader(http.StatusNoContent)
+}
+
+// verified reads the secret each time, so that it follows a rotation.
+func (r *demoReceiver) verified(delivery *http.Request) ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(delivery.Body, 4*data.MaxSize))
+	if err != nil {
+		return nil, err
+	}
+	secret, err := r.api.SigningSecret(delivery.Context())
+	if err != nil {
+		return nil, err
+	}
+	webhook, err := standardwebhooks.NewWebhook(secret)
+	if err != nil {
+		return nil, err
+	}
+	return body, webhook.Verify(body, delivery.Header)
+}
+
+func describeQuake(record data.JSON) string {
+	quake := data.Parse(record)
+	return shorten(fmt.Sprintf("M %.1f %s, %s", quake.Get("mag").Float(), quake.Get("type"), quake.Get("place")), 80)
+}

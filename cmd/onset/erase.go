@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/http/client"
+)
+
+type eraseCommand struct {
+	Record string `arg:"" optional:"" name:"connection/type/id" help:"The record."`
+	RunID  string `name:"run" xor:"run" placeholder:"ID" help:"Erase this run's data instead."`
+	DryRun bool   `xor:"dry" help:"Only count."`
+	Lift   bool   `xor:"run,dry" help:"Let an erased record's id be written again."`
+}
+
+func (eraseCommand) Help() string {
+	return "Writes to an erased record are suppressed until that is lifted. Backups keep the data until they expire.\n\n" +
+		examples("onset erase crm/client/42 --dry-run", "onset erase crm/client/42", "onset erase crm/client/42 --lift", "onset erase --run 01a2b3c4-0000-7000-8000-10000000002a")
+}
+
+func (c *eraseCommand) Run(ctx context.Context, o *options) error {
+	ref, err := data.ParseReference(c.Record)
+	if (c.Record == "") == (c.RunID == "") {
+		return usageError("name either a record, as CONNECTION/TYPE/ID, or a run with --run")
+	} else if err != nil && c.RunID == "" {
+		return err
+	}
+	api, err := o.connect()
+	if err != nil {
+		return err
+	} else if c.Lift {
+		return lift(ctx, o, api, ref)
+	}
+	task, err := c.start(ctx, api, ref)
+	if err != nil {
+		return err
+	}
+	return awaitTask(ctx, o, api, task, "Erasing", c.report)
+}
+
+func (c *eraseCommand) start(ctx context.Context, api remote, ref data.Reference) (string, error) {
+	if c.RunID != "" {
+		return api.EraseRun(ctx, c.RunID, c.DryRun)
+	}
+	return api.EraseRecord(ctx, ref, c.DryRun)
+}
+
+func (c *eraseCommand) report(p client.Progress) {
+	if c.DryRun {
+		say("Would erase the data of %s.", counted(p.Affected, "event", "events"))
+		return
+	}
+	say("Erased the data of %s.%s", counted(p.Affected, "event", "events"), onlyIf(c.Record != "", " Writes to this id are suppressed until --lift."))
+}
+
+func lift(ctx context.Context, o *options, api remote, ref data.Reference) error {
+	if err := api.Readmit(ctx, ref); err != nil {
+		return err
+	} else if o.JSON {
+		return printJSON(struct {
+			Lifted data.Reference `json:"lifted"`
+		}{ref})
+	}
+	say("%s can be written again.", ref)
+	return nil
+}

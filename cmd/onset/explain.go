@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/http/client"
+)
+
+type explainCommand struct {
+	Subject string `arg:"" name:"activity" help:"An activity's id, or CONNECTION/TYPE/ID for a record's latest."`
+	Trigger string `placeholder:"NAME" help:"Default: each that watches the record's type."`
+}
+
+func (explainCommand) Help() string {
+	return examples("onset explain shop/sale/1042", "onset explain 01a2b3c4-0000-7000-8000-10000000002a --trigger invoice")
+}
+
+func (c *explainCommand) Run(ctx context.Context, o *options) error {
+	api, err := o.connect()
+	if err != nil {
+		return err
+	}
+	activity, err := findActivity(ctx, api, c.Subject)
+	if err != nil {
+		return err
+	}
+	triggers, err := c.triggers(ctx, api)
+	for i := 0; err == nil && i < len(triggers); i++ {
+		var explanation client.Explanation
+		if explanation, err = api.Explain(ctx, activity, triggers[i]); err == nil {
+			err = printExplanation(o, activity, triggers[i], explanation)
+		}
+	}
+	return err
+}
+
+func (c *explainCommand) triggers(ctx context.Context, api remote) (names []string, _ error) {
+	if c.Trigger != "" {
+		return []string{c.Trigger}, nil
+	}
+	ref, err := data.ParseReference(c.Subject)
+	if err != nil {
+		return nil, usageError("name the trigger to explain with --trigger")
+	}
+	configuration, err := api.Configuration(ctx)
+	for _, name := range slices.Sorted(maps.Keys(configuration.Triggers)) {
+		if t := data.Parse(configuration.Triggers[name]); t.Get("connection").Str == ref.Connection && t.Get("type").Str == ref.Type {
+			names = append(names, name)
+		}
+	}
+	if err == nil && names == nil {
+		err = exitError{errors.New("no trigger watches " + ref.RecordType.String()), exitNotFound}
+	}
+	return names, err
+}
+
+func printExplanation(o *options, activity, trigger string, e client.Explanation) error {
+	if o.JSON {
+		return printJSON(struct {
+			Activity string    `json:"activity"`
+			Trigger  string    `json:"trigger"`
+			Rest     data.JSON `json:",embed"`
+		}{activity, trigger, e.JSON()})
+	}
+	verdict := "did not fire (" + e.Reason + ")"
+	if e.Fired {
+		verdict = "fired"
+	}
+	say("The trigger %s %s on activity %s.", trigger, verdict, activity)
+	return (&listing[client.Check]{cells: checkCells}).print(o, e.Checks)
+}
+
+func checkCells(c client.Check) []string {
+	var values []string
+	for _, name := range slices.Sorted(maps.Keys(c.Values)) {
+		values = append(values, name+" = "+shorten(c.Values[name].String(), 60))
+	}
+	for _, condition := range c.Conditions {
+		values = append(values, shorten(condition.String(), 160))
+	}
+	mark := "  stop"
+	if c.Passed {
+		mark = "  pass"
+	}
+	return []string{mark, c.Name, joined("; ", c.Detail, onlyIf(!strings.Contains(c.Detail, c.Expression), c.Expression), strings.Join(values, ", "))}
+}

@@ -1,0 +1,29 @@
+package main
+
+import "context"
+
+type exportCommand struct {
+	Output string `short:"o" placeholder:"FILE" help:"Write this file, and not standard output."`
+}
+
+func (exportCommand) Help() string {
+	return "Secrets appear by name alone.\n\n" + examples("onset export", "onset export -o onset.yaml")
+}
+
+func (c *exportCommand) Run(ctx context.Context, o *options) error {
+	api, err := o.connect()
+	if err != nil {
+		return err
+	}
+	configuration, err := api.Configuration(ctx)
+	if err != nil {
+		return err
+	}
+	text := []byte(printable(string(configuration.JSON())) + "\n")
+	if !o.JSON {
+		if text, err = toYAML(configuration.JSON()); err != nil {
+			return err
+		}
+	}
+	return writeOutput(c.Output, content(text))
+}

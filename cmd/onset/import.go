@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/http/client"
+)
+
+type importCommand struct {
+	Type       string `arg:"" name:"connection/type" help:"The type of the records."`
+	File       string `arg:"" help:"CSV, NDJSON or a JSON array; - is standard input."`
+	ID         string `default:"id" placeholder:"FIELD" help:"The field that holds each record's id. Default: id."`
+	Merge      bool   `help:"Merge each record into the stored one, instead of replacing that."`
+	NoTriggers bool   `help:"Fire no trigger, as for loading history."`
+	Format     string `enum:",csv,ndjson,json" default:"" placeholder:"FORMAT" help:"csv, ndjson or json. Default: by the file's name and first character."`
+	DryRun     bool   `help:"Only check the file."`
+	Restart    bool   `help:"Send everything anew, instead of finishing an import of this file that broke off."`
+}
+
+func (importCommand) Help() string {
+	return "The whole file is checked before any of it is sent. After a break, the same command goes on without doubling anything. " +
+		"CSV cells stay text unless the record type declares otherwise.\n\n" +
+		examples("onset import shop/sale sales.csv", "onset import crm/client clients.ndjson --id email --merge", "gunzip < 2026.csv.gz | onset import shop/sale - --no-triggers")
+}
+
+// imported is what an import did, together with any tries that it finished.
+type imported struct {
+	Records int `json:"records"`
+	client.Counts
+}
+
+func (c *importCommand) Run(ctx context.Context, o *options) error {
+	of, err := data.ParseRecordType(c.Type)
+	if err != nil {
+		return err
+	}
+	api, err := o.connect()
+	if err != nil {
+		return err
+	}
+	file, err := openRereadable(ctx, c.File)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	load := &load{api: api.Client, of: of, name: c.File, file: file, format: c.Format, idField: c.ID, merge: c.Merge, silent: c.NoTriggers}
+	if err := load.check(ctx); err != nil {
+		return err
+	}
+	result := imported{Records: load.records}
+	if !c.DryRun && load.records > 0 {
+		if result.Counts, err = c.send(ctx, api, load); err != nil {
+			return err
+		}
+	}
+	return result.print(o, c.DryRun)
+}
+
+func (c *importCommand) send(ctx context.Context, api remote, load *load) (client.Counts, error) {
+	journal, err := openJournal(api.place+" "+load.digest, c.Restart)
+	if err != nil {
+		return client.Counts{}, err
+	}
+	api.Patience = longPatience
+	counts, stored, err := load.send(ctx, journal.id)
+	if err != nil {
+		return counts, fmt.Errorf("%w\nthe first %d of %d records are stored; the same command on the same file goes on from there", err, stored, load.records)
+	}
+	return counts, journal.close()
+}
+
+func (r imported) print(o *options, dryRun bool) error {
+	records := counted(r.Records, "record", "records")
+	switch {
+	case o.JSON:
+		return printJSON(r)
+	case dryRun:
+		say("Checked %s, and sent none.", records)
+	default:
+		say("Imported %s: %s.", records, joined(", ", fmt.Sprintf("%d created, %d updated, %d unchanged", r.Created, r.Updated, r.Unchanged),
+			onlyIf(r.Stale > 0, fmt.Sprint(r.Stale, " stale")), onlyIf(r.Suppressed > 0, fmt.Sprint(r.Suppressed, " suppressed"))))
+	}
+	return nil
+}
+
+// openRereadable copies a pipe to a file without a name, as an import reads twice.
+func openRereadable(ctx context.Context, name string) (*os.File, error) {
+	file, err := openInput(name)
+	if err != nil || sizeOf(file) != unknownTotal {
+		return file, err
+	}
+	defer file.Close()
+	spool, err := os.CreateTemp("", "onset-import-")
+	if err != nil {
+		return nil, err
+	}
+	_ = os.Remove(spool.Name())
+	copied := make(chan error, 1)
+	go func() { // reading a terminal cannot be interrupted
+		_, err := io.Copy(spool, io.MultiReader(file))
+		copied <- err
+	}()
+	select {
+	case err = <-copied:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if err != nil {
+		_ = spool.Close()
+		return nil, err
+	}
+	return spool, nil
+}

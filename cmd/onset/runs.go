@@ -1,0 +1,123 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/onset-engine/onset/http/client"
+)
+
+type runsCommand struct {
+	ID       string `arg:"" optional:"" help:"Show this run and its steps; with --follow, once it has ended."`
+	Workflow string `placeholder:"NAME" help:"Only this workflow's."`
+	Trigger  string `placeholder:"NAME" help:"Only this trigger's."`
+	Status   string `enum:",queued,running,succeeded,failed,skipped,cancelled" default:"" placeholder:"STATUS" help:"queued, running, succeeded, failed, skipped or cancelled."`
+	followFlags
+}
+
+func (runsCommand) Help() string {
+	return "The latest run is printed last. With --follow, a run is printed again when its status changes.\n\n" +
+		examples("onset runs --status failed", "onset runs --workflow invoice --follow", "onset runs 01a2b3c4-0000-7000-8000-10000000002a")
+}
+
+func (c *runsCommand) Run(ctx context.Context, o *options) error {
+	api, err := o.connect()
+	if err != nil {
+		return err
+	} else if c.ID != "" {
+		return c.showOne(ctx, o, api)
+	}
+	filter := client.RunFilter{Workflow: c.Workflow, Trigger: c.Trigger, Status: c.Status}
+	table := &listing[client.Run]{[]string{"RUN", "CREATED", "WORKFLOW", "TRIGGER", "STATUS", "DETAIL"}, runCells, client.Run.JSON}
+	tail := runsTail{api: api, filter: filter}
+	if c.Follow {
+		if _, err := tail.changed(ctx); err != nil {
+			return err
+		}
+	}
+	runs, err := client.Collect(api.Runs(ctx, filter), int(c.Limit))
+	if slices.Reverse(runs); err != nil {
+		return err
+	} else if len(runs) == 0 && !o.JSON {
+		note("No run matches.")
+	}
+	if err := table.print(o, runs); err != nil || !c.Follow {
+		return err
+	}
+	tail.remember(runs)
+	return follow(ctx, func() error {
+		runs, err := tail.changed(ctx)
+		return cmp.Or(err, table.print(o, runs))
+	})
+}
+
+func runCells(r client.Run) []string {
+	detail := cmp.Or(r.Message, r.Reason)
+	for _, step := range r.Steps {
+		detail = cmp.Or(detail, step.Error)
+	}
+	if r.Cause.Record != nil {
+		detail = joined("  ", r.Cause.Record.String(), detail)
+	}
+	return []string{r.ID, clock(r.CreatedAt), r.Workflow, cmp.Or(r.Trigger, "-"), r.Status, shorten(detail, 120)}
+}
+
+// watchedRuns is how many of the latest runs are watched for a change of status.
+const watchedRuns = 1000
+
+// runsTail finds the runs that are new or have changed. It reads every status,
+// as a run can come to have the one that is asked for. Ids sort by age.
+type runsTail struct {
+	api      remote
+	filter   client.RunFilter
+	statuses map[string]string // of the runs that were last read
+	newest   string
+	floor    string // no run before it is open
+}
+
+func (t *runsTail) remember(runs []client.Run) {
+	for _, r := range runs {
+		t.statuses[r.ID] = r.Status
+	}
+}
+
+func (t *runsTail) changed(ctx context.Context) (changed []client.Run, _ error) {
+	next := runsTail{api: t.api, filter: t.filter, statuses: map[string]string{}, newest: t.newest}
+	for r, err := range t.api.Runs(ctx, client.RunFilter{Workflow: t.filter.Workflow, Trigger: t.filter.Trigger}) {
+		if err != nil {
+			return nil, err
+		} else if known := t.statuses == nil || r.ID <= t.newest; r.ID < t.floor || known && len(next.statuses) >= watchedRuns {
+			break
+		}
+		if t.statuses[r.ID] != r.Status && cmp.Or(t.filter.Status, r.Status) == r.Status {
+			changed = append(changed, r)
+		}
+		if next.statuses[r.ID], next.newest = r.Status, max(next.newest, r.ID); r.IsOpen() || next.floor == "" {
+			next.floor = r.ID
+		}
+	}
+	*t = next
+	slices.Reverse(changed)
+	return changed, nil
+}
+
+func (c *runsCommand) showOne(ctx context.Context, o *options, api remote) error {
+	r, err := api.Run(ctx, c.ID)
+	if err == nil && c.Follow {
+		r, err = api.WaitRun(ctx, c.ID)
+	}
+	if err != nil {
+		return err
+	} else if o.JSON {
+		return printJSON(r.JSON())
+	}
+	say("Run %s of %s, version %d: %s", r.ID, r.Workflow, r.Version, joined(": ", r.Status, r.Reason, r.Message))
+	say("Created  %s%s", clock(r.CreatedAt), onlyIf(r.Trigger != "", " by the trigger "+r.Trigger))
+	say("Input    %s", cmp.Or(onlyIf(r.Erased, "(erased)"), shorten(r.Input.String(), 400)))
+	say("")
+	return (&listing[client.RunStep]{header: []string{"STEP", "KIND", "STATUS", "ATTEMPTS", "RESULT"}, cells: func(s client.RunStep) []string {
+		return []string{s.ID, s.Kind, s.Status, fmt.Sprint(len(s.Attempts)), shorten(cmp.Or(s.Error, s.Output.String()), 200)}
+	}}).print(o, r.Steps)
+}

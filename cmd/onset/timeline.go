@@ -1,0 +1,95 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/http/client"
+)
+
+type timelineCommand struct {
+	Record string `arg:"" name:"connection/type/id" help:"The record."`
+	followFlags
+}
+
+func (timelineCommand) Help() string {
+	return "The latest entry is printed last.\n\n" + examples("onset timeline shop/sale/1042", "onset timeline shop/sale/1042 --follow --json")
+}
+
+func (c *timelineCommand) Run(ctx context.Context, o *options) error {
+	ref, err := data.ParseReference(c.Record)
+	if err != nil {
+		return err
+	}
+	api, err := o.connect()
+	if err != nil {
+		return err
+	}
+	tail := timelineTail{api: api, ref: ref, listing: listing[client.Entry]{[]string{"AT", "BY", "WHAT", "DETAIL"}, entryCells, client.Entry.JSON}}
+	switch err := tail.show(ctx, o, int(c.Limit)); {
+	case err != nil:
+		return err
+	case c.Follow:
+		return follow(ctx, func() error { return tail.show(ctx, o, 0) })
+	case tail.shown == 0:
+		return noActivity(ref)
+	}
+	return nil
+}
+
+// timelineTail prints the entries that it has not printed yet.
+type timelineTail struct {
+	listing[client.Entry]
+	api   remote
+	ref   data.Reference
+	shown int64 // the position of the latest
+}
+
+func (t *timelineTail) show(ctx context.Context, o *options, limit int) error {
+	var entries []client.Entry
+	for entry, err := range t.api.Timeline(ctx, t.ref) {
+		if err != nil {
+			return err
+		} else if entry.Position <= t.shown {
+			break
+		} else if len(entries) == limit && limit > 0 {
+			note("There are earlier entries; --limit 0 shows all.")
+			break
+		}
+		entries = append(entries, entry)
+	}
+	if len(entries) > 0 {
+		t.shown = entries[0].Position
+	}
+	slices.Reverse(entries)
+	return t.print(o, entries)
+}
+
+func entryCells(e client.Entry) []string {
+	if e.Kind == "activity" {
+		return []string{clock(e.At), e.Actor, e.Change + onlyIf(e.Silent, " (silent)"), joined("  ", "activity "+e.Activity, changesText(e))}
+	}
+	return []string{clock(e.At), "trigger:" + e.Trigger, joined(" ", e.Status, e.Label), outcomeText(e)}
+}
+
+func outcomeText(e client.Entry) string {
+	runs := onlyIf(len(e.Runs) > 0, counted(len(e.Runs), "run", "runs"))
+	if len(e.Runs) == 1 {
+		runs = "run " + e.Runs[0]
+	}
+	return joined("  ", runs, shorten(joined(": ", e.Reason, e.Message), 160), onlyIf(e.Erased, "(erased)"))
+}
+
+func changesText(e client.Entry) string {
+	var fields []string
+	for _, name := range slices.Sorted(maps.Keys(e.Changes)) {
+		from, to := shorten(e.Changes[name].From.String(), 40), shorten(e.Changes[name].To.String(), 40)
+		fields = append(fields, fmt.Sprintf("%s: %s%s", name, onlyIf(e.Change != "created", from+" → "), to))
+	}
+	return cmp.Or(onlyIf(e.Erased, "(erased)"), shorten(strings.Join(fields, ", "), 100))
+}

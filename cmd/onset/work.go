@@ -1,0 +1,135 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/http/client"
+)
+
+// runVariable tells a step's command its run. Writes by onset under it count as caused by that run.
+const runVariable = "ONSET_RUN"
+
+// killDelay is how long a command has between SIGTERM and SIGKILL.
+const killDelay = 3 * time.Second
+
+type workCommand struct {
+	Queue       string        `arg:"" help:"The queue, which by default has its workflow's name."`
+	Command     []string      `arg:"" help:"After --, the command to run for each step."`
+	Concurrency uint16        `short:"c" default:"1" help:"Steps at a time."`
+	Timeout     time.Duration `placeholder:"DURATION" help:"Fail a step that takes longer. Default: no limit."`
+	Lease       time.Duration `default:"30s" help:"How soon the steps of a worker that died go to another."`
+	Grace       time.Duration `default:"30s" help:"How long steps may go on after an interrupt."`
+}
+
+func (workCommand) Help() string {
+	return "The command gets the step as JSON on standard input, and its run's id in " + runVariable + ". What it prints is the step's output: " +
+		"JSON, or else text. An exit status other than 0 fails the step, with the last line of standard error.\n\n" +
+		examples("onset work invoice -- ./send-invoice.sh", "onset work invoice --concurrency 8 --timeout 2m -- python3 invoice.py")
+}
+
+func (c *workCommand) Run(ctx context.Context, o *options) error {
+	if _, err := exec.LookPath(c.Command[0]); err != nil {
+		return usageError("%w", err)
+	}
+	api, err := o.connect()
+	if err != nil {
+		return err
+	}
+	note("Working the queue %s.", c.Queue)
+	return api.Work(ctx, client.Worker{
+		Queue: c.Queue, Concurrency: int(c.Concurrency), Lease: c.Lease, Grace: c.Grace, Log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
+		Handle: func(ctx context.Context, step client.Step) (data.JSON, error) {
+			output, err := c.perform(ctx, step)
+			tellOutcome(ctx, o, step, err)
+			return output, err
+		},
+	})
+}
+
+func tellOutcome(ctx context.Context, o *options, step client.Step, err error) {
+	status, message := "succeeded", ""
+	if err != nil {
+		status, message = cmp.Or(onlyIf(ctx.Err() != nil, "interrupted"), "failed"), err.Error()
+	}
+	if !o.JSON {
+		say("%s  %s  %s/%s  %s", clock(time.Now()), step.Run, step.Workflow, step.Name, joined(": ", status, message))
+		return
+	}
+	_ = printJSON(struct {
+		Run    string `json:"run"`
+		Step   string `json:"step"`
+		Status string `json:"status"`
+		Error  string `json:"error,omitzero"`
+	}{step.Run, step.Name, status, message})
+}
+
+func (c *workCommand) perform(ctx context.Context, step client.Step) (data.JSON, error) {
+	if c.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, c.Timeout)
+		defer cancel()
+	}
+	var stdout cappedOutput
+	var complaint string
+	stderr := &lineWriter{emit: func(line string) {
+		note("%s", line)
+		complaint = cmp.Or(line, complaint)
+	}}
+	command := exec.CommandContext(ctx, c.Command[0], c.Command[1:]...)
+	command.Env = append(os.Environ(), runVariable+"="+step.Run)
+	command.Stdin, command.Stdout, command.Stderr = bytes.NewReader(slices.Concat(step.JSON(), []byte("\n"))), &stdout, stderr
+	err := runAsGroup(ctx, command)
+	if stderr.flush(); err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return nil, fmt.Errorf("took longer than the timeout of %s", c.Timeout)
+	} else if err != nil {
+		return nil, errors.New(joined(": ", err.Error(), shorten(complaint, 2000)))
+	}
+	return stdout.value()
+}
+
+// runAsGroup gives the command a process group, so that Ctrl-C at the terminal
+// lets it finish, and stopping it also stops what it started.
+func runAsGroup(ctx context.Context, command *exec.Cmd) error {
+	command.SysProcAttr, command.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, killDelay
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGTERM) }
+	err := command.Run()
+	if ctx.Err() != nil && command.Process != nil {
+		_ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL)
+	}
+	if errors.Is(err, exec.ErrWaitDelay) { // it succeeded, and left something running in the background
+		return nil
+	}
+	return err
+}
+
+// cappedOutput keeps just more than an output may hold.
+type cappedOutput struct{ kept []byte }
+
+func (o *cappedOutput) Write(p []byte) (int, error) {
+	o.kept = append(o.kept, p[:min(len(p), data.MaxSize+1-len(o.kept))]...)
+	return len(p), nil
+}
+
+func (o *cappedOutput) value() (data.JSON, error) {
+	switch text := bytes.TrimSpace(o.kept); {
+	case len(o.kept) > data.MaxSize:
+		return nil, errors.New("the command printed more than the limit of 1 MiB; send its log to standard error")
+	case len(text) == 0:
+		return nil, nil
+	case data.JSON(text).IsValid():
+		return data.Clean(text)
+	default:
+		return data.AppendText(nil, string(text)), nil
+	}
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"bytes"
+	"strings"
+	"unicode"
+
+	"github.com/tidwall/gjson"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/onset-engine/onset/domain/data"
+)
+
+// toYAML keeps the order of members and every digit.
+func toYAML(value data.JSON) ([]byte, error) {
+	if value == nil {
+		return nil, nil
+	}
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(yamlNode(data.Parse(value))); err != nil {
+		return nil, err
+	}
+	err := encoder.Close()
+	return text.Bytes(), err
+}
+
+func yamlNode(value gjson.Result) *yaml.Node {
+	if value.Type == gjson.String {
+		return yamlText(value.Str)
+	} else if value.Type != gjson.JSON {
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: value.Raw}
+	}
+	node := &yaml.Node{Kind: yaml.SequenceNode}
+	if value.IsObject() {
+		node.Kind = yaml.MappingNode
+	}
+	value.ForEach(func(key, member gjson.Result) bool {
+		if node.Kind == yaml.MappingNode {
+			node.Content = append(node.Content, yamlText(key.Str))
+		}
+		node.Content = append(node.Content, yamlNode(member))
+		return true
+	})
+	return node
+}
+
+// yamlText quotes what would read back as something else.
+func yamlText(text string) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
+	oneLine := strings.ReplaceAll(text, "\n", "")
+	if data.IsNumber(text) || text == "<<" || strings.TrimLeftFunc(text, unicode.IsSpace) != text || printable(oneLine) != oneLine {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	return node
+}

@@ -1,0 +1,14 @@
+// Package examples carries the demo's files into the binary.
+package examples
+
+import _ "embed"
+
+// DemoConfiguration is the demo's record type, workflow and trigger.
+//
+//go:embed demo/onset.yaml
+var DemoConfiguration []byte
+
+// DemoRecords is the demo's data, as CSV.
+//
+//go:embed demo/quakes.csv
+var DemoRecords []byte
