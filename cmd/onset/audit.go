@@ -151,6 +151,9 @@ func parseHead(given *string) (head client.Head, _ error) {
 	if parts == nil {
 		return head, usageError("--head: %.80q is not a HASH, a POSITION:HASH, or a file that holds one; onset audit head gives one", *given)
 	}
+	if strings.Trim(parts[2], "0") == "" {
+		return head, usageError("--head: this is the hash of an empty log, which proves nothing")
+	}
 	head.Position, _ = strconv.ParseInt(parts[1], 10, 64)
 	head.Hash = parts[2]
 	return head, nil

@@ -43,6 +43,7 @@ func runDemo(ctx context.Context, dir dataDir, server localServer, serve func(co
 	}
 	if err == nil {
 		defer d.receiver.Close()
+		context.AfterFunc(ctx, d.api.HTTP.CloseIdleConnections) // the server waits for one that was never used
 	}
 	group.Go(func() error { return serve(ctx) })
 	group.Go(func() error {

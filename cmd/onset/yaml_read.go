@@ -17,7 +17,10 @@ import (
 	"github.com/onset-engine/onset/domain/refusal"
 )
 
-var syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+var (
+	syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	lineEnd     = regexp.MustCompile(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`)
+)
 
 // yamlDocuments parses a file into its documents' roots, leaving out the empty ones.
 func yamlDocuments(raw []byte) (roots []*yaml.Node, _ error) {
@@ -26,17 +29,38 @@ func yamlDocuments(raw []byte) (roots []*yaml.Node, _ error) {
 		line := 1 + bytes.Count(text[:bytes.IndexRune(text, utf8.RuneError)], []byte("\n"))
 		return nil, refusal.OnLine(line, refusal.ErrMalformed.Because("the text is not UTF-8; save the file as UTF-8"))
 	}
+	lines := lineEnd.Split(string(text), -1)
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return roots, nil
 		} else if err != nil {
 			return nil, explainYAML(err)
+		} else if err := checkNegations(&document, lines); err != nil {
+			return nil, err
 		}
 		if root := document.Content[0]; !isNull(root) {
 			roots = append(roots, root)
 		}
 	}
+}
+
+// checkNegations refuses `if: ! blank(x)`. To YAML the ! is an empty tag, which
+// the parser drops without a trace, turning the condition into its opposite.
+func checkNegations(node *yaml.Node, lines []string) (err error) {
+	if node.Kind == yaml.ScalarNode && node.Style&yaml.TaggedStyle == 0 && node.Line <= len(lines) && strings.Contains(lines[node.Line-1], "! ") {
+		if line := []rune(lines[node.Line-1]); node.Column <= len(line) && line[node.Column-1] == '!' {
+			return errTag(node, "!")
+		}
+	}
+	for i := 0; err == nil && i < len(node.Content); i++ {
+		err = checkNegations(node.Content[i], lines)
+	}
+	return err
+}
+
+func errTag(node *yaml.Node, tag string) error {
+	return mistakeAt(node, "YAML reads %.60q as a tag; put text that begins with ! in quotes", tag)
 }
 
 func explainYAML(err error) error {
@@ -183,5 +207,5 @@ func scalarJSON(node *yaml.Node) (data.JSON, error) {
 	case tag == "!!str" || tag == "!!timestamp" || tag == "!!merge":
 		return data.AppendText(nil, text), nil
 	}
-	return nil, mistakeAt(node, "YAML reads %.60q as a tag; put text that begins with ! in quotes", tag)
+	return nil, errTag(node, tag)
 }

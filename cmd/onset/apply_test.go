@@ -1,0 +1,107 @@
+package main
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/http/client"
+)
+
+const shop = `
+record_types:
+  shop/sale:
+    fields: {n: {type: number}}
+---
+---
+workflows:
+  all-invoices:
+    steps: [{id: each, kind: bulk, workflow: invoice, connection: shop, type: sale}]
+  invoice:
+    steps: [{id: send, kind: worker}]
+  later:
+    published: false
+    steps: []
+triggers:
+  sold:
+    workflow: invoice
+    kind: activity
+    connection: shop
+    type: sale
+    on: [created]
+    when: {conditions: [{field: n, op: is_not, value: 123456789012345678901234567890.10}]}
+`
+
+func TestApplyingTwiceAppendsNothingAndAnExportAppliesBack(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).serve()
+	empty := s.settle()
+	require.Contains(t, s.apply(shop, "--dry-run"), "+workflow: invoice")
+	require.Equal(t, empty, s.settle())
+
+	require.Contains(t, s.apply(shop), "5 changes, 0 unchanged")
+	applied, exported := s.settle(), s.ok("export")
+	require.Contains(t, exported, "value: 123456789012345678901234567890.10\n")
+	require.Contains(t, exported, "    on:\n      - created\n")
+	require.Contains(t, s.apply(shop), "0 changes, 5 unchanged")
+	require.Contains(t, s.apply(exported, "--prune"), "0 changes, 5 unchanged")
+	require.Contains(t, s.apply(s.ok("export", "--json"), "--prune"), "0 changes, 5 unchanged")
+	require.Equal(t, applied, s.settle())
+
+	require.Contains(t, s.apply(invoicing), "1 change, 1 unchanged")
+	require.Contains(t, s.apply(invoicing, "--prune"), "workflow all-invoices: deleted")
+	s.fails(exitRefused, "apply", "--prune", "-f", s.file("empty.yaml", "# nothing\n"))
+	orphan := s.file("orphan.yaml", invoicing[strings.Index(invoicing, "triggers:"):])
+	require.Contains(t, s.fails(exitRefused, "apply", "--prune", "-f", orphan), `orphan.yaml:2: triggers.sold.workflow: "invoice" would be pruned`)
+	s.ok("projections", "verify")
+
+	schema, err := http.Get(s.url + "/configuration.schema.json")
+	require.NoError(t, err)
+	defer schema.Body.Close()
+	text, _ := io.ReadAll(schema.Body)
+	require.True(t, data.Parse(text).Get("components.schemas.Configuration.properties.triggers").Exists())
+}
+
+func TestApplyIsAllOrNothingAndPlacesItsMistakes(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).serve()
+	before := s.settle()
+	late := s.file("late.yaml", strings.Replace(shop, "    workflow: invoice\n", "    workflow: invoices\n", 1))
+	require.Contains(t, s.fails(exitRefused, "apply", "-f", late), `late.yaml:17: triggers.sold.workflow: there is no workflow "invoices"`)
+
+	two := s.file("two.yaml", strings.NewReplacer("kind: worker", "kind: worker, queu: x", "on: [created]", "discard_if: record.n ==").Replace(shop))
+	report := s.fails(exitRefused, "apply", "-f", two)
+	require.Contains(t, report, "two.yaml:11: workflows.invoice.steps[0].queu: unknown field")
+	require.Contains(t, report, "two.yaml:21: triggers.sold.discard_if:")
+
+	require.Regexp(t, `b.yaml:3: workflows.invoice is defined at .*a.yaml:10 too`, s.fails(exitRefused, "apply", "-f", s.file("a.yaml", shop), "-f", s.file("b.yaml", invoicing)))
+	require.Equal(t, before, s.settle())
+}
+
+func TestApplyIndexesANewReferenceOfStoredRecords(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).serve()
+	s.sell(7)
+	const referring = `
+record_types:
+  shop/sale: {fields: {n: {references: crm/client}}}
+workflows:
+  invoice: {steps: [{id: send, kind: worker}]}
+triggers:
+  known: {workflow: invoice, kind: activity, connection: crm, type: client, discard_if: "size(referrers('shop/sale', 'n', activity.ref.id)) == 0"}
+`
+	before := s.settle()
+	s.apply(referring, "--dry-run")
+	require.Equal(t, before, s.settle())
+	require.Contains(t, s.apply(referring), "3 changes")
+	for _, id := range []string{"7", "8"} {
+		_, err := s.api.Put(t.Context(), client.Ref("crm", "client", id), client.JSON(`{}`))
+		require.NoError(t, err)
+	}
+	require.Len(t, s.runs(""), 1)
+	s.ok("projections", "verify")
+}

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/onset-engine/onset/http/client"
+)
+
+const typedSales = "record_types:\n  shop/sale: {fields: {n: {type: number}}}\n"
+
+func TestImportReadsEachFormat(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).serve()
+	s.apply(invoicing + typedSales)
+	const want = `{"no":"007","zip":"01067","n":9007199254740993}`
+	ref := client.Ref("shop", "sale", "007")
+	sheet := s.file("sales.csv", "\ufeffSales of May\r\nno;zip;N\r\n007;\"01067\";9007199254740993\r\n")
+	require.Contains(t, s.ok("import", "shop/sale", sheet, "--id", "no", "--no-triggers"), "1 created")
+	require.Equal(t, want, string(s.record(ref).Data))
+	require.Empty(t, s.runs(""))
+	for _, text := range []string{want + "\n", "[\n" + want + "\n]"} {
+		require.Contains(t, s.ok("import", "shop/sale", s.file("sales.json", text), "--id", "no"), "1 unchanged")
+	}
+	require.Contains(t, s.launch("sh", "-c", `echo '{"no":"007","n":1}' | onset import shop/sale - --id no --merge`).succeeds(), "1 updated")
+	require.JSONEq(t, `{"no":"007","zip":"01067","n":1}`, string(s.record(ref).Data))
+	require.Len(t, s.runs(""), 1)
+
+	ingest := s.with("ONSET_API_KEY=" + strings.TrimSpace(s.ok("keys", "create", "--role", "ingest")))
+	ingest.ok("import", "shop/sale", sheet, "--id", "no")
+	require.Equal(t, want, string(s.record(ref).Data))
+	require.Contains(t, ingest.fails(exitRefused, "import", "shop/sale", s.file("bad.csv", "title\nid,t,n\n\n1,\"a\nb\",1\n2,c,x\n")), "bad.csv:6: n:")
+}
+
+func TestImportChecksTheWholeFileFirst(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).serve()
+	s.apply(typedSales)
+	before, many := s.settle(), 2*batchRecords
+	for want, text := range map[string]string{
+		"f.csv:4002: n: \"1,5\" is not a number": "id,n\n" + strings.Repeat("1,1\n", many) + "2,\"1,5\"\n",
+		"f.csv:4002: the text is not UTF-8":      "id,t\n" + strings.Repeat("1,1\n", many) + "2,Gr\xf6\xdfe\n",
+		"f.csv:2: the record that begins here":   "id,t\n1,\"never closed\n" + strings.Repeat("1,1\n", 5<<20),
+		"f.ndjson:4001: id: the id is missing":   strings.Repeat(`{"id":1}`+"\n", many) + "{}\n",
+		"f.json:4002: n: is text":                "[\n" + strings.Repeat(`{"id":1},`+"\n", many) + `{"id":2,"n":"x"}]`,
+		"f.json:4003: [4000]":                    "[\n" + strings.Repeat(`{"id":1},`+"\n", many) + "{\"id\":2,\n oops}]",
+	} {
+		name, _, _ := strings.Cut(want, ":")
+		require.Contains(t, s.fails(exitRefused, "import", "shop/sale", s.file(name, text)), want)
+	}
+	require.Equal(t, before, s.settle())
+}
+
+func TestImportGoesOnAfterABreakAndCanBeRepeatedOnPurpose(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).serve()
+	var text strings.Builder
+	for n := range 2*batchRecords + 1 {
+		fmt.Fprintf(&text, `{"id":%d,"n":%d}`+"\n", n%2, n)
+	}
+	file := s.file("sales.ndjson", text.String())
+	var batches atomic.Int32
+	flaky := s.behind(func(reply *http.Response) error {
+		if reply.Request.Method == http.MethodPost { // each is stored, whatever becomes of its answer
+			reply.StatusCode = map[int32]int{1: http.StatusServiceUnavailable, 3: http.StatusInternalServerError}[batches.Add(1)]
+			reply.StatusCode = max(reply.StatusCode, http.StatusOK)
+		}
+		return nil
+	})
+
+	require.Contains(t, flaky.fails(exitFailed, "import", "shop/sale", file), "2000 of 4001 records")
+	require.Contains(t, flaky.ok("import", "shop/sale", file), "2 created, 3999 updated")
+	require.Equal(t, 2001, s.record(sale(0)).Version)
+
+	require.Contains(t, flaky.ok("import", "shop/sale", file), "0 created, 4001 updated")
+	require.Equal(t, 4002, s.record(sale(0)).Version)
+}

@@ -1,0 +1,231 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/eventstore/privatepg"
+	"github.com/onset-engine/onset/http/client"
+)
+
+func TestAKillDuringALoadLosesNoAnsweredWriteAndRepeatsNoRun(t *testing.T) {
+	t.Parallel()
+	s := newPrivateSite(t).serve()
+	s.apply(invoicing)
+	var next, completions atomic.Int64
+	var answered, completed sync.Map
+	var load sync.WaitGroup
+	for range 8 {
+		load.Go(func() {
+			for n := int(next.Add(1)); n < 1900; n = int(next.Add(1)) {
+				if _, err := s.api.Put(t.Context(), sale(n), client.JSON(fmt.Sprintf(`{"n":%d}`, n))); err != nil {
+					return
+				}
+				answered.Store(n, true)
+			}
+		})
+	}
+	load.Go(func() {
+		for {
+			steps, err := s.api.Claim(t.Context(), client.Claim{Queue: "invoice", Wait: time.Second, Lease: time.Second})
+			for _, step := range steps {
+				if lost, err := s.api.Complete(t.Context(), []client.Result{{Lease: step.Lease, Status: "succeeded"}}); err == nil && len(lost) == 0 {
+					completed.Store(int(data.Parse(step.Record).Get("n").Int()), true)
+					completions.Add(1)
+				}
+			}
+			if err != nil {
+				return
+			}
+		}
+	})
+	eventually(t, "the load", func() bool { return next.Load() > 300 && completions.Load() > 5 })
+	s.server.signal(syscall.SIGKILL)
+	load.Wait()
+
+	s.serve()
+	eventually(t, "every run to end", func() bool {
+		for _, n := range s.work() {
+			_, repeated := completed.LoadOrStore(n, true)
+			require.False(t, repeated, "sale %d", n)
+		}
+		return len(s.runs("running"))+len(s.runs("queued")) == 0
+	})
+	runsOf := map[string]int{}
+	for _, run := range s.runs("") {
+		runsOf[run.Cause.Record.ID]++
+	}
+	records, err := client.Collect(s.api.Records(t.Context(), sale(0).RecordType), 0)
+	require.NoError(t, err)
+	require.Len(t, s.runs("succeeded"), len(records))
+	require.Len(t, runsOf, len(records))
+	for n := range answered.Range {
+		require.Equal(t, 1, runsOf[fmt.Sprint(n)], "sale %d", n)
+	}
+	s.ok("projections", "verify")
+}
+
+// withPendingWork has five sales done and two waiting.
+func withPendingWork(s *site) *site {
+	s.serve().apply(invoicing)
+	s.sell(1, 2, 3, 4, 5)
+	require.Len(s.t, s.work(), 5)
+	s.sell(6, 7)
+	return s
+}
+
+func requireGoesOn(s *site) {
+	s.t.Helper()
+	s.sell(8)
+	require.ElementsMatch(s.t, []int{6, 7, 8}, s.work())
+	require.Len(s.t, s.runs(""), 8)
+	s.ok("projections", "verify")
+}
+
+const emptyDerivedTables = `
+DO $$ BEGIN
+    EXECUTE (SELECT 'TRUNCATE ' || string_agg(format('onset.%I', tablename), ', ') FROM pg_tables
+             WHERE schemaname = 'onset' AND tablename NOT IN ('events', 'secrets', 'migrations'));
+END $$`
+
+func TestARebuildBringsBackEveryDerivedTable(t *testing.T) {
+	t.Parallel()
+	s := withPendingWork(newSite(t))
+	timeline, configuration := s.ok("timeline", "shop/sale/6", "--json"), s.ok("export")
+	s.stop()
+	s.sql(emptyDerivedTables)
+
+	s.fails(exitUnverified, s.offline("projections", "verify")...)
+	require.Regexp(t, `(?m)^0 +configuration .*mended`, s.ok(s.offline("projections", "rebuild", "--all")...))
+	require.NotContains(t, s.ok(s.offline("projections", "rebuild", "--all")...), "mended")
+
+	s.serve()
+	require.Equal(t, timeline, s.ok("timeline", "shop/sale/6", "--json"))
+	require.Equal(t, configuration, s.ok("export"))
+	requireGoesOn(s)
+}
+
+func TestVerifyNamesADifferenceThatOnlyAFinishedRebuildMends(t *testing.T) {
+	t.Parallel()
+	s := withPendingWork(newSite(t))
+	s.settle()
+	s.sql(`DELETE FROM onset.records WHERE created = (SELECT min(created) FROM onset.records)`)
+	difference := s.fails(exitUnverified, "projections", "verify")
+	require.Contains(t, difference, "records in workspace 1 is not what the log gives")
+
+	// With the table's writes held up, the rebuild is caught in the middle of its repair.
+	blocker, watcher := s.connectSQL(), s.connectSQL()
+	_, err := blocker.Exec(t.Context(), `BEGIN; LOCK onset.records IN SHARE MODE`)
+	require.NoError(t, err)
+	rebuild := s.start(s.offline("projections", "rebuild", "records")...)
+	eventually(t, "the repair", func() (waits bool) {
+		require.NoError(t, watcher.QueryRow(t.Context(), `SELECT EXISTS (SELECT FROM pg_stat_activity WHERE $1 = ANY (pg_blocking_pids(pid)))`, int32(blocker.PgConn().PID())).Scan(&waits))
+		return waits
+	})
+	rebuild.signal(syscall.SIGKILL)
+	require.NoError(t, blocker.Close(t.Context()))
+	require.Equal(t, difference, s.fails(exitUnverified, "projections", "verify"), "the live data is as it was")
+
+	s.fails(exitUsage, "projections", "rebuild")
+	s.fails(exitNotFound, "projections", "rebuild", "timelines")
+	require.Contains(t, s.ok("projections", "rebuild", "records"), "mended")
+	require.Contains(t, s.ok("projections", "list"), "timeline")
+	requireGoesOn(s)
+}
+
+func copySecretKey(from, to *site) {
+	key, err := os.ReadFile(filepath.Join(from.dir, secretKeyFile))
+	require.NoError(from.t, err)
+	require.NoError(from.t, os.WriteFile(filepath.Join(to.dir, secretKeyFile), key, 0o600))
+}
+
+func TestARestoredBackupGoesOnWithExactlyThePendingWork(t *testing.T) {
+	t.Parallel()
+	old, fresh := withPendingWork(newPrivateSite(t)), newPrivateSite(t)
+	file := filepath.Join(t.TempDir(), "onset.dump")
+	backup := old.start(old.offline("backup", file)...)
+	backup.succeeds()
+	require.Contains(t, backup.output(), filepath.Join(old.dir, secretKeyFile))
+	info, err := os.Stat(file)
+	require.NoError(t, err)
+	require.EqualValues(t, 0o600, info.Mode().Perm())
+	require.Contains(t, old.fails(exitRefused, old.offline("restore", file)...), "a server is running")
+	old.stop()
+
+	require.Contains(t, fresh.fails(exitRefused, fresh.offline("restore", fresh.file("notes.txt", "no dump"))...), "not a file that onset backup wrote")
+	fresh.ok(fresh.offline("restore", file)...)
+	require.Contains(t, fresh.fails(exitDenied, fresh.serveArgs()...), "the secret key is not the one")
+	copySecretKey(old, fresh)
+	requireGoesOn(fresh.serve())
+}
+
+func TestARestoreIsWholeOrNothingAndReplacesNoLog(t *testing.T) {
+	t.Parallel()
+	old, fresh := withPendingWork(newSite(t)), newSite(t)
+	dump := old.ok(old.offline("backup", "-")...)
+	require.Contains(t, old.fails(exitRefused, old.offline("restore", old.file("whole", dump))...), "holds an Onset log already")
+
+	require.Contains(t, fresh.fails(exitFailed, fresh.offline("restore", fresh.file("cut", dump[:len(dump)-200]))...), "nothing was restored")
+	require.Contains(t, fresh.fails(exitNotFound, fresh.offline("keys", "create")...), "holds no Onset log")
+	fresh.sql(`CREATE SCHEMA onset`)
+	fresh.ok(fresh.offline("restore", fresh.file("whole", dump))...)
+	copySecretKey(old, fresh)
+	requireGoesOn(fresh.serve())
+}
+
+func TestAPlainDumpGoesOnInAFreshCluster(t *testing.T) {
+	t.Parallel()
+	old, fresh := withPendingWork(newSite(t)), newPrivateSite(t)
+	tool := func(name string, args ...string) string {
+		path, err := privatepg.Tool(t.Context(), "", name)
+		require.NoError(t, err)
+		return old.launch(path, args...).succeeds()
+	}
+	dump := old.file("dump.sql", tool("pg_dump", "--no-owner", old.database))
+	cluster, err := privatepg.Start(t.Context(), fresh.dir, privatepg.Options{})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, cluster.Stop()) })
+	tool("psql", "-X", "-v", "ON_ERROR_STOP=1", "-f", dump, cluster.URL())
+
+	fresh.database = cluster.URL()
+	copySecretKey(old, fresh)
+	requireGoesOn(fresh.serve())
+}
+
+func TestKeysCreateRecoversAnOwner(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).serve()
+	s.stop()
+	require.Contains(t, s.with("ONSET_SECRET_KEY=not-the-key-it-was-set-up-with").fails(exitDenied, s.serveArgs()...), "the secret key is not the one")
+	s.fails(exitNotFound, s.offline("keys", "create", "--workspace", "other")...)
+	recovered := strings.TrimSpace(s.ok(s.offline("keys", "create")...))
+
+	owner := s.serve().with("ONSET_API_KEY=" + recovered)
+	owner.ok("keys", "create", "--role", "owner")
+	viewer := s.with("ONSET_API_KEY=" + strings.TrimSpace(owner.ok("keys", "create", "--role", "viewer")))
+	viewer.ok("runs")
+	viewer.fails(exitDenied, "keys", "create", "--role", "viewer")
+}
+
+func TestPasswordsStayOutOfArguments(t *testing.T) {
+	t.Parallel()
+	for given, want := range map[string]string{
+		"postgres://u:p%40ss@db/onset?sslmode=require":     "postgres://u@db/onset?sslmode=require",
+		"postgres://u@db:5432/onset?password=p&user=x":     "postgres://u@db:5432/onset?user=x",
+		"postgresql://a:1,b:2/onset?host=/tmp&password=p":  "postgresql://a:1,b:2/onset?host=/tmp",
+		`host=db password = 'a \' b' user=u`:               "host=db user=u",
+		"postgres://onset@/onset?host=/srv/a:b@c&port=543": "postgres://onset@/onset?host=/srv/a:b@c&port=543",
+	} {
+		require.Equal(t, want, withoutPassword(given))
+	}
+}
