@@ -24,6 +24,7 @@ func TestImportReadsEachFormat(t *testing.T) {
 	require.Contains(t, s.ok("import", "shop/sale", sheet, "--id", "no", "--no-triggers"), "1 created")
 	require.Equal(t, want, string(s.record(ref).Data))
 	require.Empty(t, s.runs(""))
+	require.Contains(t, s.ok("import", "shop/sale", s.file("typed.csv", "no, zip, n\n007, \"01067\", 9007199254740993\n"), "--id", "no"), "1 unchanged")
 	for _, text := range []string{want + "\n", "[\n" + want + "\n]"} {
 		require.Contains(t, s.ok("import", "shop/sale", s.file("sales.json", text), "--id", "no"), "1 unchanged")
 	}
@@ -43,12 +44,13 @@ func TestImportChecksTheWholeFileFirst(t *testing.T) {
 	s.apply(typedSales)
 	before, many := s.settle(), 2*batchRecords
 	for want, text := range map[string]string{
-		"f.csv:4002: n: \"1,5\" is not a number": "id,n\n" + strings.Repeat("1,1\n", many) + "2,\"1,5\"\n",
-		"f.csv:4002: the text is not UTF-8":      "id,t\n" + strings.Repeat("1,1\n", many) + "2,Gr\xf6\xdfe\n",
-		"f.csv:2: the record that begins here":   "id,t\n1,\"never closed\n" + strings.Repeat("1,1\n", 5<<20),
-		"f.ndjson:4001: id: the id is missing":   strings.Repeat(`{"id":1}`+"\n", many) + "{}\n",
-		"f.json:4002: n: is text":                "[\n" + strings.Repeat(`{"id":1},`+"\n", many) + `{"id":2,"n":"x"}]`,
-		"f.json:4003: [4000]":                    "[\n" + strings.Repeat(`{"id":1},`+"\n", many) + "{\"id\":2,\n oops}]",
+		"f.csv:4002: n: \"1,5\" is not a number":  "id,n\n" + strings.Repeat("1,1\n", many) + "2,\"1,5\"\n",
+		"f.csv:4002: the text is not UTF-8":       "id,t\n" + strings.Repeat("1,1\n", many) + "2,Gr\xf6\xdfe\n",
+		"f.csv:2: the record that begins here":    "id,t\n1,\"never closed\n" + strings.Repeat("1,1\n", 5<<20),
+		"f.csv:3: the last row looks like totals": "id,t,n\n1,a,2\nTotal,,2\n",
+		"f.ndjson:4001: id: the id is missing":    strings.Repeat(`{"id":1}`+"\n", many) + "{}\n",
+		"f.json:4002: n: is text":                 "[\n" + strings.Repeat(`{"id":1},`+"\n", many) + `{"id":2,"n":"x"}]`,
+		"f.json:4003: [4000]":                     "[\n" + strings.Repeat(`{"id":1},`+"\n", many) + "{\"id\":2,\n oops}]",
 	} {
 		name, _, _ := strings.Cut(want, ":")
 		require.Contains(t, s.fails(exitRefused, "import", "shop/sale", s.file(name, text)), want)

@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -31,6 +32,7 @@ type table struct {
 	text   *window
 	reader *csv.Reader
 	names  []string
+	totals int // the line of the latest row, if it looks like a sum of those above
 }
 
 func readTable(text io.Reader, columns Columns, yield func(Row, error) bool) error {
@@ -41,10 +43,13 @@ func readTable(text io.Reader, columns Columns, yield func(Row, error) bool) err
 			more = yield(row, nil)
 		}
 	}
-	if errors.Is(err, io.EOF) {
-		return nil
+	switch {
+	case !errors.Is(err, io.EOF):
+		return err
+	case t != nil && t.totals > 0:
+		return refusal.OnLine(t.totals, refusal.ErrInvalid.Because("the last row looks like totals; remove it, or move it up if it is a record"))
 	}
-	return err
+	return nil
 }
 
 func newTable(text io.Reader, columns Columns, separator rune) *table {
@@ -70,7 +75,9 @@ func openTable(text io.Reader, columns Columns) (*table, error) {
 		return nil, noHeader(start, columns.ID)
 	}
 	t := newTable(io.MultiReader(bytes.NewReader(start), text), columns, best)
-	t.findHeader()
+	if t.findHeader(); len(t.names) > 1 && best != '\t' { // a header written "a, b" says that the rows are too
+		t.reader.TrimLeadingSpace = !slices.ContainsFunc(t.names[1:], func(name string) bool { return !strings.HasPrefix(name, " ") })
+	}
 	return t, refusal.OnLine(bestLine, cmp.Or(checkEncoding(t.names), t.nameColumns()))
 }
 
@@ -139,10 +146,21 @@ func (t *table) next() (Row, error) {
 		}
 		if slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" }) {
 			line, _ := t.reader.FieldPos(0)
+			if t.totals = 0; t.looksLikeTotals(cells) {
+				t.totals = line
+			}
 			record, err := t.record(cells)
 			return Row{line, record}, refusal.OnLine(line, cmp.Or(checkEncoding(cells), err))
 		}
 	}
+}
+
+var totalsLabel = regexp.MustCompile(`(?i)^\s*((grand |sub)?totals?|sum|summe|gesamt):?\s*$`)
+
+// looksLikeTotals is true of a row with gaps that has such a word for its id.
+func (t *table) looksLikeTotals(cells []string) bool {
+	id := slices.Index(t.names, t.ID)
+	return id >= 0 && id < len(cells) && slices.Contains(cells, "") && totalsLabel.MatchString(cells[id])
 }
 
 func (t *table) record(cells []string) (JSON, error) {
