@@ -55,7 +55,7 @@ func TestApplyingTwiceAppendsNothingAndAnExportAppliesBack(t *testing.T) {
 	require.Contains(t, s.apply(invoicing), "1 change, 1 unchanged")
 	require.Contains(t, s.apply(invoicing, "--prune"), "workflow all-invoices: deleted")
 	s.fails(exitRefused, "apply", "--prune", "-f", s.file("empty.yaml", "# nothing\n"))
-	orphan := s.file("orphan.yaml", invoicing[strings.Index(invoicing, "triggers:"):])
+	orphan := s.file("orphan.yaml", "triggers:\n  sold: {workflow: invoice, kind: activity, connection: shop, type: sale}\n")
 	require.Contains(t, s.fails(exitRefused, "apply", "--prune", "-f", orphan), `orphan.yaml:2: triggers.sold.workflow: "invoice" would be pruned`)
 	s.ok("projections", "verify")
 

@@ -26,7 +26,7 @@ func follow(ctx context.Context, poll func() error) error {
 		outage := errors.Is(err, client.ErrUnreachable) || answered && problem.Temporary()
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // the interrupt caused it
 		case outage && !away:
 			note("onset: %v; still trying", err)
 		case err != nil && !outage:

@@ -57,7 +57,8 @@ func (t *timelineTail) show(ctx context.Context, o *options, limit int) error {
 			return err
 		} else if entry.Position <= t.shown {
 			break
-		} else if len(entries) == limit && limit > 0 {
+		}
+		if len(entries) == limit && limit > 0 {
 			note("There are earlier entries; --limit 0 shows all.")
 			break
 		}
