@@ -104,15 +104,17 @@ func upgrade(ctx context.Context, store *eventstore.Store, workspace domain.Work
 		return err
 	}
 	var outdated []string
+	newReactor := false
 	for _, c := range standing.Checkpoints {
-		if !c.Current && c.Kind == kind {
+		if newReactor = newReactor || !c.Current && c.Kind == eventstore.KindReactor; !c.Current && c.Kind == kind {
 			outdated = append(outdated, c.Name)
-		} else if !c.Current && c.Kind == eventstore.KindReactor {
-			err = store.Create(ctx, workspace)
 		}
 	}
-	if outdated == nil || err != nil {
-		return err
+	// A rebuild gives reactors their checkpoints last, once their marks are back.
+	if outdated == nil && newReactor {
+		return store.Create(ctx, workspace)
+	} else if outdated == nil {
+		return nil
 	}
 	store.Log.Info("rebuilding projections", "workspace", workspace, "names", outdated)
 	if _, err = Rebuild(ctx, store, Job{Workspace: workspace, Names: outdated, Repair: true}); err != nil {

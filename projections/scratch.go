@@ -88,6 +88,9 @@ func (s *scratch) verify() (findings []Finding, _ error) {
 
 // catchUp folds each projection to where its live tables stand.
 func (s *scratch) catchUp() error {
+	if s.head(headPosition); s.session.Err() != nil {
+		return s.session.Err()
+	}
 	standing, err := s.store.Standing(s.ctx, s.conn, s.job.Workspace)
 	if err != nil {
 		return err
@@ -158,12 +161,12 @@ func columns(table string, names []string) string {
 }
 
 const (
-	lockHead = `UPDATE onset.heads SET epoch = epoch + 1 WHERE workspace = $1 RETURNING position`
+	lockHead = `UPDATE onset.heads SET epoch = epoch + 1 WHERE workspace = $1 RETURNING position, format`
 	// lockCheckpoint stops the view's handler, which moves it before each page.
 	lockCheckpoint = `
 INSERT INTO onset.checkpoints (workspace, name, version) VALUES ($1, $2, $3)
 ON CONFLICT (workspace, name) DO UPDATE SET version = $3, failures = 0, error = '', retry_at = '-infinity'`
-	headPosition   = `SELECT position FROM onset.heads WHERE workspace = $1`
+	headPosition   = `SELECT position, format FROM onset.heads WHERE workspace = $1`
 	moveCheckpoint = `UPDATE onset.checkpoints SET position = $3 WHERE workspace = $1 AND name = $2`
 	dropWrongRows  = `
 DELETE FROM onset.%[1]s live
@@ -208,9 +211,25 @@ func (s *scratch) repair(projections ...*rebuilt) error {
 }
 
 func (s *scratch) foldTo(projections []*rebuilt, headQuery string) error {
-	head := eventstore.One(s.session, pgx.RowTo[int64], headQuery)
+	head := s.head(headQuery)
 	for _, r := range projections {
 		r.target = head
 	}
 	return s.fold(projections)
+}
+
+// head fails the session if a newer Onset has taken the log over, as this one's
+// folds would then write the wrong rows.
+func (s *scratch) head(query string) domain.Position {
+	type head struct {
+		Position domain.Position
+		Format   int
+	}
+	h := eventstore.One(s.session, pgx.RowToStructByPos[head], query)
+	if h.Format == 0 {
+		s.session.Fail(eventstore.ErrNoWorkspace)
+	} else if h.Format != eventstore.Format {
+		s.session.Fail(eventstore.ErrNewerFormat)
+	}
+	return h.Position
 }
