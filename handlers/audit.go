@@ -46,8 +46,10 @@ func (c *Call) Export(r ExportRequest) (func(io.Writer) error, error) {
 		}
 		r.Record, views = domain.RecordKey(c.hasher(), ref), trail.Views
 	}
+	var toItself bool
 	export, err := ask(c, func(s *eventstore.Session) (audit.Export, error) {
 		e := audit.Export{Workspace: c.Workspace, AuditExported: r.AuditExported}
+		toItself = r.To.IsNow() && r.Of == "" && !r.From.isAhead(s)
 		if e.First, e.Last = r.From.before(s)+1, r.To.last(s); r.Of != "" {
 			e.Only = trail.Follow(s, r.Record, domain.ID{}).Events
 		}
@@ -59,7 +61,7 @@ func (c *Call) Export(r ExportRequest) (func(io.Writer) error, error) {
 		return nil, eventstore.ErrUnavailable.Because("the views are too far behind to find all of the record's events; try again")
 	}
 	err = c.do(func(tx *eventstore.Tx, _ *domain.Catalog) error {
-		if r.To.IsNow() && r.Of == "" {
+		if toItself {
 			export.Last = tx.Position + 1
 		}
 		tx.Emit(domain.Draft{Fact: new(export.AuditExported)})

@@ -14,7 +14,7 @@ import (
 
 // Moment is a time or a position in the log. The zero value is now.
 type Moment struct {
-	time     time.Time
+	time     *time.Time
 	position *domain.Position
 }
 
@@ -24,10 +24,12 @@ func ParseMoment(field, text string) (Moment, error) {
 		return Moment{position: &position}, nil
 	}
 	t, err := ParseTime(field, text)
-	if err != nil {
+	if text == "" {
+		return Moment{}, nil
+	} else if err != nil {
 		return Moment{}, refusal.Field(field, `is a position, or an RFC 3339 time such as "2027-01-01T09:00:00Z"`)
 	}
-	return Moment{time: t}, nil
+	return Moment{time: &t}, nil
 }
 
 // ParseTime reads an RFC 3339 time from a query, where a zone's + arrives as a
@@ -41,14 +43,19 @@ func ParseTime(field, text string) (time.Time, error) {
 }
 
 // IsNow reports whether no moment was named.
-func (m Moment) IsNow() bool { return m.position == nil && m.time.IsZero() }
+func (m Moment) IsNow() bool { return m.position == nil && m.time == nil }
+
+// isAhead reports whether the next event would still come before the moment.
+func (m Moment) isAhead(s *eventstore.Session) bool {
+	return m.position != nil && *m.position > s.Position+1 || m.time != nil && m.time.After(s.Now)
+}
 
 // last gives the last position at or before the moment.
 func (m Moment) last(s *eventstore.Session) domain.Position {
 	switch {
 	case m.position != nil:
 		return min(*m.position, s.Position)
-	case m.time.IsZero():
+	case m.time == nil:
 		return s.Position
 	}
 	return s.Before(m.time.Truncate(time.Microsecond).Add(time.Microsecond))
@@ -56,10 +63,13 @@ func (m Moment) last(s *eventstore.Session) domain.Position {
 
 // before gives the last position before the moment, or zero if none was named.
 func (m Moment) before(s *eventstore.Session) domain.Position {
-	if m.position != nil {
+	switch {
+	case m.position != nil:
 		return min(max(*m.position-1, 0), s.Position)
+	case m.time == nil:
+		return 0
 	}
-	return s.Before(m.time)
+	return s.Before(*m.time)
 }
 
 // read gives a catalog with one subject as of a moment, and notes its revision.

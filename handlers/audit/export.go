@@ -5,6 +5,7 @@ package audit
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -127,9 +128,20 @@ func (w *writer) page(s *eventstore.Session, after domain.Position) (through dom
 	if through = min(after+pageEvents, end); w.Payloads {
 		through = s.Fitting(after, through, pageBytes)
 	}
-	changes := configuration.Changes(s, after, through)
-	salts := s.Salts(slices.Collect(maps.Keys(changes)))
-	s.Scan(after, through, detail, func(r *eventstore.Row) error { return w.take(r, changes[r.Position], salts[r.Position]) })
+	var changes map[domain.Position]domain.Event
+	var salts map[domain.Position][]byte
+	if w.Record.IsZero() { // a record's export leaps over the log, and has no configuration in it
+		changes = configuration.Changes(s, after, through)
+		salts = s.Salts(slices.Collect(maps.Keys(changes)))
+	}
+	missing := through - after
+	s.Scan(after, through, detail, func(r *eventstore.Row) error {
+		missing--
+		return w.take(r, changes[r.Position], salts[r.Position])
+	})
+	if missing > 0 {
+		s.Fail(fmt.Errorf("the log lacks events between positions %d and %d; restore it from a backup", after, through))
+	}
 	return through
 }
 

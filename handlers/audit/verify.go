@@ -70,6 +70,8 @@ type verifier struct {
 	kept     []byte
 	complete bool
 	catalog  *domain.Catalog // nil unless the file begins with the log
+
+	configuring map[string]bool // by type
 }
 
 // Verify checks an NDJSON export against its own chain, and against a hash kept
@@ -79,7 +81,7 @@ func Verify(file io.Reader, keptHash string) (Verified, error) {
 	if err != nil || keptHash != "" && len(kept) != len(eventstore.Hash{}) {
 		return Verified{}, errors.New("the head to check against is not a hash; GET /v1/audit/head gives one")
 	}
-	v := &verifier{lines: bufio.NewScanner(data.TextReader(file)), kept: kept}
+	v := &verifier{lines: bufio.NewScanner(data.TextReader(file)), kept: kept, configuring: map[string]bool{}}
 	v.lines.Buffer(nil, longestLine)
 	for v.lines.Scan() {
 		if len(bytes.TrimSpace(v.lines.Bytes())) == 0 {
@@ -126,10 +128,7 @@ func (v *verifier) check(text []byte) error {
 
 func (v *verifier) begin(e exported) (err error) {
 	if e.Export == nil {
-		if first, found := v.search(func(later exported) bool { return later.Export != nil }); found {
-			return &Break{first.Position, "reordered", fmt.Sprintf("the file should begin with it, and begins with %d", e.Position)}
-		}
-		return &Break{e.Position - 1, "dropped", fmt.Sprintf("the line that begins the export is missing, and the file begins with %d", e.Position)}
+		return v.headless(e)
 	}
 	if e.Export.Filtered {
 		return errors.New("this export was filtered, so its events do not form a chain; export an unbroken range, with only from and to")
@@ -143,6 +142,27 @@ func (v *verifier) begin(e exported) (err error) {
 	}
 	v.anchor()
 	return nil
+}
+
+// headless finds where a file should have begun: on a later line, or as far back
+// as its closing mark counts.
+func (v *verifier) headless(e exported) error {
+	end, first := e, e.Position-1
+	if later, found := v.search(func(later exported) bool {
+		if later.Complete > 0 {
+			end = later
+		}
+		return later.Export != nil
+	}); found {
+		return &Break{later.Position, "reordered", fmt.Sprintf("the file should begin with it, and begins with %d", e.Position)}
+	}
+	if end.Complete > 0 {
+		first = end.Position - int64(end.Complete) + 1
+	}
+	if first >= e.Position || first < 1 {
+		return &Break{e.Position, "altered", "its line does not begin an export"}
+	}
+	return &Break{first, "dropped", fmt.Sprintf("the line that begins the export is missing, and the file begins with %d", e.Position)}
 }
 
 func (v *verifier) anchor() {
@@ -166,21 +186,35 @@ func (v *verifier) alteration(e exported) string {
 		return "its hash does not follow from its content and the hash before it"
 	case e.Definition != nil, e.Payload != nil && !bytes.Equal(digest[:], e.Digest):
 		return "its payload is not the one that was stored"
-	case e.Before != nil || e.After != nil:
+	case v.configures(row):
 		return v.misdescription(row, e)
+	case e.Before != nil && v.catalog != nil, e.After != nil && v.catalog != nil:
+		return "it is not configuration, and has a before or an after"
 	}
 	return ""
+}
+
+// configures decodes only the first event of each type. At one that this binary
+// does not know, it gives up following the configuration.
+func (v *verifier) configures(row eventstore.Row) bool {
+	if _, seen := v.configuring[row.Type]; !seen {
+		event, err := row.Event()
+		if _, v.configuring[row.Type] = event.Fact.(domain.Configuration); err != nil {
+			v.catalog = nil
+		}
+	}
+	return v.configuring[row.Type]
 }
 
 // misdescription folds the configuration again, where the file has all of it.
 // Before and after are worked out at export, so the chain does not cover them.
 func (v *verifier) misdescription(row eventstore.Row, e exported) string {
 	event, err := row.Event()
-	if _, configures := event.Fact.(domain.Configuration); err != nil || v.catalog == nil {
+	if e.Before == nil || e.After == nil || e.Digest != nil && e.Payload == nil {
+		return "it is configuration, and lacks its definition, its before or its after"
+	} else if err != nil || v.catalog == nil {
 		v.catalog = nil
 		return ""
-	} else if !configures || e.Digest != nil && e.Payload == nil {
-		return "it is not configuration with its definition, and has a before or an after"
 	}
 	before, after := v.catalog.Change(event)
 	if !data.Equal(data.Encode(before), e.Before) || !data.Equal(data.Encode(after), e.After) {
