@@ -4,6 +4,7 @@ import (
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/ledger"
+	"github.com/onset-engine/onset/projections/records"
 	"github.com/onset-engine/onset/projections/trail"
 	"github.com/onset-engine/onset/projections/waits"
 )
@@ -17,9 +18,11 @@ func erase(j *Job, order domain.Erasure) error {
 	if _, err := j.awaitOutcomes(trail.Views...); err != nil {
 		return err
 	}
-	var t *trail.Trail
+	t := &trail.Trail{}
 	if err := j.Read(func(s *eventstore.Session) error {
-		t = trail.Follow(s, order.Record, order.Run)
+		if !isOvertaken(s, order) {
+			t = trail.Follow(s, order.Record, order.Run)
+		}
 		return nil
 	}); err != nil {
 		return err
@@ -36,13 +39,21 @@ func erase(j *Job, order domain.Erasure) error {
 			if done == 0 {
 				stop(tx, t)
 			}
-			tx.Blank(j.ID, page)
+			if len(page) > 0 {
+				tx.Blank(j.ID, page)
+			}
 			return j.Advance(j.Progress(int64(done+len(page)), 0, int64(len(t.Payloads)), 0, len(page)), tx.Now), nil
 		}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// isOvertaken reports whether a later erasure of the record has finished, and its
+// suppression been lifted. What the record holds since then is not this task's.
+func isOvertaken(s *eventstore.Session, order domain.Erasure) bool {
+	return !order.DryRun && !order.Record.IsZero() && records.Get(s, order.Record).State != domain.RecordSuppressed
 }
 
 func stop(tx *eventstore.Tx, t *trail.Trail) {

@@ -185,10 +185,7 @@ func (r *Runner) render(d *delivery, w domain.World) {
 // been erased in the meantime.
 func (r *Runner) report(d *delivery, result domain.Result, failure *domain.Failure) error {
 	err := r.whileLeased(d, func() {}, func(tx *eventstore.Tx, w domain.Work) {
-		erasedSince := func(key domain.Key) bool {
-			record := records.Get(tx.Session, key)
-			return record.State == domain.RecordSuppressed && record.Position > d.Job.Lease.Position()
-		}
+		erasedSince := func(key domain.Key) bool { return records.ErasedSince(tx.Session, key, d.Job.Lease.Position()) }
 		switch {
 		case slices.ContainsFunc(d.copies, erasedSince):
 			ledger.Cancel(tx, w.Run, domain.DataErased)

@@ -3,6 +3,8 @@
 package copies
 
 import (
+	"slices"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/onset-engine/onset/domain"
@@ -26,7 +28,7 @@ var Projection = projection{eventstore.Folds("copies", 1, &copies.Shape)}
 
 func (projection) Fold(s *eventstore.Session, e domain.Event) {
 	if f, ok := e.Fact.(interface{ CopiedFrom() []domain.Key }); ok {
-		for _, source := range f.CopiedFrom() {
+		for _, source := range domain.Distinct(slices.Clone(f.CopiedFrom())) {
 			copies.Add(s, row{source, e.Position})
 		}
 	}

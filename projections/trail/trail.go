@@ -8,6 +8,7 @@ import (
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/projections/copies"
+	"github.com/onset-engine/onset/projections/records"
 	"github.com/onset-engine/onset/projections/runs"
 	"github.com/onset-engine/onset/projections/timeline"
 	"github.com/onset-engine/onset/projections/waits"
@@ -33,8 +34,8 @@ type Trail struct {
 func Follow(s *eventstore.Session, record domain.Key, run domain.ID) *Trail {
 	t := &Trail{s: s, index: runs.In(s), visited: map[domain.Position]bool{}}
 	if run.IsZero() {
-		t.sources = []domain.Key{record}
 		t.visit(timeline.Positions(s, record))
+		t.visit(copiesOf(s, record))
 		for _, pair := range waits.Watching(s, []domain.Key{record}) {
 			if wait, _ := waits.Get(s, pair.Owner); wait.Record == record {
 				t.Waits = append(t.Waits, pair.Owner)
@@ -54,8 +55,28 @@ func Follow(s *eventstore.Session, record domain.Key, run domain.ID) *Trail {
 	return t
 }
 
+// copiesOf leaves out what looked a record up once it was suppressed. That found
+// nothing, and may go on for ever. Only a test can still bring its data along.
+func copiesOf(s *eventstore.Session, key domain.Key) []domain.Position {
+	positions, record := copies.Of(s, []domain.Key{key}), records.Get(s, key)
+	if record.State != domain.RecordSuppressed {
+		return positions
+	}
+	n, _ := slices.BinarySearch(positions, record.Position)
+	found := slices.Clone(positions[:n])
+	for some := range slices.Chunk(positions[n:], 5000) {
+		for _, e := range s.Facts(some) {
+			if opened, ok := e.Fact.(*domain.RunOpened); ok && opened.Test && opened.Cause.Record == key {
+				found = append(found, e.Position)
+			}
+		}
+	}
+	return found
+}
+
 // visit takes in events, and with any event of a run the whole run, since its
-// later steps can repeat what an earlier one held.
+// later steps can repeat what an earlier one held. A run that wrote the record
+// had its id and data at hand, so it is taken in too.
 func (t *Trail) visit(positions []domain.Position) {
 	for some := range slices.Chunk(positions, 5000) {
 		var opened []domain.Position
@@ -67,6 +88,10 @@ func (t *Trail) visit(positions []domain.Position) {
 				}
 			case domain.RunFact:
 				opened = append(opened, f.Ref().Run.Position())
+			case *domain.RecordChanged:
+				if t.take(e); f.By != nil {
+					opened = append(opened, f.By.Run.Position())
+				}
 			default:
 				t.take(e)
 			}
@@ -87,15 +112,26 @@ func (t *Trail) visitRuns(opened []domain.Position) {
 			if t.sources = append(t.sources, domain.Key(id)); !refs[i].IsFinished() {
 				t.Unfinished = append(t.Unfinished, id)
 			}
-			if plan.Test && plan.Cause.Record.IsZero() {
-				history = append(history, t.s.Event(plan.Cause.Activity.Position())) // its sample
-			}
-			for _, e := range history {
+			for _, e := range append(history, sampleOf(t.s, plan)...) {
 				t.take(e)
 			}
 		}
 		t.s.Release()
 	}
+}
+
+// sampleOf gives the made-up record that a test run was given, and its prior.
+func sampleOf(s *eventstore.Session, plan domain.Plan) []domain.Event {
+	if !plan.Test {
+		return nil
+	}
+	sample := s.Event(plan.Cause.Activity.Position())
+	if f, ok := sample.Fact.(*domain.TriggerTested); !ok {
+		return nil
+	} else if f.Prior() != 0 {
+		return []domain.Event{s.Event(f.Prior()), sample}
+	}
+	return []domain.Event{sample}
 }
 
 func (t *Trail) take(e domain.Event) {
