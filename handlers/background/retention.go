@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/evaluator"
 	"github.com/onset-engine/onset/projections/configuration"
@@ -19,8 +20,8 @@ const retentionPage = 20_000
 // aged is a payload that is past keeping, unless its record or run still needs it.
 type aged struct {
 	position domain.Position
-	record   domain.Key // for a record's own event
-	run      domain.ID
+	record   domain.Key  // for a record's own event
+	runs     []domain.ID // that it belongs to, or whose sample it is
 }
 
 // expire blanks a page of old payloads. It starts from the beginning each time,
@@ -36,7 +37,7 @@ func expire(j *Job, order domain.Retention) error {
 		end = min(j.ID.Position(), s.Before(s.Now.Add(-order.Shortest())))
 		through = min(j.Cursor+retentionPage, end)
 		events := s.Select(eventstore.WithPayloads, j.Cursor, through)
-		old, examined = expired(s, order, events), len(events)
+		old, examined = withoutGathered(s, expired(s, order, events)), len(events)
 		return nil
 	}); err != nil {
 		return err
@@ -70,21 +71,82 @@ func expired(s *eventstore.Session, r domain.Retention, events []domain.Event) (
 	}
 	facts := byPosition(s, related)
 	for _, e := range events {
-		a, since := aged{position: e.Position, run: runOf(e)}, e.At
-		if f, ok := e.Fact.(*domain.RecordChanged); ok {
-			a.record = f.Record
-		} else if !a.run.IsZero() {
-			since = facts[last[a.run.Position()]].At
+		since := e.At
+		if run := runOf(e); !run.IsZero() {
+			since = facts[last[run.Position()]].At
 		}
-		recordType := ""
-		if f, ok := facts[activityOf(e, opened)].Fact.(*domain.RecordChanged); ok {
-			recordType = f.Of().String()
-		}
-		if _, configures := e.Fact.(domain.Configuration); !configures && r.Expired(recordType, since, s.Now) {
-			old = append(old, a)
+		if _, configures := e.Fact.(domain.Configuration); !configures && r.Expired(typeOf(facts[activityOf(e, opened)]), since, s.Now) {
+			old = append(old, withReaders(s, e))
 		}
 	}
 	return old
+}
+
+// typeOf is empty unless the event holds a record or a sample of one.
+func typeOf(e domain.Event) string {
+	if f, ok := e.Fact.(interface{ Of() data.RecordType }); ok {
+		return f.Of().String()
+	}
+	return ""
+}
+
+// withReaders names the record or the runs that may still need a payload.
+func withReaders(s *eventstore.Session, e domain.Event) aged {
+	a := aged{position: e.Position}
+	switch f := e.Fact.(type) {
+	case *domain.RecordChanged:
+		a.record = f.Record
+	case *domain.RunOpened, domain.RunFact:
+		a.runs = []domain.ID{runOf(e)}
+	case *domain.TriggerTested:
+		a.runs = testRuns(s, e)
+	}
+	return a
+}
+
+// testRuns were opened just after their sample, which follows its prior.
+func testRuns(s *eventstore.Session, sample domain.Event) (ids []domain.ID) {
+	next := s.Event(sample.Position + 1)
+	switch f := next.Fact.(type) {
+	case *domain.TriggerTested:
+		return testRuns(s, next)
+	case *domain.RunOpened:
+		for i := range int64(f.Runs()) {
+			ids = append(ids, domain.NewID(next.Workspace, next.At, next.Position+i))
+		}
+	}
+	return ids
+}
+
+// withoutGathered spares the inputs in open debounce windows. Their runs have
+// ended as debounced, but the window's last run has yet to gather them.
+func withoutGathered(s *eventstore.Session, old []aged) []aged {
+	if len(old) == 0 {
+		return nil
+	}
+	needed := map[domain.Position]bool{}
+	for held := range slices.Chunk(queue.Debouncing(s), 1000) {
+		for _, w := range held {
+			s.WantEvent(w.Run.Position())
+		}
+		for _, w := range held {
+			noteWindow(s, w, needed)
+		}
+		s.Release()
+	}
+	return slices.DeleteFunc(old, func(a aged) bool { return needed[a.position] })
+}
+
+func noteWindow(s *eventstore.Session, w domain.Work, needed map[domain.Position]bool) {
+	opened := func(run domain.ID) *domain.RunOpened { return s.Event(run.Position()).Fact.(*domain.RunOpened) }
+	if !opened(w.Run).Flow.Gathers() {
+		return
+	}
+	for run, entered := w.Run, w.Last; entered != 0; {
+		needed[run.Position()], needed[opened(run).Cause.Activity.Position()] = true, true
+		admission := s.Event(entered).Fact.(interface{ Admitted() *domain.Admission }).Admitted()
+		run, entered = admission.Follows, admission.Earlier
+	}
 }
 
 func runOf(e domain.Event) domain.ID {
@@ -121,7 +183,9 @@ func unneeded(s *eventstore.Session, old []aged) (positions []domain.Position) {
 	var keys []domain.Key
 	for _, a := range old {
 		records.Want(s, a.record)
-		queue.Want(s, a.run)
+		for _, run := range a.runs {
+			queue.Want(s, run)
+		}
 		if !a.record.IsZero() {
 			keys = append(keys, a.record)
 		}
@@ -133,10 +197,14 @@ func unneeded(s *eventstore.Session, old []aged) (positions []domain.Position) {
 	for _, pair := range waits.Watching(s, keys) {
 		busy[pair.Target] = true
 	}
+	isUnfinished := func(run domain.ID) bool {
+		_, unfinished := queue.Get(s, run)
+		return unfinished
+	}
 	for _, a := range old {
 		record := records.Get(s, a.record)
 		current := record.State == domain.RecordLive && record.Position == a.position
-		if _, unfinished := queue.Get(s, a.run); !unfinished && !current && (a.record.IsZero() || !busy[a.record]) && record.Position <= evaluated {
+		if !slices.ContainsFunc(a.runs, isUnfinished) && !current && (a.record.IsZero() || !busy[a.record]) && record.Position <= evaluated {
 			positions = append(positions, a.position)
 		}
 	}

@@ -110,6 +110,17 @@ func Busy(s *eventstore.Session, records []domain.Key) [][16]byte {
 	return busy
 }
 
+// Debouncing reads the last run of each debounce window that is open, in no order.
+func Debouncing(s *eventstore.Session) []domain.Work {
+	runs := where(s, `lane = $2 AND lane <> '' AND hold = $3`, domain.EngineLane, domain.Debounced)
+	for _, w := range youngIn(s).runs {
+		if w.Hold == domain.Debounced {
+			runs = append(runs, *w)
+		}
+	}
+	return runs
+}
+
 func where(s *eventstore.Session, rest string, args ...any) []domain.Work {
 	found := work.In(s).Where(rest, args...)
 	runs := make([]domain.Work, len(found))
