@@ -56,11 +56,7 @@ type Engine struct {
 // New starts a node on an empty database. It may reach loopback, unless an option says otherwise.
 func New(t *testing.T, options ...func(*Engine)) *Engine {
 	t.Helper()
-	e := &Engine{Client: Client{T: t, Key: OwnerKey}, Clock: &Clock{}, Errors: &ErrorLog{}}
-	e.Config = engine.Config{
-		DatabaseURL: pgtest.Database(t), SecretKey: "a secret key for tests", OwnerKey: OwnerKey, Version: "test",
-		AllowNetwork: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}, Clock: e.Clock, Log: slog.New(e.Errors),
-	}
+	e := On(t, pgtest.Database(t))
 	for _, option := range options {
 		option(e)
 	}
@@ -72,6 +68,16 @@ func New(t *testing.T, options ...func(*Engine)) *Engine {
 		e.Stop()
 		require.Empty(t, e.Errors.Take(), "errors were logged")
 	})
+	return e
+}
+
+// On prepares a node on a database, for a caller that starts, checks and stops it itself.
+func On(t require.TestingT, databaseURL string) *Engine {
+	e := &Engine{Client: Client{T: t, Key: OwnerKey}, Clock: &Clock{}, Errors: &ErrorLog{}}
+	e.Config = engine.Config{
+		DatabaseURL: databaseURL, SecretKey: "a secret key for tests", OwnerKey: OwnerKey, Version: "test",
+		AllowNetwork: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}, Clock: e.Clock, Log: slog.New(e.Errors),
+	}
 	return e
 }
 

@@ -1,0 +1,60 @@
+package enginetest
+
+import (
+	"context"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
+
+	"github.com/onset-engine/onset/cmd/onset/engine"
+	"github.com/onset-engine/onset/handlers/audit"
+	"github.com/onset-engine/onset/projections"
+)
+
+// SQL runs statements behind the node's back.
+func (e *Engine) SQL(statements string) {
+	ctx := context.Background()
+	conn, err := pgx.Connect(ctx, e.Config.DatabaseURL)
+	require.NoError(e.T, err)
+	defer conn.Close(ctx)
+	_, err = conn.Exec(ctx, statements)
+	require.NoError(e.T, err)
+}
+
+// emptyDerived asks the database for its tables, so that none can be forgotten.
+const emptyDerived = `
+DO $$
+DECLARE name text;
+BEGIN
+    FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = 'onset' AND tablename NOT IN ('events', 'secrets', 'migrations') LOOP
+        EXECUTE format('DELETE FROM onset.%I', name);
+    END LOOP;
+END $$`
+
+// EmptyDerivedTables stops the node, and leaves only the log and the secrets.
+func (e *Engine) EmptyDerivedTables() {
+	e.Stop()
+	e.SQL(emptyDerived)
+}
+
+// RebuildStopped rebuilds all projections of all workspaces on the database alone.
+func (e *Engine) RebuildStopped() {
+	ctx := context.Background()
+	store, err := engine.OpenStore(ctx, e.Config.DatabaseURL, e.Clock, e.Config.Log)
+	require.NoError(e.T, err)
+	defer store.Close()
+	workspaces, err := store.Workspaces(ctx)
+	require.NoError(e.T, err)
+	for _, workspace := range workspaces {
+		_, err := projections.Rebuild(ctx, store, projections.Job{Workspace: workspace, Repair: true})
+		require.NoError(e.T, err)
+	}
+}
+
+// VerifyChain requires an export of the whole log, with its payloads, to lead to the head.
+func (c Client) VerifyChain() {
+	head := c.Get("/v1/audit/head").Text("hash")
+	_, err := audit.Verify(strings.NewReader(c.Get("/v1/audit/export?payloads=true").Body), head)
+	require.NoError(c.T, err)
+}
