@@ -31,7 +31,7 @@ func Chores(store *eventstore.Store, catalogs *configuration.Cache) agenda.Loop 
 	c := &chores{store: store, catalogs: catalogs, next: map[domain.WorkspaceID]time.Time{}}
 	store.Watch(func(workspace domain.WorkspaceID, events []domain.Event, _ bool) {
 		if slices.ContainsFunc(events, changesCalendar) {
-			c.plan(workspace, time.Time{})
+			c.forget(workspace)
 		}
 	})
 	turns := make(chan struct{}, 2)
@@ -43,17 +43,29 @@ func Chores(store *eventstore.Store, catalogs *configuration.Cache) agenda.Loop 
 }
 
 func changesCalendar(e domain.Event) bool {
-	switch e.Fact.(type) {
-	case *domain.WorkspaceChanged, *domain.RecordTypeSaved:
-		return true
-	}
-	return false
+	_, configures := e.Fact.(domain.Configuration)
+	return configures
 }
 
-func (c *chores) plan(workspace domain.WorkspaceID, at time.Time) {
+func (c *chores) forget(workspace domain.WorkspaceID) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.next[workspace] = at
+	delete(c.next, workspace)
+}
+
+// look begins a look at the calendar. The plan that comes of it is dropped if the
+// configuration has changed meanwhile.
+func (c *chores) look(workspace domain.WorkspaceID) (plan func(time.Time)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.next[workspace] = time.Time{}
+	return func(at time.Time) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if _, current := c.next[workspace]; current {
+			c.next[workspace] = at
+		}
+	}
 }
 
 func (c *chores) find(ctx context.Context) (due []agenda.Due[domain.WorkspaceID], _ error) {
@@ -69,6 +81,7 @@ func (c *chores) find(ctx context.Context) (due []agenda.Due[domain.WorkspaceID]
 func (c *chores) begin(ctx context.Context, workspace domain.WorkspaceID) error {
 	var due []domain.Chore
 	var next time.Time
+	plan := c.look(workspace)
 	err := c.store.Read(ctx, workspace, func(s *eventstore.Session) error {
 		next = s.Now.Add(reconsider)
 		c.catalogs.Latest(s, func(catalog *domain.Catalog) { due = catalog.Chores(s.Now) })
@@ -91,7 +104,7 @@ func (c *chores) begin(ctx context.Context, workspace domain.WorkspaceID) error 
 		}})
 	}
 	if err == nil {
-		c.plan(workspace, next)
+		plan(next)
 	}
 	return err
 }
