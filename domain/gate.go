@@ -80,10 +80,11 @@ func (a *Admission) Status() (Outcome, Reason) {
 // Candidate is a run that asks to start.
 type Candidate struct {
 	Run   ID
-	At    Position // of the event that will admit it
-	Size  int32    // of its input
-	Lane  Lane     // of its step
-	After Reason   // the hold that it comes from, if any
+	At    Position  // of the event that will admit it
+	Size  int32     // of its input
+	Lane  Lane      // of its step
+	After Reason    // the hold that it comes from, if any
+	Due   time.Time // when that hold was to end
 	Flow  *Flow
 }
 
@@ -103,9 +104,11 @@ func (c Candidate) Admit(gates Gates, now time.Time) (a Admission) {
 			return c.debounce(gates(c.Flow.DebounceKey), now)
 		}
 		fallthrough
-	case Debounced:
-		a.Gates = c.Flow.Leave(Work{Run: c.Run, Hold: c.After}, gates)
-		if c.Flow.Throttle != nil && !a.throttle(c.Flow.Throttle, gates(c.Flow.ThrottleKey), now) {
+	case Debounced, Throttled:
+		if c.After == Debounced {
+			a.Gates = c.Flow.Leave(Work{Run: c.Run, Hold: c.After}, gates)
+		}
+		if c.mustBook(now) && !a.throttle(c.Flow.Throttle, gates(c.Flow.ThrottleKey), now) {
 			return a
 		}
 		fallthrough
@@ -116,6 +119,14 @@ func (c Candidate) Admit(gates Gates, now time.Time) (a Admission) {
 	}
 	a.Lane = c.Lane
 	return a
+}
+
+// mustBook reports whether the run needs a place in a throttle's window. One that
+// downtime has kept beyond its window books again, or all would start at once.
+func (c Candidate) mustBook(now time.Time) bool {
+	const ordinaryDelay = 5 * time.Second
+	t := c.Flow.Throttle
+	return t != nil && (c.After != Throttled || now.Sub(c.Due) >= max(time.Duration(t.Period), ordinaryDelay))
 }
 
 func (c Candidate) debounce(g Gate, now time.Time) Admission {
@@ -216,13 +227,3 @@ func (f *RunAdmitted) Type() string {
 }
 
 func (f *RunAdmitted) advance(w *Work, e Event) { f.place(w, e) }
-
-// RunGathered has the inputs of a debounce window as its payload, which is the
-// run's input from then on.
-type RunGathered struct {
-	RunRef
-	Copied
-}
-
-func (*RunGathered) Type() string             { return "run.gathered" }
-func (*RunGathered) advance(w *Work, e Event) { w.Input, w.Size = e.Position, e.Size }

@@ -138,6 +138,14 @@ func (w Write) Decide(stored Record, last data.JSON, t *DeclaredType, h Hasher, 
 	return change, Draft{f, recordPayload(w.Ref.ID, next)}, nil
 }
 
+// Leaves gives the data that the write would leave of a record's, or nil.
+func (w Write) Leaves(current data.JSON) data.JSON {
+	if w.Mode == Merge {
+		return data.Merge(current, w.Data)
+	}
+	return w.Data
+}
+
 func recordPayload(id string, record data.JSON) data.JSON {
 	payload := data.AppendText(append(make([]byte, 0, len(record)+len(id)+len(`{"id":"","data":}`)), `{"id":`...), id)
 	return append(append(append(payload, `,"data":`...), record...), '}')

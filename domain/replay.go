@@ -60,7 +60,7 @@ func (a Activity) Request(trigger string, origin Origin, force bool, task ID) Dr
 // ReplayChoice says which activities a bulk replay takes.
 type ReplayChoice struct {
 	Period
-	Outcomes      []Outcome `json:"outcomes,omitempty" doc:"Latest timeline statuses, and not_selected; default: all but executed, requeued and held"`
+	Outcomes      []Outcome `json:"outcomes,omitempty" doc:"Latest timeline statuses, and not_selected; default: all that never ran and does not wait"`
 	IncludeSilent bool      `json:"include_silent,omitzero" doc:"Also activities written with ?triggers=off"`
 	Force         bool      `json:"force,omitzero" doc:"Pass the trigger's unique key"`
 	DryRun        bool      `json:"dry_run,omitzero"`
@@ -92,11 +92,13 @@ func (c ReplayChoice) Check() error {
 	return c.Period.Check()
 }
 
-// Takes reports whether an activity with this latest outcome is chosen.
-func (c ReplayChoice) Takes(a Activity, latest Outcome) bool {
-	outcomes := c.Outcomes
-	if outcomes == nil {
-		outcomes = didNotRun
+// Takes reports whether an activity is chosen. By default none is that ever ran.
+func (c ReplayChoice) Takes(a Activity, s Standing) bool {
+	switch {
+	case a.Silent && !c.IncludeSilent:
+		return false
+	case c.Outcomes == nil:
+		return !s.Ran() && slices.Contains(didNotRun, s.Latest)
 	}
-	return (c.IncludeSilent || !a.Silent) && slices.Contains(outcomes, latest)
+	return slices.Contains(c.Outcomes, s.Latest)
 }

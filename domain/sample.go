@@ -42,19 +42,30 @@ func (s Sample) Activity(of data.RecordType, h Hasher, now time.Time) (a Activit
 	return a, ref.Check()
 }
 
-// Tested stores the sample, for a test run to read as its record.
-func (a Activity) Tested(t *Trigger) Draft {
-	return Draft{&TriggerTested{t.Name, t.Workflow, a.Connection, a.RecordType, Copied{[]Key{a.Record}}}, a.Payload}
+// Tested stores the sample after a position, for a test run to read: its prior,
+// if it has one, and then its record.
+func (a Activity) Tested(t *Trigger, after Position) []Draft {
+	f := TriggerTested{Trigger: t.Name, Workflow: t.Workflow, Connection: a.Connection, RecordType: a.RecordType, Copied: Copied{[]Key{a.Record}}}
+	if a.Before == nil {
+		return []Draft{{&f, a.Payload}}
+	}
+	prior := f
+	f.Before = after + 1
+	return []Draft{{&prior, recordPayload(RecordRef(a.Event).ID, a.Before)}, {&f, a.Payload}}
 }
 
 // TriggerTested holds a sample in the payload that a record's event would have.
 type TriggerTested struct {
-	Trigger    string `json:"trigger"`
-	Workflow   string `json:"workflow"`
-	Connection string `json:"connection"`
-	RecordType string `json:"type"`
+	Trigger    string   `json:"trigger"`
+	Workflow   string   `json:"workflow"`
+	Connection string   `json:"connection"`
+	RecordType string   `json:"type"`
+	Before     Position `json:"prior,omitzero"`
 	Copied
 }
+
+// Prior is the position of the sample's prior, or zero.
+func (f *TriggerTested) Prior() Position { return f.Before }
 
 func (*TriggerTested) Type() string { return "trigger.tested" }
 

@@ -51,10 +51,11 @@ type History struct {
 	sweeps   []SweepCovered
 }
 
-// Histories gives those of the enabled triggers that watch records.
+// Histories gives those of the enabled triggers that watch records. One whose
+// workflow is paused is left to a later sweep, as a skip would be final.
 func (c *Catalog) Histories() (histories []History) {
 	for _, t := range c.Triggers {
-		if !t.Enabled || !t.watchesRecords() || c.Workflows[t.Workflow] == nil {
+		if !t.Enabled || !t.watchesRecords() || c.Workflows[t.Workflow] == nil || c.Workflows[t.Workflow].Paused {
 			continue
 		}
 		if w, err := t.Watcher(); err == nil {
@@ -65,10 +66,11 @@ func (c *Catalog) Histories() (histories []History) {
 	return histories
 }
 
-// Sweeps reports whether a sweep evaluates the activity, given its latest
-// outcome. The caller has checked that the trigger watches it.
-func (h History) Sweeps(a Activity, latest Outcome) bool {
-	if a.Silent || h.workflow.PausedAt(a.Event.Position) {
+// Sweeps reports whether a sweep evaluates the activity, given what has come of
+// it. The caller has checked that the trigger watches it.
+func (h History) Sweeps(a Activity, standing Standing) bool {
+	latest := standing.Latest
+	if a.Silent || standing.Ran() || h.workflow.PausedAt(a.Event.Position) {
 		return false
 	}
 	if then := h.Trigger.At(a.Event.Position); then != nil {
@@ -81,7 +83,7 @@ func (h History) Sweeps(a Activity, latest Outcome) bool {
 // trigger's `when`. That stores nothing when it says no, and is still final.
 func (h History) judged(s SweepCovered, a Activity) bool {
 	then := h.Trigger.At(s.Task.Position())
-	if then == nil || !then.Enabled || a.Event.Position > s.Task.Position() || !s.Covers(a.When()) {
+	if then == nil || !then.Enabled || h.workflow.PausedAt(s.Task.Position()) || a.Event.Position > s.Task.Position() || !s.Covers(a.When()) {
 		return false
 	}
 	w, err := then.Watcher()

@@ -84,7 +84,7 @@ func (w Watcher) Judge(h Hearing) Verdict {
 	scope.Record = h.Record
 	discards, discardErr := h.test("discard_if", w.discard, scope)
 	stopped := discards || discardErr != nil
-	if !stopped || h.Lookups.misses > 0 {
+	if !stopped || h.Lookups.misses+scope.Unnamed > 0 {
 		waits, err := h.test("requeue_if", w.requeue, scope)
 		if waits {
 			return w.wait(h, scope)

@@ -58,8 +58,10 @@ func (c *Call) Backtest(name string, b Backtest) (BacktestReport, error) {
 	run := &backtest{Backtest: b, hasher: c.hasher(), used: map[domain.Key]bool{}, sampled: map[string]int{}}
 	var after, end domain.Position
 	_, err := ask(c, func(s *eventstore.Session) (_ struct{}, err error) {
-		after, end, run.types = records.Start(s, b.Period), s.Position, configuration.Types(s, s.Position)
-		return struct{}{}, cmp.Or(b.Check(), run.choose(s, name))
+		if err = cmp.Or(b.Check(), run.choose(s, name)); err == nil {
+			after, end, run.types = records.Start(s, run.span()), s.Position, configuration.Types(s, s.Position)
+		}
+		return struct{}{}, err
 	}, timeline.Projection.Name())
 	for err == nil && after < end {
 		err = c.service.store.Read(c.ctx, c.Workspace, func(s *eventstore.Session) error {
@@ -124,19 +126,34 @@ func candidate(catalog *domain.Catalog, name string, d domain.TriggerDefinition,
 	return catalog.Candidate(name, rule, now)
 }
 
-func (b *backtest) page(s *eventstore.Session, after, end domain.Position) domain.Position {
-	page, through := records.History(s, b.Period, after, end)
-	decisions := timeline.Decisions(s, after, through, b.watcher.Name)
-	latest, requeued := timeline.LatestOf(decisions), map[domain.Position]bool{}
-	for _, d := range decisions {
-		requeued[d.Activity] = requeued[d.Activity] || d.Outcome == domain.OutcomeRequeued
+// span is what must be judged: with a unique key also the time before the
+// period, in which keys were used up.
+func (b *backtest) span() domain.Period {
+	if b.watcher.UniqueKey != "" {
+		return domain.Period{To: b.To}
 	}
+	return b.Period
+}
+
+// retrial is an activity as the trigger under test judges it, and as it really went.
+type retrial struct {
+	domain.Activity
+	verdict domain.Verdict
+	actual  domain.Standing
+	inTime  bool // it would wait, and have fired by when it really did
+}
+
+func (b *backtest) page(s *eventstore.Session, after, end domain.Position) domain.Position {
+	page, through := records.History(s, b.span(), after, end)
+	latest := timeline.LatestOf(timeline.Decisions(s, after, through, b.watcher.Name))
 	page = slices.DeleteFunc(page, func(a domain.Activity) bool { return b.watcher.Mismatch(a) != "" && latest[a.Position] == nil })
 	filled, past := records.Fill(s, page, func(domain.Activity) bool { return b.watcher.ReadsPrior() }), world.In(s)
-	verdicts := make([]domain.Verdict, len(filled))
-	n := past.Settle(len(filled), time.Second, func(i int) { verdicts[i] = b.judge(filled[i], past) })
-	for i, a := range filled[:n] {
-		b.count(a, verdicts[i], latest.Of(a.Position, b.watcher.Name), requeued[a.Position])
+	retrials := make([]retrial, len(filled))
+	n := past.Settle(len(filled), time.Second, func(i int) {
+		retrials[i] = b.retry(filled[i], latest.Of(filled[i].Position, b.watcher.Name), past)
+	})
+	for _, r := range retrials[:n] {
+		b.count(r)
 	}
 	if n < len(page) {
 		return page[n].Position - 1
@@ -144,42 +161,74 @@ func (b *backtest) page(s *eventstore.Session, after, end domain.Position) domai
 	return through
 }
 
-// judge keeps only the number of the runs, as a page of fan-outs would not fit.
-func (b *backtest) judge(a domain.Activity, past *world.World) domain.Verdict {
+func (b *backtest) retry(a domain.Activity, actual domain.Standing, past *world.World) retrial {
+	r := retrial{Activity: a, actual: actual, verdict: domain.Verdict{Outcome: domain.OutcomeNone}}
 	if b.watcher.Mismatch(a) != "" || !b.watcher.CanJudge(a) || !b.watcher.Fires(a) {
-		return domain.Verdict{Outcome: domain.OutcomeNone}
+		return r
 	}
-	lookups := &domain.Lookups{World: past.AsOf(a.Position), Hasher: b.hasher, Types: b.types}
-	return b.watcher.Judge(domain.Hearing{Activity: a, Record: a.Data(), Now: a.At, Lookups: lookups}).Summary()
+	if r.verdict = b.judge(a, a.Data(), past.AsOf(a.Position)); r.verdict.Outcome == domain.OutcomeRequeued && actual.Ran() {
+		then, record := past.AsOf(actual.At), a.Data()
+		if current := then.Record(a.Record); current != nil && a.Change != domain.Deleted {
+			record = current
+		}
+		r.inTime = b.judge(a, record, then).Count > 0
+	}
+	return r
 }
 
-func (b *backtest) count(a domain.Activity, v domain.Verdict, actual domain.Outcome, waited bool) {
+// judge keeps only the number of the runs, as a page of fan-outs would not fit.
+func (b *backtest) judge(a domain.Activity, record data.JSON, then domain.World) domain.Verdict {
+	lookups := &domain.Lookups{World: then, Hasher: b.hasher, Types: b.types}
+	return b.watcher.Judge(domain.Hearing{Activity: a, Record: record, Now: a.At, Lookups: lookups}).Summary()
+}
+
+func (b *backtest) count(r retrial) {
+	leftOut := r.Silent && !b.IncludeSilent
+	if !leftOut {
+		r.verdict = b.useKey(r.verdict)
+	}
 	switch {
-	case a.Silent && !b.IncludeSilent:
+	case !b.Covers(r.When()):
+	case leftOut:
 		b.Silent++
-		return
-	case !b.watcher.CanJudge(a):
+	case !b.watcher.CanJudge(r.Activity):
 		b.Erased++
-		return
-	case b.used[v.Unique] && v.Outcome == domain.OutcomeExecuted:
-		v = domain.Verdict{Outcome: domain.OutcomeSkipped, Reason: domain.DuplicateKey}
-	case v.Count > 0 && !v.Unique.IsZero():
+	default:
+		if b.watcher.Mismatch(r.Activity) == "" {
+			b.tally(r.verdict)
+		}
+		b.sample(r, b.compare(r))
+	}
+}
+
+func (b *backtest) useKey(v domain.Verdict) domain.Verdict {
+	if b.used[v.Unique] && v.Outcome == domain.OutcomeExecuted {
+		return domain.Verdict{Outcome: domain.OutcomeSkipped, Reason: domain.DuplicateKey}
+	} else if v.Count > 0 && !v.Unique.IsZero() {
 		b.used[v.Unique] = true
 	}
-	if b.watcher.Mismatch(a) == "" {
-		b.tally(v)
+	return v
+}
+
+func (b *backtest) compare(r retrial) (change string) {
+	switch fires := r.verdict.Count > 0 || r.inTime; {
+	case fires && !r.actual.Ran():
+		b.Gained++
+		return "gained"
+	case !fires && r.actual.Ran():
+		b.Lost++
+		return "lost"
 	}
-	sample := BacktestSample{a.ID(), data.Reference{}, a.When(), v.Outcome, cmp.Or(v.Message, v.Clause, string(v.Reason)), v.Count, actual, ""}
-	fired := actual == domain.OutcomeExecuted || actual == domain.OutcomeHeld
-	if fires := v.Outcome == domain.OutcomeExecuted; fires && !fired {
-		b.Gained, sample.Change = b.Gained+1, "gained"
-	} else if !fires && fired && (v.Outcome != domain.OutcomeRequeued || !waited) {
-		b.Lost, sample.Change = b.Lost+1, "lost"
-	}
-	if kind := cmp.Or(sample.Change, string(v.Outcome)); b.sampled[kind] < samplesOfEach {
+	return ""
+}
+
+func (b *backtest) sample(r retrial, change string) {
+	v := r.verdict
+	if kind := cmp.Or(change, string(v.Outcome)); b.sampled[kind] < samplesOfEach {
 		b.sampled[kind]++
-		sample.Record = domain.RecordRef(a.Event)
-		b.Samples = append(b.Samples, sample)
+		b.Samples = append(b.Samples, BacktestSample{
+			r.ID(), domain.RecordRef(r.Event), r.When(), v.Outcome, cmp.Or(v.Message, v.Clause, string(v.Reason)), v.Count, r.actual.Latest, change,
+		})
 	}
 }
 

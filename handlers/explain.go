@@ -72,13 +72,15 @@ func (in *inquiry) explain() (Explanation, error) {
 }
 
 // stored reads the entries, and finds the last evaluation and the last entry
-// that no replay led to.
+// that no replay led to. Of a fan-out that has a run left, no skip is the last.
 func (in *inquiry) stored() (judged domain.Event, last *timeline.Entry) {
 	var positions []domain.Position
 	for _, d := range timeline.Decisions(in.s, in.activity.Position-1, in.activity.Position, in.trigger) {
 		positions = append(positions, d.Position)
 	}
 	in.Entries, _ = timeline.EntriesAt(in.s, positions)
+	var kept *timeline.Entry
+	runs := 0
 	for _, entry := range in.Entries {
 		e := in.s.Event(entry.Position)
 		if entry.Label != nil {
@@ -87,7 +89,12 @@ func (in *inquiry) stored() (judged domain.Event, last *timeline.Entry) {
 		if _, _, judges := domain.Judgement(e.Fact); judges {
 			judged = e
 		}
-		last = &entry
+		if last, runs = &entry, runs+domain.RunsAdded(e.Fact); entry.Status != domain.OutcomeSkipped {
+			kept = last
+		}
+	}
+	if runs > 0 && (last.Reason == nil || *last.Reason != string(domain.Debounced)) {
+		return judged, kept
 	}
 	return judged, last
 }

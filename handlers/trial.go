@@ -1,7 +1,7 @@
 package handlers
 
 import (
-	"slices"
+	"time"
 
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/data"
@@ -29,6 +29,7 @@ type TrialReport struct {
 	Reason string         `json:"reason"`
 	Checks []domain.Check `json:"checks"`
 	Inputs []data.JSON    `json:"inputs" doc:"One for each run that it would start"`
+	Slot   time.Time      `json:"slot,omitzero" doc:"The slot that a schedule's test stands for"`
 	Runs   []domain.ID    `json:"runs" doc:"The test runs, in mode run"`
 }
 
@@ -67,6 +68,10 @@ func (c *Call) try(s *eventstore.Session, name string, request Trial) (_ *trial,
 	if t.trigger, err = candidate(catalog, name, definition, request.Trigger, s.Now); err != nil {
 		return nil, err
 	}
+	if schedule, err := t.trigger.Schedule(); err == nil {
+		t.tick(schedule, s.Now)
+		return t, nil
+	}
 	w, err := t.trigger.Watcher()
 	if err == nil {
 		t.activity, err = request.subject(s, w, c.hasher())
@@ -75,6 +80,15 @@ func (c *Call) try(s *eventstore.Session, name string, request Trial) (_ *trial,
 		t.judge(s, w, c.hasher())
 	}
 	return t, err
+}
+
+// tick simulates the schedule's next slot.
+func (t *trial) tick(s domain.Schedule, now time.Time) {
+	t.Slot = s.Next(now)
+	t.Checks = []domain.Check{domain.Passes("schedule", !t.Slot.IsZero(), domain.ScheduleEnded, "%s", s.Words())}
+	if t.Fired, t.Reason = !t.Slot.IsZero(), string(domain.ScheduleEnded); t.Fired {
+		t.Reason, t.Inputs = string(domain.OutcomeExecuted), []data.JSON{s.Input()}
+	}
 }
 
 func (r Trial) subject(s *eventstore.Session, w domain.Watcher, h domain.Hasher) (a domain.Activity, err error) {
@@ -112,7 +126,21 @@ func (t *trial) judge(s *eventstore.Session, w domain.Watcher, h domain.Hasher) 
 		}
 		t.Inputs = append(t.Inputs, run.Input)
 	}
-	t.Fired, t.Reason, t.copies = len(v.Runs) > 0, string(v.Outcome), v.Read
+	t.Fired, t.Reason, t.copies = len(v.Runs) > 0, string(v.Outcome), domain.Distinct(append(v.Read, t.activity.Record))
+}
+
+// cause stores a sample, for the test runs to read as their record.
+func (t *trial) cause(tx *eventstore.Tx) domain.Cause {
+	if t.activity.RecordChanged == nil {
+		return domain.Cause{Kind: "test", Slot: t.Slot}
+	}
+	cause := t.activity.Cause("")
+	if cause.Kind = "test"; t.activity.Position == 0 {
+		for _, d := range t.activity.Tested(t.trigger, tx.Position) {
+			cause.Activity, cause.Record = tx.Emit(d).ID(), domain.Key{}
+		}
+	}
+	return cause
 }
 
 // run opens test runs of the workflow's draft, which no flow control binds.
@@ -129,11 +157,7 @@ func (t *trial) run(tx *eventstore.Tx, catalog *domain.Catalog) (runs []domain.I
 	} else if !catalog.Settings.Enabled {
 		return nil, domain.WorkspaceDisabled.Refusal()
 	}
-	cause := t.activity.Cause("")
-	if cause.Kind = "test"; t.activity.Position == 0 {
-		cause.Activity, cause.Record = tx.Emit(t.activity.Tested(t.trigger)).ID(), domain.Key{}
-	}
-	f := ledger.Firing{Plan: t.trigger.Plan(cause), Copies: domain.Distinct(append(slices.Clone(t.copies), t.activity.Record))}
+	f := ledger.Firing{Plan: t.trigger.Plan(t.cause(tx)), Copies: t.copies}
 	f.Plan.Test, f.Plan.Definition = true, w.Draft.Position
 	for i, input := range t.Inputs {
 		f.Runs, runs = append(f.Runs, domain.PlannedRun{Input: input}), append(runs, domain.NewID(tx.Workspace, tx.Now, tx.Position+1+int64(i)))

@@ -48,7 +48,7 @@ func withReference(recordType, id, otherwise ref.Val, f func(data.Reference) ref
 	if err != nil {
 		return types.WrapErr(err)
 	}
-	if id == types.NullValue || id == types.String("") {
+	if namesNothing(id) {
 		return otherwise
 	}
 	encoded, err := appendJSON(nil, id)
@@ -62,11 +62,16 @@ func withReference(recordType, id, otherwise ref.Val, f func(data.Reference) ref
 	return f(data.Reference{RecordType: t, ID: text})
 }
 
+func namesNothing(id ref.Val) bool { return id == types.NullValue || id == types.String("") }
+
 func reference(recordType, id ref.Val) ref.Val {
 	return withReference(recordType, id, types.NullValue, referenceValue)
 }
 
 func lookupID(s *Scope, args []ref.Val) ref.Val {
+	if namesNothing(args[1]) {
+		s.Unnamed++
+	}
 	return withReference(args[0], args[1], types.NullValue, func(r data.Reference) ref.Val {
 		record, err := s.Source.Lookup(r)
 		if err != nil {
@@ -78,6 +83,7 @@ func lookupID(s *Scope, args []ref.Val) ref.Val {
 
 func lookupReference(s *Scope, args []ref.Val) ref.Val {
 	if args[0] == types.NullValue {
+		s.Unnamed++
 		return types.NullValue
 	}
 	connection, first := index(args[0], types.String("connection")).(types.String)

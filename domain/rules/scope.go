@@ -20,6 +20,8 @@ type Scope struct {
 	Secrets       map[string]string
 	Revealed      []string // what templates made from secrets, for redaction
 
+	Unnamed int // counts the lookups that had no id to look for
+
 	opened [4]ref.Val
 }
 

@@ -77,7 +77,7 @@ func enter(tx *eventstore.Tx, plan *domain.Plan, w domain.Work) domain.Admission
 
 func admission(tx *eventstore.Tx, plan *domain.Plan, w domain.Work) domain.Admission {
 	step := configuration.Current(tx.Session).Version(plan.Definition).Step(w.Step)
-	candidate := domain.Candidate{Run: w.Run, At: tx.Position + 1, Size: w.Size, Lane: step.FirstLane(), After: w.Hold, Flow: plan.Flow}
+	candidate := domain.Candidate{Run: w.Run, At: tx.Position + 1, Size: w.Size, Lane: step.FirstLane(), After: w.Hold, Due: w.Due, Flow: plan.Flow}
 	return candidate.Admit(queue.Gates(tx.Session), tx.Now)
 }
 

@@ -56,8 +56,8 @@ func (j *Job) fill(s *eventstore.Session) {
 	if j.record = records.Data(s, j.Work.Record); j.Plan.Cause.Change == domain.Deleted || j.Plan.Test {
 		j.record = domain.RecordData(j.activity)
 	}
-	if a, ok := domain.ActivityOf(j.activity); ok && j.Step().Uses.Prior {
-		j.prior = domain.RecordData(s.Event(a.Prior()))
+	if f, ok := j.activity.Fact.(interface{ Prior() domain.Position }); ok && j.Step().Uses.Prior {
+		j.prior = domain.RecordData(s.Event(f.Prior()))
 	}
 	if j.Done != 0 {
 		j.steps = earlierSteps(s, j.Done)
@@ -125,16 +125,19 @@ func Stop(tx *eventstore.Tx, j *Job) bool {
 	switch {
 	case record.State == domain.RecordSuppressed, j.input.Payload == nil && (j.input.Blanked || j.activity.Payload == nil):
 		return Cancel(tx, j.Run, domain.DataErased)
-	case j.Plan.Recheck != 0 && !j.Started() && record.Position != j.activity.Position && !stillHolds(tx, j):
+	case j.Plan.Recheck != 0 && !j.Started() && record.Position != j.activity.Position && !j.Plan.Flow.Gathers() &&
+		!StillHolds(tx.Session, configuration.Current(tx.Session), j.Plan):
 		Record(tx, j.Work, j.Finish(domain.Skipped, domain.ConditionsOutdated, domain.Result{}))
 		return true
 	}
 	return false
 }
 
-func stillHolds(tx *eventstore.Tx, j *Job) bool {
-	w, err := configuration.Current(tx.Session).FiredBy(j.Plan).Watcher()
-	return err != nil || w.StillHolds(records.Data(tx.Session, j.Work.Record))
+// StillHolds checks a run's conditions again on its record as it is now. The
+// firings of a window that gathers are each checked when it closes.
+func StillHolds(s *eventstore.Session, c *domain.Catalog, plan *domain.Plan) bool {
+	w, err := c.FiredBy(plan).Watcher()
+	return err != nil || w.StillHolds(records.Data(s, plan.Cause.Record))
 }
 
 // Claimed is what a claim got.

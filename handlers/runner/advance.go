@@ -3,7 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
-	"maps"
+
 	"slices"
 	"time"
 
@@ -35,7 +35,7 @@ type turn struct {
 	secrets map[string]string
 	jobs    []ledger.Job
 	moves   []move
-	written map[domain.Key]bool // by this turn's record steps
+	writes  map[domain.ID]plannedWrite // by run
 }
 
 func (r *Runner) advance(ctx context.Context, key ledger.LaneKey) (wait time.Duration, _ error) {
@@ -73,21 +73,29 @@ func (t *turn) plan(s *eventstore.Session, due []domain.Work) {
 		t.jobs = t.jobs[:max(first, 1)]
 	}
 	t.s, t.world, t.secrets, t.moves = s, world.In(s), t.Runner.secrets(s, t.jobs), make([]move, len(t.jobs))
-	t.written = map[domain.Key]bool{}
-	if len(t.jobs) == 1 {
-		t.moves[0] = t.next(&t.jobs[0])
-		return
+	t.writes = map[domain.ID]plannedWrite{}
+	workOut := func(i int) {
+		delete(t.writes, t.jobs[i].Run)
+		t.moves[i] = t.next(&t.jobs[i], t.world.AsOf(world.Now))
 	}
-	t.moves = t.moves[:t.world.Settle(len(t.jobs), turnTime, func(i int) { t.moves[i] = t.next(&t.jobs[i]) })]
+	if len(t.jobs) == 1 {
+		workOut(0)
+	} else {
+		t.moves = t.moves[:t.world.Settle(len(t.jobs), turnTime, workOut)]
+	}
+	t.chainWrites()
 }
 
-func (t *turn) next(j *ledger.Job) move {
+func (t *turn) next(j *ledger.Job, w domain.World) move {
 	if j.Hold != "" {
 		return t.release(j)
 	}
-	lookups := t.lookups(t.s.Workspace, t.world.AsOf(world.Now), t.types)
+	lookups := t.lookups(t.s.Workspace, w, t.types)
 	scope := j.Scope(t.s.Now, lookups)
 	scope.Secrets = t.secrets
+	if f, ok := w.(foresight); ok && f.key == j.Record && j.Plan.Cause.Change != domain.Deleted {
+		scope.Record = f.record
+	}
 	next, err := t.carryOut(j, scope, lookups)
 	if err != nil {
 		message := domain.Redactor(scope.Used(j.Step().Uses)).Replace(err.Error())
@@ -134,7 +142,11 @@ func (t *turn) expect(tx *eventstore.Tx) {
 		queue.Want(tx.Session, j.Run)
 		records.Want(tx.Session, j.Record)
 	}
-	records.WantData(tx.Session, slices.Collect(maps.Keys(t.written))...)
+	var written []domain.Key
+	for _, w := range t.writes {
+		written = append(written, w.Key)
+	}
+	records.WantData(tx.Session, written...)
 }
 
 func (t *turn) make(tx *eventstore.Tx) {

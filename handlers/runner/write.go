@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"time"
+
 	"slices"
 
 	"github.com/onset-engine/onset/domain"
@@ -9,29 +11,82 @@ import (
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/ledger"
 	"github.com/onset-engine/onset/projections/records"
+	"github.com/onset-engine/onset/projections/world"
 )
 
-// write carries out a record step. One that read the record it writes, as a
-// counter does, is worked out again if that has changed in between.
+// plannedWrite is what a record step will write, and whether it read that record.
+type plannedWrite struct {
+	domain.Write
+	reads bool
+}
+
+// write carries out a record step.
 func (t *turn) write(j *ledger.Job, step *domain.RecordStep, scope *rules.Scope, lookups *domain.Lookups) (move, error) {
 	w, err := step.Render(scope)
 	if err != nil {
 		return nil, err
 	}
 	w.Key = domain.RecordKey(lookups, w.Ref)
-	read, snapshot := lookups.Keys(0), t.s.Position
-	readsTarget := w.Key == j.Record || slices.Contains(read, w.Key)
-	t.written[w.Key] = true
+	read := lookups.Keys(0)
+	t.writes[j.Run] = plannedWrite{w, w.Key == j.Record || slices.Contains(read, w.Key)}
 	writer := ledger.Writer{Hasher: lookups.Hasher, Options: domain.WriteOptions{By: j.Plan.Agent(j.Run)}, Pretend: j.Plan.Test}
 	return func(tx *eventstore.Tx) {
-		if readsTarget && records.Get(tx.Session, w.Key).Position > snapshot {
-			return
-		}
 		written, err := writer.Write(tx, w)
 		if err != nil {
-			ledger.Record(tx, j.Work, j.Finish(domain.Failed, domain.StepHasFailed, domain.Result{Message: err.Error()}).Copying(read))
+			ledger.Record(tx, j.Work, j.Finish(domain.Failed, domain.StepHasFailed, domain.Result{Message: err.Error()}).Copying(domain.Distinct(append(read, w.Key))))
 			return
 		}
 		ledger.Record(tx, j.Work, j.Succeed(j.Version, domain.Result{Output: data.Encode(written)}))
 	}, nil
+}
+
+// chainWrites sees to it that a step which read the record it writes, as a
+// counter does, loses no update. Each is worked out on the record as the turn's
+// earlier steps will leave it, and is left for the next turn if it finds another.
+func (t *turn) chainWrites() {
+	foreseen, deadline := map[domain.Key]data.JSON{}, time.Now().Add(turnTime)
+	for i := range t.moves {
+		j := &t.jobs[i]
+		w, writes := t.writes[j.Run]
+		record, follows := foreseen[w.Key]
+		if !writes || j.Plan.Test || !w.reads && !follows {
+			continue
+		} else if !follows {
+			record = records.Data(t.s, w.Key)
+		} else if time.Now().After(deadline) {
+			t.moves = t.moves[:i]
+			return
+		} else if w.reads {
+			delete(t.writes, j.Run)
+			t.moves[i] = t.next(j, foresight{t.world.AsOf(world.Now), w.Key, record})
+		}
+		if w.reads {
+			t.moves[i] = onlyOn(w.Key, record, t.moves[i])
+		}
+		if again := t.writes[j.Run]; again.Key == w.Key {
+			foreseen[w.Key] = again.Leaves(record)
+		}
+	}
+}
+
+func onlyOn(key domain.Key, record data.JSON, m move) move {
+	return func(tx *eventstore.Tx) {
+		if data.Equal(records.Data(tx.Session, key), record) {
+			m(tx)
+		}
+	}
+}
+
+// foresight is a world in which one record has been written already.
+type foresight struct {
+	domain.World
+	key    domain.Key
+	record data.JSON
+}
+
+func (f foresight) Record(key domain.Key) data.JSON {
+	if key == f.key {
+		return f.record
+	}
+	return f.World.Record(key)
 }

@@ -94,6 +94,8 @@ func (projection) Fold(s *eventstore.Session, e domain.Event) {
 		resumptions.In(s).Put(runMeter, e.Position)
 	case *domain.RunFinished:
 		countUnique(s, f.Frees, -1)
+	case *domain.RunGathered:
+		countGathered(s, f)
 	}
 	if f, ok := e.Fact.(interface{ Changed() []domain.Gate }); ok {
 		changeGates(s, f.Changed())
@@ -138,6 +140,16 @@ func count(s *eventstore.Session, f *domain.RunOpened, e domain.Event) {
 		countUnique(s, f.Unique, +1)
 		usage.In(s).Put(runMeter, Usage(s).Add(1, e.At))
 	}
+}
+
+func countGathered(s *eventstore.Session, f *domain.RunGathered) {
+	for _, key := range f.Unique {
+		WantUnique(s, key)
+	}
+	for _, key := range f.Unique {
+		countUnique(s, key, +1)
+	}
+	countUnique(s, f.Frees, -1)
 }
 
 func countUnique(s *eventstore.Session, key domain.Key, more int32) {

@@ -16,6 +16,7 @@ func blockOf(activity domain.Position) int64 { return activity / blockSize }
 // block packs decisions in the order they were made, each as a byte for the
 // activity's offset, a byte for the outcome and whether it was live, and then
 // as varints the distance to its event and the length of the trigger's name.
+// After the name come the runs added, unless they are the usual for the outcome.
 type block struct {
 	lastLive domain.Position
 	packed   []byte
@@ -32,7 +33,17 @@ var outcomeCodes = []domain.Outcome{
 	domain.OutcomeSkipped, domain.OutcomeErrored, domain.OutcomeHeld,
 }
 
-const liveBit = 0x80
+const (
+	liveBit    = 0x80
+	countedBit = 0x40
+)
+
+func usualRuns(o domain.Outcome) int {
+	if o == domain.OutcomeExecuted {
+		return 1
+	}
+	return 0
+}
 
 // Decision is one outcome of an activity for a trigger.
 type Decision struct {
@@ -40,6 +51,7 @@ type Decision struct {
 	Trigger  string
 	Outcome  domain.Outcome
 	Position domain.Position
+	Runs     int // as domain.RunsAdded gives them
 	live     bool
 }
 
@@ -49,21 +61,32 @@ func addDecision(s *eventstore.Session, d Decision) {
 	if d.live {
 		code, b.lastLive = code|liveBit, d.Position
 	}
+	if d.Runs != usualRuns(d.Outcome) {
+		code |= countedBit
+	}
 	b.packed = binary.AppendUvarint(append(b.packed, byte(d.Activity%blockSize), code), uint64(d.Position-d.Activity))
 	b.packed = append(binary.AppendUvarint(b.packed, uint64(len(d.Trigger))), d.Trigger...)
+	if code&countedBit != 0 {
+		b.packed = binary.AppendVarint(b.packed, int64(d.Runs))
+	}
 	outcomes.In(s).Put(blockOf(d.Activity), b)
 }
 
 func (b block) unpack(number int64, keep func(Decision) bool, into []Decision) []Decision {
 	var d Decision
 	for rest := b.packed; len(rest) > 0; {
-		d.Activity, d.Outcome, d.live = number*blockSize+int64(rest[0]), outcomeCodes[rest[1]&^liveBit], rest[1]&liveBit != 0
+		code := rest[1]
+		d.Activity, d.Outcome, d.live = number*blockSize+int64(rest[0]), outcomeCodes[code&^(liveBit|countedBit)], code&liveBit != 0
 		distance, n := binary.Uvarint(rest[2:])
 		length, m := binary.Uvarint(rest[2+n:])
 		if rest = rest[2+n+m:]; d.Trigger != string(rest[:length]) {
 			d.Trigger = string(rest[:length])
 		}
-		if d.Position, rest = d.Activity+int64(distance), rest[length:]; keep(d) {
+		if d.Position, d.Runs, rest = d.Activity+int64(distance), usualRuns(d.Outcome), rest[length:]; code&countedBit != 0 {
+			runs, size := binary.Varint(rest)
+			d.Runs, rest = int(runs), rest[size:]
+		}
+		if keep(d) {
 			into = append(into, d)
 		}
 	}
@@ -98,30 +121,30 @@ func liveOutcomes(s *eventstore.Session, activities []domain.Position) (position
 	return positions
 }
 
-// Latest holds the last outcome of some activities for each trigger.
-type Latest map[domain.Position]map[string]domain.Outcome
+// Latest holds where some activities stand with each trigger.
+type Latest map[domain.Position]map[string]domain.Standing
 
-// LatestOf keeps the last of each activity's decisions.
+// LatestOf sums up each activity's decisions.
 func LatestOf(decisions []Decision) Latest {
 	latest := Latest{}
 	for _, d := range decisions {
 		if latest[d.Activity] == nil {
-			latest[d.Activity] = map[string]domain.Outcome{}
+			latest[d.Activity] = map[string]domain.Standing{}
 		}
-		latest[d.Activity][d.Trigger] = d.Outcome
+		latest[d.Activity][d.Trigger] = domain.Standing{Latest: d.Outcome, At: d.Position, Runs: latest[d.Activity][d.Trigger].Runs + d.Runs}
 	}
 	return latest
 }
 
-// Of gives an outcome, which is OutcomeNone where nothing was stored.
-func (l Latest) Of(activity domain.Position, trigger string) domain.Outcome {
-	return cmp.Or(l[activity][trigger], domain.OutcomeNone)
+// Of gives a standing, whose outcome is OutcomeNone where nothing was stored.
+func (l Latest) Of(activity domain.Position, trigger string) domain.Standing {
+	return cmp.Or(l[activity][trigger], domain.Standing{Latest: domain.OutcomeNone})
 }
 
 // With gives the triggers whose last outcome for an activity is the one named.
 func (l Latest) With(activity domain.Position, outcome domain.Outcome) (triggers []string) {
 	for trigger, last := range l[activity] {
-		if last == outcome {
+		if last.Latest == outcome {
 			triggers = append(triggers, trigger)
 		}
 	}

@@ -49,6 +49,6 @@ func (projection) Fold(s *eventstore.Session, e domain.Event) {
 		rows.Add(s, row{record: entry.Cause.Record, position: e.Position, shown: shown})
 	}
 	if shown {
-		addDecision(s, Decision{entry.Cause.Activity.Position(), entry.Trigger, entry.Outcome, e.Position, live})
+		addDecision(s, Decision{entry.Cause.Activity.Position(), entry.Trigger, entry.Outcome, e.Position, domain.RunsAdded(e.Fact), live})
 	}
 }
