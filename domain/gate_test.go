@@ -1,0 +1,129 @@
+package domain_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/onset-engine/onset/domain"
+)
+
+// gateway keeps the gates of one flow, as the queue does.
+type gateway struct {
+	flow  *domain.Flow
+	gates map[domain.Key]domain.Gate
+	now   time.Time
+	runs  domain.Position
+}
+
+func newGateway(control domain.FlowControl) *gateway {
+	flow := &domain.Flow{FlowControl: control, DebounceKey: domain.Key{1}, ThrottleKey: domain.Key{2}, ConcurrencyKey: domain.Key{3}}
+	return &gateway{flow: flow, gates: map[domain.Key]domain.Gate{}, now: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)}
+}
+
+func (g *gateway) gate(key domain.Key) domain.Gate {
+	gate := g.gates[key]
+	gate.Key = key
+	return gate
+}
+
+func (g *gateway) keep(changed []domain.Gate) {
+	for _, gate := range changed {
+		if g.gates[gate.Key] = gate; gate.IsEmpty() {
+			delete(g.gates, gate.Key)
+		}
+	}
+}
+
+func (g *gateway) admit(w domain.Work) (domain.Work, domain.Admission) {
+	a := domain.Candidate{Run: w.Run, Lane: "step", After: w.Hold, Due: w.Due, Flow: g.flow}.Admit(g.gate, g.now)
+	g.keep(a.Gates)
+	return domain.Work{Run: w.Run, Hold: a.Hold, Due: a.Until, HasSlot: a.HasSlot}, a
+}
+
+func (g *gateway) arrive() (domain.Work, domain.Admission) {
+	g.runs++
+	return g.admit(domain.Work{Run: domain.NewID(1, g.now, g.runs)})
+}
+
+func (g *gateway) pass(t *rapid.T, mostSeconds int) {
+	g.now = g.now.Add(time.Duration(rapid.IntRange(0, mostSeconds).Draw(t, "seconds")) * time.Second)
+}
+
+func TestAConcurrencyGateFillsItsSlotsInOrderAndLeaksNone(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		limit := rapid.IntRange(1, 3).Draw(t, "limit")
+		g := newGateway(domain.FlowControl{Concurrency: &domain.Concurrency{Limit: int32(limit)}})
+		var unfinished []domain.Work
+		end := func(i int) {
+			g.keep(g.flow.Leave(unfinished[i], g.gate))
+			if unfinished = slices.Delete(unfinished, i, i+1); g.gate(g.flow.ConcurrencyKey).HasRoom() {
+				unfinished[limit-1], _ = g.admit(unfinished[limit-1])
+			}
+		}
+		for _, event := range rapid.SliceOfN(rapid.IntRange(-8, 5), 30, 60).Draw(t, "events") {
+			if event >= 0 && event < len(unfinished) {
+				end(event)
+			} else {
+				w, _ := g.arrive()
+				unfinished = append(unfinished, w)
+			}
+			for i, w := range unfinished {
+				require.Equal(t, i < limit, w.HasSlot)
+			}
+		}
+		for len(unfinished) > 0 {
+			end(0)
+		}
+		require.Empty(t, g.gates)
+	})
+}
+
+func TestAThrottleKeepsOrderAndOverfillsNoWindow(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		limit := domain.Concurrency{Limit: rapid.Int32Range(1, 3).Draw(t, "limit"), Overflow: rapid.SampledFrom([]string{"queue", "skip"}).Draw(t, "overflow")}
+		g := newGateway(domain.FlowControl{Throttle: &domain.Throttle{Concurrency: limit, Period: domain.Duration(time.Minute)}})
+		var starts []time.Time
+		for range 40 {
+			g.pass(t, 70)
+			if w, a := g.arrive(); a.Skip == "" {
+				starts = append(starts, slices.MaxFunc([]time.Time{g.now, w.Due}, time.Time.Compare))
+			}
+		}
+		require.True(t, slices.IsSortedFunc(starts, time.Time.Compare))
+		var window time.Time
+		var filled int32
+		for _, start := range starts {
+			if start.Sub(window) >= time.Minute {
+				window, filled = start, 0
+			}
+			filled++
+			require.LessOrEqual(t, filled, limit.Limit)
+		}
+	})
+}
+
+func TestADebounceWindowClosesAfterAPauseOrAtItsMaximumWait(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		g := newGateway(domain.FlowControl{Debounce: &domain.Debounce{Period: domain.Duration(time.Minute), MaxWait: domain.Duration(3 * time.Minute)}})
+		var last domain.Work
+		var opened time.Time
+		for range 40 {
+			g.pass(t, 70)
+			w, a := g.arrive()
+			if g.now.Before(last.Due) {
+				require.Equal(t, last.Run, a.Follows)
+			} else {
+				require.Zero(t, a.Follows)
+				opened = g.now
+			}
+			require.Equal(t, min(time.Minute, 3*time.Minute-g.now.Sub(opened)), w.Due.Sub(g.now))
+			last = w
+		}
+		g.admit(last)
+		require.Empty(t, g.gates)
+	})
+}
