@@ -114,6 +114,8 @@ var factTypes = map[string]func() Fact{
 	"task.queued":            fact[TaskQueued],
 	"task.progressed":        fact[TaskProgressed],
 	"task.finished":          fact[TaskFinished],
+	"schedule.ticked":        fact[Ticked],
+	"schedule.missed":        fact[SlotsMissed],
 	"sweep.covered":          fact[SweepCovered],
 	"payloads.blanked":       fact[PayloadsBlanked],
 	"audit.exported":         fact[AuditExported],

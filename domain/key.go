@@ -51,16 +51,17 @@ type Permission []Role
 
 // The permissions.
 var (
-	MayOwn         = Permission{Owner}
-	MayBuild       = Permission{Owner, Admin}
-	MayAudit       = Permission{Owner, Admin, Auditor}
-	MayRead        = Permission{Owner, Admin, Viewer, Auditor}
-	MayReadData    = Permission{Owner, Admin, Viewer, Auditor, Worker}
-	MayWriteData   = Permission{Owner, Admin, Ingest, Worker}
-	MaySync        = Permission{Owner, Admin, Ingest}
-	MayFollowTasks = Permission{Owner, Admin, Viewer, Auditor, Ingest}
-	MayWork        = Permission{Owner, Admin, Worker}
-	MayAsk         = Permission{Owner, Admin, Member, Viewer, Auditor, Ingest, Worker}
+	MayOwn          = Permission{Owner}
+	MayBuild        = Permission{Owner, Admin}
+	MayAudit        = Permission{Owner, Admin, Auditor}
+	MayRead         = Permission{Owner, Admin, Viewer, Auditor}
+	MayLook         = Permission{Owner, Admin, Viewer, Auditor, Member}
+	MayReadData     = Permission{Owner, Admin, Viewer, Auditor, Worker}
+	MayWriteData    = Permission{Owner, Admin, Ingest, Worker}
+	MaySync         = Permission{Owner, Admin, Ingest}
+	MayReadOrIngest = Permission{Owner, Admin, Viewer, Auditor, Ingest}
+	MayWork         = Permission{Owner, Admin, Worker}
+	MayAsk          = Permission{Owner, Admin, Member, Viewer, Auditor, Ingest, Worker}
 )
 
 // Refusals of keys.

@@ -44,6 +44,7 @@ type TriggerSettings interface {
 // TriggerKinds makes empty settings for each kind of trigger.
 var TriggerKinds = map[string]func() TriggerSettings{
 	"activity": func() TriggerSettings { return &ActivityTrigger{} },
+	"schedule": func() TriggerSettings { return &ScheduleTrigger{} },
 }
 
 // Trigger is one immutable state of a trigger, linked to the one before.
@@ -80,8 +81,26 @@ func ParseTrigger(d TriggerDefinition) (_ *TriggerRule, err error) {
 	if err := r.Own.compile(); err != nil {
 		return nil, err
 	}
-	r.flow, err = d.FlowControl.compile()
+	r.flow, err = compileFlow(d.FlowControl, r.Own)
 	return r, err
+}
+
+// compileFlow lets a schedule add its overlap. Its keys are worked out under the
+// head lock, so they must be cheap; with no record, nothing else would be of use.
+func compileFlow(f FlowControl, own TriggerSettings) (*flowRule, error) {
+	s, timed := own.(*ScheduleTrigger)
+	if !timed {
+		return f.compile()
+	}
+	f, err := s.controlFlow(f)
+	if err != nil {
+		return nil, err
+	}
+	flow, err := f.compile()
+	if flow != nil && (flow.Lookups || flow.Costly) {
+		return nil, refusal.ErrInvalid.Because("a schedule's flow-control keys can use only input and operators")
+	}
+	return flow, err
 }
 
 // Rule compiles the trigger, once.
@@ -135,10 +154,12 @@ func (c *Catalog) SaveTrigger(name string, r *TriggerRule, now time.Time) ([]Dra
 		return nil, refusal.Within("workflow", ErrNotPublished.Because("%q has never been published; publish it first, or save the trigger with ?draft=true", r.Workflow))
 	}
 	next, err := c.Candidate(name, r, now)
-	if old := c.Triggers[name]; err != nil || old != nil && old.Version == next.Version {
-		return old.Switch(next.Enabled), err
+	if err != nil {
+		return nil, err
+	} else if old := c.Triggers[name]; old != nil && old.Version == next.Version {
+		return old.Switch(next.Enabled, now), nil
 	}
-	return []Draft{next.saved()}, nil
+	return []Draft{next.saved(now)}, nil
 }
 
 func (c *Catalog) checkTriggerTarget(name, workflow string) error {
@@ -159,7 +180,7 @@ func (c *Catalog) Candidate(name string, r *TriggerRule, now time.Time) (*Trigge
 		previous = old.own()
 	}
 	if err := r.Own.settle(previous, c, now); err != nil {
-		return &Trigger{}, err
+		return next, err
 	}
 	d := r.TriggerDefinition
 	d.Enabled, d.Settings = nil, data.Encode(r.Own)
@@ -182,16 +203,18 @@ func (t *Trigger) own() TriggerSettings {
 
 func (t *Trigger) fact() triggerFact { return triggerFact{t.Name, t.Workflow} }
 
-func (t *Trigger) saved() Draft {
-	return Draft{&TriggerSaved{t.fact(), t.Version, t.Enabled}, t.source}
+func (t *Trigger) saved(now time.Time) Draft {
+	return Draft{&TriggerSaved{t.fact(), t.Version, t.Enabled, t.timing(now)}, t.source}
 }
 
 // Switch enables or disables the trigger.
-func (t *Trigger) Switch(enabled bool) []Draft {
-	if t == nil {
+func (t *Trigger) Switch(enabled bool, now time.Time) []Draft {
+	if t == nil || t.Enabled == enabled {
 		return nil
 	}
-	return draftIf(t.Enabled != enabled, &TriggerSwitched{t.fact(), enabled})
+	next := *t
+	next.Enabled, next.Previous = enabled, t
+	return []Draft{{Fact: &TriggerSwitched{t.fact(), enabled, next.timing(now)}}}
 }
 
 // DeleteTrigger removes a trigger and its draft. The workflow and its runs stay.
@@ -254,6 +277,7 @@ type TriggerSaved struct {
 	triggerFact
 	Version int  `json:"version"`
 	Enabled bool `json:"enabled"`
+	Timing
 }
 
 func (*TriggerSaved) Type() string { return "trigger.saved" }
@@ -270,6 +294,7 @@ func (f *TriggerSaved) configure(c *Catalog, e Event) {
 type TriggerSwitched struct {
 	triggerFact
 	Enabled bool `json:"enabled"`
+	Timing
 }
 
 func (f *TriggerSwitched) Type() string {
@@ -279,13 +304,19 @@ func (f *TriggerSwitched) Type() string {
 	return "trigger.disabled"
 }
 
-func (f *TriggerSwitched) configure(c *Catalog, e Event) { f.next(c, e).Enabled = f.Enabled }
+func (f *TriggerSwitched) configure(c *Catalog, e Event) {
+	f.next(c, e).Enabled = f.Enabled
+	c.switchDraft(f.Trigger, f.Enabled)
+}
 
 // TriggerDeleted frees the name.
 type TriggerDeleted struct{ triggerFact }
 
 func (*TriggerDeleted) Type() string { return "trigger.deleted" }
 func (*TriggerDeleted) removes()     {}
+
+// Rescheduled stops the schedule, if there is one.
+func (*TriggerDeleted) Rescheduled() *Timing { return &Timing{} }
 
 func (f *TriggerDeleted) configure(c *Catalog, _ Event) {
 	delete(c.Triggers, f.Trigger)

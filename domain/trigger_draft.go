@@ -50,6 +50,15 @@ func (c *Catalog) DiscardTriggerDraft(name string) ([]Draft, error) {
 	return c.DeleteTrigger(name)
 }
 
+// switchDraft keeps the publish of an earlier draft from undoing a switch.
+func (c *Catalog) switchDraft(name string, enabled bool) {
+	if draft := c.TriggerDrafts[name]; draft != nil {
+		d := draft.Definition()
+		d.Enabled = &enabled
+		c.TriggerDrafts[name] = &TriggerDraft{draft.Workflow, draft.UpdatedAt, data.Encode(d)}
+	}
+}
+
 // Edited gives what an edit starts from: the draft, else the trigger.
 func (c *Catalog) Edited(name string) (TriggerDefinition, bool) {
 	if draft := c.TriggerDrafts[name]; draft != nil {
@@ -117,7 +126,7 @@ func (c *Catalog) publishTriggerDrafts(w *Workflow, now time.Time) (saved []Draf
 		if err != nil {
 			return nil, refusal.Within("triggers."+name, err)
 		}
-		saved = append(saved, triggers[name].saved())
+		saved = append(saved, triggers[name].saved(now))
 	}
 	return saved, c.checkVanished(w.Draft, slices.SortedFunc(maps.Values(triggers), byName))
 }

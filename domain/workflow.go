@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/onset-engine/onset/domain/data"
@@ -23,6 +24,7 @@ type Workflow struct {
 	Holding   bool // paused, and queueing its runs
 	CreatedAt time.Time
 	UpdatedAt time.Time
+	resumedAt time.Time
 	pauses    []Position // where pauses began and ended, in turn
 }
 
@@ -65,6 +67,11 @@ func (c *Catalog) Workflow(name string) (*Workflow, error) {
 		return w, nil
 	}
 	return nil, ErrUnknownWorkflow.Because("there is no workflow %.140q; save it with PUT /v1/workflows/{name}", name)
+}
+
+// ResumedAt is when a workflow's latest pause ended, or zero.
+func (c *Catalog) ResumedAt(workflow string) time.Time {
+	return cmp.Or(c.Workflows[workflow], &Workflow{}).resumedAt
 }
 
 // SaveWorkflow decides on a new draft.
@@ -186,6 +193,7 @@ func (*WorkflowResumed) Type() string { return "workflow.resumed" }
 
 func (f *WorkflowResumed) configure(c *Catalog, e Event) {
 	w := f.touch(c, e)
+	w.resumedAt = e.At
 	w.Paused, w.Holding, w.pauses = false, false, append(w.pauses, e.Position)
 }
 

@@ -2,6 +2,8 @@ package domain
 
 import (
 	"cmp"
+	"path"
+	"sync"
 	"time"
 	_ "time/tzdata" // zones must not depend on the host
 
@@ -57,12 +59,19 @@ func (s Settings) Patch(patch data.JSON) (Settings, error) {
 	)
 }
 
+// zones shares each zone's rules among all the schedules in it.
+var zones sync.Map
+
 // LoadZone finds an IANA time zone.
 func LoadZone(name string) (*time.Location, error) {
+	if zone, loaded := zones.Load(name); loaded {
+		return zone.(*time.Location), nil
+	}
 	zone, err := time.LoadLocation(name)
-	if err != nil || name == "" || name == "Local" {
+	if err != nil || name == "" || name == "Local" || name != path.Clean(name) {
 		return nil, refusal.Field("timezone", `%.60q is not an IANA time zone; write it like "Europe/Berlin"`, name)
 	}
+	zones.Store(name, zone)
 	return zone, nil
 }
 

@@ -1,11 +1,14 @@
 package handlers
 
 import (
+	"time"
+
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/ledger"
+	"github.com/onset-engine/onset/handlers/scheduler"
 	"github.com/onset-engine/onset/projections/paging"
 	"github.com/onset-engine/onset/projections/runs"
 	"github.com/onset-engine/onset/projections/tasks"
@@ -45,12 +48,22 @@ func cleanInput(input data.JSON) (data.JSON, error) {
 
 // start opens one run that someone asked for, who is told if it cannot start.
 func start(tx *eventstore.Tx, catalog *domain.Catalog, plan domain.Plan, input data.JSON, copies ...domain.Key) (domain.ID, error) {
-	f := ledger.Firing{Runs: []domain.PlannedRun{{Input: input}}, Copies: copies}
+	f, err := admissible(tx, catalog, plan)
+	if err != nil {
+		return domain.ID{}, err
+	}
+	f.Runs[0].Input, f.Copies = input, copies
+	return ledger.Fire(tx, f), nil
+}
+
+// admissible gives the firing of one run, or refuses if it would be skipped.
+func admissible(tx *eventstore.Tx, catalog *domain.Catalog, plan domain.Plan) (ledger.Firing, error) {
+	f := ledger.Firing{Runs: make([]domain.PlannedRun, 1)}
 	f.Plan, f.Skip = catalog.Start(plan)
 	if reason := f.Refusal(tx); reason != "" {
-		return domain.ID{}, reason.Refusal()
+		return f, reason.Refusal()
 	}
-	return ledger.Fire(tx, f), nil
+	return f, nil
 }
 
 // RunWorkflow starts the published version by hand.
@@ -68,8 +81,9 @@ func (c *Call) RunWorkflow(name string, input data.JSON) (runs.Run, error) {
 }
 
 // RunTrigger starts a trigger's workflow now, whatever the trigger's rules say.
-func (c *Call) RunTrigger(name string, input data.JSON) (runs.Run, error) {
-	input, err := cleanInput(input)
+// A schedule's run has its payload unless it is given another, and minds its overlap.
+func (c *Call) RunTrigger(name string, given data.JSON) (runs.Run, error) {
+	input, err := cleanInput(given)
 	if err != nil {
 		return runs.Run{}, err
 	}
@@ -78,7 +92,17 @@ func (c *Call) RunTrigger(name string, input data.JSON) (runs.Run, error) {
 		if err != nil {
 			return domain.ID{}, err
 		}
-		return start(tx, catalog, t.Plan(domain.Cause{Kind: "manual"}), input)
+		plan := t.Plan(domain.Cause{Kind: "manual"})
+		s, err := t.Schedule()
+		if err != nil {
+			return start(tx, catalog, plan, input)
+		}
+		if _, err := admissible(tx, catalog, plan); err != nil {
+			return domain.ID{}, err
+		} else if given == nil {
+			input = s.Input()
+		}
+		return scheduler.Start(tx, s, time.Time{}, input, c.hasher()), nil
 	}}.run(c))
 }
 

@@ -27,19 +27,21 @@ type TriggerState struct {
 	Draft     *domain.TriggerDefinition `json:"draft,omitzero" doc:"An edit that waits for the workflow's next publish"`
 	Reset     []string                  `json:"reset,omitempty" doc:"The settings that a PATCH dropped, as they spoke of another kind or type"`
 	LastRun   *runs.Brief               `json:"last_run"`
+	ScheduleState
 }
 
 func triggerSubject(name string) domain.Subject {
 	return domain.Subject{Kind: domain.SubjectTrigger, Name: name}
 }
 
-func shownTrigger(catalog *domain.Catalog, name string) (shown Trigger) {
+func shownTrigger(catalog *domain.Catalog, name string, now time.Time) (shown Trigger) {
 	if draft := catalog.TriggerDrafts[name]; draft != nil {
 		shown = Trigger{TriggerState{Name: name, CreatedAt: draft.UpdatedAt, UpdatedAt: draft.UpdatedAt, Draft: new(draft.Definition())}, draft.Definition()}
 		shown.Enabled = new(false)
 	}
 	if t := catalog.Triggers[name]; t != nil {
 		shown = Trigger{TriggerState{Name: name, Version: t.Version, CreatedAt: t.CreatedAt, UpdatedAt: t.UpdatedAt, Draft: shown.Draft}, t.Definition()}
+		shown.ScheduleState = scheduleState(t, now)
 	}
 	return shown
 }
@@ -51,7 +53,7 @@ func (c *Call) Trigger(name string, at Moment) (Trigger, error) {
 		if _, err := catalog.Trigger(name); c.Revision == 0 {
 			return Trigger{}, err
 		}
-		shown := shownTrigger(catalog, name)
+		shown := shownTrigger(catalog, name, s.Now)
 		if at.IsNow() {
 			shown.LastRun = runs.In(s).Last(name)
 		}
@@ -64,7 +66,7 @@ func (c *Call) Triggers(q paging.Query) (paging.List[Trigger], error) {
 	return ask(c, func(s *eventstore.Session) (paging.List[Trigger], error) {
 		index := runs.In(s)
 		return configuration.List(s, domain.SubjectTrigger, q, func(catalog *domain.Catalog, name string) Trigger {
-			shown := shownTrigger(catalog, name)
+			shown := shownTrigger(catalog, name, s.Now)
 			shown.LastRun = index.Last(name)
 			return shown
 		}), nil
@@ -124,9 +126,9 @@ func (c *Call) PatchTrigger(name string, patch data.JSON, asDraft bool) (Trigger
 
 // SwitchTrigger enables or disables a trigger.
 func (c *Call) SwitchTrigger(name string, enabled bool) (Trigger, error) {
-	return c.triggerAfter(name, c.configure(triggerSubject(name), func(_ *eventstore.Tx, catalog *domain.Catalog) ([]domain.Draft, error) {
+	return c.triggerAfter(name, c.configure(triggerSubject(name), func(tx *eventstore.Tx, catalog *domain.Catalog) ([]domain.Draft, error) {
 		t, err := catalog.Trigger(name)
-		return t.Switch(enabled), err
+		return t.Switch(enabled, tx.Now), err
 	}))
 }
 

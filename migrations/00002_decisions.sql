@@ -148,6 +148,17 @@ CREATE TABLE onset.requests (
     CONSTRAINT requests_key PRIMARY KEY (workspace, trigger)
 );
 
+-- Each schedule's cursor. One that is off, or has ended, is due in the year 1.
+CREATE TABLE onset.schedules (
+    workspace integer     NOT NULL,
+    slot      timestamptz NOT NULL,
+    due       timestamptz NOT NULL,
+    last      bigint      NOT NULL,
+    trigger   text        COLLATE "C" NOT NULL,
+    CONSTRAINT schedules_key PRIMARY KEY (workspace, trigger)
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000);
+CREATE INDEX schedules_by_time ON onset.schedules (workspace, due) WHERE due > 'epoch';
+
 CREATE TABLE onset.tasks (
     workspace integer     NOT NULL,
     position  bigint      NOT NULL,

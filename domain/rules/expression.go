@@ -48,12 +48,13 @@ type Uses struct {
 	Secrets []string
 	Fields  []string // paths such as record.total or input.sku
 	loops   bool
-	costly  bool // it loops or calls a library function; operators alone are bounded by its length
+	Costly  bool // it loops or calls a library function; operators alone are bounded by its length
 }
 
 // Add gathers what another expression reads.
 func (u *Uses) Add(other Uses) {
 	u.Prior, u.Lookups = u.Prior || other.Prior, u.Lookups || other.Lookups
+	u.Costly = u.Costly || other.Costly
 	u.Secrets = append(u.Secrets, other.Secrets...)
 	u.Fields = append(u.Fields, other.Fields...)
 }
@@ -73,7 +74,7 @@ func Compile(place Place, source string) (*Expression, error) {
 		return nil, mistake(issues)
 	}
 	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
-	if uses.costly {
+	if uses.Costly {
 		options = append(options, cel.CostLimit(maxCost), cel.InterruptCheckFrequency(16))
 	}
 	program, err := env.Program(tree, options...)

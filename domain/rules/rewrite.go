@@ -44,12 +44,12 @@ func (r *rewriter) visit(e ast.Expr) {
 		r.paths[e.ID()] = e.AsIdent()
 		r.uses.Prior = r.uses.Prior || e.AsIdent() == "prior"
 	case ast.ComprehensionKind:
-		r.uses.loops, r.uses.costly = true, true
+		r.uses.loops, r.uses.Costly = true, true
 	case ast.SelectKind:
 		r.selection(e, e.AsSelect())
 	case ast.CallKind:
 		name := e.AsCall().FunctionName()
-		r.uses.costly = r.uses.costly || e.AsCall().IsMemberFunction() || name == "matches"
+		r.uses.Costly = r.uses.Costly || e.AsCall().IsMemberFunction() || name == "matches"
 		if !e.AsCall().IsMemberFunction() {
 			r.call(e, name, e.AsCall().Args())
 		}

@@ -37,14 +37,14 @@ type Agenda[K comparable] struct {
 	mu      sync.Mutex
 	ctx     context.Context // set while it runs
 	active  map[K]bool      // whether each was woken again during its step
-	timers  map[K]*time.Timer
+	timers  map[K]time.Time
 	working sync.WaitGroup
 }
 
 // Run polls until ctx ends, and then waits for the steps under way.
 func (a *Agenda[K]) Run(ctx context.Context) {
 	a.mu.Lock()
-	a.ctx, a.active, a.timers = ctx, map[K]bool{}, map[K]*time.Timer{}
+	a.ctx, a.active, a.timers = ctx, map[K]bool{}, map[K]time.Time{}
 	a.mu.Unlock()
 	for ; ctx.Err() == nil; eventstore.Sleep(ctx, Poll) {
 		if _, err := a.Check(ctx); err != nil {
@@ -92,14 +92,21 @@ func (a *Agenda[K]) WakeIn(key K, delay time.Duration) {
 }
 
 func (a *Agenda[K]) setTimer(key K, delay time.Duration) {
-	if earlier := a.timers[key]; earlier != nil {
-		earlier.Stop()
+	at := time.Now().Add(delay)
+	if set, found := a.timers[key]; found && !at.Before(set) {
+		return // the step that it wakes will say what comes next
 	}
-	a.timers[key] = time.AfterFunc(delay, func() {
+	a.timers[key] = at
+	time.AfterFunc(delay, func() {
 		a.mu.Lock()
-		delete(a.timers, key)
+		current := a.timers[key].Equal(at)
+		if current {
+			delete(a.timers, key)
+		}
 		a.mu.Unlock()
-		a.WakeIn(key, 0)
+		if current {
+			a.WakeIn(key, 0)
+		}
 	})
 }
 

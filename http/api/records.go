@@ -140,7 +140,7 @@ func (s *Server) recordTypes() {
 		func(r *request, p *OfType, d domain.TypeDefinition) (handlers.RecordType, error) {
 			return r.SaveRecordType(p.of(), d)
 		})
-	handle(s, route{"GET" + declared, "getRecordType", domain.MayRead, "Read a declaration"},
+	handle(s, route{"GET" + declared, "getRecordType", domain.MayReadOrIngest, "Read a declaration"},
 		func(r *request, p *OfType, _ none) (handlers.RecordType, error) { return r.RecordType(p.of()) })
 	handle(s, route{"DELETE" + declared, "deleteRecordType", domain.MayBuild, "Forget a declaration, and keep the records"},
 		func(r *request, p *OfType, _ none) (none, error) { return none{}, r.DeleteRecordType(p.of()) })

@@ -85,7 +85,9 @@ func handle[P, B, R any](s *Server, rt route, handler func(*request, *P, B) (R, 
 func (s *Server) send(c *fiber.Ctx, streamed stream) {
 	c.Set(fiber.HeaderContentType, streamed.mediaType)
 	conn, route := c.Context().Conn(), c.Route().Path
+	s.underWay.Add(1)
 	c.Context().SetBodyStreamWriter(func(w *bufio.Writer) {
+		defer s.underWay.Add(-1)
 		defer func() {
 			if cause := recover(); cause != nil {
 				s.log.Error("a streamed reply panicked", "route", route, "cause", cause)

@@ -58,7 +58,7 @@ func (s *Server) runs() {
 	handle(s, route{"POST /v1/runs/{id}/cancel", "cancelRun", domain.MayBuild, "Stop a run"}, byID(domain.ErrUnknownRun, (*handlers.Call).CancelRun))
 	handle(s, route{"POST /v1/runs/{id}/erase", "eraseRun", domain.MayBuild, "Blank a run's data"}, eraseRun, accepted)
 	handle(s, route{"GET /v1/tasks", "listTasks", domain.MayRead, "List tasks"}, listTasks)
-	handle(s, route{"GET /v1/tasks/{id}", "getTask", domain.MayFollowTasks, "Read a task and its progress"}, byID(domain.ErrUnknownTask, (*handlers.Call).Task))
+	handle(s, route{"GET /v1/tasks/{id}", "getTask", domain.MayReadOrIngest, "Read a task and its progress"}, byID(domain.ErrUnknownTask, (*handlers.Call).Task))
 	handle(s, route{"POST /v1/tasks/{id}/cancel", "cancelTask", domain.MayBuild, "Stop a task where it is"}, byID(domain.ErrUnknownTask, (*handlers.Call).CancelTask))
 }
 

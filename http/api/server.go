@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -32,6 +33,7 @@ type Server struct {
 	// stopping ends when the server is told to stop, which ends the long polls.
 	stopping context.Context
 	stop     context.CancelFunc
+	underWay atomic.Int64
 }
 
 // New makes the API.
@@ -46,11 +48,11 @@ func New(service *handlers.Service, log *slog.Logger, version string) *Server {
 		ReadBufferSize: 32 << 10, ReadTimeout: 10 * time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorHandler: func(c *fiber.Ctx, err error) error { return s.problem(c, err).send(c) },
 	})
-	s.app.Use(finishBody, fiberrecover.New(fiberrecover.Config{EnableStackTrace: true, StackTraceHandler: func(*fiber.Ctx, any) {
+	s.app.Use(s.count, finishBody, fiberrecover.New(fiberrecover.Config{EnableStackTrace: true, StackTraceHandler: func(*fiber.Ctx, any) {
 		log.Error("a request panicked", "stack", string(debug.Stack()))
 	}}))
 	s.api = humafiber.New(s.app, documentConfig(version))
-	for _, routes := range []func(){s.health, s.records, s.workflows, s.runs, s.triggers, s.configuration, s.workspace, s.theLog} {
+	for _, routes := range []func(){s.health, s.records, s.workflows, s.runs, s.triggers, s.schedules, s.configuration, s.workspace, s.theLog} {
 		routes()
 	}
 	return s
@@ -63,17 +65,38 @@ var jsonFormat = huma.Format{
 
 // Serve answers requests until ctx ends, and then lets those under way finish.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	stopped := make(chan error, 1)
+	stopped := make(chan struct{})
 	defer context.AfterFunc(ctx, func() {
+		defer close(stopped)
 		s.stop()
-		err := s.app.ShutdownWithTimeout(drainTime)
+		draining, drained := context.WithTimeout(context.Background(), drainTime)
+		go s.whenIdle(draining, drained)
+		_ = s.app.ShutdownWithContext(draining) // it waits for connections, so it may end only with the context
+		drained()
 		_ = listener.Close() // in case serving had not begun
-		stopped <- err
 	})()
 	if err := s.app.Listener(listener); ctx.Err() == nil {
 		return err
 	}
-	return <-stopped
+	<-stopped
+	return nil
+}
+
+// whenIdle calls then once no request has been under way for a moment. A
+// connection that was opened and never used would otherwise hold up the stop.
+func (s *Server) whenIdle(ctx context.Context, then func()) {
+	for idle := 0; idle < 5 && ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+		if idle++; s.underWay.Load() > 0 {
+			idle = 0
+		}
+	}
+	then()
+}
+
+func (s *Server) count(c *fiber.Ctx) error {
+	s.underWay.Add(1)
+	defer s.underWay.Add(-1)
+	return c.Next()
 }
 
 type healthy struct {

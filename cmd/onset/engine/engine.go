@@ -16,6 +16,7 @@ import (
 	"github.com/onset-engine/onset/handlers/background"
 	"github.com/onset-engine/onset/handlers/evaluator"
 	"github.com/onset-engine/onset/handlers/runner"
+	"github.com/onset-engine/onset/handlers/scheduler"
 	"github.com/onset-engine/onset/http/api"
 	"github.com/onset-engine/onset/projections"
 	"github.com/onset-engine/onset/projections/answers"
@@ -24,6 +25,7 @@ import (
 	"github.com/onset-engine/onset/projections/queue"
 	"github.com/onset-engine/onset/projections/records"
 	"github.com/onset-engine/onset/projections/runs"
+	"github.com/onset-engine/onset/projections/schedules"
 	"github.com/onset-engine/onset/projections/tasks"
 	"github.com/onset-engine/onset/projections/timeline"
 	"github.com/onset-engine/onset/projections/waits"
@@ -35,6 +37,7 @@ func OpenStore(ctx context.Context, url string, clock eventstore.Clock, log *slo
 		URL: url, Clock: clock, Log: log,
 		Decisions: []eventstore.Projection{
 			configuration.Projection, records.Projection, queue.Projection, waits.Projection, tasks.Projection, answers.Projection,
+			schedules.Projection,
 		},
 		Views:    []eventstore.Projection{timeline.Projection, runs.Projection, copies.Projection},
 		Reactors: []string{evaluator.Name},
@@ -94,7 +97,8 @@ func (e *Engine) assemble(ctx context.Context, c Config) error {
 	e.Loops = []agenda.Loop{
 		runner.New(e.Store, vault, catalogs, c.AllowNetwork),
 		evaluator.Timers(e.Store),
-		background.Tasks(e.Store, vault, catalogs, background.Kinds...),
+		scheduler.New(e.Store, vault),
+		background.Tasks(e.Store, vault, catalogs, append([]background.Kind{scheduler.Backfill}, background.Kinds...)...),
 		background.Chores(e.Store, catalogs),
 	}
 	e.OwnerKey, err = e.Service.Bootstrap(ctx, c.OwnerKey)

@@ -1,0 +1,212 @@
+package domain
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/domain/schedule"
+)
+
+// Timetable says when a schedule's slots are.
+type Timetable struct {
+	Cron     string           `json:"cron,omitzero" doc:"Five fields, or a shorthand such as @daily"`
+	Repeat   *schedule.Repeat `json:"repeat,omitzero" doc:"A preset, in place of cron"`
+	Timezone string           `json:"timezone,omitzero" doc:"An IANA zone; default: the workspace's"`
+}
+
+// Parse gives the slots, in the zone given if the timetable names none.
+func (t Timetable) Parse(otherwise string) (*schedule.Schedule, error) {
+	zone, err := LoadZone(cmp.Or(t.Timezone, otherwise))
+	switch {
+	case err != nil:
+		return nil, err
+	case t.Repeat == nil && t.Cron == "":
+		return nil, refusal.Field("cron", `is required, such as "0 9 * * 1-5", unless there is a repeat preset`)
+	case t.Repeat == nil:
+		return schedule.Parse(t.Cron, zone)
+	case t.Cron != "":
+		return nil, refusal.Field("repeat", "stands in place of cron; keep one of the two")
+	}
+	cron, err := t.Repeat.Cron()
+	if err != nil {
+		return nil, refusal.Within("repeat", err)
+	}
+	return schedule.Parse(cron, zone)
+}
+
+// ScheduleTrigger fires once for each slot of a timetable.
+type ScheduleTrigger struct {
+	Timetable
+	Payload  data.JSON `json:"payload,omitzero" doc:"The run's input; default {}"`
+	CatchUp  string    `json:"catch_up,omitzero" enum:"once,skip,all" doc:"What becomes of the slots that downtime missed; default once"`
+	Overlap  string    `json:"overlap,omitzero" enum:"allow,skip,queue" doc:"What a slot does while the last run is unfinished; default allow"`
+	Jitter   Duration  `json:"jitter,omitzero" doc:"Each tick comes up to this much after its slot"`
+	StartsAt time.Time `json:"starts_at,omitzero" doc:"No slot is before this"`
+	EndsAt   time.Time `json:"ends_at,omitzero" doc:"No slot is after this"`
+
+	slots *schedule.Schedule
+}
+
+func (t *ScheduleTrigger) compile() (err error) {
+	switch {
+	case !slices.Contains([]string{"", "once", "skip", "all"}, t.CatchUp):
+		return refusal.Field("catch_up", `is "once", "skip" or "all"`)
+	case !slices.Contains([]string{"", "allow", "skip", "queue"}, t.Overlap):
+		return refusal.Field("overlap", `is "allow", "skip" or "queue"`)
+	case !t.EndsAt.IsZero() && t.EndsAt.Before(t.StartsAt):
+		return refusal.Field("ends_at", "is before starts_at")
+	}
+	t.StartsAt, t.EndsAt = t.StartsAt.UTC(), t.EndsAt.UTC()
+	t.slots, err = t.Parse("UTC")
+	return cmp.Or(err, t.Jitter.Within("jitter", time.Millisecond, Day))
+}
+
+// settle fixes the zone, so that a later change of the workspace's moves no slot.
+// A timetable that is already saved stands even if the minimum has since risen.
+func (t *ScheduleTrigger) settle(previous TriggerSettings, c *Catalog, _ time.Time) (err error) {
+	t.Timezone = cmp.Or(t.Timezone, c.Settings.Timezone)
+	if t.slots, err = t.Parse(""); err != nil {
+		return err
+	}
+	if old, ok := previous.(*ScheduleTrigger); !ok || old.identity() != t.identity() {
+		if err := t.slots.CheckInterval(time.Duration(c.Settings.MinScheduleInterval)); err != nil {
+			return err
+		}
+	}
+	if t.Jitter != 0 && t.slots.CheckInterval(time.Duration(t.Jitter)) != nil {
+		return refusal.Field("jitter", "is longer than the time between two slots")
+	}
+	return nil
+}
+
+// identity changes when the slots do.
+func (t *ScheduleTrigger) identity() string {
+	return string(data.Encode(t.Timetable)) + t.StartsAt.String() + t.EndsAt.String()
+}
+
+func (t *ScheduleTrigger) provides(variable, field string, _ *Catalog) bool {
+	return variable == "input" && data.Member(data.Parse(t.Payload), field).Exists()
+}
+
+// controlFlow turns overlap into the concurrency limit that it is.
+func (t *ScheduleTrigger) controlFlow(f FlowControl) (FlowControl, error) {
+	if cmp.Or(t.Overlap, "allow") == "allow" {
+		return f, nil
+	} else if f.Concurrency != nil {
+		return f, refusal.Field("overlap", "is a concurrency limit of one; keep either it or concurrency")
+	}
+	f.Concurrency = &Concurrency{Limit: 1, Overflow: t.Overlap}
+	return f, nil
+}
+
+// Input is that of each run.
+func (t *ScheduleTrigger) Input() data.JSON {
+	if t.Payload == nil || t.Payload.Kind() == 'n' {
+		return data.JSON("{}")
+	}
+	return t.Payload
+}
+
+// Words says the timetable in English.
+func (t *ScheduleTrigger) Words() string { return t.slots.Words() }
+
+// Next gives the first slot strictly after a time, or zero if there is none.
+func (t *ScheduleTrigger) Next(after time.Time) time.Time {
+	if after.Before(t.StartsAt) {
+		after = t.StartsAt.Add(-time.Nanosecond)
+	}
+	if slot := t.slots.Next(after); t.EndsAt.IsZero() || !slot.After(t.EndsAt) {
+		return slot
+	}
+	return time.Time{}
+}
+
+// Slots gives up to so many slots strictly after a time, by any Next.
+func Slots(next func(time.Time) time.Time, after time.Time, most int) []time.Time {
+	slots := []time.Time{}
+	for len(slots) < most {
+		if after = next(after); after.IsZero() {
+			break
+		}
+		slots = append(slots, after)
+	}
+	return slots
+}
+
+// Upcoming is a schedule's next slot, and when its tick is due. It is zero if
+// the schedule has ended.
+type Upcoming struct {
+	Slot time.Time `json:"slot,omitzero"`
+	Due  time.Time `json:"due,omitzero"`
+}
+
+func (t *ScheduleTrigger) upcoming(trigger string, after time.Time) Upcoming {
+	slot := t.Next(after)
+	return Upcoming{slot, t.due(trigger, slot)}
+}
+
+// due spreads ticks by their names, so that every node agrees on the moment.
+func (t *ScheduleTrigger) due(trigger string, slot time.Time) time.Time {
+	if t.Jitter == 0 || slot.IsZero() {
+		return slot
+	}
+	key := PlainKey(trigger, slot.UTC().Format(time.RFC3339))
+	return slot.Add(time.Duration(binary.BigEndian.Uint64(key[:]) % uint64(t.Jitter)).Truncate(time.Microsecond))
+}
+
+// Schedule is a schedule trigger, ready to tick.
+type Schedule struct {
+	*Trigger
+	*ScheduleTrigger
+	flow *flowRule
+}
+
+// Schedule gives the trigger as one that goes by the clock, or refuses.
+func (t *Trigger) Schedule() (Schedule, error) {
+	rule, err := t.rule()
+	if err != nil {
+		return Schedule{}, err
+	}
+	own, ok := rule.Own.(*ScheduleTrigger)
+	if !ok {
+		return Schedule{}, ErrWrongKind.Because("%q is a trigger of the kind %s, which has no schedule", t.Name, rule.Kind)
+	}
+	return Schedule{t, own, rule.flow}, nil
+}
+
+// Schedule finds a trigger that goes by the clock, or refuses.
+func (c *Catalog) Schedule(name string) (Schedule, error) {
+	t, err := c.Trigger(name)
+	if err != nil {
+		return Schedule{}, err
+	}
+	return t.Schedule()
+}
+
+// Timing is what a change to a trigger does to its schedule. Without Restart, a
+// slot that is due stays due.
+type Timing struct {
+	Timed   bool      `json:"timed,omitzero"`
+	Restart *Upcoming `json:"restart,omitzero"`
+}
+
+// Rescheduled gives the timing.
+func (t *Timing) Rescheduled() *Timing { return t }
+
+// timing starts a schedule from now when it is enabled or its slots change.
+func (t *Trigger) timing(now time.Time) Timing {
+	s, err := t.Schedule()
+	if err != nil || !t.Enabled {
+		return Timing{}
+	}
+	if t.Previous != nil && t.Previous.Enabled {
+		if old, err := t.Previous.Schedule(); err == nil && old.identity() == s.identity() {
+			return Timing{Timed: true}
+		}
+	}
+	return Timing{true, new(s.upcoming(t.Name, now))}
+}

@@ -1,0 +1,66 @@
+package scheduler
+
+import (
+	"slices"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/background"
+	"github.com/onset-engine/onset/projections/configuration"
+	"github.com/onset-engine/onset/projections/schedules"
+)
+
+// Backfill is the kind of task.
+var Backfill = background.KindOf(backfill)
+
+// backfill runs, oldest first, the slots that have no run yet. Its progress is
+// the last slot that it has dealt with, in Unix seconds.
+func backfill(j *background.Job, order domain.Backfill) error {
+	rest, ran := order.Period, map[int64]bool{}
+	if j.Cursor != 0 {
+		rest.From = time.Unix(j.Cursor+1, 0)
+	}
+	var slots []time.Time
+	var seen domain.Position
+	if err := j.Read(func(s *eventstore.Session) (err error) {
+		var schedule domain.Schedule
+		if j.Catalogs.Latest(s, func(c *domain.Catalog) { schedule, err = c.Schedule(order.Trigger) }); err != nil || s.Err() != nil {
+			return err
+		}
+		slots, seen = schedule.Covered(rest, domain.MaxBackfill), schedules.Ran(s, order.Trigger, rest, s.Before(rest.From), ran)
+		return nil
+	}); err != nil {
+		return err
+	}
+	for page := range slices.Chunk(slots, ticksAtOnce) {
+		since := seen
+		if err := j.Commit(func(tx *eventstore.Tx) (domain.Draft, error) {
+			schedules.Ran(tx.Session, order.Trigger, rest, since, ran)
+			fired, err := fill(tx, j, order, slices.DeleteFunc(slices.Clone(page), func(slot time.Time) bool { return ran[slot.Unix()] }))
+			seen = max(since, schedules.Get(tx.Session, order.Trigger).Last)
+			return j.Advance(j.Progress(page[len(page)-1].Unix(), order.From.Unix(), order.To.Unix(), len(page), fired), tx.Now), err
+		}); err != nil {
+			return err
+		}
+	}
+	return j.Done()
+}
+
+// fill leaves the slots from the cursor on to the scheduler, which is about to tick them.
+func fill(tx *eventstore.Tx, j *background.Job, order domain.Backfill, slots []time.Time) (fired int, _ error) {
+	s, err := configuration.Current(tx.Session).Schedule(order.Trigger)
+	if err != nil {
+		return 0, err
+	}
+	next := schedules.Get(tx.Session, order.Trigger).Upcoming
+	for _, slot := range slots {
+		if !next.Slot.IsZero() && !slot.Before(next.Slot) {
+			break
+		}
+		if fired++; !order.DryRun {
+			fire(tx, s, slot, next, j.ID, j.Hasher)
+		}
+	}
+	return fired, nil
+}

@@ -1,0 +1,90 @@
+// Package scheduler ticks the schedules that are due, and backfills past slots.
+// It decides under the head lock from the cursor alone, so every node may try.
+package scheduler
+
+import (
+	"context"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/agenda"
+	"github.com/onset-engine/onset/handlers/ledger"
+	"github.com/onset-engine/onset/projections/configuration"
+	"github.com/onset-engine/onset/projections/schedules"
+)
+
+// ticksAtOnce bounds a commit, so that workers can claim between two.
+const ticksAtOnce = 2000
+
+// New makes the loop.
+func New(store *eventstore.Store, vault *eventstore.Vault) agenda.Loop {
+	a := &agenda.Agenda[domain.WorkspaceID]{
+		Name: "scheduler", Store: store,
+		Find: func(ctx context.Context) ([]agenda.Due[domain.WorkspaceID], error) {
+			return agenda.Workspaces(schedules.Timers(ctx, store.Pool))
+		},
+		Step: func(_ context.Context, workspace domain.WorkspaceID) (wait time.Duration, _ error) {
+			err := store.Append(workspace, eventstore.Command{Actor: domain.ActorScheduler, Decide: func(tx *eventstore.Tx) error {
+				wait = tickDue(tx, vault.Hasher(workspace))
+				return nil
+			}})
+			return wait, err
+		},
+	}
+	store.Watch(func(workspace domain.WorkspaceID, events []domain.Event, _ bool) {
+		for _, e := range events {
+			if f, ok := e.Fact.(interface{ Rescheduled() *domain.Timing }); ok && f.Rescheduled().Restart != nil && !f.Rescheduled().Restart.Due.IsZero() {
+				a.WakeIn(workspace, f.Rescheduled().Restart.Due.Sub(e.At))
+			}
+		}
+	})
+	return a
+}
+
+// tickDue says how soon the next tick is.
+func tickDue(tx *eventstore.Tx, h domain.Hasher) time.Duration {
+	catalog, start := configuration.Current(tx.Session), tx.Position
+	for _, trigger := range schedules.Due(tx.Session, ticksAtOnce) {
+		if tx.Position-start > 2*ticksAtOnce {
+			return 0
+		}
+		s, err := catalog.Schedule(trigger)
+		if tx.Fail(err); err != nil {
+			break
+		}
+		ticks := s.Tick(schedules.Get(tx.Session, trigger), catalog.ResumedAt(s.Workflow), tx.Now)
+		if ticks.Missed != nil {
+			tx.Emit(domain.Draft{Fact: ticks.Missed})
+		}
+		for _, slot := range ticks.Slots {
+			fire(tx, s, slot, ticks.Next, domain.ID{}, h)
+		}
+	}
+	if tx.Position-start >= ticksAtOnce {
+		return 0
+	}
+	if next := schedules.NextDue(tx.Session); !next.IsZero() {
+		return next.Sub(tx.Now)
+	}
+	return agenda.Idle
+}
+
+// fire appends a slot's run and its tick.
+func fire(tx *eventstore.Tx, s domain.Schedule, slot time.Time, next domain.Upcoming, backfill domain.ID, h domain.Hasher) {
+	run := Start(tx, s, slot, s.Input(), h)
+	skip := tx.Event(run.Position()).Fact.(*domain.RunOpened).Skip
+	tx.Emit(s.Ticked(schedules.Get(tx.Session, s.Name), next, slot, run, skip, backfill))
+}
+
+// Start opens a schedule's run, under its overlap and flow control.
+func Start(tx *eventstore.Tx, s domain.Schedule, slot time.Time, input data.JSON, h domain.Hasher) domain.ID {
+	plan, runs, err := s.Run(slot, input, h)
+	f := ledger.Firing{Runs: runs}
+	if f.Plan, f.Skip = configuration.Current(tx.Session).Start(plan); err != nil {
+		f.Runs = []domain.PlannedRun{{Input: input}}
+		return ledger.Reject(tx, f, domain.Failed, domain.ExpressionFailed, err.Error())
+	}
+	return ledger.Fire(tx, f)
+}

@@ -1,0 +1,87 @@
+// Package schedules keeps each schedule's cursor, which its ticks move. It is a
+// decision table: the cursor moves in the commit of the tick, and that is what
+// makes a slot fire once on any number of nodes.
+package schedules
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+var cursors = eventstore.NewTable[string]("schedules", "trigger",
+	eventstore.Col("slot", func(c *domain.Cursor) *time.Time { return &c.Slot }),
+	eventstore.Col("due", func(c *domain.Cursor) *time.Time { return &c.Due }),
+	eventstore.Col("last", func(c *domain.Cursor) *int64 { return &c.Last }),
+)
+
+type projection struct{ eventstore.Folding }
+
+// Projection is a decision table.
+var Projection = projection{eventstore.Folds("schedules", 1, &cursors.Shape)}
+
+type tick interface {
+	Moved(domain.Event) (string, domain.Cursor)
+	Earlier() domain.Position
+}
+
+type rescheduling interface {
+	domain.Configuration
+	Rescheduled() *domain.Timing
+}
+
+func (projection) Expect(s *eventstore.Session, e domain.Event) {
+	if f, ok := e.Fact.(rescheduling); ok {
+		cursors.In(s).Want(f.Subject().Name)
+	}
+}
+
+func (projection) Fold(s *eventstore.Session, e domain.Event) {
+	switch f := e.Fact.(type) {
+	case tick:
+		cursors.In(s).Put(f.Moved(e))
+	case rescheduling:
+		name, timing := f.Subject().Name, f.Rescheduled()
+		if timing.Restart != nil {
+			cursors.In(s).Put(name, domain.Cursor{Upcoming: *timing.Restart, Last: Get(s, name).Last})
+		} else if c := Get(s, name); !timing.Timed && !c.Due.IsZero() {
+			cursors.In(s).Put(name, domain.Cursor{Last: c.Last})
+		}
+	}
+}
+
+// Get reads a cursor.
+func Get(s *eventstore.Session, trigger string) domain.Cursor {
+	c, _ := cursors.In(s).Get(trigger)
+	c.Slot, c.Due = c.Slot.UTC(), c.Due.UTC()
+	return c
+}
+
+// Due gives up to so many triggers whose ticks are due.
+func Due(s *eventstore.Session, limit int) (triggers []string) {
+	for _, found := range cursors.In(s).Where(`due > 'epoch' AND due <= $2 ORDER BY due LIMIT $3`, s.Now, limit) {
+		triggers = append(triggers, found.Key)
+	}
+	return triggers
+}
+
+const nextDue = `SELECT due FROM onset.schedules WHERE workspace = $1 AND due > 'epoch' ORDER BY due LIMIT 1`
+
+// NextDue says when the workspace's next tick is, or gives zero.
+func NextDue(s *eventstore.Session) time.Time {
+	return eventstore.One(s, pgx.RowTo[time.Time], nextDue)
+}
+
+const nextTicks = `
+SELECT workspace, next.due FROM onset.heads h,
+    LATERAL (SELECT due FROM onset.schedules WHERE workspace = h.workspace AND due > 'epoch' ORDER BY due LIMIT 1) next`
+
+// Timers finds the next tick of each workspace that has any.
+func Timers(ctx context.Context, db eventstore.Querier) ([]eventstore.Timer, error) {
+	rows, _ := db.Query(ctx, nextTicks)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[eventstore.Timer])
+}

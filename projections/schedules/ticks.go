@@ -1,0 +1,85 @@
+package schedules
+
+import (
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/projections/paging"
+)
+
+const walkBack = `
+WITH RECURSIVE walk AS (
+    SELECT $2::bigint AS position, 1 AS steps
+    UNION ALL
+    SELECT (SELECT coalesce((facts::json ->> 'prev')::bigint, 0) FROM onset.events WHERE workspace = $1 AND position = walk.position), steps + 1
+    FROM walk WHERE position > $3 AND steps < $4
+)
+SELECT position FROM walk WHERE position > $3`
+
+// chain gives up to so many of a schedule's ticks and misses, from one back to
+// just after a position.
+func chain(s *eventstore.Session, from, after domain.Position, limit int) []domain.Position {
+	return eventstore.Collect(s, pgx.RowTo[int64], walkBack, from, after, limit)
+}
+
+// Ran adds to a set the slots in a period whose ticks, after a position,
+// started a run. It gives the position of the schedule's latest tick.
+func Ran(s *eventstore.Session, trigger string, p domain.Period, after domain.Position, slots map[int64]bool) domain.Position {
+	last := Get(s, trigger).Last
+	for from := last; from > after; {
+		events := s.Facts(chain(s, from, after, 5000))
+		for _, e := range events {
+			if f, ok := e.Fact.(*domain.Ticked); ok && f.Skip == "" && p.Covers(f.Slot) {
+				slots[f.Slot.Unix()] = true
+			}
+		}
+		from = events[0].Fact.(tick).Earlier()
+	}
+	return max(last, after)
+}
+
+// Tick is a slot with its run, or a range of slots that got none.
+type Tick struct {
+	Status   string         `json:"status" enum:"fired,skipped,missed"`
+	Slot     time.Time      `json:"slot"`
+	LastSlot time.Time      `json:"last_slot,omitzero" doc:"Of a missed range"`
+	Count    int            `json:"count,omitzero" doc:"Of a missed range, unless it is over a thousand"`
+	Run      domain.ID      `json:"run,omitzero"`
+	Reason   *domain.Reason `json:"reason"`
+	Backfill domain.ID      `json:"backfill,omitzero" doc:"The task that ran it"`
+	At       time.Time      `json:"at"`
+}
+
+// Ticks pages through a schedule's ticks. A cursor names a link of its chain.
+func Ticks(s *eventstore.Session, trigger string, q paging.Query) paging.List[Tick] {
+	from := Get(s, trigger).Last
+	if q.Before <= s.Position {
+		e := s.Event(q.Before)
+		if from = 0; isOf(e, trigger) {
+			from = e.Fact.(tick).Earlier()
+		}
+	}
+	positions := chain(s, from, 0, q.Fetch())
+	return paging.Fill(s, q, positions, paging.Itself, func(some []domain.Position) ([]Tick, int) { return paging.Each(shown)(s.Events(some)) })
+}
+
+func isOf(e domain.Event, trigger string) bool {
+	_, ticks := e.Fact.(tick)
+	_, of := domain.About(e.Fact)
+	return ticks && of == trigger
+}
+
+func shown(e domain.Event) Tick {
+	if f, missed := e.Fact.(*domain.SlotsMissed); missed {
+		return Tick{Status: "missed", Slot: f.From, LastSlot: f.To, Count: f.Count, Reason: &f.Reason, At: e.At}
+	}
+	f := e.Fact.(*domain.Ticked)
+	t := Tick{Status: "fired", Slot: f.Slot, Run: f.Run, Reason: paging.Optional(f.Skip), Backfill: f.Backfill, At: e.At}
+	if f.Skip != "" {
+		t.Status = "skipped"
+	}
+	return t
+}
