@@ -10,24 +10,19 @@ type Gathered struct {
 }
 
 // Gather makes a window's firings the input of its last run, and is false if
-// there are none. A unique key is in it for one activity, and is then used up,
-// though the run that had it was skipped.
+// there are none. A unique key is in it for one activity, and from then on is
+// the last run's to use up, though the run that had it was skipped.
 func Gather(w Work, last *Plan, window []Gathered) (Draft, bool) {
-	f, firedFor := &RunGathered{RunRef: w.Ref()}, map[Key]ID{}
+	f, firedFor := &RunGathered{RunRef: w.Ref(), Frees: last.Unique}, map[Key]ID{}
 	var inputs []data.JSON
 	for _, m := range window {
 		key, activity := m.Plan.Unique, m.Plan.Cause.Activity
 		if first, used := firedFor[key]; used && first != activity {
 			continue
 		} else if !used && !key.IsZero() {
-			if firedFor[key] = activity; key != last.Unique {
-				f.Unique = append(f.Unique, key)
-			}
+			firedFor[key], f.Unique = activity, append(f.Unique, key)
 		}
 		inputs, f.Copies = append(inputs, m.Input), append(f.Copies, Key(m.Run))
-	}
-	if _, kept := firedFor[last.Unique]; !kept {
-		f.Frees = last.Unique
 	}
 	return Draft{Fact: f, Payload: data.Encode(inputs)}, inputs != nil
 }
@@ -36,8 +31,8 @@ func Gather(w Work, last *Plan, window []Gathered) (Draft, bool) {
 // run's input from then on.
 type RunGathered struct {
 	RunRef
-	Unique []Key `json:"unique,omitempty"` // the keys that it uses up, beside its own
-	Frees  Key   `json:"frees,omitzero"`   // its own, if its own firing was left out
+	Unique []Key `json:"unique,omitempty"` // the keys of those inputs
+	Frees  Key   `json:"frees,omitzero"`   // the one that the run had before
 	Copied
 }
 

@@ -279,7 +279,7 @@ type RunFinished struct {
 	Done     Position  `json:"done,omitzero"`
 	Input    Position  `json:"input,omitzero"` // where that is not the run's first event
 	PassedBy bool      `json:"passed_by,omitzero"`
-	Frees    Key       `json:"frees,omitzero"`
+	Frees    []Key     `json:"frees,omitempty"`
 	Shown    *Cause    `json:"shown,omitzero"` // set where the record's timeline shows it
 	GateChanges
 	Copied

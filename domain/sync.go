@@ -23,7 +23,7 @@ func CloseSync(of data.RecordType, sync ID, finished bool) Draft {
 
 // CheckSync refuses a sync other than the one that is open.
 func CheckSync(open, asked ID, of data.RecordType) error {
-	if open != asked {
+	if open != asked || open.IsZero() {
 		return ErrSyncNotOpen.Because("sync %s of %s is not open: it was finished, abandoned or replaced by a newer one; open another", asked, of)
 	}
 	return nil

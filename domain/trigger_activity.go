@@ -158,6 +158,21 @@ func (c *Catalog) indexWatchers() {
 	}
 }
 
+// Fields gives the fields of the record that the triggers name. Nil names none.
+func (ws *Watchers) Fields() (fields []string) {
+	for i := 0; ws != nil && i < len(ws.All); i++ {
+		for _, condition := range cmp.Or(ws.All[i].When, &rules.When{}).Conditions {
+			fields = append(fields, condition.Field)
+		}
+		for _, path := range ws.All[i].uses.Fields {
+			if field, found := strings.CutPrefix(path, "record."); found {
+				fields = append(fields, field)
+			}
+		}
+	}
+	return fields
+}
+
 // Selecting yields the triggers that select an activity, visiting only those
 // whose conditions the record might meet.
 func (ws *Watchers) Selecting(a Activity) func(yield func(Watcher) bool) {

@@ -155,7 +155,7 @@ func (w Watcher) uniqueKey(h Hearing, scope *rules.Scope) (Key, error) {
 		err = errors.New("the key is null or empty, and all such activities would share it")
 	}
 	h.trace("unique_key", w.unique, scope, asked, err == nil, err)
-	return h.Lookups.Key("unique", w.Workflow, w.Name, keyText(value)), err
+	return h.Lookups.Key("unique", w.Workflow, w.Name, w.Connection, w.Type, keyText(value)), err
 }
 
 func (h Hearing) test(name string, p *rules.Predicate, scope *rules.Scope) (bool, error) {

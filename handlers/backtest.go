@@ -148,9 +148,10 @@ func (b *backtest) page(s *eventstore.Session, after, end domain.Position) domai
 	latest := timeline.LatestOf(timeline.Decisions(s, after, through, b.watcher.Name))
 	page = slices.DeleteFunc(page, func(a domain.Activity) bool { return b.watcher.Mismatch(a) != "" && latest[a.Position] == nil })
 	filled, past := records.Fill(s, page, func(domain.Activity) bool { return b.watcher.ReadsPrior() }), world.In(s)
-	retrials := make([]retrial, len(filled))
+	retrials, times := make([]retrial, len(filled)), b.decisionTimes(s, latest)
 	n := past.Settle(len(filled), time.Second, func(i int) {
-		retrials[i] = b.retry(filled[i], latest.Of(filled[i].Position, b.watcher.Name), past)
+		actual := latest.Of(filled[i].Position, b.watcher.Name)
+		retrials[i] = b.retry(filled[i], actual, times[actual.At], past)
 	})
 	for _, r := range retrials[:n] {
 		b.count(r)
@@ -161,25 +162,41 @@ func (b *backtest) page(s *eventstore.Session, after, end domain.Position) domai
 	return through
 }
 
-func (b *backtest) retry(a domain.Activity, actual domain.Standing, past *world.World) retrial {
+// decisionTimes says when the outcomes were stored, which only a wait must know.
+func (b *backtest) decisionTimes(s *eventstore.Session, latest timeline.Latest) map[domain.Position]time.Time {
+	if b.watcher.RequeueIf == "" {
+		return nil
+	}
+	var positions []domain.Position
+	for activity := range latest {
+		positions = append(positions, latest.Of(activity, b.watcher.Name).At)
+	}
+	times := map[domain.Position]time.Time{}
+	for _, e := range s.Facts(positions) {
+		times[e.Position] = e.At
+	}
+	return times
+}
+
+func (b *backtest) retry(a domain.Activity, actual domain.Standing, decidedAt time.Time, past *world.World) retrial {
 	r := retrial{Activity: a, actual: actual, verdict: domain.Verdict{Outcome: domain.OutcomeNone}}
 	if b.watcher.Mismatch(a) != "" || !b.watcher.CanJudge(a) || !b.watcher.Fires(a) {
 		return r
 	}
-	if r.verdict = b.judge(a, a.Data(), past.AsOf(a.Position)); r.verdict.Outcome == domain.OutcomeRequeued && actual.Ran() {
+	if r.verdict = b.judge(a, a.Data(), a.At, past.AsOf(a.Position)); r.verdict.Outcome == domain.OutcomeRequeued && actual.Ran() {
 		then, record := past.AsOf(actual.At), a.Data()
 		if current := then.Record(a.Record); current != nil && a.Change != domain.Deleted {
 			record = current
 		}
-		r.inTime = b.judge(a, record, then).Count > 0
+		r.inTime = b.judge(a, record, decidedAt, then).Count > 0
 	}
 	return r
 }
 
 // judge keeps only the number of the runs, as a page of fan-outs would not fit.
-func (b *backtest) judge(a domain.Activity, record data.JSON, then domain.World) domain.Verdict {
+func (b *backtest) judge(a domain.Activity, record data.JSON, now time.Time, then domain.World) domain.Verdict {
 	lookups := &domain.Lookups{World: then, Hasher: b.hasher, Types: b.types}
-	return b.watcher.Judge(domain.Hearing{Activity: a, Record: record, Now: a.At, Lookups: lookups}).Summary()
+	return b.watcher.Judge(domain.Hearing{Activity: a, Record: record, Now: now, Lookups: lookups}).Summary()
 }
 
 func (b *backtest) count(r retrial) {

@@ -3,6 +3,7 @@ package handlers
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/data"
@@ -119,17 +120,45 @@ func (c *Call) parse(b Batch) (writes []domain.Write, keys []domain.Key, _ error
 	return slices.Clip(writes), keys, nil
 }
 
-// columns says what is declared of the cells, for a format that has no types of its own.
+// columns says what is known of the cells, for a format that has no types of its
+// own. A field is spelled as it is declared, or else as the newest record has it,
+// or else as a trigger names it.
 func (c *Call) columns(b Batch) (data.Columns, error) {
 	columns := data.Columns{ID: cmp.Or(b.IDField, "id")}
 	if b.Format != data.CSV {
 		return columns, nil
 	}
 	return ask(c, func(s *eventstore.Session) (data.Columns, error) {
-		columns.Types = c.read(s, Moment{}, typeSubject(b.Of)).RecordTypes[b.Of].Declared().Columns()
-		c.Revision = 0
+		var watched []string
+		c.service.catalogs.Latest(s, func(catalog *domain.Catalog) {
+			columns.Types, watched = catalog.RecordTypes[b.Of].Declared().Columns(), catalog.Watchers(b.Of).Fields()
+		})
+		addSpellings(columns, newestFields(s, b.Of))
+		addSpellings(columns, watched)
 		return columns, nil
 	})
+}
+
+func newestFields(s *eventstore.Session, of data.RecordType) (names []string) {
+	for _, newest := range records.OfType(s, of, s.Position+1, 1) {
+		for name := range data.Parse(records.Data(s, newest.Key)).ForEach {
+			names = append(names, name.Str)
+		}
+	}
+	return names
+}
+
+// addSpellings makes known the names that are not known in any letter case.
+func addSpellings(columns data.Columns, names []string) {
+	known := map[string]bool{strings.ToLower(columns.ID): true}
+	for name := range columns.Types {
+		known[strings.ToLower(name)] = true
+	}
+	for _, name := range names {
+		if !known[strings.ToLower(name)] {
+			columns.Types[name] = ""
+		}
+	}
 }
 
 // OpenSync begins a full sync of a type.

@@ -143,7 +143,7 @@ func (in *inquiry) conclude(last timeline.Entry) {
 	case in.Fired:
 		in.Checks = append(in.Checks, domain.Passes("start", true, "", "nothing kept the run from starting"))
 	case slices.Contains([]domain.Outcome{domain.OutcomeExecuted, domain.OutcomeSkipped, domain.OutcomeHeld}, last.Status):
-		in.check("start", false, domain.Reason(*last.Reason), cmp.Or(last.Message, "the run is held"))
+		in.check("start", false, domain.Reason(*last.Reason), cmp.Or(last.Message, "the run was "+string(last.Status)))
 	}
 }
 

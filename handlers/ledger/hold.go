@@ -72,7 +72,7 @@ func Record(tx *eventstore.Tx, w domain.Work, d domain.Draft) domain.Event {
 	}
 	plan := planOf(tx.Session, w)
 	if f.Status == domain.Skipped {
-		f.Frees = plan.Unique
+		f.Frees = uniqueKeys(tx.Session, plan, w)
 	}
 	if w.Hold != "" || f.Reason == domain.ConditionsOutdated {
 		f.Shown = shownCause(plan, w)
@@ -83,6 +83,16 @@ func Record(tx *eventstore.Tx, w domain.Work, d domain.Draft) domain.Event {
 	e := tx.Emit(d)
 	makeWay(tx, plan.Flow, domain.ID{})
 	return e
+}
+
+// uniqueKeys gives those that a run has: its own, or all that it has gathered.
+func uniqueKeys(s *eventstore.Session, plan *domain.Plan, w domain.Work) []domain.Key {
+	if plan.Unique.IsZero() {
+		return nil
+	} else if gathered, ok := s.Event(w.Input).Fact.(*domain.RunGathered); ok {
+		return gathered.Unique
+	}
+	return []domain.Key{plan.Unique}
 }
 
 // Expect asks for what Record will read of the runs.

@@ -69,7 +69,7 @@ func (projection) Expect(s *eventstore.Session, e domain.Event) {
 	case *domain.RunOpened:
 		WantUnique(s, f.Unique)
 	case *domain.RunFinished:
-		WantUnique(s, f.Frees)
+		WantUnique(s, f.Frees...)
 	case domain.Progress:
 		Want(s, f.Ref().Run)
 	}
@@ -93,9 +93,10 @@ func (projection) Fold(s *eventstore.Session, e domain.Event) {
 	case *domain.RunResumed:
 		resumptions.In(s).Put(runMeter, e.Position)
 	case *domain.RunFinished:
-		countUnique(s, f.Frees, -1)
+		countUnique(s, -1, f.Frees...)
 	case *domain.RunGathered:
-		countGathered(s, f)
+		countUnique(s, +1, f.Unique...)
+		countUnique(s, -1, f.Frees)
 	}
 	if f, ok := e.Fact.(interface{ Changed() []domain.Gate }); ok {
 		changeGates(s, f.Changed())
@@ -137,29 +138,22 @@ func foldWork(on shelf, run domain.Position, e domain.Event) {
 
 func count(s *eventstore.Session, f *domain.RunOpened, e domain.Event) {
 	if f.Skip == "" && !f.Test {
-		countUnique(s, f.Unique, +1)
+		countUnique(s, +1, f.Unique)
 		usage.In(s).Put(runMeter, Usage(s).Add(1, e.At))
 	}
 }
 
-func countGathered(s *eventstore.Session, f *domain.RunGathered) {
-	for _, key := range f.Unique {
-		WantUnique(s, key)
-	}
-	for _, key := range f.Unique {
-		countUnique(s, key, +1)
-	}
-	countUnique(s, f.Frees, -1)
-}
-
-func countUnique(s *eventstore.Session, key domain.Key, more int32) {
-	if key.IsZero() {
-		return
-	}
-	if runs, _ := uniqueKeys.In(s).Get(key); runs+more > 0 {
-		uniqueKeys.In(s).Put(key, runs+more)
-	} else {
-		uniqueKeys.In(s).Delete(key)
+func countUnique(s *eventstore.Session, more int32, keys ...domain.Key) {
+	WantUnique(s, keys...)
+	for _, key := range keys {
+		if key.IsZero() {
+			continue
+		}
+		if runs, _ := uniqueKeys.In(s).Get(key); runs+more > 0 {
+			uniqueKeys.In(s).Put(key, runs+more)
+		} else {
+			uniqueKeys.In(s).Delete(key)
+		}
 	}
 }
 

@@ -151,10 +151,12 @@ func Gates(s *eventstore.Session) domain.Gates {
 	}
 }
 
-// WantUnique asks for a unique key, if there is one, to be read with the next.
-func WantUnique(s *eventstore.Session, key domain.Key) {
-	if !key.IsZero() {
-		uniqueKeys.In(s).Want(key)
+// WantUnique asks for the unique keys that are set to be read with the next.
+func WantUnique(s *eventstore.Session, keys ...domain.Key) {
+	for _, key := range keys {
+		if !key.IsZero() {
+			uniqueKeys.In(s).Want(key)
+		}
 	}
 }
 

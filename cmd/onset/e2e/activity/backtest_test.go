@@ -59,3 +59,12 @@ func TestAnUnchangedTriggerGainsAndLosesNothing(t *testing.T) {
 	require.Equal(t, `[5,1,0,0]`, e.backtest(`{"from":"`+from+`"}`).Get("[activities,skipped,gained,lost]").Raw)
 	require.Equal(t, `[0,6]`, e.backtest(`{"trigger":{"requeue_if":"true"}}`).Get("[gained,lost]").Raw)
 }
+
+func TestAWaitForATimeIsNotLostInABacktest(t *testing.T) {
+	e := invoicing(t, `"requeue_if":"now < activity.at + duration('10m')"`)
+	e.sale("1", paid)
+	e.Settle()
+	e.After(11 * time.Minute)
+
+	require.Equal(t, `[1,0,0]`, e.backtest(`{}`).Get("[requeued,gained,lost]").Raw)
+}

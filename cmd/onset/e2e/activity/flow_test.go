@@ -1,10 +1,13 @@
 package activity_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/onset-engine/onset/cmd/onset/enginetest"
 )
 
 const (
@@ -181,4 +184,32 @@ func TestARetryResumesFailedRunsWithinTheLimit(t *testing.T) {
 	e.work("b")
 	e.story("skipped", "skipped (concurrency_limit)")
 	require.EqualValues(t, 1, e.Get("/v1/records/shop/note/a").Get("version").Int())
+}
+
+func TestAWindowWhoseRunIsSkippedGivesAllItsKeysBack(t *testing.T) {
+	e := invoicing(t, saleID, oncePerSale, gathering)
+	e.Publish("invoice", `{"id":"few","kind":"filter","if":"size(input) < 3"}`, `{"id":"work","kind":"worker"}`)
+	e.sales("a", "b", "c")
+	e.After(10 * time.Minute)
+	e.work()
+
+	e.sale("a", open)
+	e.sale("c", open)
+	e.Settle()
+	e.After(10 * time.Minute)
+
+	e.work(`["a","c"]`)
+}
+
+func TestTwoNodesKeepOneConcurrencyLimit(t *testing.T) {
+	e := invoicing(t, eachLine, `"concurrency":{"limit":3}`)
+	nodes := []*enginetest.Engine{e.Engine, e.Peer(t)}
+	lines := numbered(30, "%d")
+
+	e.sale("1", `{"lines":[`+strings.Join(lines, ",")+`]}`)
+
+	for i := range 10 {
+		nodes[1-i%2].Complete(shop{nodes[i%2]}.take(lines[3*i : 3*i+3]...)...)
+	}
+	e.work()
 }

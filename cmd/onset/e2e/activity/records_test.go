@@ -75,6 +75,7 @@ func TestAFullSyncDeletesWhatItDidNotSee(t *testing.T) {
 
 	e.work("9")
 	e.Refused(409, "sync_not_open", "POST /v1/records/shop/sale?sync="+id, `[]`)
+	e.Refused(409, "sync_not_open", "POST /v1/syncs/shop/sale/00000000-0000-0000-0000-000000000000/finish", "")
 	e.task("POST /v1/syncs/shop/sale/"+e.OK("POST /v1/syncs/shop/sale", "").Text("sync")+"/finish", `{"force":true}`)
 	e.eachOnce("invoice", 9)
 }
@@ -98,4 +99,13 @@ func TestCSVAsPeopleSaveItReadsLikeACleanFile(t *testing.T) {
 	require.Equal(t, `[422,"total",2]`, e.csv("id;total\n1;2,5\n").Get("[status,field,line]").Raw)
 	require.Equal(t, "id", e.csv("number,total\n1,2\n").Text("field"))
 	require.Equal(t, `[{"id":"2","total":null},{"id":"1","total":2.5}]`, e.Get("/v1/records/shop/sale").Get("items.#.data").Raw)
+}
+
+func TestAnUndeclaredColumnIsSpelledAsTriggersAndRecordsHaveIt(t *testing.T) {
+	e := invoicing(t, whenPaid, saleID)
+
+	e.csv("ID,STATUS,Note\n1,paid,x\n")
+
+	require.Equal(t, `{"id":"1","status":"paid","Note":"x"}`, e.take("1")[0].Get("record").Raw)
+	require.EqualValues(t, 1, e.csv("Id,Status,NOTE\n1,paid,x\n").Get("unchanged").Int())
 }
