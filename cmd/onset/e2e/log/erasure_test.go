@@ -45,9 +45,9 @@ func TestErasureBlanksARecordsActivitiesRunsAndReasons(t *testing.T) {
 	e := invoicing(t, `"on":["created","updated","deleted"]`, `"input":{"mode":"fanout","expression":"[record.name, activity.ref.id]"}`)
 	e.OnSales("broken", "invoice", `"discard_if":"{'a': true}[record.name] || timestamp(record.name) > now"`)
 	first := e.Put(annsSale, annsData)
-	e.finish("invoice", echoesAnn)
+	e.finish(echoesAnn)
 	e.Put(annsSale, `{"name":"`+annsName+`","n":2}`)
-	e.finish("invoice", `"status":"failed","error":"`+annsName+` has moved"`)
+	e.finish(`"status":"failed","error":"`+annsName+` has moved"`)
 	run := e.Runs("status=succeeded").Text("items.0.id")
 	rerun := e.OK("POST /v1/runs/"+run+"/rerun", "").Text("id")
 	e.OK("POST /v1/runs/"+rerun+"/rerun", "")
@@ -110,7 +110,7 @@ func TestErasureFindsWhatLookupsCopiedIntoOtherRecordsRuns(t *testing.T) {
 	e.Put("crm/client/c2", `{"name":"Bob"}`)
 	e.Put("shop/sale/1", `{"client":"c1"}`)
 	e.Put("shop/sale/2", `{"client":"c2"}`)
-	e.finish("invoice", `"status":"succeeded"`)
+	e.finish(`"status":"succeeded"`)
 	e.OK("POST /v1/runs/"+e.Runs("workflow=invoice").Text("items.1.id")+"/rerun", "")
 	e.OK("POST /v1/triggers/sales/test", `{"mode":"run","sample":{"record":{"client":"c1"}}}`)
 
@@ -163,7 +163,7 @@ func TestErasureReachesGatheredInputs(t *testing.T) {
 	}
 	window()
 	e.After(2 * time.Minute)
-	e.finish("invoice", echoesAnn)
+	e.finish(echoesAnn)
 	e.Put(annsSale, `{"name":"Ann"}`)
 	window()
 
@@ -183,7 +183,7 @@ func TestErasureReachesBulkChildrenSamplesAndTheRunThatWroteTheRecord(t *testing
 	e.OK("POST /v1/triggers/sales/test", `{"mode":"run","sample":{"id":"`+annsID+`","record":`+annsData+`,"prior":{"was":"`+annsName+`"}}}`)
 	e.OK("POST /v1/triggers/sales/test", `{"mode":"run","activity":"`+e.Timeline(annsSale).Text("items.0.activity")+`"}`)
 	e.Settle()
-	e.finish("invoice", echoesAnn)
+	e.finish(echoesAnn)
 	require.ElementsMatch(t, []string{"activity", "bulk", "test", "test"}, e.Runs("workflow=invoice", "status=succeeded").Texts("items.#.cause.kind"))
 
 	e.forgets(annsSale)
@@ -259,7 +259,7 @@ func TestAnErasureThatWasOvertakenSparesWhatCameAfterTheLifting(t *testing.T) {
 func TestASingleRunIsErasedWithItsReruns(t *testing.T) {
 	e := invoicing(t)
 	run := e.OK("POST /v1/workflows/invoice/run", `{"input":`+annsData+`}`).Text("id")
-	e.finish("invoice", echoesAnn)
+	e.finish(echoesAnn)
 	rerun := e.OK("POST /v1/runs/"+run+"/rerun", "").Text("id")
 	other := e.OK("POST /v1/workflows/invoice/run", `{"input":"Bob"}`).Text("id")
 	require.EqualValues(t, 3, e.done(e.OK("POST /v1/runs/"+run+"/erase", `{"dry_run":true}`)).Get("progress.affected").Int())

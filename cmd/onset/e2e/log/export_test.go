@@ -96,7 +96,7 @@ func TestTheExportHoldsNoSecretAndUsersDataOnlyOnRequest(t *testing.T) {
 		e.Get("/v1/signing-secret").Text("secret"), e.OK("POST /v1/signing-secret/rotate", "", "Idempotency-Key", "b").Text("secret"),
 	}
 	e.Put("shop/sale/sale-of-ann", `{"mail":"ann@example.com"}`)
-	e.finish("invoice", `"status":"failed","error":"no mailbox for Ann"`)
+	e.finish(`"status":"failed","error":"no mailbox for Ann"`)
 
 	for _, format := range []string{"format=ndjson", "format=csv"} {
 		plain, whole := e.export(format).Body, e.export(format, "payloads=true").Body

@@ -56,9 +56,9 @@ func asArray(ndjson string) gjson.Result {
 	return gjson.Parse("[" + strings.ReplaceAll(strings.TrimSpace(ndjson), "\n", ",") + "]")
 }
 
-// finish completes a queue's runs with a result.
-func (e engine) finish(queue, result string) {
-	for _, item := range e.Claim(queue) {
+// finish completes the runs of invoice with a result.
+func (e engine) finish(result string) {
+	for _, item := range e.Claim("invoice") {
 		e.OK("POST /v1/runs/complete", `{"results":[`+enginetest.Result(item, result)+`]}`)
 	}
 }

@@ -27,7 +27,7 @@ func TestRetentionBlanksThePastByItselfAndKeepsCurrentRecords(t *testing.T) {
 	old := e.Put("shop/sale/1", `{"v":"replaced"}`)
 	e.Put("shop/sale/1", `{"v":"still-current"}`)
 	e.Put("shop/sale/2", `{"v":"since-deleted"}`)
-	e.finish("invoice", `"status":"succeeded","output":"old-output"`)
+	e.finish(`"status":"succeeded","output":"old-output"`)
 	e.OK("DELETE /v1/records/shop/sale/2", "")
 	e.OnSales("sales", "invoice")
 	values := []string{"replaced", "still-current", "still-current-input", "since-deleted", "old-output", "old-title"}

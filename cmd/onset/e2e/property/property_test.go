@@ -1,6 +1,7 @@
 package property_test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -69,6 +70,8 @@ func (w *world) requireSameAfterRebuild() {
 	w.Settle()
 
 	after := w.readAll()
+	appended := w.Get(fmt.Sprint("/v1/audit/export?from=", gjson.Get(before["audit/head"], "position").Int()+1)).Body
+	require.Equal(w.T, 1, strings.Count(appended, "\n"), "beside this export, a rebuild appends nothing:\n%s", appended)
 	for _, path := range slices.Sorted(maps.Keys(before)) {
 		require.Equal(w.T, before[path], after[path], path)
 	}
