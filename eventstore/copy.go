@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"io"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -63,17 +64,29 @@ func (l *layout[V]) copyIn(s *Session, n int, row func(int) *V) {
 		return dst
 	}}
 	_, err := s.db.PgConn().CopyFrom(s.ctx, stream, statement)
+	stream.close()
 	s.Fail(err)
 }
 
 type copyStream struct {
+	mu         sync.Mutex
 	rows, next int
 	row        func(dst []byte, i int) []byte
 	space      []byte
 	sent       int
 }
 
+// close ends the reading of rows. When the connection breaks, pgx returns while
+// its goroutine may still read, and by then the session has let go of the rows.
+func (c *copyStream) close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.next, c.sent = c.rows, len(c.space)
+}
+
 func (c *copyStream) Read(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if c.sent == len(c.space) {
 		if c.next == c.rows {
 			return 0, io.EOF

@@ -1,6 +1,7 @@
 package activity_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -8,9 +9,10 @@ import (
 	"github.com/onset-engine/onset/cmd/onset/enginetest"
 )
 
-func (e shop) changes(id string, states ...string) (changes []string) {
+// changes writes each state of sale 1 in turn, and gives the answers.
+func (e shop) changes(states ...string) (changes []string) {
 	for _, state := range states {
-		changes = append(changes, e.OK("PUT /v1/records/shop/sale/"+id, state).Text("change"))
+		changes = append(changes, e.OK("PUT /v1/records/shop/sale/1", state).Text("change"))
 	}
 	return changes
 }
@@ -24,17 +26,17 @@ func TestAnOlderVersionIsStale(t *testing.T) {
 	e.OK("PUT /v1/record-types/shop/sale", `{"version_field":"v"}`)
 
 	require.Equal(t, []string{"created", "stale", "unchanged"},
-		e.changes("1", `{"v":3,"status":"approved"}`, `{"v":2,"status":"pending"}`, `{"v":3,"status":"approved"}`))
+		e.changes(`{"v":3,"status":"approved"}`, `{"v":2,"status":"pending"}`, `{"v":3,"status":"approved"}`))
 	require.Equal(t, "approved", e.take("1")[0].Get("record.status").Str)
 	e.OK("DELETE /v1/records/shop/sale/1", "")
-	require.Equal(t, []string{"stale", "created"}, e.changes("1", `{"v":2}`, `{"v":"10"}`))
+	require.Equal(t, []string{"stale", "created"}, e.changes(`{"v":2}`, `{"v":"10"}`))
 }
 
 func TestTheSameVersionWithOtherDataIsAChange(t *testing.T) {
 	e := invoicing(t, `"on":["updated"],"input":{"mode":"once","expression":"[prior.status, record.status]"}`)
 	e.OK("PUT /v1/record-types/shop/sale", `{"version_field":"at"}`)
 
-	require.Equal(t, []string{"created", "updated", "stale"}, e.changes("1",
+	require.Equal(t, []string{"created", "updated", "stale"}, e.changes(
 		`{"at":"2027-01-01T09:00:00Z","status":"open"}`, `{"at":"2027-01-01T09:00:00Z","status":"paid"}`, `{"at":"2027-01-01T09:30:00+01:00"}`))
 	e.work(`["open","paid"]`)
 }
@@ -43,7 +45,7 @@ func TestAChangeToIgnoredFieldsIsStoredAndIsNoActivity(t *testing.T) {
 	e := invoicing(t)
 	e.OK("PUT /v1/record-types/shop/sale", `{"ignore_fields":["seen","meta.etag"]}`)
 
-	require.Equal(t, []string{"created", "unchanged"}, e.changes("1", `{"seen":1}`, `{"seen":2,"meta":{"etag":"x"}}`))
+	require.Equal(t, []string{"created", "unchanged"}, e.changes(`{"seen":1}`, `{"seen":2,"meta":{"etag":"x"}}`))
 
 	require.Equal(t, `[2,1]`, e.Get("/v1/records/shop/sale/1").Get("[data.seen,version]").Raw)
 	require.Equal(t, []string{"trigger", "activity"}, e.Timeline("shop/sale/1").Texts("items.#.kind"))
@@ -108,4 +110,23 @@ func TestAnUndeclaredColumnIsSpelledAsTriggersAndRecordsHaveIt(t *testing.T) {
 
 	require.Equal(t, `{"id":"1","status":"paid","Note":"x"}`, e.take("1")[0].Get("record").Raw)
 	require.EqualValues(t, 1, e.csv("Id,Status,NOTE\n1,paid,x\n").Get("unchanged").Int())
+}
+
+func TestABatchWhoseConnectionBreaksWhileItIsWrittenIsAllOrNone(t *testing.T) {
+	e := newShop(t)
+	const cutCopy = `SELECT pg_terminate_backend(pid) FROM pg_stat_progress_copy WHERE datname = current_database()`
+	batch := "[" + strings.Join(numbered(10_000, `{"id":%d}`), ",") + "]"
+
+	answered := make(chan enginetest.Reply, 1)
+	go func() {
+		reply, _ := e.Try("POST /v1/records/shop/sale", batch)
+		answered <- reply
+	}()
+	e.Eventually("the batch is cut off or answered", func() bool {
+		cut, err := e.Node.Store.Pool.Exec(t.Context(), cutCopy)
+		return err == nil && cut.RowsAffected() > 0 || len(answered) > 0
+	})
+
+	require.Contains(t, []int{200, 503}, (<-answered).Status)
+	require.Contains(t, []string{"[10000,0]", "[0,10000]"}, e.OK("POST /v1/records/shop/sale", batch).Get("[created,unchanged]").Raw)
 }
