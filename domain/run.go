@@ -203,9 +203,9 @@ func (f *RunOpened) Runs() int { return max(f.Of, 1) }
 
 // Work is the state in which the run begins.
 func (f *RunOpened) Work(e Event) Work {
-	w := f.Plan.work(e.ID(), e)
+	w := f.work(e.ID(), e)
 	w.Input, w.Size = e.Position, e.Size
-	f.Admission.place(&w, e)
+	f.place(&w, e)
 	return w
 }
 
@@ -313,7 +313,7 @@ func Resume(plan Plan, end, input Event) *RunResumed {
 func (f *RunResumed) Work(e Event) Work {
 	w := f.Plan.work(f.Run, e)
 	w.Step, w.Attempt, w.Done, w.Input, w.Size = f.Index, f.Attempt, f.Done, f.Input, f.Size
-	f.Admission.place(&w, e)
+	f.place(&w, e)
 	return w
 }
 

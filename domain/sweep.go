@@ -70,10 +70,10 @@ func (c *Catalog) Histories() (histories []History) {
 // it. The caller has checked that the trigger watches it.
 func (h History) Sweeps(a Activity, standing Standing) bool {
 	latest := standing.Latest
-	if a.Silent || standing.Ran() || h.workflow.PausedAt(a.Event.Position) {
+	if a.Silent || standing.Ran() || h.workflow.PausedAt(a.Position) {
 		return false
 	}
-	if then := h.Trigger.At(a.Event.Position); then != nil {
+	if then := h.At(a.Position); then != nil {
 		return then.Enabled && latest == OutcomeErrored
 	}
 	return latest == OutcomeErrored || latest == OutcomeNone && !slices.ContainsFunc(h.sweeps, func(s SweepCovered) bool { return h.judged(s, a) })
@@ -82,8 +82,8 @@ func (h History) Sweeps(a Activity, standing Standing) bool {
 // judged reports whether an earlier sweep put the activity before this
 // trigger's `when`. That stores nothing when it says no, and is still final.
 func (h History) judged(s SweepCovered, a Activity) bool {
-	then := h.Trigger.At(s.Task.Position())
-	if then == nil || !then.Enabled || h.workflow.PausedAt(s.Task.Position()) || a.Event.Position > s.Task.Position() || !s.Covers(a.When()) {
+	then := h.At(s.Task.Position())
+	if then == nil || !then.Enabled || h.workflow.PausedAt(s.Task.Position()) || a.Position > s.Task.Position() || !s.Covers(a.When()) {
 		return false
 	}
 	w, err := then.Watcher()

@@ -99,7 +99,7 @@ func TestFailuresNameTheCause(t *testing.T) {
 func TestMistakesAreRefusedWithTheirPosition(t *testing.T) {
 	for source, want := range map[string]string{
 		"record.total == ":           "1:17",
-		"record.a ||\n  recrod.b":    "(did you mean 'record'?) (at 2:3",
+		"record.a ||\n  recort.b":    "(did you mean 'record'?) (at 2:3",
 		"1 + 'a' > 2":                "overload for '+' applied to '(int, string)' (at 1:3",
 		"activity.kind == 'created'": "activity has no field",
 		"input.a":                    "undeclared reference to 'input'",

@@ -94,11 +94,12 @@ func (r *rewriter) noteCall(e ast.Expr, name string, args []ast.Expr) {
 	if name != "secret" {
 		return
 	}
-	if r.place != InRequest {
+	switch {
+	case r.place != InRequest:
 		r.issues.ReportErrorAtID(e.ID(), "secret() works only in the url, headers and body of an http step")
-	} else if len(args) != 1 || args[0].Kind() != ast.LiteralKind || args[0].AsLiteral().Type() != types.StringType {
+	case len(args) != 1 || args[0].Kind() != ast.LiteralKind || args[0].AsLiteral().Type() != types.StringType:
 		r.issues.ReportErrorAtID(e.ID(), "secret() takes one name in quotes")
-	} else {
+	default:
 		r.uses.Secrets = append(r.uses.Secrets, string(args[0].AsLiteral().(types.String)))
 	}
 }

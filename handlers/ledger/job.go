@@ -53,7 +53,7 @@ func Load(s *eventstore.Session, c *domain.Catalog, runs []domain.Work) []Job {
 
 func (j *Job) fill(s *eventstore.Session) {
 	j.input, j.activity = s.Event(j.Work.Input), s.Event(j.Plan.Cause.Activity.Position())
-	if j.record = records.Data(s, j.Work.Record); j.Plan.Cause.Change == domain.Deleted || j.Plan.Test {
+	if j.record = records.Data(s, j.Record); j.Plan.Cause.Change == domain.Deleted || j.Plan.Test {
 		j.record = domain.RecordData(j.activity)
 	}
 	if f, ok := j.activity.Fact.(interface{ Prior() domain.Position }); ok && j.Step().Uses.Prior {
@@ -121,7 +121,7 @@ func (j *Job) Item() Item {
 // Stop ends a run that must not go on: its data was erased, or it is about to
 // start and its trigger's conditions no longer hold. It reports whether it did.
 func Stop(tx *eventstore.Tx, j *Job) bool {
-	record := records.Get(tx.Session, j.Work.Record)
+	record := records.Get(tx.Session, j.Record)
 	switch {
 	case record.State == domain.RecordSuppressed, j.input.Payload == nil && (j.input.Blanked || j.activity.Payload == nil):
 		return Cancel(tx, j.Run, domain.DataErased)

@@ -135,7 +135,7 @@ func (r *Runner) whileLeased(d *delivery, lost func(), f func(*eventstore.Tx, do
 		Actor:  domain.ActorRunner,
 		Expect: func(tx *eventstore.Tx) { ledger.Expect(tx.Session, []domain.ID{d.Run}) },
 		Decide: func(tx *eventstore.Tx) error {
-			if w, _, held := ledger.Leased(tx, d.Run, d.Job.Lease); held {
+			if w, _, held := ledger.Leased(tx, d.Run, d.Lease); held {
 				f(tx, w)
 			} else if tx.Err() == nil {
 				lost()
@@ -185,7 +185,7 @@ func (r *Runner) render(d *delivery, w domain.World) {
 // been erased in the meantime.
 func (r *Runner) report(d *delivery, result domain.Result, failure *domain.Failure) error {
 	err := r.whileLeased(d, func() {}, func(tx *eventstore.Tx, w domain.Work) {
-		erasedSince := func(key domain.Key) bool { return records.ErasedSince(tx.Session, key, d.Job.Lease.Position()) }
+		erasedSince := func(key domain.Key) bool { return records.ErasedSince(tx.Session, key, d.Lease.Position()) }
 		switch {
 		case slices.ContainsFunc(d.copies, erasedSince):
 			ledger.Cancel(tx, w.Run, domain.DataErased)

@@ -49,14 +49,15 @@ func (t *turn) chainWrites() {
 		j := &t.jobs[i]
 		w, writes := t.writes[j.Run]
 		record, follows := foreseen[w.Key]
-		if !writes || j.Plan.Test || !w.reads && !follows {
+		switch {
+		case !writes || j.Plan.Test || !w.reads && !follows:
 			continue
-		} else if !follows {
+		case !follows:
 			record = records.Data(t.s, w.Key)
-		} else if time.Now().After(deadline) {
+		case time.Now().After(deadline):
 			t.moves = t.moves[:i]
 			return
-		} else if w.reads {
+		case w.reads:
 			delete(t.writes, j.Run)
 			t.moves[i] = t.next(j, foresight{t.world.AsOf(world.Now), w.Key, record})
 		}
