@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"strings"
 	"time"
 
 	"github.com/onset-engine/onset/domain/data"
@@ -15,6 +16,9 @@ const (
 	SubjectWorkspace  SubjectKind = "workspace"
 	SubjectRegistry   SubjectKind = "registry"
 	SubjectKey        SubjectKind = "key"
+	SubjectMember     SubjectKind = "member"
+	SubjectSession    SubjectKind = "session"
+	SubjectSetup      SubjectKind = "setup"
 	SubjectSecret     SubjectKind = "secret"
 	SubjectWorkflow   SubjectKind = "workflow"
 	SubjectTrigger    SubjectKind = "trigger"
@@ -51,6 +55,9 @@ type Catalog struct {
 	SigningOverlap time.Time // until when the previous signing secret also signs
 	Workspaces     map[string]WorkspaceID
 	Keys           map[string]APIKey
+	Members        map[string]Person
+	Sessions       map[string]Session
+	Setups         map[string]map[string]*Setup // by workflow and member
 	Secrets        map[string]time.Time
 	Workflows      map[string]*Workflow
 	Triggers       map[string]*Trigger
@@ -70,6 +77,7 @@ type Catalog struct {
 func NewCatalog() *Catalog {
 	return &Catalog{
 		Settings: DefaultSettings(), Workspaces: map[string]WorkspaceID{}, Keys: map[string]APIKey{},
+		Members: map[string]Person{}, Sessions: map[string]Session{}, Setups: map[string]map[string]*Setup{},
 		Secrets: map[string]time.Time{}, Workflows: map[string]*Workflow{}, Triggers: map[string]*Trigger{},
 		TriggerDrafts: map[string]*TriggerDraft{}, RecordTypes: DeclaredTypes{},
 		revisions: map[Subject]Position{}, versions: map[Position]*Version{}, states: map[Position]*Trigger{},
@@ -114,6 +122,11 @@ func (c *Catalog) describe(s Subject) data.JSON {
 		return data.Encode(c.Settings)
 	case SubjectKey:
 		return data.Encode(c.Keys[s.Name])
+	case SubjectMember:
+		return data.Encode(c.Members[s.Name])
+	case SubjectSetup:
+		workflow, member, _ := strings.Cut(s.Name, "/")
+		return data.Encode(c.Setups[workflow][member].SetupSettings)
 	case SubjectWorkflow:
 		return data.Encode(c.Workflows[s.Name].Summary())
 	case SubjectTrigger:

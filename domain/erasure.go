@@ -59,6 +59,7 @@ type RunErased struct {
 	Run      ID     `json:"run"`
 	Workflow string `json:"workflow"`
 	Trigger  string `json:"trigger,omitzero"`
+	Member   string `json:"member,omitzero"`
 }
 
 func (*RunErased) Type() string { return "run.erased" }

@@ -20,7 +20,7 @@ type Input struct {
 	expression *rules.Expression
 }
 
-func (in *Input) compile(uses *rules.Uses) (err error) {
+func (in *Input) compile(place rules.Place, uses *rules.Uses) (err error) {
 	switch {
 	case in == nil, in.Expression == "" && (in.Mode == "" || in.Mode == "auto"):
 		return nil
@@ -29,7 +29,7 @@ func (in *Input) compile(uses *rules.Uses) (err error) {
 	case in.Expression == "":
 		return refusal.Field("expression", "is required")
 	}
-	if in.expression, err = rules.Compile(rules.InTrigger, in.Expression); err != nil {
+	if in.expression, err = rules.Compile(place, in.Expression); err != nil {
 		return refusal.Within("expression", err)
 	}
 	uses.Add(in.expression.Uses)

@@ -9,7 +9,8 @@ import (
 	"github.com/onset-engine/onset/domain/refusal"
 )
 
-// Actor says who caused an event: "key:NAME/ID", or "onset:PART".
+// Actor says who caused an event: "key:NAME/ID", "member:NAME/ID", "trigger:NAME"
+// for whoever holds a trigger's token or link, or "onset:PART".
 type Actor string
 
 // The parts of Onset that append on their own.
@@ -32,7 +33,7 @@ func (a Actor) Is(text string) bool {
 	return slices.Contains([]string{string(a), name, id, kind + ":" + name, kind + ":" + id}, text)
 }
 
-// Role says what a key may do.
+// Role says what a key or a member may do.
 type Role string
 
 // The roles.
@@ -60,6 +61,8 @@ var (
 	MayWriteData    = Permission{Owner, Admin, Ingest, Worker}
 	MaySync         = Permission{Owner, Admin, Ingest}
 	MayReadOrIngest = Permission{Owner, Admin, Viewer, Auditor, Ingest}
+	MayUse          = Permission{Owner, Admin, Member}
+	MayReadRun      = Permission{Owner, Admin, Viewer, Auditor, Worker, Member}
 	MayWork         = Permission{Owner, Admin, Worker}
 	MayAsk          = Permission{Owner, Admin, Member, Viewer, Auditor, Ingest, Worker}
 )
@@ -93,18 +96,24 @@ func (k APIKey) Actor() Actor { return Actor("key:" + k.Name + "/" + k.ID) }
 
 // CreateKey decides on a new key, made by someone with the role by.
 func CreateKey(id, name string, role, by Role) (Draft, error) {
-	switch {
-	case strings.TrimSpace(name) == "" || len(name) > 128 || strings.ContainsFunc(name, unicode.IsControl):
-		return Draft{}, refusal.Field("name", "is required: one line of up to 128 bytes that says who uses the key")
-	case !slices.Contains(MayAsk, role):
-		return Draft{}, refusal.Field("role", "is one of %v", []Role(MayAsk))
-	case role == Owner && by != Owner:
-		return Draft{}, ErrForbidden.Because("only an owner may make an owner's key")
-	}
-	return Draft{Fact: &KeyCreated{id, name, role}}, nil
+	return Draft{Fact: &KeyCreated{id, name, role}}, checkGrant(name, role, by, MayAsk)
 }
 
-// RevokeKey decides on ending a key. The last owner's stays.
+// checkGrant refuses a name that cannot stand in an event, a role that is not
+// among those offered, and an owner made by anyone else.
+func checkGrant(name string, role, by Role, offered []Role) error {
+	switch {
+	case strings.TrimSpace(name) == "" || len(name) > 128 || strings.ContainsFunc(name, unicode.IsControl):
+		return refusal.Field("name", "is required: one line of up to 128 bytes")
+	case !slices.Contains(offered, role):
+		return refusal.Field("role", "is one of %v", offered)
+	case role == Owner && by != Owner:
+		return ErrForbidden.Because("only an owner may make an owner")
+	}
+	return nil
+}
+
+// RevokeKey decides on ending a key, and its setups.
 func (c *Catalog) RevokeKey(id string, by Role) ([]Draft, error) {
 	key, found := c.Keys[id]
 	switch {
@@ -112,20 +121,27 @@ func (c *Catalog) RevokeKey(id string, by Role) ([]Draft, error) {
 		return nil, ErrUnknownKey.Because("there is no key %.60q", id)
 	case key.Role == Owner && by != Owner:
 		return nil, ErrForbidden.Because("only an owner may revoke an owner's key")
-	case key.Role == Owner && c.Owners() == 1:
-		return nil, ErrLastOwner.Because("this is the last owner's key; make another first")
 	}
-	return []Draft{{Fact: &KeyRevoked{id}}}, nil
+	return append(c.dropSetups(id), Draft{Fact: &KeyRevoked{id}}), c.keepAnOwner(key.Role)
 }
 
-// Owners counts the keys that have the owner role.
-func (c *Catalog) Owners() (n int) {
+// keepAnOwner refuses to take away a role that is the last owner's.
+func (c *Catalog) keepAnOwner(leaving Role) error {
+	owners := 0
 	for _, key := range c.Keys {
 		if key.Role == Owner {
-			n++
+			owners++
 		}
 	}
-	return n
+	for _, p := range c.Members {
+		if p.Role == Owner {
+			owners++
+		}
+	}
+	if leaving == Owner && owners == 1 {
+		return ErrLastOwner.Because("this is the last owner; make another first")
+	}
+	return nil
 }
 
 // KeyCreated admits a key.

@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -55,6 +56,7 @@ const (
 	DataErased       Reason = "erased"
 	StepHasFailed    Reason = "step_failed"
 	ExpressionFailed Reason = "expression_failed"
+	TriggerFailed    Reason = "trigger_failed"
 	RetriesExhausted Reason = "retries_exhausted"
 )
 
@@ -77,6 +79,7 @@ var reasonTexts = map[Reason]string{
 	NotSelected:        "The change does not make the trigger's conditions newly true.",
 	TriggerIsDisabled:  "The trigger is disabled.",
 	RecordIsDeleted:    "The record has since been deleted.",
+	NoSetup:            "The trigger fires for each setup, and none is switched on.",
 	EmptyFanOut:        "The list to fan out was empty.",
 	TriggerIsDeleted:   "The trigger was deleted.",
 }
@@ -102,6 +105,7 @@ type Cause struct {
 	Replay   bool      `json:"replay,omitzero"`
 	Run      ID        `json:"run,omitzero"` // the run that is repeated, or whose bulk step started this
 	Slot     time.Time `json:"slot,omitzero"`
+	Call     Position  `json:"call,omitzero"` // of the raw body
 }
 
 // Plan is what a run is, fixed when it opens.
@@ -112,7 +116,11 @@ type Plan struct {
 	Trigger        string   `json:"trigger,omitzero"`
 	TriggerVersion int      `json:"trigger_version,omitzero"`
 	Cause          Cause    `json:"cause"`
-	Chain          []string `json:"chain,omitempty"` // the workflows that led here
+	Chain          []string `json:"chain,omitempty"`    // the workflows that led here
+	Member         string   `json:"member,omitzero"`    // whose setup or form it is
+	External       []string `json:"external,omitempty"` // the input's fields that come from outside
+	Attended       bool     `json:"attended,omitzero"`
+	Screen         *Screen  `json:"screen,omitzero"`
 	Test           bool     `json:"test,omitzero"`
 	Recheck        Position `json:"recheck,omitzero"` // of the trigger whose conditions must still hold
 	Unique         Key      `json:"unique,omitzero"`
@@ -132,8 +140,8 @@ func (p *Plan) Again(run ID, input data.JSON) (Plan, error) {
 	} else if p.Test {
 		return Plan{}, ErrTestRun.Because("a test cannot be run again as a live run; test the trigger again")
 	}
-	cause := Cause{Kind: "rerun", Run: run, Activity: p.Cause.Activity, Change: p.Cause.Change, Record: p.Cause.Record, Slot: p.Cause.Slot}
-	return Plan{Workflow: p.Workflow, Trigger: p.Trigger, TriggerVersion: p.TriggerVersion, Cause: cause}, nil
+	cause := Cause{Kind: "rerun", Run: run, Activity: p.Cause.Activity, Change: p.Cause.Change, Record: p.Cause.Record, Slot: p.Cause.Slot, Call: p.Cause.Call}
+	return Plan{Workflow: p.Workflow, Trigger: p.Trigger, TriggerVersion: p.TriggerVersion, Cause: cause, Member: p.Member, External: p.External}, nil
 }
 
 // Explain puts a reason in words, with the chain where that is the point.
@@ -212,7 +220,7 @@ func (f *RunOpened) Work(e Event) Work {
 func (p *Plan) work(run ID, e Event) Work {
 	return Work{
 		Run: run, Workflow: p.Workflow, Trigger: p.Trigger, Definition: p.Definition, Record: p.Cause.Record,
-		Last: e.Position, Guarded: p.Recheck != 0 || p.Flow != nil || !p.Unique.IsZero(),
+		Member: p.Member, Step: p.FirstStep(), Last: e.Position, Guarded: p.Recheck != 0 || p.Flow != nil || !p.Unique.IsZero(),
 	}
 }
 
@@ -229,6 +237,7 @@ type RunRef struct {
 	Prev     Position `json:"prev"`
 	Workflow string   `json:"workflow"`
 	Trigger  string   `json:"trigger,omitzero"`
+	Member   string   `json:"member,omitzero"`
 }
 
 // Ref gives the reference.
@@ -287,6 +296,10 @@ type RunFinished struct {
 
 func (*RunFinished) Type() string { return "run.finished" }
 
+// NeverBegan reports whether the run failed on its trigger's rules and not at a
+// step, so that there is no step to take it up at.
+func (f *RunFinished) NeverBegan() bool { return f.Reason == InvalidInput || f.Reason == TriggerFailed }
+
 // RunResumed takes up a failed run again at the step that failed.
 type RunResumed struct {
 	RunRef
@@ -325,3 +338,20 @@ func InputOf(holder, activity Event) data.JSON {
 	}
 	return AutoInput(RecordRef(activity))
 }
+
+// Owners are what a run belongs to. In a filter, an empty name matches any.
+type Owners struct{ Workflow, Trigger, Member string }
+
+// Match reports whether a run's owners pass the filter.
+func (f Owners) Match(o Owners) bool {
+	return cmp.Or(f.Workflow, o.Workflow) == o.Workflow && cmp.Or(f.Trigger, o.Trigger) == o.Trigger && cmp.Or(f.Member, o.Member) == o.Member
+}
+
+// Owners gives them.
+func (p *Plan) Owners() Owners { return Owners{p.Workflow, p.Trigger, p.Member} }
+
+// Owners gives them.
+func (r *RunRef) Owners() Owners { return Owners{r.Workflow, r.Trigger, r.Member} }
+
+// Owners gives them.
+func (w Work) Owners() Owners { return Owners{w.Workflow, w.Trigger, w.Member} }

@@ -20,6 +20,13 @@ const SigningOverlap = Day
 // ErrUnknownSecret refuses a name that no secret has.
 var ErrUnknownSecret = refusal.New(refusal.NotFound, "unknown_secret")
 
+func (c *Catalog) requireSecret(name string) error {
+	if _, found := c.Secrets[name]; !found {
+		return refusal.ErrInvalid.Because("there is no secret %.140q; save it with PUT /v1/secrets/{name}", name)
+	}
+	return nil
+}
+
 // SecretSet says that a secret has a new value. The value is in no event.
 type SecretSet struct {
 	Secret string `json:"secret"`

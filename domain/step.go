@@ -90,8 +90,8 @@ func (s *Step) FirstLane() Lane {
 // check refuses a step that needs a secret, a workflow or an earlier step that is not there.
 func (s *Step) check(c *Catalog, before []*Step) error {
 	for _, name := range s.Uses.Secrets {
-		if _, found := c.Secrets[name]; !found {
-			return refusal.ErrInvalid.Because("there is no secret %q; save it with PUT /v1/secrets/%s", name, name)
+		if err := c.requireSecret(name); err != nil {
+			return err
 		}
 	}
 	for _, field := range s.Uses.Fields {

@@ -2,6 +2,7 @@ package domain
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/onset-engine/onset/domain/data"
@@ -42,12 +43,12 @@ type Ticks struct {
 // workflow was paused, and never fire.
 func (s Schedule) Tick(c Cursor, offUntil, now time.Time) Ticks {
 	come := s.latest(c.Slot, now)
-	t := Ticks{Slots: come[max(len(come)-MaxCatchUp, 0):], Next: s.upcoming(s.Name, come[len(come)-1])}
+	t := Ticks{Slots: come[max(len(come)-MaxCatchUp, 0):], Next: s.upcoming(s.Cursor(), come[len(come)-1])}
 	if s.CatchUp != "all" {
 		t.Slots = come[len(come)-1:]
 	}
 	reason := Downtime
-	for len(t.Slots) > 0 && (!t.Slots[0].After(offUntil) || s.CatchUp == "skip" && now.Sub(s.due(s.Name, t.Slots[0])) > TickGrace) {
+	for len(t.Slots) > 0 && (!t.Slots[0].After(offUntil) || s.CatchUp == "skip" && now.Sub(s.due(s.Cursor(), t.Slots[0])) > TickGrace) {
 		t.Slots = t.Slots[1:]
 	}
 	if missed := len(come) - len(t.Slots); missed > 0 {
@@ -84,7 +85,7 @@ func (s Schedule) latest(first, now time.Time) []time.Time {
 }
 
 func (s Schedule) between(first, now time.Time, most int) (slots []time.Time, whole bool) {
-	for slot := first; !slot.IsZero() && !s.due(s.Name, slot).After(now); slot = s.Next(slot) {
+	for slot := first; !slot.IsZero() && !s.due(s.Cursor(), slot).After(now); slot = s.Next(slot) {
 		if len(slots) == most {
 			return slots, false
 		}
@@ -100,6 +101,9 @@ func (s Schedule) Run(slot time.Time, input data.JSON, h Hasher) (Plan, []Planne
 		cause.Kind = "manual"
 	}
 	runs, err := s.flow.plan(s.Name, []data.JSON{input}, &rules.Scope{Now: slot}, h)
+	if s.Member != "" {
+		runs = ForMembers(runs, s.Member)
+	}
 	return s.Plan(cause), runs, err
 }
 
@@ -109,12 +113,13 @@ func (s Schedule) Ticked(c Cursor, next Upcoming, slot time.Time, run ID, skip R
 }
 
 func (s Schedule) tickFact(c Cursor, next Upcoming) tickFact {
-	return tickFact{Trigger: s.Name, Workflow: s.Workflow, Prev: c.Last, Next: next}
+	return tickFact{Trigger: s.Name, Workflow: s.Workflow, Member: s.Member, Prev: c.Last, Next: next}
 }
 
 type tickFact struct {
 	Trigger  string   `json:"trigger"`
-	Workflow string   `json:"workflow"`
+	Workflow string   `json:"workflow,omitzero"`
+	Member   string   `json:"member,omitzero"`
 	Prev     Position `json:"prev,omitzero"`
 	Next     Upcoming `json:"next,omitzero"`
 }
@@ -123,7 +128,9 @@ type tickFact struct {
 func (f *tickFact) About() (workflow, trigger string) { return f.Workflow, f.Trigger }
 
 // Moved gives the schedule's cursor as the event leaves it.
-func (f *tickFact) Moved(e Event) (string, Cursor) { return f.Trigger, Cursor{f.Next, e.Position} }
+func (f *tickFact) Moved(e Event) (string, Cursor) {
+	return CursorOf(f.Trigger, f.Member), Cursor{f.Next, e.Position}
+}
 
 // Earlier is the position of the tick or miss before.
 func (f *tickFact) Earlier() Position { return f.Prev }
@@ -151,10 +158,22 @@ type SlotsMissed struct {
 
 func (*SlotsMissed) Type() string { return "schedule.missed" }
 
+// ScheduleStopped ends the cursor of a setup that fell due after it, or its trigger, went off.
+type ScheduleStopped struct{ tickFact }
+
+func (*ScheduleStopped) Type() string { return "schedule.stopped" }
+
+// Stop decides on that.
+func (c Cursor) Stop(name string) Draft {
+	trigger, member, _ := strings.Cut(name, "/")
+	return Draft{Fact: &ScheduleStopped{tickFact{Trigger: trigger, Member: member, Prev: c.Last}}}
+}
+
 // BackfillChoice is the past slots to run: those from From, and before To.
 type BackfillChoice struct {
 	Period
-	DryRun bool `json:"dry_run,omitzero"`
+	Member string `json:"member,omitzero" doc:"Whose setup, for a per_member trigger"`
+	DryRun bool   `json:"dry_run,omitzero"`
 }
 
 // Backfill runs the chosen slots that have not run.
@@ -164,6 +183,9 @@ type Backfill struct {
 }
 
 func (Backfill) TaskKind() string { return "backfill" }
+
+// Cursor names the schedule.
+func (b Backfill) Cursor() string { return CursorOf(b.Trigger, b.Member) }
 
 // Backfill decides on one. The range ends no later than now.
 func (s Schedule) Backfill(choice BackfillChoice, now time.Time) (Backfill, error) {

@@ -20,11 +20,12 @@ var (
 // TriggerDefinition is a trigger as users write it: what all kinds have, and
 // beside that the settings of its own kind.
 type TriggerDefinition struct {
-	Workflow string `json:"workflow" doc:"Fixed for the trigger's life"`
-	Kind     string `json:"kind"`
-	Title    string `json:"title,omitzero"`
-	Note     string `json:"note,omitzero"`
-	Enabled  *bool  `json:"enabled,omitzero" doc:"Default true"`
+	Workflow  string `json:"workflow" doc:"Fixed for the trigger's life"`
+	Kind      string `json:"kind"`
+	Title     string `json:"title,omitzero"`
+	Note      string `json:"note,omitzero"`
+	Enabled   *bool  `json:"enabled,omitzero" doc:"Default true"`
+	PerMember bool   `json:"per_member,omitzero" doc:"Fire once for each setup that is on, and not at all without one"`
 	FlowControl
 	Settings data.JSON `json:",embed" hidden:"true"`
 }
@@ -39,12 +40,16 @@ type TriggerSettings interface {
 	// provides reports whether the trigger's runs can have a field such as
 	// record.total or input.sku.
 	provides(variable, field string, c *Catalog) bool
+	outputs() []Output
 }
 
 // TriggerKinds makes empty settings for each kind of trigger.
 var TriggerKinds = map[string]func() TriggerSettings{
-	"activity": func() TriggerSettings { return &ActivityTrigger{} },
-	"schedule": func() TriggerSettings { return &ScheduleTrigger{} },
+	"activity":    func() TriggerSettings { return &ActivityTrigger{} },
+	"schedule":    func() TriggerSettings { return &ScheduleTrigger{} },
+	"api":         func() TriggerSettings { return &APITrigger{} },
+	"form":        func() TriggerSettings { return &FormTrigger{} },
+	"public_form": func() TriggerSettings { return &PublicFormTrigger{} },
 }
 
 // Trigger is one immutable state of a trigger, linked to the one before.
@@ -53,6 +58,9 @@ type Trigger struct {
 	Workflow  string
 	Version   int
 	Enabled   bool
+	Kind      string
+	PerMember bool
+	Token     Position // where its token or link was made, while it has one
 	Position  Position // from which it has been like this
 	Created   Position
 	CreatedAt time.Time
@@ -90,7 +98,11 @@ func ParseTrigger(d TriggerDefinition) (_ *TriggerRule, err error) {
 func compileFlow(f FlowControl, own TriggerSettings) (*flowRule, error) {
 	s, timed := own.(*ScheduleTrigger)
 	if !timed {
-		return f.compile()
+		flow, err := f.compile()
+		if _, asks := own.(interface{ form() *FormTrigger }); asks && flow != nil && flow.Lookups {
+			return nil, refusal.ErrInvalid.Because("a form's flow-control keys cannot look up records")
+		}
+		return flow, err
 	}
 	f, err := s.controlFlow(f)
 	if err != nil {
@@ -131,7 +143,24 @@ func (t *Trigger) AtVersion(version int) *Trigger {
 
 // Plan begins the plan of a run that the trigger fires.
 func (t *Trigger) Plan(cause Cause) Plan {
-	return Plan{Workflow: t.Workflow, Trigger: t.Name, TriggerVersion: t.Version, Cause: cause}
+	p := Plan{Workflow: t.Workflow, Trigger: t.Name, TriggerVersion: t.Version, Cause: cause}
+	if own, marks := t.own().(interface{ mark(*Plan) }); marks {
+		own.mark(&p)
+	}
+	return p
+}
+
+// as gives a trigger's settings as those of one kind, or refuses with what the other lacks.
+func as[Own any](t *Trigger, lack string) (own Own, _ *flowRule, _ error) {
+	rule, err := t.rule()
+	if err != nil {
+		return own, nil, err
+	}
+	own, ok := rule.Own.(Own)
+	if !ok {
+		return own, nil, ErrWrongKind.Because("%q is a trigger of the kind %s, which %s", t.Name, rule.Kind, lack)
+	}
+	return own, rule.flow, nil
 }
 
 // FiredBy gives the trigger whose conditions a run rechecks.
@@ -157,9 +186,9 @@ func (c *Catalog) SaveTrigger(name string, r *TriggerRule, now time.Time) ([]Dra
 	if err != nil {
 		return nil, err
 	} else if old := c.Triggers[name]; old != nil && old.Version == next.Version {
-		return old.Switch(next.Enabled, now), nil
+		return c.Switch(old, next.Enabled, now), nil
 	}
-	return []Draft{next.saved(now)}, nil
+	return []Draft{c.saved(next, now)}, nil
 }
 
 func (c *Catalog) checkTriggerTarget(name, workflow string) error {
@@ -174,7 +203,7 @@ func (c *Catalog) checkTriggerTarget(name, workflow string) error {
 // Candidate gives the trigger as it would be if the rule were saved now.
 func (c *Catalog) Candidate(name string, r *TriggerRule, now time.Time) (*Trigger, error) {
 	old := c.Triggers[name]
-	next := &Trigger{Name: name, Workflow: r.Workflow, Version: 1, Enabled: r.Enabled == nil || *r.Enabled, Previous: old}
+	next := &Trigger{Name: name, Workflow: r.Workflow, Version: 1, Enabled: r.Enabled == nil || *r.Enabled, Kind: r.Kind, PerMember: r.PerMember, Previous: old}
 	var previous TriggerSettings
 	if old != nil {
 		previous = old.own()
@@ -203,18 +232,18 @@ func (t *Trigger) own() TriggerSettings {
 
 func (t *Trigger) fact() triggerFact { return triggerFact{t.Name, t.Workflow} }
 
-func (t *Trigger) saved(now time.Time) Draft {
-	return Draft{&TriggerSaved{t.fact(), t.Version, t.Enabled, t.timing(now)}, t.source}
+func (c *Catalog) saved(t *Trigger, now time.Time) Draft {
+	return Draft{&TriggerSaved{t.fact(), t.Version, t.Enabled, c.timing(t, now)}, t.source}
 }
 
 // Switch enables or disables the trigger.
-func (t *Trigger) Switch(enabled bool, now time.Time) []Draft {
+func (c *Catalog) Switch(t *Trigger, enabled bool, now time.Time) []Draft {
 	if t == nil || t.Enabled == enabled {
 		return nil
 	}
 	next := *t
 	next.Enabled, next.Previous = enabled, t
-	return []Draft{{Fact: &TriggerSwitched{t.fact(), enabled, next.timing(now)}}}
+	return []Draft{{Fact: &TriggerSwitched{t.fact(), enabled, c.timing(&next, now)}}}
 }
 
 // DeleteTrigger removes a trigger and its draft. The workflow and its runs stay.
@@ -285,9 +314,21 @@ func (*TriggerSaved) Type() string { return "trigger.saved" }
 func (f *TriggerSaved) configure(c *Catalog, e Event) {
 	t := f.next(c, e)
 	t.Version, t.Enabled, t.source = f.Version, f.Enabled, e.Payload
+	t.become(data.Parse(e.Payload).Get("kind").Str, e.Position)
+	t.PerMember = data.Parse(e.Payload).Get("per_member").Bool()
 	t.rule = sync.OnceValues(func() (*TriggerRule, error) { return ParseTrigger(stored[TriggerDefinition](e.Payload)) })
 	c.requeues = c.requeues || data.Parse(e.Payload).Get("requeue_if").Exists()
 	delete(c.TriggerDrafts, f.Trigger)
+}
+
+// become voids the token or link of another kind. A public form begins with a link.
+func (t *Trigger) become(kind string, at Position) {
+	if kind == t.Kind {
+		return
+	}
+	if t.Kind, t.Token = kind, 0; kind == "public_form" {
+		t.Token = at
+	}
 }
 
 // TriggerSwitched enables or disables a trigger.

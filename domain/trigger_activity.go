@@ -51,7 +51,7 @@ func (t *ActivityTrigger) compile() error {
 	t.uses.Add(t.requeue.Reads())
 	return cmp.Or(
 		t.Check(), refusal.Within("when", when), refusal.Within("discard_if", discard), refusal.Within("requeue_if", requeue),
-		refusal.Within("unique_key", unique), refusal.Within("input", t.Input.compile(&t.uses)),
+		refusal.Within("unique_key", unique), refusal.Within("input", t.Input.compile(rules.InTrigger, &t.uses)),
 		t.RequeueLimit.Within("requeue_limit", time.Millisecond, 365*Day),
 	)
 }
@@ -93,15 +93,11 @@ type Watcher struct {
 
 // Watcher gives the trigger as one that watches records, or refuses.
 func (t *Trigger) Watcher() (Watcher, error) {
-	rule, err := t.rule()
+	own, flow, err := as[*ActivityTrigger](t, "does not watch records")
 	if err != nil {
 		return Watcher{}, err
 	}
-	own, ok := rule.Own.(*ActivityTrigger)
-	if !ok {
-		return Watcher{}, ErrWrongKind.Because("%q is a %s trigger, which does not watch records", t.Name, rule.Kind)
-	}
-	return Watcher{t, own, rule.flow}, nil
+	return Watcher{t, own, flow}, nil
 }
 
 // Watcher finds a trigger that watches records, or refuses.

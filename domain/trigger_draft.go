@@ -92,7 +92,7 @@ func (d TriggerDefinition) Patch(patch data.JSON) (patched TriggerDefinition, re
 	differs := func(name string) bool {
 		return changes.Get(name).Exists() && !data.Same(changes.Get(name), data.Parse(base).Get(name))
 	}
-	kept := []string{"workflow", "kind", "title", "note", "enabled"}
+	kept := []string{"workflow", "kind", "title", "note", "enabled", "per_member"}
 	if !differs("kind") {
 		kept = append(kept, "connection", "type", "on", "recheck", "requeue_limit")
 	}
@@ -126,7 +126,7 @@ func (c *Catalog) publishTriggerDrafts(w *Workflow, now time.Time) (saved []Draf
 		if err != nil {
 			return nil, refusal.Within("triggers."+name, err)
 		}
-		saved = append(saved, triggers[name].saved(now))
+		saved = append(saved, c.saved(triggers[name], now))
 	}
 	return saved, c.checkVanished(w.Draft, slices.SortedFunc(maps.Values(triggers), byName))
 }

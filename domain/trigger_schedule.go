@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/onset-engine/onset/domain/data"
@@ -158,55 +159,99 @@ func (t *ScheduleTrigger) due(trigger string, slot time.Time) time.Time {
 	return slot.Add(time.Duration(binary.BigEndian.Uint64(key[:]) % uint64(t.Jitter)).Truncate(time.Microsecond))
 }
 
-// Schedule is a schedule trigger, ready to tick.
+// Schedule is a schedule trigger, ready to tick: for the workspace, or for one setup.
 type Schedule struct {
 	*Trigger
 	*ScheduleTrigger
-	flow *flowRule
+	Member string
+	flow   *flowRule
 }
 
 // Schedule gives the trigger as one that goes by the clock, or refuses.
 func (t *Trigger) Schedule() (Schedule, error) {
-	rule, err := t.rule()
-	if err != nil {
-		return Schedule{}, err
-	}
-	own, ok := rule.Own.(*ScheduleTrigger)
-	if !ok {
-		return Schedule{}, ErrWrongKind.Because("%q is a trigger of the kind %s, which has no schedule", t.Name, rule.Kind)
-	}
-	return Schedule{t, own, rule.flow}, nil
+	own, flow, err := as[*ScheduleTrigger](t, "has no schedule")
+	return Schedule{Trigger: t, ScheduleTrigger: own, flow: flow}, err
 }
 
-// Schedule finds a trigger that goes by the clock, or refuses.
-func (c *Catalog) Schedule(name string) (Schedule, error) {
+// For gives the schedule at a member's own time and in their zone.
+func (s Schedule) For(setup *Setup) Schedule {
+	own := *s.ScheduleTrigger
+	if at, err := time.Parse("15:04", setup.Time); err == nil {
+		own.slots = own.slots.At(at.Hour(), at.Minute())
+	}
+	if zone, err := LoadZone(setup.Timezone); err == nil {
+		own.slots = own.slots.In(zone)
+	}
+	s.ScheduleTrigger, s.Member = &own, setup.Member
+	return s
+}
+
+// Cursor names the schedule's cursor.
+func (s Schedule) Cursor() string { return CursorOf(s.Name, s.Member) }
+
+// CursorOf names the cursor of a trigger, or of one member's setup of it.
+func CursorOf(trigger, member string) string {
+	if member == "" {
+		return trigger
+	}
+	return trigger + "/" + member
+}
+
+// Schedule finds the schedule that has a cursor, or refuses.
+func (c *Catalog) Schedule(cursor string) (Schedule, error) {
+	name, member, _ := strings.Cut(cursor, "/")
 	t, err := c.Trigger(name)
 	if err != nil {
 		return Schedule{}, err
 	}
-	return t.Schedule()
+	s, err := t.Schedule()
+	switch {
+	case err != nil || !t.PerMember && member == "":
+		return s, err
+	case !t.PerMember || member == "":
+		return s, refusal.Field("member", "is required for a per_member trigger, and for no other")
+	}
+	setup, err := c.Setup(t.Workflow, member)
+	if err != nil {
+		return s, err
+	}
+	return s.For(setup), nil
 }
 
-// Timing is what a change to a trigger does to its schedule. Without Restart, a
-// slot that is due stays due.
+// Ticking finds the schedule that has a cursor, if it is still on.
+func (c *Catalog) Ticking(cursor string) (Schedule, bool) {
+	s, err := c.Schedule(cursor)
+	return s, err == nil && s.Enabled && (s.Member == "" || c.Setups[s.Workflow][s.Member].IsOn())
+}
+
+// Timing is what a change does to cursors. One that is not restarted keeps a
+// slot that is due. A setup's is stopped only when it next falls due.
 type Timing struct {
-	Timed   bool      `json:"timed,omitzero"`
-	Restart *Upcoming `json:"restart,omitzero"`
+	Timed   bool                `json:"timed,omitzero"` // the trigger's own cursor goes on
+	Restart map[string]Upcoming `json:"restart,omitempty"`
 }
 
 // Rescheduled gives the timing.
 func (t *Timing) Rescheduled() *Timing { return t }
 
 // timing starts a schedule from now when it is enabled or its slots change.
-func (t *Trigger) timing(now time.Time) Timing {
+func (c *Catalog) timing(t *Trigger, now time.Time) Timing {
 	s, err := t.Schedule()
 	if err != nil || !t.Enabled {
 		return Timing{}
 	}
-	if t.Previous != nil && t.Previous.Enabled {
+	if t.Previous != nil && t.Previous.Enabled && t.Previous.PerMember == t.PerMember {
 		if old, err := t.Previous.Schedule(); err == nil && old.identity() == s.identity() {
-			return Timing{Timed: true}
+			return Timing{Timed: !t.PerMember}
 		}
 	}
-	return Timing{true, new(s.upcoming(t.Name, now))}
+	if !t.PerMember {
+		return Timing{true, map[string]Upcoming{t.Name: s.upcoming(t.Name, now)}}
+	}
+	timing := Timing{Restart: map[string]Upcoming{}}
+	for _, member := range c.SetUp(t.Workflow) {
+		own := s.For(c.Setups[t.Workflow][member])
+		timing.Restart[own.Cursor()] = own.upcoming(own.Cursor(), now)
+	}
+	return timing
 }

@@ -65,8 +65,9 @@ func (v Verdict) Summary() Verdict {
 
 // PlannedRun is one run of a firing. A nil input is the automatic one.
 type PlannedRun struct {
-	Input data.JSON
-	Flow  *Flow
+	Input  data.JSON
+	Flow   *Flow
+	Member string
 }
 
 // Hearing is one activity before one trigger's rules.

@@ -66,6 +66,9 @@ func (v *Version) Definition() WorkflowDefinition { return stored[WorkflowDefini
 
 // Step gives a step of a version that is Runnable, or nil after the last.
 func (v *Version) Step(index int32) *Step {
+	if index < 0 {
+		return ScreenStep
+	}
 	if steps, _ := v.steps(); int(index) < len(steps) {
 		return steps[index]
 	}

@@ -40,6 +40,7 @@ type Work struct {
 	Run        ID
 	Workflow   string
 	Trigger    string
+	Member     string
 	Definition Position
 	Record     Key
 	Input      Position // of the event that holds it
@@ -58,7 +59,7 @@ type Work struct {
 }
 
 // Started reports whether any step has been tried.
-func (w Work) Started() bool { return w.Step > 0 || w.Attempt > 0 }
+func (w Work) Started() bool { return w.Done != 0 || w.Attempt > 0 }
 
 // Status says whether the run is queued or running.
 func (w Work) Status() RunStatus {
@@ -69,7 +70,7 @@ func (w Work) Status() RunStatus {
 }
 
 // Ref begins the run's next event.
-func (w Work) Ref() RunRef { return RunRef{w.Run, w.Last, w.Workflow, w.Trigger} }
+func (w Work) Ref() RunRef { return RunRef{w.Run, w.Last, w.Workflow, w.Trigger, w.Member} }
 
 // Progress is an event that moves an unfinished run on.
 type Progress interface {
@@ -90,7 +91,7 @@ func (w Work) Finish(status RunStatus, reason Reason, result Result) Draft {
 	if w.Input != w.Run.Position() {
 		f.Input = w.Input
 	}
-	if status == Succeeded || status == Failed {
+	if status != Cancelled {
 		f.Lease = w.Lease
 	}
 	return Draft{f, result.payload()}

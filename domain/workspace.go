@@ -28,12 +28,13 @@ var (
 
 // Settings are what PATCH /v1/workspace changes.
 type Settings struct {
-	Enabled             bool          `json:"enabled" doc:"While false, every run is skipped"`
-	Timezone            string        `json:"timezone" doc:"The default zone of schedules"`
-	MinScheduleInterval Duration      `json:"min_schedule_interval"`
-	RunQuota            *RunQuota     `json:"run_quota,omitzero"`
-	Retention           Duration      `json:"retention,omitzero" doc:"How long payloads are kept; by default, for good"`
-	Sweep               SweepSettings `json:"sweep"`
+	Enabled             bool           `json:"enabled" doc:"While false, every run is skipped"`
+	Timezone            string         `json:"timezone" doc:"The default zone of schedules"`
+	MinScheduleInterval Duration       `json:"min_schedule_interval"`
+	RunQuota            *RunQuota      `json:"run_quota,omitzero"`
+	Retention           Duration       `json:"retention,omitzero" doc:"How long payloads are kept; by default, for good"`
+	Sweep               SweepSettings  `json:"sweep"`
+	Model               *ModelSettings `json:"model,omitzero" doc:"The language model that judges responsibilities"`
 }
 
 // DefaultSettings are those of a new workspace.
@@ -78,6 +79,9 @@ func LoadZone(name string) (*time.Location, error) {
 // ChangeSettings decides what a patch changes.
 func (c *Catalog) ChangeSettings(patch data.JSON) ([]Draft, error) {
 	settings, err := c.Settings.Patch(patch)
+	if err == nil && data.Parse(patch).Get("model").Exists() {
+		err = refusal.Within("model", settings.Model.Check(c))
+	}
 	if err != nil || data.Equal(data.Encode(settings), data.Encode(c.Settings)) {
 		return nil, err
 	}

@@ -34,11 +34,13 @@ type Vault struct {
 // SecretKind separates the names in the table of secrets.
 type SecretKind string
 
-// The kinds of secret. A token's name is its hash, and its value is not encrypted.
+// The kinds of secret. The first two are encrypted, and the others are hashes.
 const (
 	NamedSecret   SecretKind = "named"
 	SigningSecret SecretKind = "signing"
 	Token         SecretKind = "token"
+	TriggerToken  SecretKind = "trigger"
+	Password      SecretKind = "password"
 	keyCheck      SecretKind = "check"
 )
 

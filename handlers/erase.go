@@ -53,7 +53,7 @@ func (c *Call) EraseRun(id domain.ID, dryRun bool) (Started, error) {
 		}
 		if !dryRun {
 			ledger.Cancel(tx, id, domain.DataErased)
-			tx.Emit(domain.Draft{Fact: &domain.RunErased{Run: id, Workflow: opened.Workflow, Trigger: opened.Trigger}})
+			tx.Emit(domain.Draft{Fact: &domain.RunErased{Run: id, Workflow: opened.Workflow, Trigger: opened.Trigger, Member: opened.Member}})
 			tx.RaiseEpoch()
 		}
 		return startTask(tx, domain.Erasure{Run: id, DryRun: dryRun}), nil

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/eventstore"
@@ -17,15 +18,25 @@ import (
 )
 
 // identity is whom a token stands for. It may be cached, as each command and
-// query checks in its own transaction that the key has not been revoked.
+// query checks in its own transaction that its key or session is still good.
 type identity struct {
-	Workspace domain.WorkspaceID
-	Actor     domain.Actor
-	Role      domain.Role
-	keyID     string // empty for the command line
+	Workspace  domain.WorkspaceID
+	Actor      domain.Actor
+	Role       domain.Role
+	Person     string         // the member's id, or the key's
+	credential domain.Subject // the key or the session; zero for the command line and for visitors
+	until      time.Time      // when a session ends
 }
 
-var errRevoked = domain.ErrUnauthenticated.Because("the key has been revoked")
+var errRevoked = domain.ErrUnauthenticated.Because("the key has been revoked, or the session has ended")
+
+// stands reports whether the identity is still good, given what is there.
+func (who identity) stands(now time.Time, exists func(domain.Subject) bool) bool {
+	return who.credential.Kind == "" || (who.until.IsZero() || now.Before(who.until)) && exists(who.credential)
+}
+
+// sessionPrefix tells a session's id from a key's, where a token's hash points to one.
+const sessionPrefix = "session:"
 
 const tokenPrefix = "onset_"
 
@@ -71,15 +82,32 @@ func (s *Service) Authenticate(ctx context.Context, token string) (*Call, error)
 	return &Call{identity: who, ctx: ctx, service: s, Stopping: ctx}, nil
 }
 
+// anonymous begins a call for someone who has no key.
+func (s *Service) anonymous(workspace domain.WorkspaceID) *Call {
+	return &Call{identity: identity{Workspace: workspace}, ctx: context.Background(), service: s, Stopping: context.Background()}
+}
+
 func (s *Service) identify(ctx context.Context, workspace domain.WorkspaceID, hash string) (identity, error) {
-	key, err := eventstore.Ask(ctx, s.store, workspace, func(s *eventstore.Session) (domain.APIKey, error) {
-		id := string(s.Plain(eventstore.Token, hash))
-		return configuration.Of(s, s.Position, domain.Subject{Kind: domain.SubjectKey, Name: id}).Keys[id], nil
+	who, err := eventstore.Ask(ctx, s.store, workspace, func(s *eventstore.Session) (identity, error) {
+		id, isSession := strings.CutPrefix(string(s.Plain(eventstore.Token, hash)), sessionPrefix)
+		if isSession {
+			return signedIn(s, id), nil
+		}
+		credential := domain.Subject{Kind: domain.SubjectKey, Name: id}
+		key := configuration.Of(s, s.Position, credential).Keys[id]
+		return identity{workspace, key.Actor(), key.Role, key.ID, credential, time.Time{}}, nil
 	})
-	if key.ID == "" && (err == nil || errors.Is(err, eventstore.ErrNoWorkspace)) {
+	if who.Person == "" && (err == nil || errors.Is(err, eventstore.ErrNoWorkspace)) {
 		err = domain.ErrUnauthenticated.Because("the key is not known, or has been revoked; an owner can recover access with: onset keys create")
 	}
-	return identity{workspace, key.Actor(), key.Role, key.ID}, err
+	return who, err
+}
+
+func signedIn(s *eventstore.Session, id string) identity {
+	credential := domain.Subject{Kind: domain.SubjectSession, Name: id}
+	session := configuration.Of(s, s.Position, credential).Sessions[id]
+	p := configuration.Of(s, s.Position, memberSubject(session.Member)).Members[session.Member]
+	return identity{s.Workspace, p.Actor(), p.Role, p.ID, credential, session.Until}
 }
 
 // NewKey is a key with its token, which is shown this once.
@@ -91,7 +119,7 @@ type NewKey struct {
 }
 
 func createKey(tx *eventstore.Tx, name string, role, by domain.Role, token string) (NewKey, error) {
-	key := NewKey{strings.ToLower(rand.Text()[:12]), name, role, token}
+	key := NewKey{newShortID(), name, role, token}
 	created, err := domain.CreateKey(key.ID, name, role, by)
 	if err == nil {
 		tx.Emit(created)

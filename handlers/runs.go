@@ -1,6 +1,8 @@
 package handlers
 
 import (
+	"cmp"
+	"errors"
 	"time"
 
 	"github.com/onset-engine/onset/domain"
@@ -10,24 +12,44 @@ import (
 	"github.com/onset-engine/onset/handlers/ledger"
 	"github.com/onset-engine/onset/handlers/scheduler"
 	"github.com/onset-engine/onset/projections/paging"
+	"github.com/onset-engine/onset/projections/queue"
 	"github.com/onset-engine/onset/projections/runs"
 	"github.com/onset-engine/onset/projections/tasks"
 )
 
 // Run reads a run.
 func (c *Call) Run(id domain.ID) (runs.Run, error) {
-	return ask(c, func(s *eventstore.Session) (runs.Run, error) {
-		ref, err := runs.In(s).Get(id)
-		if err != nil {
-			return runs.Run{}, err
-		}
-		return runs.Shown(s, []runs.Ref{ref})[0], nil
-	}, runs.Projection.Name())
+	return ask(c, func(s *eventstore.Session) (runs.Run, error) { return c.readRun(s, id) }, runs.Projection.Name())
+}
+
+// readRun shows a member only their own.
+func (c *Call) readRun(s *eventstore.Session, id domain.ID) (runs.Run, error) {
+	ref, err := runs.In(s).Get(id)
+	if err != nil || !c.own(domain.Owners{}).Match(ref.Owners) {
+		return runs.Run{}, domain.ErrUnknownRun.Because("there is no run %s", id)
+	}
+	return runs.Shown(s, []runs.Ref{ref})[0], nil
+}
+
+// own narrows a member's filter to their own runs.
+func (c *Call) own(filter domain.Owners) domain.Owners {
+	if c.Role == domain.Member {
+		filter.Member = c.Person
+	}
+	return filter
 }
 
 // Runs lists the matching runs.
 func (c *Call) Runs(f runs.Filter, q paging.Query) (paging.List[runs.Run], error) {
+	f.Owners = c.own(f.Owners)
 	return ask(c, func(s *eventstore.Session) (paging.List[runs.Run], error) { return runs.List(s, f, q), nil }, runs.Projection.Name())
+}
+
+// RunSummary counts the matching runs made since a time, by default in the last week.
+func (c *Call) RunSummary(of domain.Owners, since time.Time) (runs.Summary, error) {
+	return ask(c, func(s *eventstore.Session) (runs.Summary, error) {
+		return runs.In(s).Summary(c.own(of), s.Before(cmp.Or(since, s.Now.Add(-7*domain.Day)))), nil
+	}, runs.Projection.Name())
 }
 
 func (c *Call) runAfter(id domain.ID, err error) (runs.Run, error) {
@@ -66,44 +88,78 @@ func admissible(tx *eventstore.Tx, catalog *domain.Catalog, plan domain.Plan) (l
 	return f, nil
 }
 
-// RunWorkflow starts the published version by hand.
-func (c *Call) RunWorkflow(name string, input data.JSON) (runs.Run, error) {
+// RunWorkflow starts the published version by hand, and waits for its end if asked.
+func (c *Call) RunWorkflow(name string, input data.JSON, wait time.Duration) (runs.Run, error) {
 	input, err := cleanInput(input)
 	if err != nil {
 		return runs.Run{}, err
 	}
-	return c.runAfter(command[domain.ID]{decide: func(tx *eventstore.Tx, catalog *domain.Catalog) (domain.ID, error) {
-		if _, err := catalog.Workflow(name); err != nil {
+	id, err := command[domain.ID]{decide: func(tx *eventstore.Tx, catalog *domain.Catalog) (domain.ID, error) {
+		member, err := c.starter(catalog, name, false)
+		if _, unknown := catalog.Workflow(name); err != nil || unknown != nil {
+			return domain.ID{}, cmp.Or(err, unknown)
+		}
+		if err := catalog.RealTime(name).Refusal(); wait > 0 && err != nil {
 			return domain.ID{}, err
 		}
-		return start(tx, catalog, domain.Plan{Workflow: name, Cause: domain.Cause{Kind: "manual"}}, input)
-	}}.run(c))
+		return start(tx, catalog, domain.Plan{Workflow: name, Member: member, Cause: domain.Cause{Kind: "manual"}}, input)
+	}}.run(c)
+	if err != nil {
+		return runs.Run{}, err
+	}
+	return c.AwaitRun(id, wait)
 }
 
-// RunTrigger starts a trigger's workflow now, whatever the trigger's rules say.
-// A schedule's run has its payload unless it is given another, and minds its overlap.
+// RunTrigger starts a trigger's workflow now, whatever the trigger's rules say. A
+// schedule's run has its payload unless it is given another, and a form's input
+// is taken as its answers.
 func (c *Call) RunTrigger(name string, given data.JSON) (runs.Run, error) {
 	input, err := cleanInput(given)
 	if err != nil {
 		return runs.Run{}, err
 	}
-	return c.runAfter(command[domain.ID]{decide: func(tx *eventstore.Tx, catalog *domain.Catalog) (domain.ID, error) {
+	id, err := command[domain.ID]{decide: func(tx *eventstore.Tx, catalog *domain.Catalog) (domain.ID, error) {
 		t, err := catalog.Trigger(name)
-		if err != nil {
+		if c.Role == domain.Member && (err != nil || !t.PerMember && t.Kind != "form") {
+			return domain.ID{}, domain.ErrForbidden.Because("a member may start only forms and per_member triggers")
+		} else if err != nil {
 			return domain.ID{}, err
-		}
-		plan := t.Plan(domain.Cause{Kind: "manual"})
-		s, err := t.Schedule()
-		if err != nil {
-			return start(tx, catalog, plan, input)
-		}
-		if _, err := admissible(tx, catalog, plan); err != nil {
-			return domain.ID{}, err
+		} else if _, err := t.Form(); err == nil {
+			return domain.ID{}, errIsForm
 		} else if given == nil {
-			input = s.Input()
+			return c.startTrigger(tx, catalog, t, nil)
 		}
+		return c.startTrigger(tx, catalog, t, input)
+	}}.run(c)
+	if errors.Is(err, errIsForm) {
+		return c.SubmitForm(name, input)
+	}
+	return c.runAfter(id, err)
+}
+
+var errIsForm = errors.New("the trigger is a form")
+
+func (c *Call) startTrigger(tx *eventstore.Tx, catalog *domain.Catalog, t *domain.Trigger, input data.JSON) (_ domain.ID, err error) {
+	plan := t.Plan(domain.Cause{Kind: "manual"})
+	if t.PerMember {
+		plan.Member, err = c.starter(catalog, t.Workflow, true)
+	}
+	if err == nil {
+		_, err = admissible(tx, catalog, plan)
+	}
+	if err != nil {
+		return domain.ID{}, err
+	}
+	s, err := catalog.Schedule(domain.CursorOf(t.Name, plan.Member))
+	switch {
+	case err == nil && input == nil:
+		return scheduler.Start(tx, s, time.Time{}, s.Input(), c.hasher()), nil
+	case err == nil:
 		return scheduler.Start(tx, s, time.Time{}, input, c.hasher()), nil
-	}}.run(c))
+	case input == nil:
+		input = data.JSON("{}")
+	}
+	return start(tx, catalog, plan, input)
 }
 
 // Rerun starts a new run of the published version with a run's saved input.
@@ -111,11 +167,8 @@ func (c *Call) Rerun(id domain.ID) (runs.Run, error) {
 	return c.runAfter(fresh(func() (domain.ID, error) {
 		var epoch int64
 		old, err := ask(c, func(s *eventstore.Session) (runs.Run, error) {
-			ref, err := runs.In(s).Get(id)
-			if epoch = s.Epoch; err != nil {
-				return runs.Run{}, err
-			}
-			return runs.Shown(s, []runs.Ref{ref})[0], nil
+			epoch = s.Epoch
+			return c.readRun(s, id)
 		}, runs.Projection.Name())
 		if err != nil {
 			return domain.ID{}, err
@@ -136,7 +189,9 @@ func (c *Call) Rerun(id domain.ID) (runs.Run, error) {
 // CancelRun stops a run. Cancelling it twice is no error.
 func (c *Call) CancelRun(id domain.ID) (runs.Run, error) {
 	run, err := c.runAfter(id, c.do(func(tx *eventstore.Tx, _ *domain.Catalog) error {
-		ledger.Cancel(tx, id, domain.CancelledByUser)
+		if w, _ := queue.Get(tx.Session, id); c.own(domain.Owners{}).Match(w.Owners()) {
+			ledger.Cancel(tx, id, domain.CancelledByUser)
+		}
 		return nil
 	}))
 	if err == nil && run.Status != domain.Cancelled {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/projections/configuration"
@@ -22,11 +23,9 @@ type ScheduleState struct {
 	NextRun     time.Time   `json:"next_run,omitzero" doc:"The next slot, unless the trigger is disabled or has ended"`
 }
 
-func scheduleState(t *domain.Trigger, now time.Time) (state ScheduleState) {
-	if s, err := t.Schedule(); err == nil {
-		state = ScheduleState{Description: s.Words(), NextRuns: domain.Slots(s.Next, now, shownSlots)}
-	}
-	if t.Enabled && len(state.NextRuns) > 0 {
+func scheduleState(s domain.Schedule, on bool, now time.Time) ScheduleState {
+	state := ScheduleState{Description: s.Words(), NextRuns: domain.Slots(s.Next, now, shownSlots)}
+	if on && len(state.NextRuns) > 0 {
 		state.NextRun = state.NextRuns[0]
 	}
 	return state
@@ -60,17 +59,31 @@ func (c *Call) Preview(r PreviewRequest) (Preview, error) {
 }
 
 // Ticks lists a schedule's slots: those that fired, and those that were missed.
-func (c *Call) Ticks(trigger string, q paging.Query) (paging.List[schedules.Tick], error) {
+func (c *Call) Ticks(trigger, member string, q paging.Query) (paging.List[schedules.Tick], error) {
 	return ask(c, func(s *eventstore.Session) (paging.List[schedules.Tick], error) {
-		_, err := configuration.Of(s, s.Position, triggerSubject(trigger)).Schedule(trigger)
-		return schedules.Ticks(s, trigger, q), err
+		_, err := scheduleOf(s, trigger, member)
+		return schedules.Ticks(s, domain.CursorOf(trigger, member), q), err
 	})
+}
+
+func scheduleOf(s *eventstore.Session, trigger, member string) (domain.Schedule, error) {
+	catalog := configuration.Of(s, s.Position, triggerSubject(trigger))
+	t, err := catalog.Trigger(trigger)
+	if err != nil {
+		return domain.Schedule{}, err
+	} else if member != "" {
+		catalog = configuration.Of(s, s.Position, triggerSubject(trigger), domain.SetupSubject(t.Workflow, member))
+	}
+	return catalog.Schedule(domain.CursorOf(trigger, member))
 }
 
 // Backfill begins a task that runs a schedule's past slots.
 func (c *Call) Backfill(trigger string, choice domain.BackfillChoice) (Started, error) {
+	if err := data.CheckName("member", cmp.Or(choice.Member, "none")); err != nil {
+		return Started{}, err
+	}
 	order, err := ask(c, func(s *eventstore.Session) (domain.Backfill, error) {
-		schedule, err := configuration.Of(s, s.Position, triggerSubject(trigger)).Schedule(trigger)
+		schedule, err := scheduleOf(s, trigger, choice.Member)
 		if err != nil {
 			return domain.Backfill{}, err
 		}

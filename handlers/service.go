@@ -6,7 +6,9 @@ package handlers
 import (
 	"context"
 	"errors"
+	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -29,19 +31,36 @@ var ErrKeyReused = refusal.New(refusal.Invalid, "idempotency_key_reused")
 
 // Service is the commands and queries of one node.
 type Service struct {
-	store      *eventstore.Store
-	vault      *eventstore.Vault
-	catalogs   *configuration.Cache
-	tokens     *lru.Cache[string, identity]
+	store    *eventstore.Store
+	vault    *eventstore.Vault
+	catalogs *configuration.Cache
+	outward  *http.Client
+
+	tokens    *lru.Cache[string, identity]
+	local     string // the hash of the command line's token, while there is one
+	passwords *passwords
+	doors     *lru.Cache[hookKey, *door]
+
+	visits, submissions *throttle[visitor]
+	linkSubmissions     *throttle[link]
+
 	queues     *queues
-	rebuilding sync.Mutex // one at a time, as each takes a connection and its memory
-	local      string     // the hash of the command line's token, while there is one
+	endings    eventstore.Signals[ending]
+	waiters    atomic.Int64 // for endings
+	rebuilding sync.Mutex   // one at a time, as each takes a connection and its memory
 }
 
-// New makes the service.
-func New(store *eventstore.Store, vault *eventstore.Vault, catalogs *configuration.Cache) *Service {
-	tokens, _ := lru.New[string, identity](10_000)
-	return &Service{store: store, vault: vault, catalogs: catalogs, tokens: tokens, queues: newQueues(store)}
+// New makes the service. Outward is the client for addresses that users gave.
+func New(store *eventstore.Store, vault *eventstore.Vault, catalogs *configuration.Cache, outward *http.Client) *Service {
+	s := &Service{
+		store: store, vault: vault, catalogs: catalogs, outward: outward, passwords: newPasswords(), queues: newQueues(store),
+		visits: newThrottle[visitor](200*time.Millisecond, 120), submissions: newThrottle[visitor](3*time.Second, 20),
+		linkSubmissions: newThrottle[link](100*time.Millisecond, 600),
+	}
+	s.tokens, _ = lru.New[string, identity](10_000)
+	s.doors, _ = lru.New[hookKey, *door](10_000)
+	store.Watch(s.watchEndings)
+	return s
 }
 
 // Call is one request by someone who has been authenticated.
@@ -53,6 +72,8 @@ type Call struct {
 
 	// Stopping ends when the node is told to stop, which ends the long waits.
 	Stopping context.Context
+	// BaseURL is the address at which the caller, or the public, reaches Onset.
+	BaseURL string
 	// IfMatch, if set, is the revision that a change of configuration expects.
 	IfMatch *domain.Position
 	// What the caller should tell its client afterwards.
@@ -71,7 +92,16 @@ type idempotency struct {
 // changes nothing does not use the key up.
 func (c *Call) Once(key string, always bool, parts ...string) {
 	h := c.hasher()
-	c.once = &idempotency{h.Key("idempotency", key), h.Key(parts...), always}
+	c.once = &idempotency{h.Key("idempotency", c.idempotencyScope(), key), h.Key(parts...), always}
+}
+
+// idempotencyScope keeps one member's keys from answering another's requests.
+// Others share the workspace's, so that a retry outlives the rotation of a key.
+func (c *Call) idempotencyScope() string {
+	if c.Role == domain.Member {
+		return c.Person
+	}
+	return ""
 }
 
 func (c *Call) hasher() domain.Hasher { return c.service.vault.Hasher(c.Workspace) }
@@ -81,6 +111,8 @@ func (c *Call) hasher() domain.Hasher { return c.service.vault.Hasher(c.Workspac
 type command[R any] struct {
 	size   int
 	expect func(*eventstore.Tx)
+	// holds, if set, says whether what the command was worked out from still does.
+	holds  func(*eventstore.Tx, *domain.Catalog) bool
 	decide func(*eventstore.Tx, *domain.Catalog) (R, error)
 }
 
@@ -105,8 +137,10 @@ func (cmd command[R]) run(c *Call) (result R, err error) {
 
 func (cmd command[R]) decideOnce(c *Call, tx *eventstore.Tx) (result R, err error) {
 	catalog, before := configuration.Current(tx.Session), tx.Position
-	if _, live := catalog.Keys[c.keyID]; !live && c.keyID != "" {
+	if !c.stands(tx.Now, func(s domain.Subject) bool { return catalog.Revision(s) != 0 }) {
 		return result, errRevoked
+	} else if cmd.holds != nil && !cmd.holds(tx, catalog) {
+		return result, eventstore.ErrOutdated
 	}
 	if c.once == nil {
 		return cmd.decide(tx, catalog)
@@ -149,7 +183,7 @@ func ask[T any](c *Call, query func(*eventstore.Session) (T, error), views ...st
 		return result, err
 	}
 	return eventstore.Ask(c.ctx, c.service.store, c.Workspace, func(s *eventstore.Session) (T, error) {
-		if c.keyID != "" && !configuration.Exists(s, domain.Subject{Kind: domain.SubjectKey, Name: c.keyID}) {
+		if !c.stands(s.Now, func(subject domain.Subject) bool { return configuration.Exists(s, subject) }) {
 			return result, errRevoked
 		}
 		return query(s)

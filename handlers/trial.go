@@ -1,6 +1,8 @@
 package handlers
 
 import (
+	"cmp"
+	"errors"
 	"time"
 
 	"github.com/onset-engine/onset/domain"
@@ -16,10 +18,12 @@ import (
 
 // Trial asks for a test of a trigger's draft, or of the trigger if it has none.
 type Trial struct {
-	Activity domain.ID      `json:"activity,omitzero" doc:"A past activity to test on"`
-	Sample   *domain.Sample `json:"sample,omitzero" doc:"Or a made-up one"`
-	Mode     string         `json:"mode,omitzero" enum:"trigger,run" doc:"With run, the workflow's draft is run too; default: trigger"`
-	Trigger  data.JSON      `json:"trigger,omitzero" doc:"An edit to test without saving it, as for a backtest"`
+	Activity domain.ID         `json:"activity,omitzero" doc:"A past activity to test on"`
+	Sample   *domain.Sample    `json:"sample,omitzero" doc:"Or a made-up one"`
+	Input    data.JSON         `json:"input,omitzero" doc:"For an API trigger a sample body, and for a form sample answers"`
+	Headers  map[string]string `json:"headers,omitempty" doc:"Those of the sample call"`
+	Mode     string            `json:"mode,omitzero" enum:"trigger,run" doc:"With run, the workflow's draft is run too; default: trigger"`
+	Trigger  data.JSON         `json:"trigger,omitzero" doc:"An edit to test without saving it, as for a backtest"`
 }
 
 // TrialReport is what a test found.
@@ -72,6 +76,12 @@ func (c *Call) try(s *eventstore.Session, name string, request Trial) (_ *trial,
 		t.tick(schedule, s.Now)
 		return t, nil
 	}
+	if hook, err := t.trigger.Hook(); err == nil {
+		return t, t.tryCall(s, hook, request, currentLookups(s, c.hasher()))
+	}
+	if form, err := t.trigger.Form(); err == nil {
+		return t, t.tryForm(form, request.Input)
+	}
 	w, err := t.trigger.Watcher()
 	if err == nil {
 		t.activity, err = request.subject(s, w, c.hasher())
@@ -80,6 +90,23 @@ func (c *Call) try(s *eventstore.Session, name string, request Trial) (_ *trial,
 		t.judge(s, w, c.hasher())
 	}
 	return t, err
+}
+
+func currentLookups(s *eventstore.Session, h domain.Hasher) *domain.Lookups {
+	return &domain.Lookups{World: world.In(s).AsOf(world.Now), Hasher: h, Types: configuration.Types(s, s.Position)}
+}
+
+func (t *trial) tryForm(form domain.Form, given data.JSON) error {
+	answers, err := cleanInput(given)
+	if err != nil {
+		return err
+	}
+	input, mismatch := form.Answer(answers)
+	t.Checks = []domain.Check{domain.Passes("answers", mismatch == nil, domain.InvalidInput, "%v", cmp.Or(mismatch, errors.New("they are as the form asks")))}
+	if t.Fired, t.Reason = mismatch == nil, string(domain.InvalidInput); t.Fired {
+		t.Reason, t.Inputs = string(domain.OutcomeExecuted), []data.JSON{input}
+	}
+	return nil
 }
 
 // tick simulates the schedule's next slot.
@@ -115,7 +142,7 @@ func (t *trial) judge(s *eventstore.Session, w domain.Watcher, h domain.Hasher) 
 	}
 	v := w.Judge(domain.Hearing{
 		Activity: t.activity, Record: t.activity.Data(), Now: s.Now, Trace: func(check domain.Check) { t.Checks = append(t.Checks, check) },
-		Lookups: &domain.Lookups{World: world.In(s).AsOf(world.Now), Hasher: h, Types: configuration.Types(s, s.Position)},
+		Lookups: currentLookups(s, h),
 	})
 	if queue.IsTaken(s, v.Unique) {
 		t.Checks = append(t.Checks, domain.Passes("unique_key_unused", true, "", "a live run has used this key, so a live firing would be skipped"))
@@ -144,7 +171,7 @@ func (t *trial) cause(tx *eventstore.Tx) domain.Cause {
 }
 
 // run opens test runs of the workflow's draft, which no flow control binds.
-func (t *trial) run(tx *eventstore.Tx, catalog *domain.Catalog) (runs []domain.ID, _ error) {
+func (t *trial) run(tx *eventstore.Tx, catalog *domain.Catalog) ([]domain.ID, error) {
 	if tx.Epoch != t.epoch {
 		return nil, eventstore.ErrOutdated
 	}
@@ -159,9 +186,8 @@ func (t *trial) run(tx *eventstore.Tx, catalog *domain.Catalog) (runs []domain.I
 	}
 	f := ledger.Firing{Plan: t.trigger.Plan(t.cause(tx)), Copies: t.copies}
 	f.Plan.Test, f.Plan.Definition = true, w.Draft.Position
-	for i, input := range t.Inputs {
-		f.Runs, runs = append(f.Runs, domain.PlannedRun{Input: input}), append(runs, domain.NewID(tx.Workspace, tx.Now, tx.Position+1+int64(i)))
+	for _, input := range t.Inputs {
+		f.Runs = append(f.Runs, domain.PlannedRun{Input: input})
 	}
-	ledger.Fire(tx, f)
-	return runs, nil
+	return ledger.FireAll(tx, f), nil
 }

@@ -27,21 +27,26 @@ type TriggerState struct {
 	Draft     *domain.TriggerDefinition `json:"draft,omitzero" doc:"An edit that waits for the workflow's next publish"`
 	Reset     []string                  `json:"reset,omitempty" doc:"The settings that a PATCH dropped, as they spoke of another kind or type"`
 	LastRun   *runs.Brief               `json:"last_run"`
+	Outputs   []domain.Output           `json:"outputs" doc:"The fields of its runs' input"`
 	ScheduleState
+	TriggerAccess
 }
 
 func triggerSubject(name string) domain.Subject {
 	return domain.Subject{Kind: domain.SubjectTrigger, Name: name}
 }
 
-func shownTrigger(catalog *domain.Catalog, name string, now time.Time) (shown Trigger) {
+func (c *Call) shownTrigger(catalog *domain.Catalog, name string, now time.Time) (shown Trigger) {
 	if draft := catalog.TriggerDrafts[name]; draft != nil {
 		shown = Trigger{TriggerState{Name: name, CreatedAt: draft.UpdatedAt, UpdatedAt: draft.UpdatedAt, Draft: new(draft.Definition())}, draft.Definition()}
 		shown.Enabled = new(false)
 	}
 	if t := catalog.Triggers[name]; t != nil {
 		shown = Trigger{TriggerState{Name: name, Version: t.Version, CreatedAt: t.CreatedAt, UpdatedAt: t.UpdatedAt, Draft: shown.Draft}, t.Definition()}
-		shown.ScheduleState = scheduleState(t, now)
+		shown.Outputs, shown.URL = t.Outputs(), c.triggerURL(t)
+		if s, err := t.Schedule(); err == nil {
+			shown.ScheduleState = scheduleState(s, t.Enabled && !t.PerMember, now)
+		}
 	}
 	return shown
 }
@@ -53,7 +58,7 @@ func (c *Call) Trigger(name string, at Moment) (Trigger, error) {
 		if _, err := catalog.Trigger(name); c.Revision == 0 {
 			return Trigger{}, err
 		}
-		shown := shownTrigger(catalog, name, s.Now)
+		shown := c.shownTrigger(catalog, name, s.Now)
 		if at.IsNow() {
 			shown.LastRun = runs.In(s).Last(name)
 		}
@@ -66,7 +71,7 @@ func (c *Call) Triggers(q paging.Query) (paging.List[Trigger], error) {
 	return ask(c, func(s *eventstore.Session) (paging.List[Trigger], error) {
 		index := runs.In(s)
 		return configuration.List(s, domain.SubjectTrigger, q, func(catalog *domain.Catalog, name string) Trigger {
-			shown := shownTrigger(catalog, name, s.Now)
+			shown := c.shownTrigger(catalog, name, s.Now)
 			shown.LastRun = index.Last(name)
 			return shown
 		}), nil
@@ -84,7 +89,7 @@ func (c *Call) TriggerHistory(name string, q paging.Query) (paging.List[configur
 // SaveTrigger replaces a trigger's definition: at once, or as a draft.
 func (c *Call) SaveTrigger(name string, d domain.TriggerDefinition, asDraft bool) (Trigger, error) {
 	rule, invalid := domain.ParseTrigger(d)
-	return c.triggerAfter(name, c.configure(triggerSubject(name), func(tx *eventstore.Tx, catalog *domain.Catalog) ([]domain.Draft, error) {
+	return c.changeTrigger(name, func(tx *eventstore.Tx, catalog *domain.Catalog) ([]domain.Draft, error) {
 		d, rule, err := d, rule, invalid
 		if old, found := catalog.Edited(name); found && old.Kind != d.Kind {
 			d = d.WithoutLeftovers(old)
@@ -96,13 +101,13 @@ func (c *Call) SaveTrigger(name string, d domain.TriggerDefinition, asDraft bool
 			return nil, err
 		}
 		return catalog.SaveTrigger(name, rule, tx.Now)
-	}))
+	})
 }
 
 // PatchTrigger applies a merge patch to a trigger, or to its draft.
 func (c *Call) PatchTrigger(name string, patch data.JSON, asDraft bool) (Trigger, error) {
 	var reset []string
-	shown, err := c.triggerAfter(name, c.configure(triggerSubject(name), func(tx *eventstore.Tx, catalog *domain.Catalog) (_ []domain.Draft, err error) {
+	shown, err := c.changeTrigger(name, func(tx *eventstore.Tx, catalog *domain.Catalog) (_ []domain.Draft, err error) {
 		d, found := catalog.Edited(name)
 		if t, err := catalog.Trigger(name); !found {
 			return nil, err
@@ -119,7 +124,7 @@ func (c *Call) PatchTrigger(name string, patch data.JSON, asDraft bool) (Trigger
 			return nil, err
 		}
 		return catalog.SaveTrigger(name, rule, tx.Now)
-	}))
+	})
 	shown.Reset = reset
 	return shown, err
 }
@@ -128,7 +133,7 @@ func (c *Call) PatchTrigger(name string, patch data.JSON, asDraft bool) (Trigger
 func (c *Call) SwitchTrigger(name string, enabled bool) (Trigger, error) {
 	return c.triggerAfter(name, c.configure(triggerSubject(name), func(tx *eventstore.Tx, catalog *domain.Catalog) ([]domain.Draft, error) {
 		t, err := catalog.Trigger(name)
-		return t.Switch(enabled, tx.Now), err
+		return catalog.Switch(t, enabled, tx.Now), err
 	}))
 }
 

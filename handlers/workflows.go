@@ -1,7 +1,6 @@
 package handlers
 
 import (
-	"slices"
 	"time"
 
 	"github.com/onset-engine/onset/domain"
@@ -14,8 +13,9 @@ import (
 // Workflow is a workflow as the API shows it. Its steps are the draft's.
 type Workflow struct {
 	domain.WorkflowSummary
-	CreatedAt time.Time `json:"created_at"`
-	UpdatedAt time.Time `json:"updated_at"`
+	RealTime  *domain.RealTime `json:"real_time,omitzero" doc:"Whether a caller can wait for its output; left out of lists and of the past"`
+	CreatedAt time.Time        `json:"created_at"`
+	UpdatedAt time.Time        `json:"updated_at"`
 }
 
 func workflowSubject(name string) domain.Subject {
@@ -24,7 +24,7 @@ func workflowSubject(name string) domain.Subject {
 
 func shownWorkflow(catalog *domain.Catalog, name string) Workflow {
 	w := catalog.Workflows[name]
-	return Workflow{w.Summary(), w.CreatedAt, w.UpdatedAt}
+	return Workflow{w.Summary(), nil, w.CreatedAt, w.UpdatedAt}
 }
 
 // Workflow reads one as of a moment.
@@ -34,7 +34,11 @@ func (c *Call) Workflow(name string, at Moment) (Workflow, error) {
 		if _, err := catalog.Workflow(name); err != nil {
 			return Workflow{}, err
 		}
-		return shownWorkflow(catalog, name), nil
+		shown := shownWorkflow(catalog, name)
+		if at.IsNow() {
+			c.service.catalogs.Latest(s, func(all *domain.Catalog) { shown.RealTime = new(all.RealTime(name, all.TriggersOf(name)...)) })
+		}
+		return shown, nil
 	})
 }
 
@@ -66,11 +70,9 @@ func (c *Call) WorkflowVersions(name string, q paging.Query) (paging.List[Workfl
 		if err != nil {
 			return none, err
 		}
-		versions := slices.DeleteFunc(w.Versions, func(v *domain.Version) bool { return v.Position >= q.Before })
-		slices.Reverse(versions)
-		return paging.Fill(s, q, versions, func(v *domain.Version) domain.Position { return v.Position }, paging.Each(func(v *domain.Version) WorkflowVersion {
+		return paging.Of(q, w.Versions, func(v *domain.Version) domain.Position { return v.Position }, func(v *domain.Version) WorkflowVersion {
 			return WorkflowVersion{v.Number, v.Definition(), v.At, v.Actor}
-		})), nil
+		}), nil
 	})
 }
 

@@ -112,6 +112,10 @@ func (c *Call) Settings() (Workspace, error) {
 
 // ChangeSettings applies a merge patch to the workspace's settings.
 func (c *Call) ChangeSettings(patch data.JSON) (Workspace, error) {
+	patch, err := c.withModels(patch)
+	if err != nil {
+		return Workspace{}, err
+	}
 	if err := c.configure(configuration.Workspace, func(_ *eventstore.Tx, catalog *domain.Catalog) ([]domain.Draft, error) {
 		return catalog.ChangeSettings(patch)
 	}); err != nil {

@@ -69,6 +69,7 @@ CREATE TABLE onset.queue (
     hold       text        NOT NULL,
     workflow   text        NOT NULL,
     trigger    text        NOT NULL,
+    member     text        NOT NULL,
     CONSTRAINT queue_key PRIMARY KEY (workspace, position)
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000, autovacuum_vacuum_cost_delay = 0, vacuum_truncate = false);
 CREATE INDEX queue_by_lane ON onset.queue (workspace, lane, due, position) WHERE lane <> '';

@@ -26,19 +26,21 @@ CREATE TABLE onset.outcomes (
 ) WITH (toast_tuple_target = 8160);
 CREATE INDEX outcomes_by_position ON onset.outcomes (workspace, last_live) WHERE last_live > 0;
 
--- The finished runs of one workflow and trigger in each block of 128 positions,
--- packed. The key begins with the block. Unfinished runs are in the queue.
+-- The finished runs of one workflow, trigger and member in each block of 128
+-- positions, packed. The key begins with the block. Unfinished runs are in the queue.
 CREATE TABLE onset.runs (
     workspace integer NOT NULL,
     statuses  integer NOT NULL, -- a bit for each that occurs; 1 is succeeded
     block     uuid    NOT NULL,
     workflow  text    COLLATE "C" NOT NULL,
     trigger   text    COLLATE "C" NOT NULL,
+    member    text    COLLATE "C" NOT NULL,
     packed    bytea   NOT NULL,
     CONSTRAINT runs_key PRIMARY KEY (workspace, block)
 );
 CREATE INDEX runs_by_workflow ON onset.runs (workspace, workflow, block) WHERE workflow <> '';
 CREATE INDEX runs_by_trigger ON onset.runs (workspace, trigger, block) WHERE trigger <> '';
+CREATE INDEX runs_by_member ON onset.runs (workspace, member, block) WHERE member <> '';
 CREATE INDEX runs_unsuccessful ON onset.runs (workspace, block) WHERE statuses > 1;
 
 -- Which events may hold the data of a record or a run, for erasure.

@@ -81,7 +81,7 @@ func (s *serveCommand) Run(ctx context.Context, o *options) (err error) {
 
 func (s *serveCommand) serve(ctx context.Context, dir dataDir, listener net.Listener) error {
 	config := engine.Config{
-		DatabaseURL: s.DatabaseURL, OwnerKey: strings.TrimSpace(os.Getenv("ONSET_API_KEY")), Version: currentVersion(),
+		DatabaseURL: s.DatabaseURL, OwnerKey: strings.TrimSpace(os.Getenv("ONSET_API_KEY")), Version: currentVersion(), PublicURL: s.PublicURL,
 		Clock: eventstore.DatabaseClock{}, Log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
 	}
 	for _, n := range s.AllowNetwork {

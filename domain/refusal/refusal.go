@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // Kind groups the reasons that callers treat alike.
@@ -21,6 +22,7 @@ const (
 	Conflict
 	Outdated
 	TooLarge
+	TooFast
 	Unsupported
 	Unavailable
 )
@@ -35,6 +37,7 @@ type Reason struct {
 var (
 	ErrMalformed = New(Malformed, "malformed")
 	ErrInvalid   = New(Invalid, "invalid")
+	ErrTooFast   = New(TooFast, "too_fast")
 	ErrTooLarge  = New(TooLarge, "too_large")
 )
 
@@ -50,11 +53,13 @@ func (r *Reason) Because(format string, args ...any) *Error {
 
 // Error is one refusal. Line, Column and Field are set where they are known.
 type Error struct {
-	Reason  *Reason
-	Message string
-	Field   string
-	Line    int
-	Column  int
+	Reason     *Reason
+	Message    string
+	Field      string
+	Line       int
+	Column     int
+	Others     []*Error // further fields at fault
+	RetryAfter time.Duration
 }
 
 // Field refuses the value of one field as invalid.
@@ -72,7 +77,30 @@ func (e *Error) Error() string {
 	if e.Line > 0 {
 		text = fmt.Sprintf("line %d: %s", e.Line, text)
 	}
+	for _, other := range e.Others {
+		text += "; " + other.Error()
+	}
 	return text
+}
+
+// Join makes one refusal of several that Field gave, or nil of none.
+func Join(errs []error) error {
+	if len(errs) == 0 {
+		return nil
+	}
+	return amend(errs[0], func(first *Error) {
+		for _, err := range errs[1:] {
+			other, _ := errors.AsType[*Error](err)
+			first.Others = append(first.Others, other)
+		}
+	})
+}
+
+// Faults gives each field at fault on its own.
+func (e *Error) Faults() []*Error {
+	first := *e
+	first.Others = nil
+	return append([]*Error{&first}, e.Others...)
 }
 
 // Within places a refusal under a field, so that paths build up from the

@@ -11,20 +11,24 @@ import (
 // Place is where an expression is written, which decides what it can read.
 type Place int
 
-// The places, each of which can read all that the one before it can.
+// The places.
 const (
 	InTrigger Place = iota
 	InStep          // adds input and steps
 	InRequest       // adds secret()
+	InCall          // has body and headers, and record and input for the body too
 )
 
 var environments = [...]func() *cel.Env{
 	InTrigger: environment(),
 	InStep:    environment(stepVariables...),
 	InRequest: environment(stepVariables...),
+	InCall:    environment(dynamic("input"), dynamic("body"), dynamic("headers"), dynamic("raw_body")),
 }
 
-var stepVariables = []cel.EnvOption{cel.Variable("input", cel.DynType), cel.Variable("steps", cel.DynType)}
+var stepVariables = []cel.EnvOption{dynamic("input"), dynamic("steps"), dynamic("raw_body")}
+
+func dynamic(name string) cel.EnvOption { return cel.Variable(name, cel.DynType) }
 
 func (p Place) env() *cel.Env { return environments[p]() }
 

@@ -14,6 +14,8 @@ import (
 type Scope struct {
 	Record, Prior data.JSON
 	Input, Steps  data.JSON
+	Headers       data.JSON
+	RawBody       *string  // of the call that caused the run, if one did
 	Activity      Activity // zero when no activity is behind the evaluation
 	Now           time.Time
 	Source        Source
@@ -22,7 +24,7 @@ type Scope struct {
 
 	Unnamed int // counts the lookups that had no id to look for
 
-	opened [4]ref.Val
+	opened [5]ref.Val
 }
 
 // Activity is the activity variable.
@@ -44,7 +46,7 @@ type Source interface {
 // ResolveName gives CEL a variable.
 func (s *Scope) ResolveName(name string) (any, bool) {
 	switch name {
-	case "record":
+	case "record", "body":
 		return s.open(0, s.Record), true
 	case "prior":
 		return s.open(1, s.Prior), true
@@ -52,6 +54,13 @@ func (s *Scope) ResolveName(name string) (any, bool) {
 		return s.open(2, s.Input), true
 	case "steps":
 		return s.open(3, s.Steps), true
+	case "headers":
+		return s.open(4, s.Headers), true
+	case "raw_body":
+		if s.RawBody == nil {
+			return types.NullValue, true
+		}
+		return types.String(*s.RawBody), true
 	case "activity":
 		return s.Activity.value(), true
 	case "now":

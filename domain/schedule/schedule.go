@@ -7,6 +7,7 @@ package schedule
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"time"
 	_ "time/tzdata" // Zones must load on a host that has none installed.
@@ -76,3 +77,12 @@ func split(cron string) ([]string, error) {
 }
 
 func refuse(format string, args ...any) error { return refusal.Field("cron", format, args...) }
+
+// At gives the schedule with one time of day in place of its own, on the same days.
+func (s *Schedule) At(hour, minute int) *Schedule {
+	daily, _ := Parse(fmt.Sprintf("%d %d * * *", minute, hour), s.zone)
+	return &Schedule{daily.clock, s.calendar, s.zone}
+}
+
+// In gives the schedule in another zone.
+func (s *Schedule) In(zone *time.Location) *Schedule { return &Schedule{s.clock, s.calendar, zone} }

@@ -21,7 +21,7 @@ const retentionPage = 20_000
 type aged struct {
 	position domain.Position
 	record   domain.Key  // for a record's own event
-	runs     []domain.ID // that it belongs to, or whose sample it is
+	runs     []domain.ID // that it belongs to, or whose sample or call it is
 }
 
 // expire blanks a page of old payloads. It starts from the beginning each time,
@@ -98,18 +98,18 @@ func withReaders(s *eventstore.Session, e domain.Event) aged {
 		a.record = f.Record
 	case *domain.RunOpened, domain.RunFact:
 		a.runs = []domain.ID{runOf(e)}
-	case *domain.TriggerTested:
-		a.runs = testRuns(s, e)
+	case *domain.TriggerTested, *domain.CallReceived:
+		a.runs = runsAfter(s, e)
 	}
 	return a
 }
 
-// testRuns were opened just after their sample, which follows its prior.
-func testRuns(s *eventstore.Session, sample domain.Event) (ids []domain.ID) {
+// runsAfter were opened just after their call, or their sample, which follows its prior.
+func runsAfter(s *eventstore.Session, sample domain.Event) (ids []domain.ID) {
 	next := s.Event(sample.Position + 1)
 	switch f := next.Fact.(type) {
 	case *domain.TriggerTested:
-		return testRuns(s, next)
+		return runsAfter(s, next)
 	case *domain.RunOpened:
 		for i := range int64(f.Runs()) {
 			ids = append(ids, domain.NewID(next.Workspace, next.At, next.Position+i))

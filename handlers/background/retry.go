@@ -54,7 +54,7 @@ func resume(tx *eventstore.Tx, failed []runs.Ref, dryRun bool) (resumed int) {
 	for _, ref := range failed {
 		opening, end := tx.Event(ref.Position), tx.Event(ref.Last)
 		opened := opening.Fact.(*domain.RunOpened)
-		if opened.Test || end.Blanked || domain.InputOf(opening, tx.Event(opened.Cause.Activity.Position())) == nil {
+		if opened.Test || end.Fact.(*domain.RunFinished).NeverBegan() || end.Blanked || domain.InputOf(opening, tx.Event(opened.Cause.Activity.Position())) == nil {
 			continue
 		}
 		if resumed++; !dryRun {

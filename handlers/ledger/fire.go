@@ -4,6 +4,8 @@
 package ledger
 
 import (
+	"cmp"
+
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/projections/configuration"
@@ -47,6 +49,7 @@ func Fire(tx *eventstore.Tx, f Firing) domain.ID {
 	var controlled []*domain.RunOpened
 	for i, run := range f.Runs {
 		opened := &domain.RunOpened{Plan: f.Plan, Later: i > 0, Admission: domain.Admission{Skip: skip}}
+		opened.Member = cmp.Or(run.Member, f.Plan.Member)
 		if i == 0 {
 			opened.Snapshot, opened.Copies = f.Snapshot, f.Copies
 		}
@@ -55,7 +58,7 @@ func Fire(tx *eventstore.Tx, f Firing) domain.ID {
 		}
 		if skip == "" {
 			opened.Flow = run.Flow
-			opened.Admission = enter(tx, &opened.Plan, domain.Work{Run: tx.NextID(), Size: int32(len(run.Input))})
+			opened.Admission = enter(tx, &opened.Plan, domain.Work{Run: tx.NextID(), Step: f.Plan.FirstStep(), Size: int32(len(run.Input))})
 		}
 		if tx.Emit(domain.Draft{Fact: opened, Payload: run.Input}); opened.Flow != nil {
 			controlled = append(controlled, opened)
@@ -92,4 +95,13 @@ func Resume(tx *eventstore.Tx, opening, end domain.Event) {
 	resumed.Admission = enter(tx, &resumed.Plan, domain.Work{Run: resumed.Run, Step: resumed.Index})
 	tx.Emit(domain.Draft{Fact: resumed})
 	makeWay(tx, resumed.Plan.Flow, domain.ID{})
+}
+
+// FireAll is Fire that gives every run's id.
+func FireAll(tx *eventstore.Tx, f Firing) []domain.ID {
+	first, runs := Fire(tx, f), make([]domain.ID, len(f.Runs))
+	for i := range runs {
+		runs[i] = domain.NewID(tx.Workspace, tx.Now, first.Position()+int64(i))
+	}
+	return runs
 }

@@ -25,6 +25,7 @@ type Job struct {
 	input, activity domain.Event
 	record, prior   data.JSON
 	steps           data.JSON
+	rawBody         data.JSON
 }
 
 // Load reads as many of the runs as fit in memory together, at least one.
@@ -44,6 +45,7 @@ func Load(s *eventstore.Session, c *domain.Catalog, runs []domain.Work) []Job {
 	for i := range jobs {
 		jobs[i].Plan = &s.Event(jobs[i].Run.Position()).Fact.(*domain.RunOpened).Plan
 		s.WantEvent(jobs[i].Plan.Cause.Activity.Position())
+		s.WantEvent(jobs[i].Plan.Cause.Call)
 	}
 	for i := range jobs {
 		jobs[i].fill(s)
@@ -59,7 +61,7 @@ func (j *Job) fill(s *eventstore.Session) {
 	if f, ok := j.activity.Fact.(interface{ Prior() domain.Position }); ok && j.Step().Uses.Prior {
 		j.prior = domain.RecordData(s.Event(f.Prior()))
 	}
-	if j.Done != 0 {
+	if j.rawBody = s.Event(j.Plan.Cause.Call).Payload; j.Done != 0 {
 		j.steps = earlierSteps(s, j.Done)
 	}
 }
@@ -94,6 +96,9 @@ func (j *Job) Scope(now time.Time, source rules.Source) *rules.Scope {
 		scope.Activity = rules.Activity{ID: j.activity.ID(), Change: string(j.Plan.Cause.Change), At: j.activity.At, Ref: domain.RecordRef(j.activity)}
 	}
 	scope.Record, scope.Prior, scope.Input, scope.Steps = j.record, j.prior, j.Input(), j.steps
+	if j.rawBody != nil {
+		scope.RawBody = new(data.Parse(j.rawBody).Str)
+	}
 	return scope
 }
 
@@ -110,12 +115,19 @@ type Item struct {
 	Record   data.JSON `json:"record" doc:"The current data of the record that caused the run, if any"`
 	Steps    data.JSON `json:"steps,omitzero" doc:"The status and output of each earlier step, by id"`
 	Slot     time.Time `json:"slot,omitzero" doc:"The time for which a schedule fired"`
+	RawBody  data.JSON `json:"raw_body,omitzero" doc:"The text of the call that caused the run"`
+	Member   string    `json:"member,omitzero" doc:"Whose setup or form it is"`
+	External []string  `json:"external,omitempty" doc:"The input's fields that come from outside the workspace"`
+	Attended bool      `json:"attended,omitzero" doc:"A signed-in member started it with a form"`
 	Test     bool      `json:"test,omitzero"`
 }
 
 // Item describes the step.
 func (j *Job) Item() Item {
-	return Item{j.Run, j.Lease, j.Workflow, j.Plan.Version, j.Trigger, j.Step().ID, j.Attempt, j.Input(), j.record, j.steps, j.Plan.Cause.Slot, j.Plan.Test}
+	return Item{
+		j.Run, j.Lease, j.Workflow, j.Plan.Version, j.Trigger, j.Step().ID, j.Attempt, j.Input(), j.record, j.steps,
+		j.Plan.Cause.Slot, j.rawBody, j.Member, j.Plan.External, j.Plan.Attended, j.Plan.Test,
+	}
 }
 
 // Stop ends a run that must not go on: its data was erased, or it is about to

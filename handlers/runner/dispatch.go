@@ -27,7 +27,7 @@ const (
 	renewEvery    = deliveryLease / 3
 )
 
-// delivery is one attempt at an http step.
+// delivery is one attempt at an http step, or at a screen.
 type delivery struct {
 	ledger.Job
 	key     ledger.LaneKey
@@ -35,6 +35,8 @@ type delivery struct {
 	secrets map[string]string
 	types   domain.DeclaredTypes
 	now     time.Time
+	model   *domain.ModelSettings
+	verdict *domain.Relevance // if the step is a screen
 
 	request domain.Request
 	failure *domain.Failure // if it cannot be sent
@@ -60,6 +62,9 @@ func (r *Runner) dispatch(key ledger.LaneKey) (wait time.Duration, _ error) {
 		if len(claimed.Jobs) > 0 {
 			c := configuration.Current(tx.Session)
 			shared = delivery{key: key, signers: r.signers(tx, c), secrets: r.secrets(tx.Session, claimed.Jobs), types: c.RecordTypes, now: tx.Now}
+			if shared.model = c.Settings.Model; key.Lane == domain.ScreenStep.Lane() && shared.model != nil {
+				shared.secrets[shared.model.Secret], _ = r.vault.Get(tx.Session, eventstore.NamedSecret, shared.model.Secret)
+			}
 		}
 		return nil
 	}})
@@ -147,6 +152,9 @@ func (r *Runner) whileLeased(d *delivery, lost func(), f func(*eventstore.Tx, do
 
 func (r *Runner) attempt(ctx context.Context, d *delivery) (domain.Result, *domain.Failure, error) {
 	step := d.Step()
+	if step == domain.ScreenStep {
+		return domain.Result{}, r.screen(ctx, d), nil
+	}
 	var err error
 	if step.Uses.Lookups {
 		err = r.store.Read(ctx, d.key.Workspace, func(s *eventstore.Session) error {
@@ -191,6 +199,8 @@ func (r *Runner) report(d *delivery, result domain.Result, failure *domain.Failu
 			ledger.Cancel(tx, w.Run, domain.DataErased)
 		case failure != nil:
 			ledger.Record(tx, w, w.Fail(d.Version, *failure, tx.Now).Copying(d.copies))
+		case d.verdict != nil:
+			ledger.Record(tx, w, w.Screened(d.Version, *d.verdict))
 		default:
 			ledger.Record(tx, w, w.Succeed(d.Version, result).Copying(d.copies))
 		}

@@ -25,10 +25,10 @@ func backfill(j *background.Job, order domain.Backfill) error {
 	var seen domain.Position
 	if err := j.Read(func(s *eventstore.Session) (err error) {
 		var schedule domain.Schedule
-		if j.Catalogs.Latest(s, func(c *domain.Catalog) { schedule, err = c.Schedule(order.Trigger) }); err != nil || s.Err() != nil {
+		if j.Catalogs.Latest(s, func(c *domain.Catalog) { schedule, err = c.Schedule(order.Cursor()) }); err != nil || s.Err() != nil {
 			return err
 		}
-		slots, seen = schedule.Covered(rest, domain.MaxBackfill), schedules.Ran(s, order.Trigger, rest, s.Before(rest.From), ran)
+		slots, seen = schedule.Covered(rest, domain.MaxBackfill), schedules.Ran(s, order.Cursor(), rest, s.Before(rest.From), ran)
 		return nil
 	}); err != nil {
 		return err
@@ -36,9 +36,9 @@ func backfill(j *background.Job, order domain.Backfill) error {
 	for page := range slices.Chunk(slots, ticksAtOnce) {
 		since := seen
 		if err := j.Commit(func(tx *eventstore.Tx) (domain.Draft, error) {
-			schedules.Ran(tx.Session, order.Trigger, rest, since, ran)
+			schedules.Ran(tx.Session, order.Cursor(), rest, since, ran)
 			fired, err := fill(tx, j, order, slices.DeleteFunc(slices.Clone(page), func(slot time.Time) bool { return ran[slot.Unix()] }))
-			seen = max(since, schedules.Get(tx.Session, order.Trigger).Last)
+			seen = max(since, schedules.Get(tx.Session, order.Cursor()).Last)
 			return j.Advance(j.Progress(page[len(page)-1].Unix(), order.From.Unix(), order.To.Unix(), len(page), fired), tx.Now), err
 		}); err != nil {
 			return err
@@ -49,11 +49,11 @@ func backfill(j *background.Job, order domain.Backfill) error {
 
 // fill leaves the slots from the cursor on to the scheduler, which is about to tick them.
 func fill(tx *eventstore.Tx, j *background.Job, order domain.Backfill, slots []time.Time) (fired int, _ error) {
-	s, err := configuration.Current(tx.Session).Schedule(order.Trigger)
+	s, err := configuration.Current(tx.Session).Schedule(order.Cursor())
 	if err != nil {
 		return 0, err
 	}
-	next := schedules.Get(tx.Session, order.Trigger).Upcoming
+	next := schedules.Get(tx.Session, order.Cursor()).Upcoming
 	for _, slot := range slots {
 		if !next.Slot.IsZero() && !slot.Before(next.Slot) {
 			break

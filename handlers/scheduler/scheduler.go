@@ -35,8 +35,10 @@ func New(store *eventstore.Store, vault *eventstore.Vault) agenda.Loop {
 	}
 	store.Watch(func(workspace domain.WorkspaceID, events []domain.Event, _ bool) {
 		for _, e := range events {
-			if f, ok := e.Fact.(interface{ Rescheduled() *domain.Timing }); ok && f.Rescheduled().Restart != nil && !f.Rescheduled().Restart.Due.IsZero() {
-				a.WakeIn(workspace, f.Rescheduled().Restart.Due.Sub(e.At))
+			if f, ok := e.Fact.(interface{ Rescheduled() *domain.Timing }); ok {
+				for _, next := range f.Rescheduled().Restart {
+					a.WakeIn(workspace, next.Due.Sub(e.At))
+				}
 			}
 		}
 	})
@@ -46,15 +48,16 @@ func New(store *eventstore.Store, vault *eventstore.Vault) agenda.Loop {
 // tickDue says how soon the next tick is.
 func tickDue(tx *eventstore.Tx, h domain.Hasher) time.Duration {
 	catalog, start := configuration.Current(tx.Session), tx.Position
-	for _, trigger := range schedules.Due(tx.Session, ticksAtOnce) {
+	for _, cursor := range schedules.Due(tx.Session, ticksAtOnce) {
 		if tx.Position-start > 2*ticksAtOnce {
 			return 0
 		}
-		s, err := catalog.Schedule(trigger)
-		if tx.Fail(err); err != nil {
-			break
+		s, on := catalog.Ticking(cursor)
+		if !on {
+			tx.Emit(schedules.Get(tx.Session, cursor).Stop(cursor))
+			continue
 		}
-		ticks := s.Tick(schedules.Get(tx.Session, trigger), catalog.ResumedAt(s.Workflow), tx.Now)
+		ticks := s.Tick(schedules.Get(tx.Session, cursor), catalog.ResumedAt(s.Workflow), tx.Now)
 		if ticks.Missed != nil {
 			tx.Emit(domain.Draft{Fact: ticks.Missed})
 		}
@@ -75,7 +78,7 @@ func tickDue(tx *eventstore.Tx, h domain.Hasher) time.Duration {
 func fire(tx *eventstore.Tx, s domain.Schedule, slot time.Time, next domain.Upcoming, backfill domain.ID, h domain.Hasher) {
 	run := Start(tx, s, slot, s.Input(), h)
 	skip := tx.Event(run.Position()).Fact.(*domain.RunOpened).Skip
-	tx.Emit(s.Ticked(schedules.Get(tx.Session, s.Name), next, slot, run, skip, backfill))
+	tx.Emit(s.Ticked(schedules.Get(tx.Session, s.Cursor()), next, slot, run, skip, backfill))
 }
 
 // Start opens a schedule's run, under its overlap and flow control.
@@ -83,8 +86,8 @@ func Start(tx *eventstore.Tx, s domain.Schedule, slot time.Time, input data.JSON
 	plan, runs, err := s.Run(slot, input, h)
 	f := ledger.Firing{Runs: runs}
 	if f.Plan, f.Skip = configuration.Current(tx.Session).Start(plan); err != nil {
-		f.Runs = []domain.PlannedRun{{Input: input}}
-		return ledger.Reject(tx, f, domain.Failed, domain.ExpressionFailed, err.Error())
+		f.Runs = []domain.PlannedRun{{Input: input, Member: s.Member}}
+		return ledger.Reject(tx, f, domain.Failed, domain.TriggerFailed, err.Error())
 	}
 	return ledger.Fire(tx, f)
 }

@@ -12,22 +12,24 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/handlers/inbound"
 )
 
 // MaxBody bounds a request, also once it is decompressed.
 const MaxBody = 64 << 20
 
 // ErrUnsupported refuses a body in a form that Onset does not read.
-var ErrUnsupported = refusal.New(refusal.Unsupported, "unsupported_media_type")
-
-var errBodyTooLarge = refusal.ErrTooLarge.Because("the request is over the limit of 64 MiB; send it in parts")
+var ErrUnsupported = inbound.ErrUnsupported
 
 const bodyRead = "onset.body-read"
 
-func readBody(c *fiber.Ctx) ([]byte, error) {
+func readBody(c *fiber.Ctx) ([]byte, error) { return ReadAtMost(c, MaxBody) }
+
+// ReadAtMost reads a request's body, which every route must do this way.
+func ReadAtMost(c *fiber.Ctx, limit int) ([]byte, error) {
 	stream, length := c.Context().RequestBodyStream(), c.Request().Header.ContentLength()
-	if length > MaxBody {
-		return nil, errBodyTooLarge
+	if length > limit {
+		return nil, tooLarge(limit)
 	} else if stream == nil || length == 0 {
 		return nil, nil
 	}
@@ -36,15 +38,22 @@ func readBody(c *fiber.Ctx) ([]byte, error) {
 		return nil, err
 	}
 	body := bytes.NewBuffer(make([]byte, 0, min(max(length, 0), 4<<20)+bytes.MinRead))
-	if _, err := body.ReadFrom(io.LimitReader(plain, MaxBody+1)); err != nil {
+	if _, err := body.ReadFrom(io.LimitReader(plain, int64(limit)+1)); err != nil {
 		return nil, refusal.ErrMalformed.Because("the body could not be read to its end: %v", err)
-	} else if body.Len() > MaxBody {
-		return nil, errBodyTooLarge
+	} else if body.Len() > limit {
+		return nil, tooLarge(limit)
 	} else if plain == stream && body.Len() < length {
 		return nil, refusal.ErrMalformed.Because("the body ended after %d of the %d bytes that were announced", body.Len(), length)
 	}
 	c.Locals(bodyRead, true)
 	return body.Bytes(), nil
+}
+
+func tooLarge(limit int) error {
+	if limit < 1<<20 {
+		return refusal.ErrTooLarge.Because("the request is over the limit of %d KiB", limit>>10)
+	}
+	return refusal.ErrTooLarge.Because("the request is over the limit of %d MiB; send it in parts", limit>>20)
 }
 
 func decompressed(stream io.Reader, encoding string) (io.Reader, error) {

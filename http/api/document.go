@@ -30,8 +30,11 @@ func documentConfig(version string) huma.Config {
 			OpenAPI: "3.1.0", OnAddOperation: []huma.AddOpFunc{describeBody},
 			Info: &huma.Info{Title: "Onset", Version: version, Description: "Onset decides when workflows run, and can show why."},
 			Components: &huma.Components{
-				Schemas:         registry,
-				SecuritySchemes: map[string]*huma.SecurityScheme{"key": {Type: "http", Scheme: "bearer", Description: "An API key, which decides the workspace"}},
+				Schemas: registry,
+				SecuritySchemes: map[string]*huma.SecurityScheme{
+					"key":          {Type: "http", Scheme: "bearer", Description: "An API key or a session's token, which decides the workspace"},
+					"triggerToken": {Type: "http", Scheme: "bearer", Description: "An API trigger's own token"},
+				},
 			},
 		},
 		OpenAPIPath: "/openapi", DefaultFormat: "application/json", RejectUnknownQueryParameters: true,
@@ -80,14 +83,19 @@ func requestBody[B any](s *Server) *huma.RequestBody {
 		return nil
 	case rawBody:
 	default:
-		schema = s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[B](), true, "")
+		schema = schemaOf[B](s)
 	}
 	return &huma.RequestBody{Content: map[string]*huma.MediaType{"application/json": {Schema: schema}}}
+}
+
+func schemaOf[T any](s *Server) *huma.Schema {
+	return s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[T](), true, "")
 }
 
 var sections = map[string]string{
 	"records": "Records", "record-types": "Records", "syncs": "Records", "workflows": "Workflows", "runs": "Runs", "tasks": "Tasks",
 	"triggers": "Triggers", "activities": "Triggers", "waits": "Triggers", "sweep": "Triggers", "schedules": "Triggers",
+	"forms": "Triggers", "setups": "People", "me": "People", "members": "People", "sessions": "People", "modules": "Modules",
 	"audit": "Audit", "projections": "Operations", "status": "Operations",
 }
 
@@ -114,7 +122,9 @@ func (s *Server) operation(rt route, body *huma.RequestBody, options []func(*hum
 const bodyKey = "body"
 
 func describeBody(_ *huma.OpenAPI, op *huma.Operation) {
-	op.RequestBody, _ = op.Metadata[bodyKey].(*huma.RequestBody)
+	if body, kept := op.Metadata[bodyKey].(*huma.RequestBody); kept {
+		op.RequestBody = body
+	}
 }
 
 // streams documents a reply that is not JSON.

@@ -3,21 +3,15 @@ package api
 import (
 	"bufio"
 	"cmp"
-	"time"
 
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/data"
-	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers"
 	"github.com/onset-engine/onset/projections/paging"
 )
 
 const ndjson = "application/x-ndjson"
-
-type waiting struct {
-	Wait string `query:"wait" doc:"How long to wait for the handlers, such as 10s"`
-}
 
 type exportParams struct {
 	Format   string   `query:"format" default:"ndjson" enum:"ndjson,csv"`
@@ -49,14 +43,12 @@ func (s *Server) theLog() {
 	handle(s, route{"POST /v1/projections/verify", "verifyProjections", domain.MayAudit, "Compare projections with the log, streaming progress"}, rebuild(false), streams(ndjson))
 }
 
-func status(r *request, p *waiting, _ none) (handlers.Status, error) {
-	var wait domain.Duration
-	if err := wait.UnmarshalText([]byte(cmp.Or(p.Wait, "0s"))); err != nil {
-		return handlers.Status{}, refusal.Within("wait", err)
-	} else if err := wait.Within("wait", 0, handlers.MaxWait); err != nil {
+func status(r *request, p *Waiting, _ none) (handlers.Status, error) {
+	wait, err := parseWait(p.Wait)
+	if err != nil {
 		return handlers.Status{}, err
 	}
-	return r.Status(time.Duration(wait))
+	return r.Status(wait)
 }
 
 func export(r *request, p *exportParams, _ none) (stream, error) {

@@ -2,6 +2,8 @@ package api
 
 import (
 	"bytes"
+	"cmp"
+	"time"
 
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/data"
@@ -99,4 +101,17 @@ func (b rawBody) object() (data.JSON, error) {
 		return nil, refusal.ErrInvalid.Because("a patch is a JSON object")
 	}
 	return patch, err
+}
+
+// Waiting is a request that can wait for what it asks about.
+type Waiting struct {
+	Wait string `query:"wait" doc:"How long to wait, such as 10s; at most 5m"`
+}
+
+func parseWait(text string) (time.Duration, error) {
+	var wait domain.Duration
+	if err := wait.UnmarshalText([]byte(cmp.Or(text, "0s"))); err != nil {
+		return 0, refusal.Within("wait", err)
+	}
+	return time.Duration(wait), wait.Within("wait", 0, handlers.MaxWait)
 }

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/gofiber/fiber/v2"
 
+	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
 )
@@ -17,13 +20,23 @@ const problemType = "application/problem+json"
 
 // Problem is an error as RFC 9457 has it.
 type Problem struct {
-	Title  string `json:"title"`
-	Status int    `json:"status"`
-	Code   string `json:"code" doc:"Stable; branch on this"`
-	Detail string `json:"detail" doc:"The cause and the remedy"`
-	Field  string `json:"field,omitzero"`
-	Line   int    `json:"line,omitzero" doc:"Of the request's body"`
-	Column int    `json:"column,omitzero" doc:"Of an expression"`
+	Title  string    `json:"title"`
+	Status int       `json:"status"`
+	Code   string    `json:"code" doc:"Stable; branch on this"`
+	Detail string    `json:"detail" doc:"The cause and the remedy"`
+	Field  string    `json:"field,omitzero"`
+	Line   int       `json:"line,omitzero" doc:"Of the request's body"`
+	Column int       `json:"column,omitzero" doc:"Of an expression"`
+	Errors []Fault   `json:"errors,omitempty" doc:"Where several fields are at fault"`
+	Run    domain.ID `json:"run,omitzero" doc:"The failed run that records a refused call"`
+
+	retryAfter time.Duration
+}
+
+// Fault is one field's.
+type Fault struct {
+	Field  string `json:"field"`
+	Detail string `json:"detail"`
 }
 
 var statuses = map[refusal.Kind]int{
@@ -35,6 +48,7 @@ var statuses = map[refusal.Kind]int{
 	refusal.Conflict:        http.StatusConflict,
 	refusal.Outdated:        http.StatusPreconditionFailed,
 	refusal.TooLarge:        http.StatusRequestEntityTooLarge,
+	refusal.TooFast:         http.StatusTooManyRequests,
 	refusal.Unsupported:     http.StatusUnsupportedMediaType,
 	refusal.Unavailable:     http.StatusServiceUnavailable,
 }
@@ -59,9 +73,17 @@ func plainProblem(status int, detail string) *Problem {
 
 // problemOf is the one place where errors become HTTP.
 func problemOf(err error) *Problem {
+	if p, made := errors.AsType[*Problem](err); made {
+		return p
+	}
 	if refused, ok := errors.AsType[*refusal.Error](err); ok {
 		p := plainProblem(statuses[refused.Reason.Kind], refused.Error())
 		p.Code, p.Field, p.Line, p.Column = refused.Reason.Code, refused.Field, refused.Line, refused.Column
+		for _, fault := range refused.Faults() {
+			if p.retryAfter = refused.RetryAfter; refused.Others != nil {
+				p.Errors = append(p.Errors, Fault{fault.Field, fault.Message})
+			}
+		}
 		return p
 	}
 	if routing, ok := errors.AsType[*fiber.Error](err); ok {
@@ -78,8 +100,8 @@ func (s *Server) problem(c *fiber.Ctx, err error) *Problem {
 		s.log.Error("a request failed", "method", c.Method(), "route", c.Route().Path, "error", err)
 	case http.StatusUnauthorized:
 		c.Set(fiber.HeaderWWWAuthenticate, "Bearer")
-	case http.StatusServiceUnavailable:
-		c.Set(fiber.HeaderRetryAfter, "1")
+	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
+		c.Set(fiber.HeaderRetryAfter, strconv.Itoa(max(1, int(p.retryAfter.Seconds()))))
 	}
 	return p
 }

@@ -3,6 +3,7 @@ package api
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"net/http"
@@ -32,7 +33,8 @@ type route struct {
 // request is a call with its HTTP.
 type request struct {
 	*handlers.Call
-	http *fiber.Ctx
+	http   *fiber.Ctx
+	status int // in place of the route's own
 }
 
 // What a handler can take as its body, beside a type to decode it into.
@@ -41,7 +43,10 @@ type (
 	rawBody []byte   // as it was sent
 )
 
-type reply[R any] struct{ Body R }
+type reply[R any] struct {
+	Status int
+	Body   R
+}
 
 // stream is a reply that is written as it is made.
 type stream struct {
@@ -75,7 +80,7 @@ func handle[P, B, R any](s *Server, rt route, handler func(*request, *P, B) (R, 
 	default:
 		huma.Register(s.api, op, func(ctx context.Context, params *P) (*reply[R], error) {
 			result, err := run(ctx, params)
-			return &reply[R]{result}, err
+			return &reply[R]{cmp.Or(ctx.Value(requestKey{}).(*request).status, op.DefaultStatus, http.StatusOK), result}, err
 		})
 	}
 }
@@ -192,21 +197,31 @@ func (s *Server) admit(may domain.Permission) func(huma.Context, func(huma.Conte
 			return
 		}
 		call.IfMatch = revisionOf(c.Get(fiber.HeaderIfMatch))
-		next(admitted{ctx, context.WithValue(ctx.Context(), requestKey{}, &request{call, c}), target})
+		next(admitted{ctx, context.WithValue(ctx.Context(), requestKey{}, &request{Call: call, http: c}), target})
 	}
 }
 
 func (s *Server) authenticate(c *fiber.Ctx, may domain.Permission) (*handlers.Call, error) {
-	scheme, token, _ := strings.Cut(c.Get(fiber.HeaderAuthorization), " ")
-	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
+	token := bearer(c)
+	if token == "" {
 		return nil, domain.ErrUnauthenticated.Because("send a key in the header Authorization: Bearer KEY")
 	}
 	call, err := s.service.Authenticate(context.Background(), token)
 	if err != nil {
 		return nil, err
 	}
-	call.Stopping = s.stopping
+	call.Stopping, call.BaseURL = s.stopping, s.publicURL
+	if call.BaseURL == "" {
+		call.BaseURL = "http://" + string(c.Request().Host())
+	}
 	return call, may.Check(call.Role)
+}
+
+func bearer(c *fiber.Ctx) string {
+	if scheme, token, _ := strings.Cut(c.Get(fiber.HeaderAuthorization), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
 }
 
 // parseTarget refuses what is not text anywhere but in a record's id.

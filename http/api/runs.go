@@ -25,9 +25,16 @@ type extension struct {
 
 type runFilter struct {
 	Paged
+	RunOwners
+	Status     string `query:"status" enum:"queued,running,succeeded,failed,skipped,cancelled"`
+	Irrelevant bool   `query:"include_irrelevant" doc:"Also the runs that a responsibility ended"`
+}
+
+// RunOwners narrows a read of runs. A member sees only their own.
+type RunOwners struct {
 	Workflow string `query:"workflow"`
 	Trigger  string `query:"trigger"`
-	Status   string `query:"status" enum:"queued,running,succeeded,failed,skipped,cancelled"`
+	Member   string `query:"member"`
 }
 
 type taskFilter struct {
@@ -52,10 +59,11 @@ func (s *Server) runs() {
 		func(r *request, _ *none, order domain.RetryOrder) (handlers.Started, error) {
 			return r.RetryRuns(order)
 		}, accepted)
-	handle(s, route{"GET /v1/runs", "listRuns", domain.MayRead, "List runs"}, listRuns)
-	handle(s, route{"GET /v1/runs/{id}", "getRun", domain.MayReadData, "Read a run"}, byID(domain.ErrUnknownRun, (*handlers.Call).Run))
+	handle(s, route{"GET /v1/runs", "listRuns", domain.MayLook, "List runs"}, listRuns)
+	handle(s, route{"GET /v1/runs/summary", "summariseRuns", domain.MayLook, "Count runs, and give the success rate"}, summariseRuns)
+	handle(s, route{"GET /v1/runs/{id}", "getRun", domain.MayReadRun, "Read a run"}, byID(domain.ErrUnknownRun, (*handlers.Call).Run))
 	handle(s, route{"POST /v1/runs/{id}/rerun", "rerun", domain.MayBuild, "Start a new run with a run's saved input"}, byID(domain.ErrUnknownRun, (*handlers.Call).Rerun), accepted)
-	handle(s, route{"POST /v1/runs/{id}/cancel", "cancelRun", domain.MayBuild, "Stop a run"}, byID(domain.ErrUnknownRun, (*handlers.Call).CancelRun))
+	handle(s, route{"POST /v1/runs/{id}/cancel", "cancelRun", domain.MayUse, "Stop a run"}, byID(domain.ErrUnknownRun, (*handlers.Call).CancelRun))
 	handle(s, route{"POST /v1/runs/{id}/erase", "eraseRun", domain.MayBuild, "Blank a run's data"}, eraseRun, accepted)
 	handle(s, route{"GET /v1/tasks", "listTasks", domain.MayRead, "List tasks"}, listTasks)
 	handle(s, route{"GET /v1/tasks/{id}", "getTask", domain.MayReadOrIngest, "Read a task and its progress"}, byID(domain.ErrUnknownTask, (*handlers.Call).Task))
@@ -69,8 +77,19 @@ func byID[R any](unknown *refusal.Reason, f func(*handlers.Call, domain.ID) (R, 
 }
 
 func listRuns(r *request, p *runFilter, _ none) (paging.List[runs.Run], error) {
-	filter := runs.Filter{Workflow: p.Workflow, Trigger: p.Trigger, Status: domain.RunStatus(p.Status)}
+	filter := runs.Filter{Owners: domain.Owners(p.RunOwners), Status: domain.RunStatus(p.Status), Irrelevant: p.Irrelevant}
 	return page(p.Paged, func(q paging.Query) (paging.List[runs.Run], error) { return r.Runs(filter, q) })
+}
+
+func summariseRuns(r *request, p *struct {
+	RunOwners
+	From string `query:"from" doc:"Default: a week ago"`
+}, _ none) (runs.Summary, error) {
+	since, err := handlers.ParseTime("from", p.From)
+	if err != nil {
+		return runs.Summary{}, err
+	}
+	return r.RunSummary(domain.Owners(p.RunOwners), since)
 }
 
 func listTasks(r *request, p *taskFilter, _ none) (paging.List[tasks.Task], error) {

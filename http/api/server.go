@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"runtime/debug"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -26,10 +27,11 @@ const drainTime = 15 * time.Second
 
 // Server is the API of one node.
 type Server struct {
-	app     *fiber.App
-	api     huma.API
-	service *handlers.Service
-	log     *slog.Logger
+	app       *fiber.App
+	api       huma.API
+	service   *handlers.Service
+	log       *slog.Logger
+	publicURL string
 	// stopping ends when the server is told to stop, which ends the long polls.
 	stopping context.Context
 	stop     context.CancelFunc
@@ -37,8 +39,8 @@ type Server struct {
 }
 
 // New makes the API.
-func New(service *handlers.Service, log *slog.Logger, version string) *Server {
-	s := &Server{service: service, log: log}
+func New(service *handlers.Service, log *slog.Logger, version, publicURL string) *Server {
+	s := &Server{service: service, log: log, publicURL: strings.TrimRight(publicURL, "/")}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.app = fiber.New(fiber.Config{
 		DisableStartupMessage: true, Immutable: true, CaseSensitive: true, StrictRouting: true,
@@ -52,7 +54,10 @@ func New(service *handlers.Service, log *slog.Logger, version string) *Server {
 		log.Error("a request panicked", "stack", string(debug.Stack()))
 	}}))
 	s.api = humafiber.New(s.app, documentConfig(version))
-	for _, routes := range []func(){s.health, s.records, s.workflows, s.runs, s.triggers, s.schedules, s.configuration, s.workspace, s.theLog} {
+	for _, routes := range []func(){
+		s.health, s.records, s.workflows, s.runs, s.triggers, s.schedules, s.hooks, s.forms, s.setups, s.people,
+		s.configuration, s.workspace, s.theLog,
+	} {
 		routes()
 	}
 	return s
@@ -110,7 +115,7 @@ func (s *Server) health() {
 			if err := check(ctx); err != nil {
 				return nil, problemOf(err)
 			}
-			return &reply[healthy]{healthy{"ok"}}, nil
+			return &reply[healthy]{fiber.StatusOK, healthy{"ok"}}, nil
 		})
 	}
 	open("/healthz", "health", "Whether the process is up", func(context.Context) error { return nil })

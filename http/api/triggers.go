@@ -38,7 +38,7 @@ func (s *Server) triggers() {
 		})
 	handle(s, route{"POST" + oneTrigger + "/enable", "enableTrigger", domain.MayBuild, "Switch a trigger on"}, switchTrigger(true))
 	handle(s, route{"POST" + oneTrigger + "/disable", "disableTrigger", domain.MayBuild, "Switch a trigger off"}, switchTrigger(false))
-	handle(s, route{"POST" + oneTrigger + "/run", "runTrigger", domain.MayBuild, "Start a trigger's workflow now"},
+	handle(s, route{"POST" + oneTrigger + "/run", "runTrigger", domain.MayUse, "Start a trigger's workflow now"},
 		func(r *request, p *Named, body manualRun) (runs.Run, error) { return r.RunTrigger(p.Name, body.Input) }, accepted)
 	handle(s, route{"GET" + oneTrigger + "/history", "getTriggerHistory", domain.MayRead, "List each change, with its actor"}, pageByName((*handlers.Call).TriggerHistory))
 	s.hindsight()

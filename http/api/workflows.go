@@ -1,6 +1,8 @@
 package api
 
 import (
+	"net/http"
+
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/handlers"
@@ -48,11 +50,25 @@ func (s *Server) workflows() {
 	handle(s, route{"POST" + oneWorkflow + "/resume", "resumeWorkflow", domain.MayBuild, "End a pause"}, byName((*handlers.Call).Resume))
 	handle(s, route{"POST" + oneWorkflow + "/pause", "pauseWorkflow", domain.MayBuild, "Skip or hold a workflow's new runs"},
 		func(r *request, p *Named, body pausing) (handlers.Workflow, error) { return r.Pause(p.Name, body.Hold) })
-	handle(s, route{"POST" + oneWorkflow + "/run", "runWorkflow", domain.MayBuild, "Start a run by hand"},
-		func(r *request, p *Named, body manualRun) (runs.Run, error) { return r.RunWorkflow(p.Name, body.Input) }, accepted)
+	handle(s, route{"POST" + oneWorkflow + "/run", "runWorkflow", domain.MayUse, "Start a run by hand"}, runWorkflow, accepted)
 	handle(s, route{"GET" + oneWorkflow + "/versions", "listWorkflowVersions", domain.MayRead, "List the published versions"}, pageByName((*handlers.Call).WorkflowVersions))
 	handle(s, route{"GET" + oneWorkflow + "/history", "getWorkflowHistory", domain.MayRead, "List each change, with its actor"},
 		pageByName((*handlers.Call).WorkflowHistory))
+}
+
+func runWorkflow(r *request, p *struct {
+	Named
+	Waiting
+}, body manualRun) (runs.Run, error) {
+	wait, err := parseWait(p.Wait)
+	if err != nil {
+		return runs.Run{}, err
+	}
+	run, err := r.RunWorkflow(p.Name, body.Input, wait)
+	if wait > 0 && run.FinishedAt != nil {
+		r.status = http.StatusOK
+	}
+	return run, err
 }
 
 func byName[R any](f func(*handlers.Call, string) (R, error)) func(*request, *Named, none) (R, error) {

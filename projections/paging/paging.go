@@ -3,7 +3,9 @@
 package paging
 
 import (
+	"cmp"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/onset-engine/onset/domain"
@@ -59,6 +61,17 @@ func Fill[R, T any](s *eventstore.Session, q Query, rows []R, position func(R) d
 	}
 	if done < len(rows) {
 		list.Next = new(strconv.FormatInt(position(rows[done-1]), 10))
+	}
+	return list
+}
+
+// Of makes a page from rows that are all at hand, in any order.
+func Of[R, T any](q Query, rows []R, position func(R) domain.Position, item func(R) T) List[T] {
+	rows = slices.DeleteFunc(rows, func(row R) bool { return position(row) >= q.Before })
+	slices.SortFunc(rows, func(a, b R) int { return cmp.Compare(position(b), position(a)) })
+	list := List[T]{}
+	if list.Items, _ = Each(item)(rows[:min(len(rows), q.Limit)]); len(rows) > q.Limit {
+		list.Next = new(strconv.FormatInt(position(rows[q.Limit-1]), 10))
 	}
 	return list
 }

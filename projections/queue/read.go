@@ -3,7 +3,6 @@ package queue
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -85,18 +84,39 @@ func EngineLanes(ctx context.Context, db eventstore.Querier) ([]Pending, error) 
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Pending])
 }
 
+const newest = `position < $2 AND $3 IN ('', workflow) AND $4 IN ('', trigger) AND $5 IN ('', member)
+	AND $6 IN ('', CASE WHEN done > 0 OR attempt > 0 THEN 'running' ELSE 'queued' END) ORDER BY position DESC LIMIT $7`
+
 // Newest reads the unfinished runs opened before a position, at least the newest
-// so many and in no order. An empty workflow, trigger or status matches any.
-func Newest(s *eventstore.Session, workflow, trigger string, status domain.RunStatus, before domain.Position, limit int) []domain.Work {
-	const newest = `position < $2 AND $3 IN ('', workflow) AND $4 IN ('', trigger)
-		AND $5 IN ('', CASE WHEN step > 0 OR attempt > 0 THEN '%s' ELSE '%s' END) ORDER BY position DESC LIMIT $6`
-	runs := where(s, fmt.Sprintf(newest, domain.Running, domain.Queued), before, workflow, trigger, status, limit)
+// so many and in no order.
+func Newest(s *eventstore.Session, of domain.Owners, status domain.RunStatus, before domain.Position, limit int) []domain.Work {
+	runs := where(s, newest, before, of.Workflow, of.Trigger, of.Member, status, limit)
 	for run, w := range youngIn(s).runs {
-		if run < before && cmp.Or(workflow, w.Workflow) == w.Workflow && cmp.Or(trigger, w.Trigger) == w.Trigger && cmp.Or(status, w.Status()) == w.Status() {
+		if run < before && of.Match(w.Owners()) && cmp.Or(status, w.Status()) == w.Status() {
 			runs = append(runs, *w)
 		}
 	}
 	return runs
+}
+
+const unfinished = `
+SELECT count(*) FILTER (WHERE done = 0 AND attempt = 0), count(*) FILTER (WHERE done > 0 OR attempt > 0) FROM onset.queue
+WHERE workspace = $1 AND position > $2 AND $3 IN ('', workflow) AND $4 IN ('', trigger) AND $5 IN ('', member)`
+
+// Unfinished counts the runs that are queued, and those that are running.
+type Unfinished struct{ Queued, Running int64 }
+
+// Count counts the matching runs opened after a position.
+func Count(s *eventstore.Session, of domain.Owners, after domain.Position) Unfinished {
+	n := eventstore.One(s, pgx.RowToStructByPos[Unfinished], unfinished, after, of.Workflow, of.Trigger, of.Member)
+	for run, w := range youngIn(s).runs {
+		if matches := run > after && of.Match(w.Owners()); matches && w.Started() {
+			n.Running++
+		} else if matches {
+			n.Queued++
+		}
+	}
+	return n
 }
 
 const causedBy = `SELECT DISTINCT record FROM onset.queue WHERE workspace = $1 AND record = ANY($2)`

@@ -22,7 +22,7 @@ func (x *Index) Last(trigger string) *Brief {
 		x.queued = queue.LatestByTrigger(x.s)
 	}
 	last := Ref{Position: x.queued[trigger]}
-	for _, ref := range x.newestFinished(Filter{Trigger: trigger}, x.s.Position+1, 1) {
+	for _, ref := range x.newestFinished(Filter{Owners: domain.Owners{Trigger: trigger}, Irrelevant: true}, x.s.Position+1, 1) {
 		last.Position = max(last.Position, ref.Position)
 	}
 	if last.Position == 0 {
@@ -33,7 +33,7 @@ func (x *Index) Last(trigger string) *Brief {
 	brief := &Brief{ID: opening.ID(), Status: last.Status, CreatedAt: opening.At}
 	switch f := x.s.Event(last.Last).Fact.(type) {
 	case *domain.RunFinished:
-		brief.Reason = paging.Optional(f.Reason)
+		brief.Status, brief.Reason = f.Status, paging.Optional(f.Reason)
 	case interface{ Admitted() *domain.Admission }:
 		_, reason := f.Admitted().Status()
 		brief.Reason = paging.Optional(reason)

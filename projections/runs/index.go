@@ -38,8 +38,7 @@ func In(s *eventstore.Session) *Index {
 }
 
 func opened(e domain.Event) Ref {
-	workflow, trigger := domain.About(e.Fact)
-	return Ref{Position: e.Position, Last: e.Position, Workflow: workflow, Trigger: trigger, Status: domain.Queued}
+	return Ref{Position: e.Position, Last: e.Position, Owners: e.Fact.(*domain.RunOpened).Owners(), Status: domain.Queued}
 }
 
 // Find locates runs by the events that opened them.
@@ -82,17 +81,21 @@ func (x *Index) Get(id domain.ID) (Ref, error) {
 }
 
 func refOf(w domain.Work) Ref {
-	return Ref{w.Run.Position(), w.Last, w.Workflow, w.Trigger, w.Status(), false}
+	return Ref{w.Run.Position(), w.Last, w.Owners(), w.Status(), false}
 }
 
 // Filter picks runs. What is empty matches any.
 type Filter struct {
-	Workflow, Trigger string
-	Status            domain.RunStatus
+	domain.Owners
+	Status     domain.RunStatus
+	Irrelevant bool // also the runs that a responsibility ended, which are skipped
 }
 
 func (f Filter) matches(r Ref) bool {
-	return r.Status != "" && cmp.Or(f.Workflow, r.Workflow) == r.Workflow && cmp.Or(f.Trigger, r.Trigger) == r.Trigger && cmp.Or(f.Status, r.Status) == r.Status
+	if r.Status == irrelevant && f.Irrelevant {
+		r.Status = domain.Skipped
+	}
+	return r.Status != "" && r.Status != irrelevant && f.Match(r.Owners) && cmp.Or(f.Status, r.Status) == r.Status
 }
 
 // Newest gives up to so many matching runs opened before a position.
@@ -102,7 +105,7 @@ func (x *Index) Newest(f Filter, before domain.Position, limit int) []Ref {
 		refs = x.newestFinished(f, before, limit)
 	}
 	if !wantsFinished || f.Status == "" {
-		for _, w := range queue.Newest(x.s, f.Workflow, f.Trigger, f.Status, before, limit) {
+		for _, w := range queue.Newest(x.s, f.Owners, f.Status, before, limit) {
 			refs[w.Run.Position()] = refOf(w)
 		}
 	}
@@ -137,7 +140,7 @@ func (x *Index) newestFinished(f Filter, before domain.Position, limit int) map[
 // OldestFailed gives about so many of the view's failed runs that were opened
 // after one position and through another, in order. An empty name matches any.
 func OldestFailed(s *eventstore.Session, workflow, trigger string, after, through domain.Position, limit int) (refs []Ref) {
-	f := Filter{workflow, trigger, domain.Failed}
+	f := Filter{Owners: domain.Owners{Workflow: workflow, Trigger: trigger}, Status: domain.Failed}
 	for some := range f.blocks(s, firstKey(after), oldestFirst) {
 		beyond := len(some) > 0 && some[0].Position > through+blockSize
 		refs = append(refs, slices.DeleteFunc(some, func(r Ref) bool { return r.Position <= after || r.Position > through || !f.matches(r) })...)
@@ -150,8 +153,8 @@ func OldestFailed(s *eventstore.Session, workflow, trigger string, after, throug
 }
 
 const (
-	newestFirst = "block < $2 ORDER BY block DESC LIMIT 16"
-	oldestFirst = "block > $2 ORDER BY block LIMIT 16"
+	newestFirst = "block < $2 ORDER BY block DESC LIMIT 64"
+	oldestFirst = "block > $2 ORDER BY block LIMIT 64"
 )
 
 // blocks yields the runs of each block that may have a match, from a key on.
@@ -182,13 +185,15 @@ func (f Filter) conditions() (sql string, args []any) {
 		args = append(args, value)
 		sql += fmt.Sprintf(condition+" AND ", len(args)+2)
 	}
-	if f.Trigger != "" {
+	if f.Member != "" {
+		add("member <> '' AND member = $%d", f.Member)
+	} else if f.Trigger != "" {
 		add("trigger <> '' AND trigger = $%d", f.Trigger)
 	} else if f.Workflow != "" {
 		add("workflow <> '' AND workflow = $%d", f.Workflow)
 	}
 	if f.Status != "" && f.Status != domain.Succeeded {
-		add("statuses > 1 AND statuses & $%d <> 0", statusBit(f.Status))
+		add("statuses > 1 AND statuses & $%d <> 0", statusBit(f.Status)|statusBit(irrelevant))
 	}
 	return sql, args
 }

@@ -11,11 +11,11 @@ import (
 
 // Ref says where a run's events are and how it stands.
 type Ref struct {
-	Position          domain.Position
-	Last              domain.Position
-	Workflow, Trigger string
-	Status            domain.RunStatus
-	Erased            bool
+	Position domain.Position
+	Last     domain.Position
+	domain.Owners
+	Status domain.RunStatus
+	Erased bool
 }
 
 // IsFinished reports whether the run has ended.
@@ -23,13 +23,13 @@ func (r Ref) IsFinished() bool { return r.Status != domain.Queued && r.Status !=
 
 const blockSize = 128
 
-// block packs the finished runs of one workflow and trigger that were opened near
+// block packs the finished runs of the same owners that were opened near
 // one another, in order. Each is a byte for its offset, a byte for its status and
 // whether it was erased, and the position of its last event in six.
 type block struct {
-	workflow, trigger string
-	statuses          int32
-	packed            []byte
+	domain.Owners
+	statuses int32
+	packed   []byte
 }
 
 const (
@@ -38,13 +38,18 @@ const (
 )
 
 // statusCodes are stored by their place, so a new one goes at the end.
-var statusCodes = []domain.RunStatus{domain.Succeeded, domain.Failed, domain.Skipped, domain.Cancelled}
+var statusCodes = []domain.RunStatus{domain.Succeeded, domain.Failed, domain.Skipped, domain.Cancelled, irrelevant}
+
+// irrelevant is a run that was skipped as not its workflow's to handle. Lists and
+// counts keep those apart.
+const irrelevant domain.RunStatus = "irrelevant"
 
 func statusBit(status domain.RunStatus) int32 { return 1 << slices.Index(statusCodes, status) }
 
 var finished = eventstore.NewTable[[16]byte]("runs", "block",
-	eventstore.Col("workflow", func(b *block) *string { return &b.workflow }),
-	eventstore.Col("trigger", func(b *block) *string { return &b.trigger }),
+	eventstore.Col("workflow", func(b *block) *string { return &b.Workflow }),
+	eventstore.Col("trigger", func(b *block) *string { return &b.Trigger }),
+	eventstore.Col("member", func(b *block) *string { return &b.Member }),
 	eventstore.Col("statuses", func(b *block) *int32 { return &b.statuses }),
 	eventstore.Col("packed", func(b *block) *[]byte { return &b.packed }),
 )
@@ -56,7 +61,7 @@ func firstKey(position domain.Position) (key [16]byte) {
 }
 
 func (r Ref) key() [16]byte {
-	key, names := firstKey(r.Position), domain.PlainKey(r.Workflow, r.Trigger)
+	key, names := firstKey(r.Position), domain.PlainKey(r.Workflow, r.Trigger, r.Member)
 	copy(key[8:], names[:])
 	return key
 }
@@ -65,7 +70,7 @@ func (b block) refs(key [16]byte) (refs []Ref) {
 	first := domain.Position(binary.BigEndian.Uint64(key[:])) * blockSize
 	for entry := range slices.Chunk(b.packed, entrySize) {
 		last := domain.Position(binary.BigEndian.Uint64(entry) & (1<<48 - 1))
-		refs = append(refs, Ref{first + int64(entry[0]), last, b.workflow, b.trigger, statusCodes[entry[1]&^erasedBit], entry[1]&erasedBit != 0})
+		refs = append(refs, Ref{first + int64(entry[0]), last, b.Owners, statusCodes[entry[1]&^erasedBit], entry[1]&erasedBit != 0})
 	}
 	return refs
 }
@@ -88,13 +93,16 @@ var Projection = projection{eventstore.Folds("runs", 1, &finished.Shape)}
 func concerned(e domain.Event) (Ref, bool) {
 	switch f := e.Fact.(type) {
 	case *domain.RunOpened:
-		return Ref{e.Position, e.Position, f.Workflow, f.Trigger, domain.Skipped, false}, f.Skip != ""
+		return Ref{e.Position, e.Position, f.Owners(), domain.Skipped, false}, f.Skip != ""
 	case *domain.RunFinished:
-		return Ref{f.Run.Position(), e.Position, f.Workflow, f.Trigger, f.Status, false}, true
+		if f.Reason == domain.Irrelevant {
+			return Ref{f.Run.Position(), e.Position, f.Owners(), irrelevant, false}, true
+		}
+		return Ref{f.Run.Position(), e.Position, f.Owners(), f.Status, false}, true
 	case *domain.RunResumed:
-		return Ref{Position: f.Run.Position(), Workflow: f.Workflow, Trigger: f.Trigger}, true
+		return Ref{Position: f.Run.Position(), Owners: f.Owners()}, true
 	case *domain.RunErased:
-		return Ref{Position: f.Run.Position(), Workflow: f.Workflow, Trigger: f.Trigger, Erased: true}, true
+		return Ref{Position: f.Run.Position(), Owners: domain.Owners{Workflow: f.Workflow, Trigger: f.Trigger, Member: f.Member}, Erased: true}, true
 	}
 	return Ref{}, false
 }
@@ -117,7 +125,7 @@ func (projection) Fold(s *eventstore.Session, e domain.Event) {
 		var entry [entrySize]byte
 		binary.BigEndian.PutUint64(entry[:], uint64(ref.Last))
 		entry[0], entry[1] = byte(ref.Position%blockSize), byte(slices.Index(statusCodes, ref.Status))
-		b = block{ref.Workflow, ref.Trigger, b.statuses | statusBit(ref.Status), slices.Insert(b.packed, at, entry[:]...)}
+		b = block{ref.Owners, b.statuses | statusBit(ref.Status), slices.Insert(b.packed, at, entry[:]...)}
 	case !found:
 		return
 	case ref.Erased:

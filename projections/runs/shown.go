@@ -24,6 +24,9 @@ type Run struct {
 	Reason     *domain.Reason   `json:"reason" doc:"Why it is held, or did not succeed"`
 	Message    *string          `json:"message"`
 	Steps      []Step           `json:"steps"`
+	Member     string           `json:"member,omitzero" doc:"Whose setup or form it is"`
+	External   []string         `json:"external,omitempty" doc:"The input's fields that come from outside the workspace"`
+	Attended   bool             `json:"attended,omitzero" doc:"A signed-in member started it with a form"`
 	Test       bool             `json:"test,omitzero"`
 	Erased     bool             `json:"erased,omitzero" doc:"Its data was erased, or has expired"`
 	CreatedAt  time.Time        `json:"created_at"`
@@ -98,7 +101,9 @@ func Shown(s *eventstore.Session, refs []Ref) []Run {
 			steps[definition] = pendingSteps(s.Event(definition))
 		}
 		t := telling{Run: opening(s, history[0], refs[i].Erased)}
-		t.Steps = slices.Clone(steps[definition])
+		if t.Steps = slices.Clone(steps[definition]); history[0].Fact.(*domain.RunOpened).Screen != nil {
+			t.Steps = slices.Insert(t.Steps, 0, Step{ID: domain.ScreenStep.ID, Kind: domain.ScreenStep.Kind, Status: pending})
+		}
 		for _, e := range history {
 			t.tell(e)
 		}
@@ -120,6 +125,7 @@ func opening(s *eventstore.Session, e domain.Event, erased bool) Run {
 	c, activity := f.Cause, s.Event(f.Cause.Activity.Position())
 	run := Run{
 		ID: e.ID(), Workflow: f.Workflow, Version: f.Version, Trigger: paging.Optional(f.Trigger), Test: f.Test, CreatedAt: e.At,
+		Member: f.Member, External: f.External, Attended: f.Attended,
 		Cause: RunCause{c.Kind, c.Activity, nil, c.Change, c.Origin, c.Replay, c.Run, c.Slot, f.Chain, e.Actor},
 	}
 	if !erased {
@@ -151,7 +157,7 @@ func (t *telling) tell(e domain.Event) {
 		t.Input = e.Payload
 	case *domain.RunResumed:
 		t.Status, t.Message, t.FinishedAt, t.Output, t.Steps[t.at].Status = domain.Queued, nil, nil, nil, pending
-		if t.hold(f.Admission); f.Index > 0 || f.Attempt > 0 {
+		if t.hold(f.Admission); f.Done != 0 || f.Attempt > 0 {
 			t.Status = domain.Running
 		}
 	case *domain.StepStarted:
@@ -175,7 +181,10 @@ func (t *telling) end(f *domain.RunFinished, e domain.Event) {
 	case f.Status == domain.Succeeded:
 		t.endStep(domain.StepStatus(f.PassedBy), e)
 		t.Output = t.Steps[t.at].Output
-	case started, f.Status == domain.Failed, f.Reason == domain.Filtered:
+	case f.Reason == domain.Irrelevant:
+		t.endStep(domain.Succeeded, e)
+		t.Steps[t.at].Error = nil
+	case started, f.Status == domain.Failed && !f.NeverBegan(), f.Reason == domain.Filtered:
 		t.endStep(f.Status, e)
 	}
 	t.finish(f.Status, f.Reason, domain.ResultOf(e).Message, e)

@@ -45,12 +45,19 @@ func (projection) Fold(s *eventstore.Session, e domain.Event) {
 	case tick:
 		cursors.In(s).Put(f.Moved(e))
 	case rescheduling:
-		name, timing := f.Subject().Name, f.Rescheduled()
-		if timing.Restart != nil {
-			cursors.In(s).Put(name, domain.Cursor{Upcoming: *timing.Restart, Last: Get(s, name).Last})
-		} else if c := Get(s, name); !timing.Timed && !c.Due.IsZero() {
-			cursors.In(s).Put(name, domain.Cursor{Last: c.Last})
-		}
+		reschedule(s, f.Subject(), f.Rescheduled())
+	}
+}
+
+func reschedule(s *eventstore.Session, of domain.Subject, timing *domain.Timing) {
+	for name, next := range timing.Restart {
+		cursors.In(s).Put(name, domain.Cursor{Upcoming: next, Last: Get(s, name).Last})
+	}
+	if of.Kind != domain.SubjectTrigger || timing.Timed {
+		return
+	}
+	if c := Get(s, of.Name); !c.Due.IsZero() {
+		cursors.In(s).Put(of.Name, domain.Cursor{Last: c.Last})
 	}
 }
 
@@ -61,7 +68,7 @@ func Get(s *eventstore.Session, trigger string) domain.Cursor {
 	return c
 }
 
-// Due gives up to so many triggers whose ticks are due.
+// Due gives up to so many cursors whose ticks are due.
 func Due(s *eventstore.Session, limit int) (triggers []string) {
 	for _, found := range cursors.In(s).Where(`due > 'epoch' AND due <= $2 ORDER BY due LIMIT $3`, s.Now, limit) {
 		triggers = append(triggers, found.Key)

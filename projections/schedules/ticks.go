@@ -43,8 +43,8 @@ func Ran(s *eventstore.Session, trigger string, p domain.Period, after domain.Po
 
 // Tick is a slot with its run, or a range of slots that got none.
 type Tick struct {
-	Status   string         `json:"status" enum:"fired,skipped,missed"`
-	Slot     time.Time      `json:"slot"`
+	Status   string         `json:"status" enum:"fired,skipped,missed,stopped"`
+	Slot     time.Time      `json:"slot,omitzero"`
 	LastSlot time.Time      `json:"last_slot,omitzero" doc:"Of a missed range"`
 	Count    int            `json:"count,omitzero" doc:"Of a missed range, unless it is over a thousand"`
 	Run      domain.ID      `json:"run,omitzero"`
@@ -67,16 +67,22 @@ func Ticks(s *eventstore.Session, trigger string, q paging.Query) paging.List[Ti
 }
 
 func isOf(e domain.Event, trigger string) bool {
-	_, ticks := e.Fact.(tick)
-	_, of := domain.About(e.Fact)
-	return ticks && of == trigger
+	f, ticks := e.Fact.(tick)
+	if ticks {
+		of, _ := f.Moved(e)
+		return of == trigger
+	}
+	return false
 }
 
 func shown(e domain.Event) Tick {
 	if f, missed := e.Fact.(*domain.SlotsMissed); missed {
 		return Tick{Status: "missed", Slot: f.From, LastSlot: f.To, Count: f.Count, Reason: &f.Reason, At: e.At}
 	}
-	f := e.Fact.(*domain.Ticked)
+	f, ticked := e.Fact.(*domain.Ticked)
+	if !ticked {
+		return Tick{Status: "stopped", At: e.At}
+	}
 	t := Tick{Status: "fired", Slot: f.Slot, Run: f.Run, Reason: paging.Optional(f.Skip), Backfill: f.Backfill, At: e.At}
 	if f.Skip != "" {
 		t.Status = "skipped"

@@ -112,6 +112,9 @@ func (t *Trail) visitRuns(opened []domain.Position) {
 			if t.sources = append(t.sources, domain.Key(id)); !refs[i].IsFinished() {
 				t.Unfinished = append(t.Unfinished, id)
 			}
+			if plan.Cause.Call != 0 {
+				t.take(t.s.Event(plan.Cause.Call))
+			}
 			for _, e := range append(history, sampleOf(t.s, plan)...) {
 				t.take(e)
 			}

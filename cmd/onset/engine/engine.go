@@ -50,6 +50,7 @@ type Config struct {
 	SecretKey    string
 	OwnerKey     string // for the first start; generated if empty
 	AllowNetwork []netip.Prefix
+	PublicURL    string
 	Version      string
 	Clock        eventstore.Clock
 	Log          *slog.Logger
@@ -91,8 +92,8 @@ func (e *Engine) assemble(ctx context.Context, c Config) error {
 		return err
 	}
 	catalogs := configuration.NewCache()
-	e.Service = handlers.New(e.Store, vault, catalogs)
-	e.api = api.New(e.Service, c.Log, c.Version)
+	e.Service = handlers.New(e.Store, vault, catalogs, runner.NewClient(c.AllowNetwork))
+	e.api = api.New(e.Service, c.Log, c.Version, c.PublicURL)
 	e.reactors = []eventstore.Reactor{evaluator.New(e.Store, vault)}
 	e.Loops = []agenda.Loop{
 		runner.New(e.Store, vault, catalogs, c.AllowNetwork),

@@ -1,0 +1,101 @@
+// Package inbound reads the requests that others send to a trigger: it checks
+// their signatures on the raw bytes, and parses their bodies.
+package inbound
+
+import (
+	"cmp"
+	"crypto/hmac"
+	"crypto/sha1"
+	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/base64"
+	"encoding/hex"
+	"hash"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/refusal"
+)
+
+// tolerance is how far a signed time may be from this node's.
+const tolerance = 5 * time.Minute
+
+// ErrSignature refuses a request that its sender's secret did not sign.
+var ErrSignature = refusal.New(refusal.Unauthenticated, "invalid_signature")
+
+// Request is a call as it came.
+type Request struct {
+	Header http.Header
+	Body   []byte
+}
+
+// presets are the schemes that are a plain HMAC of the body.
+var presets = map[string]domain.Signature{
+	"github":  {Header: "X-Hub-Signature-256", Prefix: "sha256="},
+	"shopify": {Header: "X-Shopify-Hmac-Sha256", Encoding: "base64"},
+}
+
+// Verify refuses the request unless the secret signed it, lately where the scheme says when.
+func (r Request) Verify(s domain.Signature, secret string) error {
+	signed := false
+	switch preset, isPreset := presets[s.Scheme]; {
+	case secret == "":
+	case s.Scheme == "standard_webhooks":
+		webhook, err := standardwebhooks.NewWebhook(secret)
+		signed = err == nil && webhook.Verify(r.Body, r.Header) == nil
+	case s.Scheme == "stripe":
+		signed = r.signedByStripe(secret)
+	case isPreset:
+		signed = r.hasHMAC(preset, secret)
+	default:
+		signed = r.hasHMAC(s, secret)
+	}
+	if !signed {
+		return ErrSignature.Because("the %s signature is missing, wrong or older than %s; check the secret, and sign the body's exact bytes", s.Scheme, domain.Duration(tolerance))
+	}
+	return nil
+}
+
+var algorithms = map[string]func() hash.Hash{"sha256": sha256.New, "sha1": sha1.New, "sha512": sha512.New}
+
+func (r Request) hasHMAC(s domain.Signature, secret string) bool {
+	text, prefixed := strings.CutPrefix(r.Header.Get(s.Header), s.Prefix)
+	given, err := hex.DecodeString(text)
+	if s.Encoding == "base64" {
+		given, err = base64.StdEncoding.DecodeString(text)
+	}
+	return prefixed && err == nil && hmac.Equal(given, sign(algorithms[cmp.Or(s.Algorithm, "sha256")], secret, r.Body))
+}
+
+// signedByStripe reads "t=TIME,v1=HEX", where there is a v1 for each of the sender's secrets.
+func (r Request) signedByStripe(secret string) bool {
+	parts := map[string][]string{}
+	for part := range strings.SplitSeq(r.Header.Get("Stripe-Signature"), ",") {
+		name, value, _ := strings.Cut(strings.TrimSpace(part), "=")
+		parts[name] = append(parts[name], value)
+	}
+	at := strings.Join(parts["t"], ",")
+	if seconds, err := strconv.ParseInt(at, 10, 64); err != nil || time.Since(time.Unix(seconds, 0)).Abs() > tolerance {
+		return false
+	}
+	want := sign(sha256.New, secret, []byte(at+"."), r.Body)
+	for _, text := range parts["v1"] {
+		if given, err := hex.DecodeString(text); err == nil && hmac.Equal(given, want) {
+			return true
+		}
+	}
+	return false
+}
+
+func sign(algorithm func() hash.Hash, secret string, parts ...[]byte) []byte {
+	mac := hmac.New(algorithm, []byte(secret))
+	for _, part := range parts {
+		mac.Write(part)
+	}
+	return mac.Sum(nil)
+}

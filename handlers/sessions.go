@@ -1,0 +1,95 @@
+package handlers
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/projections/configuration"
+	"github.com/onset-engine/onset/projections/paging"
+)
+
+var errSignIn = domain.ErrUnauthenticated.Because("the workspace, name or password is wrong")
+
+// Credentials are what a member signs in with.
+type Credentials struct {
+	Workspace string `json:"workspace,omitzero" doc:"Default: default"`
+	Name      string `json:"name"`
+	Password  string `json:"password"`
+}
+
+// SignedIn is a new session, whose token is shown this once.
+type SignedIn struct {
+	domain.Session
+	Token string `json:"token" doc:"Send it as a Bearer token"`
+}
+
+// SignIn opens a session for someone at an address.
+func (s *Service) SignIn(ctx context.Context, given Credentials, address string) (SignedIn, error) {
+	if err := s.passwords.byAddress.allow(address, "sign-ins from this address"); err != nil {
+		return SignedIn{}, err
+	}
+	workspace, person, stored, err := s.findMember(ctx, given)
+	if err != nil {
+		return SignedIn{}, err
+	}
+	name := fmt.Sprintf("%.200s", strings.ToLower(strings.TrimSpace(given.Name)))
+	if right, err := s.passwords.check(stored, given.Password, guesser{workspace, name}); !right {
+		return SignedIn{}, cmp.Or(err, error(errSignIn))
+	}
+	signedIn := SignedIn{Token: newToken(workspace)}
+	err = s.store.Append(workspace, eventstore.Command{Actor: person.Actor(), Decide: func(tx *eventstore.Tx) error {
+		if !bytes.Equal(tx.Plain(eventstore.Password, person.ID), stored) {
+			return errSignIn // it was changed, or the member removed, during the check
+		}
+		catalog, id := configuration.Current(tx.Session), newShortID()
+		_ = tx.EmitAll(catalog.SignIn(id, person.ID, tx.Now), nil)
+		tx.PutPlain(eventstore.Token, hashToken(signedIn.Token), []byte(sessionPrefix+id))
+		signedIn.Session = catalog.Sessions[id]
+		return nil
+	}})
+	return signedIn, err
+}
+
+// findMember gives no stored password, and no error, for a name that is not there.
+func (s *Service) findMember(ctx context.Context, given Credentials) (workspace domain.WorkspaceID, p domain.Person, stored []byte, err error) {
+	name := cmp.Or(given.Workspace, DefaultWorkspace)
+	if data.CheckName("workspace", name) != nil {
+		return 0, p, nil, nil
+	}
+	if workspace, err = FindWorkspace(ctx, s.store, name); err == nil {
+		err = s.store.Read(ctx, workspace, func(session *eventstore.Session) error {
+			s.catalogs.Latest(session, func(c *domain.Catalog) { p, _ = c.Named(given.Name) })
+			stored = session.Plain(eventstore.Password, p.ID)
+			return nil
+		})
+	}
+	if errors.Is(err, domain.ErrUnknownWorkspace) || errors.Is(err, eventstore.ErrNoWorkspace) {
+		err = nil
+	}
+	return workspace, p, stored, err
+}
+
+// CurrentSession stands for the caller's own in CloseSession.
+const CurrentSession = "current"
+
+// CloseSession signs someone out at once, on every node.
+func (c *Call) CloseSession(id string) error {
+	if id == CurrentSession {
+		id = c.credential.Name
+	}
+	return c.do(func(tx *eventstore.Tx, catalog *domain.Catalog) error {
+		return tx.EmitAll(catalog.CloseSession(id, c.Person, c.Role))
+	})
+}
+
+// Sessions lists everyone's.
+func (c *Call) Sessions(q paging.Query) (paging.List[domain.Session], error) {
+	return list(c, domain.SubjectSession, q, func(catalog *domain.Catalog, id string) domain.Session { return catalog.Sessions[id] })
+}

@@ -1,0 +1,131 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+	"sync"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/gofiber/fiber/v2"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers"
+	"github.com/onset-engine/onset/handlers/inbound"
+	"github.com/onset-engine/onset/projections/runs"
+)
+
+// called is the answer to a call of an API trigger.
+type called struct {
+	Message string           `json:"message"`
+	ID      domain.ID        `json:"id" doc:"The run's"`
+	Run     domain.ID        `json:"run" doc:"The same"`
+	Runs    []domain.ID      `json:"runs,omitempty" doc:"Where the call started several"`
+	Status  domain.RunStatus `json:"status,omitzero" doc:"After a wait"`
+	Reason  *domain.Reason   `json:"reason,omitzero"`
+	Output  data.JSON        `json:"output,omitzero" doc:"That of the run's last step"`
+}
+
+// hooks is not a huma route: senders add what they like to a URL, and a
+// signature is over the bytes as they came.
+func (s *Server) hooks() {
+	s.app.Post(handlers.HookPath+":workspace/:name", func(c *fiber.Ctx) error {
+		answer, status, err := s.call(c)
+		if err != nil {
+			return err
+		}
+		c.Set(fiber.HeaderContentType, fiber.MIMEApplicationJSON)
+		return c.Status(status).Send(data.Encode(answer))
+	})
+	s.api.OpenAPI().AddOperation(s.hookOperation())
+}
+
+func (s *Server) call(c *fiber.Ctx) (called, int, error) {
+	workspace, _ := strconv.ParseInt(c.Params("workspace"), 10, 32)
+	name, _ := url.PathUnescape(c.Params("name"))
+	wait, err := parseWait(c.Query("wait"))
+	if err != nil {
+		return called{}, 0, err
+	}
+	caller, queued, err := s.service.Receive(handlers.Incoming{
+		Workspace: domain.WorkspaceID(workspace), Trigger: name, Token: bearer(c), Waits: wait > 0,
+		Read: sync.OnceValues(func() (inbound.Request, error) {
+			body, err := ReadAtMost(c, data.MaxSize)
+			return inbound.Request{Header: c.GetReqHeaders(), Body: body}, err
+		}),
+	})
+	if err != nil {
+		return called{}, 0, err
+	} else if queued.Mismatch != nil {
+		problem := problemOf(queued.Mismatch)
+		problem.Run = queued.Runs[0]
+		return called{}, 0, problem
+	}
+	(&request{Call: caller, http: c}).annotate()
+	answer := called{Message: "Workflow execution queued", ID: queued.Runs[0], Run: queued.Runs[0]}
+	if len(queued.Runs) > 1 {
+		answer.Runs = queued.Runs
+	}
+	if caller.Stopping = s.stopping; wait > 0 {
+		// The call has been stored, so a wait that fails must not look like a refusal.
+		if run, err := caller.AwaitRun(answer.ID, wait); err == nil {
+			return answer.after(run)
+		}
+	}
+	return answer, http.StatusAccepted, nil
+}
+
+func (answer called) after(run runs.Run) (called, int, error) {
+	if answer.Status = run.Status; run.FinishedAt == nil {
+		return answer, http.StatusAccepted, nil
+	}
+	answer.Message, answer.Reason, answer.Output = "Workflow execution "+string(run.Status), run.Reason, run.Output
+	return answer, http.StatusOK, nil
+}
+
+func (s *Server) hookOperation() *huma.Operation {
+	text := &huma.Schema{Type: huma.TypeString}
+	answer := map[string]*huma.MediaType{fiber.MIMEApplicationJSON: {Schema: schemaOf[called](s)}}
+	body := textAs([]string{fiber.MIMEApplicationForm, "application/cloudevents+json"})
+	body[fiber.MIMEApplicationJSON] = &huma.MediaType{Schema: &huma.Schema{}}
+	return &huma.Operation{
+		Method: fiber.MethodPost, Path: handlers.HookPath + "{workspace}/{name}", OperationID: "callTrigger", Tags: []string{"Triggers"},
+		Summary: "Call an API trigger, with its own token or its sender's signature", Security: []map[string][]string{{"triggerToken": {}}},
+		Parameters: []*huma.Param{
+			{Name: "workspace", In: "path", Required: true, Schema: text}, {Name: "name", In: "path", Required: true, Schema: text},
+			{Name: "wait", In: "query", Schema: text, Description: "How long to wait for the run's output, such as 10s"},
+		},
+		RequestBody: &huma.RequestBody{Content: body},
+		Responses:   map[string]*huma.Response{"200": {Description: "The run has ended", Content: answer}, "202": {Description: "The run is queued", Content: answer}},
+	}
+}
+
+// signIn is the one call of /v1 that takes no key.
+func (s *Server) signIn() {
+	const path = "/v1/sessions"
+	s.app.Post(path, func(c *fiber.Ctx) error {
+		var given handlers.Credentials
+		body, err := ReadAtMost(c, 16<<10)
+		if err == nil {
+			err = data.Decode(body, &given)
+		}
+		if err != nil {
+			return err
+		}
+		session, err := s.service.SignIn(context.Background(), given, c.IP())
+		if err != nil {
+			return err
+		}
+		c.Set(fiber.HeaderContentType, fiber.MIMEApplicationJSON)
+		return c.Status(http.StatusCreated).Send(data.Encode(session))
+	})
+	s.api.OpenAPI().AddOperation(&huma.Operation{
+		Method: fiber.MethodPost, Path: path, OperationID: "signIn", Summary: "Sign in with a password", Tags: []string{"People"},
+		RequestBody: requestBody[handlers.Credentials](s),
+		Responses: map[string]*huma.Response{"201": {Description: "Created", Content: map[string]*huma.MediaType{
+			fiber.MIMEApplicationJSON: {Schema: schemaOf[handlers.SignedIn](s)},
+		}}},
+	})
+}

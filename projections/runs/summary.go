@@ -1,0 +1,44 @@
+package runs
+
+import (
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/projections/queue"
+)
+
+// Summary counts runs by how they stand.
+type Summary struct {
+	Queued      int64    `json:"queued"`
+	Running     int64    `json:"running"`
+	Succeeded   int64    `json:"succeeded"`
+	Failed      int64    `json:"failed"`
+	Skipped     int64    `json:"skipped"`
+	Cancelled   int64    `json:"cancelled"`
+	Irrelevant  int64    `json:"irrelevant" doc:"Ended by a responsibility, and not among the skipped"`
+	SuccessRate *float64 `json:"success_rate" doc:"Of those that succeeded or failed"`
+}
+
+// Summary counts the matching runs that were opened after a position.
+func (x *Index) Summary(of domain.Owners, after domain.Position) Summary {
+	counts := map[domain.RunStatus]int64{}
+	count := func(ref Ref) {
+		if ref.Position > after && of.Match(ref.Owners) {
+			counts[ref.Status]++
+		}
+	}
+	for some := range (Filter{Owners: of}).blocks(x.s, firstKey(after), oldestFirst) {
+		for _, ref := range some {
+			if _, overtaken := x.recent[ref.Position]; !overtaken {
+				count(ref)
+			}
+		}
+	}
+	for _, ref := range x.recent {
+		count(ref)
+	}
+	unfinished := queue.Count(x.s, of, after)
+	s := Summary{unfinished.Queued, unfinished.Running, counts[domain.Succeeded], counts[domain.Failed], counts[domain.Skipped], counts[domain.Cancelled], counts[irrelevant], nil}
+	if decided := s.Succeeded + s.Failed; decided > 0 {
+		s.SuccessRate = new(float64(s.Succeeded) / float64(decided))
+	}
+	return s
+}
