@@ -139,7 +139,7 @@ func (f Field) fromText(text string) data.JSON {
 	if f.Type == data.TypeBoolean && text == "on" {
 		text = "true" // as a browser sends a ticked box
 	}
-	if value, err := f.Type.FromText(text); err == nil && f.Type != TypeEnum {
+	if value, err := f.Type.FromText(text); err == nil && (f.Type != TypeEnum || text == "") {
 		return value
 	}
 	return data.AppendText(nil, text)

@@ -26,8 +26,8 @@ func (m *ModelSettings) Check(c *Catalog) error {
 	if m == nil {
 		return nil
 	}
-	if target, err := parseTarget(m.URL); err != nil || target.User != nil {
-		return refusal.Field("url", "must be a whole address that begins with http:// or https://, without credentials")
+	if target, err := parseTarget(m.URL); err != nil || target.User != nil || strings.ContainsAny(m.URL, "?#") {
+		return refusal.Field("url", "must be a whole address that begins with http:// or https://, without credentials or a query")
 	}
 	if m.Default != "" && len(m.Models) > 0 && !slices.Contains(m.Models, m.Default) {
 		return refusal.Field("default", "the endpoint has no model %.80q", m.Default)

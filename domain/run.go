@@ -80,6 +80,8 @@ var reasonTexts = map[Reason]string{
 	TriggerIsDisabled:  "The trigger is disabled.",
 	RecordIsDeleted:    "The record has since been deleted.",
 	NoSetup:            "The trigger fires for each setup, and none is switched on.",
+	InvalidInput:       "The body does not match the trigger's fields.",
+	TriggerFailed:      "One of the trigger's expressions failed.",
 	EmptyFanOut:        "The list to fan out was empty.",
 	TriggerIsDeleted:   "The trigger was deleted.",
 }
@@ -133,7 +135,8 @@ func (p *Plan) About() (workflow, trigger string) { return p.Workflow, p.Trigger
 // Agent describes the run to the writes that it causes.
 func (p *Plan) Agent(run ID) *Agent { return &Agent{run, append(slices.Clone(p.Chain), p.Workflow)} }
 
-// Again is the plan of a rerun, which keeps the record and none of the trigger's rules.
+// Again is the plan of a rerun, which keeps the record and, of the trigger's rules,
+// only the responsibility.
 func (p *Plan) Again(run ID, input data.JSON) (Plan, error) {
 	if input == nil {
 		return Plan{}, ErrErased.Because("the run's input was erased or has expired, so it cannot be run again")
@@ -141,7 +144,7 @@ func (p *Plan) Again(run ID, input data.JSON) (Plan, error) {
 		return Plan{}, ErrTestRun.Because("a test cannot be run again as a live run; test the trigger again")
 	}
 	cause := Cause{Kind: "rerun", Run: run, Activity: p.Cause.Activity, Change: p.Cause.Change, Record: p.Cause.Record, Slot: p.Cause.Slot, Call: p.Cause.Call}
-	return Plan{Workflow: p.Workflow, Trigger: p.Trigger, TriggerVersion: p.TriggerVersion, Cause: cause, Member: p.Member, External: p.External}, nil
+	return Plan{Workflow: p.Workflow, Trigger: p.Trigger, TriggerVersion: p.TriggerVersion, Cause: cause, Member: p.Member, External: p.External, Screen: p.Screen}, nil
 }
 
 // Explain puts a reason in words, with the chain where that is the point.
@@ -196,6 +199,7 @@ type RunOpened struct {
 	Of       int      `json:"of,omitzero"`    // on the first of several: how many there are
 	Later    bool     `json:"later,omitzero"` // on the others
 	Snapshot Position `json:"snapshot,omitzero"`
+	Clause   string   `json:"clause,omitzero"` // of the discard_if that skipped it
 	Copied
 }
 

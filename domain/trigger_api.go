@@ -130,7 +130,8 @@ type Call struct {
 }
 
 // CallVerdict is what a trigger's rules say of a call. With a reason, its one
-// run is recorded as ended before it began.
+// run is recorded as ended before it began. A call that fails has no dedupe key,
+// so that it can be sent again once the body or the trigger is mended.
 type CallVerdict struct {
 	Runs     []PlannedRun
 	Status   RunStatus
@@ -146,7 +147,7 @@ func (h Hook) Judge(call Call, now time.Time, lookups *Lookups, trace func(Check
 	scope := &rules.Scope{Record: call.Body, Input: call.Body, Headers: call.Headers, RawBody: &call.Raw, Now: now, Source: lookups}
 	v, err := h.judge(call, scope, Hearing{Lookups: lookups, Trace: trace})
 	if err != nil {
-		v.Status, v.Reason, v.Message = Failed, TriggerFailed, err.Error()
+		v = CallVerdict{Status: Failed, Reason: TriggerFailed, Message: err.Error()}
 	}
 	if v.Read = lookups.Keys(0); v.Reason != "" {
 		v.Runs = []PlannedRun{{Input: call.Body}}

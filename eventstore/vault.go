@@ -12,6 +12,7 @@ import (
 	"hash"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/onset-engine/onset/domain"
@@ -28,7 +29,19 @@ var ErrWrongKey = errors.New("the secret key is not the one this database was se
 type Vault struct {
 	root    []byte
 	cipher  cipher.AEAD
-	hashers sync.Map
+	hashers *lru.Cache[domain.WorkspaceID, *hasher]
+}
+
+// cachedHashers is a bound because a form's link names its workspace, so that
+// anyone can ask for the hash of one that does not exist.
+const cachedHashers = 2048
+
+func newVault(secretKey string) *Vault {
+	v := &Vault{root: []byte(secretKey)}
+	block, _ := aes.NewCipher(v.derive("secrets"))
+	v.cipher, _ = cipher.NewGCMWithRandomNonce(block)
+	v.hashers, _ = lru.New[domain.WorkspaceID, *hasher](cachedHashers)
+	return v
 }
 
 // SecretKind separates the names in the table of secrets.
@@ -56,9 +69,7 @@ func (s *Store) Unlock(ctx context.Context, secretKey string) (*Vault, error) {
 	if len(secretKey) < MinSecretKey {
 		return nil, fmt.Errorf("the secret key is shorter than %d characters; make one with: openssl rand -hex 32", MinSecretKey)
 	}
-	v := &Vault{root: []byte(secretKey)}
-	block, _ := aes.NewCipher(v.derive("secrets"))
-	v.cipher, _ = cipher.NewGCMWithRandomNonce(block)
+	v := newVault(secretKey)
 	var stored []byte
 	var batch pgx.Batch
 	batch.Queue(insertCheck, domain.SystemWorkspace, keyCheck, v.derive("check"))
@@ -117,12 +128,12 @@ func (tx *Tx) DeleteSecret(kind SecretKind, name string) {
 
 // Hasher gives a workspace's keyed hash.
 func (v *Vault) Hasher(workspace domain.WorkspaceID) domain.Hasher {
-	if h, made := v.hashers.Load(workspace); made {
-		return h.(*hasher)
+	if h, made := v.hashers.Get(workspace); made {
+		return h
 	}
 	key := v.derive(fmt.Sprint("keys of workspace ", workspace))
 	h := &hasher{sync.Pool{New: func() any { return &mac{Hash: hmac.New(sha256.New, key)} }}}
-	v.hashers.Store(workspace, h)
+	v.hashers.Add(workspace, h)
 	return h
 }
 

@@ -66,13 +66,14 @@ func (s *Service) Receive(in Incoming) (*Call, Queued, error) {
 				return Queued{}, err
 			}
 		}
-		call, err := d.admit(in)
+		now := s.store.Clock.At(time.Now()).UTC()
+		call, err := d.admit(in, now)
 		if err != nil && cached {
 			return Queued{}, eventstore.ErrOutdated // the token may be newer than the door
 		} else if err != nil {
 			return Queued{}, err
 		}
-		return c.receive(d, call, in)
+		return c.receive(d, call, in.Waits, now)
 	})
 	return c, queued, err
 }
@@ -105,25 +106,25 @@ func (c *Call) openDoor(key hookKey) (*door, error) {
 }
 
 // admit reads no body for a caller without the token.
-func (d *door) admit(in Incoming) (inbound.Parsed, error) {
+func (d *door) admit(in Incoming, now time.Time) (inbound.Parsed, error) {
 	if d.Signature == nil && subtle.ConstantTimeCompare([]byte(hashToken(in.Token)), []byte(d.secret)) != 1 {
 		return inbound.Parsed{}, domain.ErrUnauthenticated.Because("send the trigger's token in the header Authorization: Bearer TOKEN; renew-token makes a new one")
 	}
 	request, err := in.Read()
 	if err == nil && d.Signature != nil {
-		err = request.Verify(*d.Signature, d.secret)
+		err = request.Verify(*d.Signature, d.secret, now)
 	}
 	if err != nil {
 		return inbound.Parsed{}, err
 	}
-	return request.Parse(d.Fields)
+	return request.Parse(d.APITrigger)
 }
 
-func (c *Call) receive(d *door, call inbound.Parsed, in Incoming) (Queued, error) {
+func (c *Call) receive(d *door, call inbound.Parsed, waits bool, now time.Time) (Queued, error) {
 	lookups, epoch := &domain.Lookups{Hasher: c.hasher(), Types: d.types}, int64(0)
 	var v domain.CallVerdict
 	if !d.LooksUp() {
-		v = d.Judge(call.Call, time.Now(), lookups, nil)
+		v = d.Judge(call.Call, now, lookups, nil)
 	} else if err := c.service.store.Read(c.ctx, c.Workspace, func(s *eventstore.Session) error {
 		lookups.World, epoch = world.In(s).AsOf(world.Now), s.Epoch
 		v = d.Judge(call.Call, s.Now, lookups, nil)
@@ -132,25 +133,22 @@ func (c *Call) receive(d *door, call inbound.Parsed, in Incoming) (Queued, error
 		return Queued{}, err
 	}
 	c.dedupe(d, call, v)
-	queued, err := command[Queued]{
+	return command[Queued]{
 		size: 2 * len(call.Raw),
 		holds: func(tx *eventstore.Tx, catalog *domain.Catalog) bool {
 			return catalog.Position == d.revision && (!d.LooksUp() || tx.Epoch == epoch)
 		},
 		decide: func(tx *eventstore.Tx, catalog *domain.Catalog) (Queued, error) {
-			return d.fire(tx, catalog, call.Call, v, in.Waits)
+			return d.fire(tx, catalog, call.Call, v, waits)
 		},
 	}.run(c)
-	queued.Mismatch = v.Mismatch
-	return queued, err
 }
 
-// dedupe makes a sender's retries one call. A body that was refused uses up no
-// key, so that it can be mended and sent again.
+// dedupe makes a sender's retries one call. A call that failed uses up no key.
 func (c *Call) dedupe(d *door, call inbound.Parsed, v domain.CallVerdict) {
 	h, scope := c.hasher(), d.Workflow+"/"+d.Name
 	switch c.once = nil; {
-	case v.Mismatch != nil:
+	case v.Status == domain.Failed:
 	case !v.Dedupe.IsZero():
 		c.once = &idempotency{key: v.Dedupe, always: true}
 	case call.Event != nil:
@@ -172,7 +170,8 @@ func (d *door) fire(tx *eventstore.Tx, catalog *domain.Catalog, call domain.Call
 	} else if d.PerMember && v.Reason == "" {
 		f.Runs = domain.ForMembers(f.Runs, members...)
 	}
-	if reason := f.Refusal(tx); reason != "" && d.Signature == nil {
+	reason := f.Refusal(tx)
+	if reason != "" && d.Signature == nil {
 		return Queued{}, reason.CallRefusal()
 	} else if waits && reason == "" {
 		if err := catalog.RealTime(d.Workflow, d.Trigger).Refusal(); err != nil {
@@ -180,8 +179,13 @@ func (d *door) fire(tx *eventstore.Tx, catalog *domain.Catalog, call domain.Call
 		}
 	}
 	tx.Emit(d.Received(call))
-	if v.Reason != "" {
-		return Queued{Runs: []domain.ID{ledger.Reject(tx, f, v.Status, v.Reason, v.Message)}}, nil
+	switch {
+	case v.Status == domain.Failed && reason == "":
+		return Queued{[]domain.ID{ledger.Reject(tx, f, v.Status, v.Reason, v.Message)}, v.Mismatch}, nil
+	case v.Status == domain.Failed:
+		f.Skip = v.Reason // not the pause, or it would be rerun with those that only that held up
+	case v.Status == domain.Skipped:
+		f.Skip, f.Clause = v.Reason, v.Message
 	}
 	return Queued{Runs: ledger.FireAll(tx, f)}, nil
 }

@@ -10,9 +10,12 @@ import (
 )
 
 // withModels adds to a patch of the model settings the endpoint's own list of
-// models, so that triggers can be checked against it without a call.
+// models, so that triggers can be checked against it without a call. A patch
+// that gives the list, or only picks a default from it, asks nothing.
 func (c *Call) withModels(patch data.JSON) (data.JSON, error) {
-	if named := data.Parse(patch).Get("model"); !named.IsObject() || named.Get("models").IsArray() {
+	named := data.Parse(patch).Get("model")
+	onlyPicks := named.Get("default").Exists() && len(named.Map()) == 1
+	if !named.IsObject() || named.Get("models.#").Int() > 0 || onlyPicks {
 		return patch, nil
 	}
 	patch = data.Merge(patch, data.JSON(`{"model":{"models":[]}}`))

@@ -180,6 +180,8 @@ func (c *Call) Rerun(id domain.ID) (runs.Run, error) {
 			plan, err := tx.Event(id.Position()).Fact.(*domain.RunOpened).Again(id, old.Input)
 			if err != nil {
 				return domain.ID{}, err
+			} else if old.Reason != nil && *old.Reason == domain.Irrelevant {
+				plan.Screen = nil // whoever reruns a no overrules it
 			}
 			return start(tx, catalog, plan, old.Input, domain.Key(id))
 		}}.run(c)
@@ -188,6 +190,9 @@ func (c *Call) Rerun(id domain.ID) (runs.Run, error) {
 
 // CancelRun stops a run. Cancelling it twice is no error.
 func (c *Call) CancelRun(id domain.ID) (runs.Run, error) {
+	if _, err := c.Run(id); err != nil {
+		return runs.Run{}, err // before an idempotency key is used up
+	}
 	run, err := c.runAfter(id, c.do(func(tx *eventstore.Tx, _ *domain.Catalog) error {
 		if w, _ := queue.Get(tx.Session, id); c.own(domain.Owners{}).Match(w.Owners()) {
 			ledger.Cancel(tx, id, domain.CancelledByUser)

@@ -33,7 +33,7 @@ var credentials = []string{"authorization", "proxy-authorization", "cookie"}
 
 // Parse reads JSON, a form, or a CloudEvent that carries either. A CloudEvent's
 // data is the body, and its attributes are ce- headers in both of its modes.
-func (r Request) Parse(fields domain.Fields) (p Parsed, err error) {
+func (r Request) Parse(t *domain.APITrigger) (p Parsed, err error) {
 	headers, body := map[string]string{}, data.Text(r.Body)
 	for name, values := range r.Header {
 		headers[strings.ToLower(name)] = strings.Join(values, ", ")
@@ -47,14 +47,23 @@ func (r Request) Parse(fields domain.Fields) (p Parsed, err error) {
 	if err == nil {
 		p.Event, err = cloudEvent(headers)
 	}
-	if err == nil {
-		p.Body, err = parseBody(body, contentType, fields)
+	switch {
+	case err != nil:
+	case p.Event != nil && isPlainText(contentType):
+		p.Body = data.AppendText(nil, string(body)) // as the structured mode carries it
+	default:
+		p.Body, err = parseBody(body, contentType, t)
 	}
 	p.Headers = data.Encode(headers)
 	return p, err
 }
 
-func parseBody(body []byte, contentType string, fields domain.Fields) (data.JSON, error) {
+func isPlainText(contentType string) bool {
+	mediaType, _, _ := mime.ParseMediaType(contentType)
+	return strings.HasPrefix(mediaType, "text/") && mediaType != "text/json"
+}
+
+func parseBody(body []byte, contentType string, t *domain.APITrigger) (data.JSON, error) {
 	mediaType, _, _ := mime.ParseMediaType(contentType)
 	isForm, text := mediaType == "application/x-www-form-urlencoded", bytes.TrimSpace(body)
 	switch {
@@ -65,22 +74,24 @@ func parseBody(body []byte, contentType string, fields domain.Fields) (data.JSON
 	case isForm && (text[0] == '{' || text[0] == '['):
 		return data.Clean(body) // curl labels JSON so unless it is told otherwise
 	case isForm:
-		return parseForm(string(text), fields)
+		return parseForm(string(text), t)
 	}
 	return nil, refusal.Within("Content-Type", ErrUnsupported.Because("a call is JSON, a form or a CloudEvent that holds one, not %.60q", contentType))
 }
 
-func parseForm(text string, fields domain.Fields) (data.JSON, error) {
-	values, err := url.ParseQuery(text)
+func parseForm(text string, t *domain.APITrigger) (data.JSON, error) {
+	values, err := url.ParseQuery(strings.ReplaceAll(text, ";", "%3B")) // in a form it is only a character
 	if err != nil {
 		return nil, refusal.ErrMalformed.Because("not a valid form: %v", err)
+	} else if t.Signature != nil && t.Signature.Scheme == "github" && values.Has("payload") {
+		return data.Clean([]byte(values.Get("payload"))) // GitHub's default wraps its JSON so
 	}
 	for name, texts := range values {
 		if !utf8.ValidString(name + " " + strings.Join(texts, " ")) {
 			return nil, refusal.Within(strings.ToValidUTF8(name, "?"), refusal.ErrMalformed.Because("the text is not UTF-8"))
 		}
 	}
-	input := fields.FromForm(values)
+	input := t.Fields.FromForm(values)
 	return input, data.CheckLimits(input)
 }
 
@@ -100,10 +111,12 @@ func unwrap(body []byte, headers map[string]string) (_ []byte, contentType strin
 		}
 	}
 	encoded := event.Get("data_base64")
-	if !encoded.Exists() {
+	if encoded.Type == gjson.Null && event.Get("data").Type == gjson.Null {
+		return nil, "", nil
+	} else if encoded.Type == gjson.Null {
 		return data.Raw(event.Get("data")), "application/json", nil
 	}
-	if body, err = base64.StdEncoding.DecodeString(encoded.Str); err != nil {
+	if body, err = base64.StdEncoding.DecodeString(encoded.Str); err != nil || encoded.Type != gjson.String {
 		return nil, "", refusal.Field("data_base64", "is not base64")
 	}
 	return body, cmp.Or(headers["ce-datacontenttype"], "application/json"), nil

@@ -22,7 +22,7 @@ import (
 	"github.com/onset-engine/onset/domain/refusal"
 )
 
-// tolerance is how far a signed time may be from this node's.
+// tolerance is how far a signed time may be from the present.
 const tolerance = 5 * time.Minute
 
 // ErrSignature refuses a request that its sender's secret did not sign.
@@ -41,15 +41,15 @@ var presets = map[string]domain.Signature{
 }
 
 // Verify refuses the request unless the secret signed it, lately where the scheme says when.
-func (r Request) Verify(s domain.Signature, secret string) error {
+func (r Request) Verify(s domain.Signature, secret string, now time.Time) error {
 	signed := false
 	switch preset, isPreset := presets[s.Scheme]; {
 	case secret == "":
 	case s.Scheme == "standard_webhooks":
 		webhook, err := standardwebhooks.NewWebhook(secret)
-		signed = err == nil && webhook.Verify(r.Body, r.Header) == nil
+		signed = err == nil && webhook.VerifyIgnoringTimestamp(r.Body, r.Header) == nil && isRecent(r.Header.Get(standardwebhooks.HeaderWebhookTimestamp), now)
 	case s.Scheme == "stripe":
-		signed = r.signedByStripe(secret)
+		signed = r.signedByStripe(secret, now)
 	case isPreset:
 		signed = r.hasHMAC(preset, secret)
 	default:
@@ -59,6 +59,11 @@ func (r Request) Verify(s domain.Signature, secret string) error {
 		return ErrSignature.Because("the %s signature is missing, wrong or older than %s; check the secret, and sign the body's exact bytes", s.Scheme, domain.Duration(tolerance))
 	}
 	return nil
+}
+
+func isRecent(unixTime string, now time.Time) bool {
+	seconds, err := strconv.ParseInt(unixTime, 10, 64)
+	return err == nil && now.Sub(time.Unix(seconds, 0)).Abs() <= tolerance
 }
 
 var algorithms = map[string]func() hash.Hash{"sha256": sha256.New, "sha1": sha1.New, "sha512": sha512.New}
@@ -73,14 +78,14 @@ func (r Request) hasHMAC(s domain.Signature, secret string) bool {
 }
 
 // signedByStripe reads "t=TIME,v1=HEX", where there is a v1 for each of the sender's secrets.
-func (r Request) signedByStripe(secret string) bool {
+func (r Request) signedByStripe(secret string, now time.Time) bool {
 	parts := map[string][]string{}
 	for part := range strings.SplitSeq(r.Header.Get("Stripe-Signature"), ",") {
 		name, value, _ := strings.Cut(strings.TrimSpace(part), "=")
 		parts[name] = append(parts[name], value)
 	}
 	at := strings.Join(parts["t"], ",")
-	if seconds, err := strconv.ParseInt(at, 10, 64); err != nil || time.Since(time.Unix(seconds, 0)).Abs() > tolerance {
+	if !isRecent(at, now) {
 		return false
 	}
 	want := sign(sha256.New, secret, []byte(at+"."), r.Body)

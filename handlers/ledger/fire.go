@@ -16,6 +16,7 @@ import (
 type Firing struct {
 	Plan     domain.Plan
 	Skip     domain.Reason // as Catalog.Start gave it
+	Clause   string        // that held, if a discard_if is why it is skipped
 	Runs     []domain.PlannedRun
 	Snapshot domain.Position
 	Copies   []domain.Key
@@ -51,7 +52,7 @@ func Fire(tx *eventstore.Tx, f Firing) domain.ID {
 		opened := &domain.RunOpened{Plan: f.Plan, Later: i > 0, Admission: domain.Admission{Skip: skip}}
 		opened.Member = cmp.Or(run.Member, f.Plan.Member)
 		if i == 0 {
-			opened.Snapshot, opened.Copies = f.Snapshot, f.Copies
+			opened.Snapshot, opened.Copies, opened.Clause = f.Snapshot, f.Copies, f.Clause
 		}
 		if i == 0 && len(f.Runs) > 1 {
 			opened.Of = len(f.Runs)

@@ -76,7 +76,10 @@ func earlierSteps(s *eventstore.Session, done domain.Position) data.JSON {
 	for done != 0 {
 		e := s.Event(done)
 		f := e.Fact.(*domain.StepFinished)
-		steps[f.Step], done = earlierStep{domain.StepStatus(f.PassedBy), domain.ResultOf(e).Output}, f.Earlier
+		if _, taken := steps[f.Step]; !taken { // a workflow's own step may have the screen's id
+			steps[f.Step] = earlierStep{domain.StepStatus(f.PassedBy), domain.ResultOf(e).Output}
+		}
+		done = f.Earlier
 	}
 	return data.Encode(steps)
 }

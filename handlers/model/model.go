@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -106,10 +107,15 @@ func (c completion) verdict() (domain.Relevance, error) {
 		return domain.Relevance{}, errors.New("the model refused to answer")
 	case slices.Contains([]string{"length", "content_filter"}, c.Choices[0].FinishReason):
 		return domain.Relevance{}, fmt.Errorf("the model's answer was cut short (%s)", c.Choices[0].FinishReason)
-	case json.Unmarshal([]byte(c.Choices[0].Message.Content), &answer) != nil || answer.Relevant == nil || answer.Reason == nil:
+	case json.Unmarshal(unfenced(c.Choices[0].Message.Content), &answer) != nil || answer.Relevant == nil || answer.Reason == nil:
 		return domain.Relevance{}, errors.New("the model's answer was not a yes or a no with a reason, as JSON")
 	}
 	return domain.Relevance{Relevant: *answer.Relevant, Reason: *answer.Reason}, nil
+}
+
+// unfenced takes off the Markdown fence that a server which ignores the schema lets through.
+func unfenced(content string) []byte {
+	return []byte(strings.TrimPrefix(strings.Trim(strings.TrimSpace(content), "`"), "json"))
 }
 
 func call[R any](ctx context.Context, e Endpoint, method, path string, body []byte, reply *R) error {

@@ -149,7 +149,7 @@ func (t *telling) tell(e domain.Event) {
 	case *domain.RunOpened:
 		t.plan, t.Status = &f.Plan, domain.Queued
 		if t.hold(f.Admission); f.Skip != "" {
-			t.finish(domain.Skipped, f.Skip, "", e)
+			t.finish(domain.Skipped, f.Skip, f.Clause, e)
 		}
 	case *domain.RunAdmitted:
 		t.hold(f.Admission)
