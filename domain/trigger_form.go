@@ -24,6 +24,7 @@ type Question struct {
 	Label       string `json:"label,omitzero" doc:"Default: the field's name"`
 	Placeholder string `json:"placeholder,omitzero"`
 	Example     string `json:"example,omitzero"`
+	Multiline   bool   `json:"multiline,omitzero" doc:"Give text a box of several lines"`
 	Order       int    `json:"order,omitzero" doc:"Lower comes first; equals stay as listed"`
 	Required    bool   `json:"required,omitzero" doc:"A field that is declared required always is"`
 }
@@ -34,6 +35,7 @@ type Asked struct {
 	Label       string `json:"label"`
 	Placeholder string `json:"placeholder,omitzero"`
 	Example     string `json:"example,omitzero"`
+	Multiline   bool   `json:"multiline,omitzero"`
 }
 
 // FormTrigger is started by a signed-in member.
@@ -59,7 +61,7 @@ func (t *FormTrigger) compile() error {
 	for _, q := range questions {
 		f, _ := t.Fields.find(q.Field)
 		f.Required = f.Required || q.Required
-		t.asked = append(t.asked, Asked{f, cmp.Or(q.Label, f.Name), q.Placeholder, q.Example})
+		t.asked = append(t.asked, Asked{f, cmp.Or(q.Label, f.Name), q.Placeholder, q.Example, q.Multiline})
 	}
 	return nil
 }
@@ -162,9 +164,11 @@ func (f Form) Answer(answers data.JSON) (data.JSON, error) {
 		return nil, refusal.ErrInvalid.Because("the answers are a JSON object, not %s", data.Describe(root))
 	}
 	input := data.Without(answers, func(name string) bool {
-		_, asked := f.fields.find(name)
+		if _, asked := f.fields.find(name); !asked {
+			return true // unread, as reading each of many members would take quadratic time
+		}
 		v := data.Member(root, name)
-		return !asked || v.Type == gjson.Null || v.Raw == "[]" || v.Type == gjson.String && strings.TrimSpace(v.Str) == ""
+		return v.Type == gjson.Null || v.Raw == "[]" || v.Type == gjson.String && strings.TrimSpace(v.Str) == ""
 	})
 	return input, cmp.Or(data.CheckLimits(input), f.fields.Mismatch(input))
 }

@@ -35,9 +35,11 @@ type link struct {
 	made, setup domain.Position
 }
 
-func (l link) token(h domain.Hasher) string {
+// token is keyed by no workspace: the vault keeps a hasher for each that it is
+// asked for, and a visitor can name any.
+func (l link) token(vault *eventstore.Vault) string {
 	head := binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(nil, uint64(l.workspace)), uint64(l.made)), uint64(l.setup))
-	proof := h.Key("link", string(head))
+	proof := vault.Hasher(0).Key("link", string(head))
 	return base64.RawURLEncoding.EncodeToString(append(head, proof[:]...))
 }
 
@@ -52,7 +54,7 @@ func (s *Service) parseLink(token string) (link, error) {
 		raw = raw[n:]
 	}
 	l := link{domain.WorkspaceID(parts[0]), domain.Position(parts[1]), domain.Position(parts[2])}
-	if subtle.ConstantTimeCompare([]byte(token), []byte(l.token(s.vault.Hasher(l.workspace)))) != 1 {
+	if subtle.ConstantTimeCompare([]byte(token), []byte(l.token(s.vault))) != 1 {
 		return link{}, errNoForm
 	}
 	return l, nil
@@ -63,7 +65,7 @@ func (c *Call) link(t *domain.Trigger, setup domain.Position) string {
 	if t.Kind != "public_form" || t.Token == 0 || t.PerMember != (setup != 0) {
 		return ""
 	}
-	return c.BaseURL + LinkPath + link{c.Workspace, t.Token, setup}.token(c.hasher())
+	return c.BaseURL + LinkPath + link{c.Workspace, t.Token, setup}.token(c.service.vault)
 }
 
 var errNoForm = domain.ErrFormUnavailable.Because("This form is not available.")
@@ -75,7 +77,8 @@ type Form struct {
 	Questions []domain.Asked `json:"questions"`
 
 	form    domain.Form
-	member  string // whose run it starts
+	member  string    // whose run it starts
+	opened  time.Time // by the log's clock
 	finder  func(*domain.Catalog) (Form, error)
 	call    *Call
 	visitor *visitor // if it was reached by its link
@@ -83,6 +86,9 @@ type Form struct {
 
 // Fields gives what is asked for, to turn a page's values into answers.
 func (f Form) Fields() domain.Fields { return f.form.Fields() }
+
+// MembersOnly reports whether the form is filled in as whoever is signed in.
+func (f Form) MembersOnly() bool { return f.form.MembersOnly }
 
 func shownForm(catalog *domain.Catalog, form domain.Form, member string) (Form, error) {
 	if _, reason := catalog.Start(domain.Plan{Workflow: form.Workflow}); reason != "" || !form.Enabled {
@@ -93,9 +99,11 @@ func shownForm(catalog *domain.Catalog, form domain.Form, member string) (Form, 
 }
 
 func (c *Call) openForm(finder func(*domain.Catalog) (Form, error)) (Form, error) {
-	f, err := latest(c, func(catalog *domain.Catalog, _ time.Time) (Form, error) { return finder(catalog) })
-	f.finder, f.call = finder, c
-	return f, err
+	return latest(c, func(catalog *domain.Catalog, now time.Time) (Form, error) {
+		f, err := finder(catalog)
+		f.finder, f.call, f.opened = finder, c, now
+		return f, err
+	})
 }
 
 // Form opens a form for the caller. An admin can open a public one too.
@@ -145,10 +153,8 @@ type Visit struct {
 
 // OpenLink opens a public form. Whatever keeps it shut, the visitor learns only that it is.
 func (s *Service) OpenLink(v Visit) (Form, error) {
-	l, err := s.parseLink(v.Token)
-	if err != nil {
-		return Form{}, err
-	} else if err := s.visits.allow(visitor{l, v.Address}, "requests for this form"); err != nil {
+	l, unknown := s.parseLink(v.Token) // all wrong links count as one, and are limited as a revoked one is
+	if err := cmp.Or(s.visits.allow(visitor{l, v.Address}, "requests for this form"), unknown); err != nil {
 		return Form{}, err
 	}
 	c, signedIn := v.Call, v.Call != nil && v.Call.Workspace == l.workspace
@@ -157,14 +163,18 @@ func (s *Service) OpenLink(v Visit) (Form, error) {
 	}
 	f, err := c.openForm(func(catalog *domain.Catalog) (Form, error) { return l.find(catalog, signedIn) })
 	if errors.Is(err, eventstore.ErrNoWorkspace) {
-		err = errNoForm
+		return Form{}, errNoForm
+	} else if err == nil && f.MembersOnly() {
+		err = domain.MayUse.Check(c.Role)
 	}
-	if !signedIn || !f.form.MembersOnly {
+	if err != nil {
+		return Form{}, err
+	} else if !f.MembersOnly() {
 		f.call = s.anonymous(l.workspace) // an open form is not told who happens to be signed in
 		f.call.Actor = domain.Actor("trigger:" + f.Name)
 	}
 	f.visitor = &visitor{l, v.Address}
-	return f, err
+	return f, nil
 }
 
 type visitor struct {
@@ -203,11 +213,11 @@ func (f Form) Submit(answers data.JSON, nonce string) (domain.ID, error) {
 	if nonce != "" {
 		c.Once(fmt.Sprint("form ", f.form.Created, " ", nonce, " ", data.Canonical(data.Parse(input))), true)
 	}
-	planned, flowErr := f.form.Runs(input, time.Now(), c.hasher())
+	planned, flowErr := f.form.Runs(input, f.opened, c.hasher())
 	return command[domain.ID]{size: len(input), decide: func(tx *eventstore.Tx, catalog *domain.Catalog) (domain.ID, error) {
 		if now, err := f.finder(catalog); err != nil {
 			return domain.ID{}, err
-		} else if now.form.Version != f.form.Version {
+		} else if now.form.Position != f.form.Position {
 			return domain.ID{}, domain.ErrConcurrentChange.Because("the form has just been changed; send it again")
 		} else if err := c.service.admitSubmission(f.visitor); err != nil {
 			return domain.ID{}, err

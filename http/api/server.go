@@ -63,6 +63,9 @@ func New(service *handlers.Service, log *slog.Logger, version, publicURL string)
 	return s
 }
 
+// Mount adds routes that are not the API's, such as pages. Call it before serving.
+func (s *Server) Mount(routes func(fiber.Router)) { routes(s.app) }
+
 var jsonFormat = huma.Format{
 	Marshal:   func(w io.Writer, v any) error { return json.MarshalWrite(w, v, data.Encoding) },
 	Unmarshal: func(raw []byte, v any) error { return json.Unmarshal(raw, v) },

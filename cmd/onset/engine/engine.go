@@ -18,6 +18,7 @@ import (
 	"github.com/onset-engine/onset/handlers/runner"
 	"github.com/onset-engine/onset/handlers/scheduler"
 	"github.com/onset-engine/onset/http/api"
+	"github.com/onset-engine/onset/http/web"
 	"github.com/onset-engine/onset/projections"
 	"github.com/onset-engine/onset/projections/answers"
 	"github.com/onset-engine/onset/projections/configuration"
@@ -94,6 +95,7 @@ func (e *Engine) assemble(ctx context.Context, c Config) error {
 	catalogs := configuration.NewCache()
 	e.Service = handlers.New(e.Store, vault, catalogs, runner.NewClient(c.AllowNetwork))
 	e.api = api.New(e.Service, c.Log, c.Version, c.PublicURL)
+	e.api.Mount(web.New(e.Service, c.Log, c.PublicURL).Routes)
 	e.reactors = []eventstore.Reactor{evaluator.New(e.Store, vault)}
 	e.Loops = []agenda.Loop{
 		runner.New(e.Store, vault, catalogs, c.AllowNetwork),

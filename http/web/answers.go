@@ -1,0 +1,46 @@
+package web
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+)
+
+// answersIn undoes what the controls, and browsers, do to the answers to questions.
+func answersIn(posted url.Values, questions []domain.Asked) url.Values {
+	answers := url.Values{}
+	for _, q := range questions {
+		for _, text := range posted[q.Name] {
+			for _, value := range valuesIn(text, q) {
+				answers.Add(q.Name, value)
+			}
+		}
+		if widgetOf(q) == tickBox && !answers.Has(q.Name) {
+			answers.Set(q.Name, "false") // a browser leaves out a box that is not ticked
+		}
+	}
+	return answers
+}
+
+// bareFraction is a number such as .5, which HTML allows and JSON does not.
+var bareFraction = regexp.MustCompile(`^(-?)(\.\d)`)
+
+// valuesIn gives the values in one control's text, less the blank ones.
+func valuesIn(text string, q domain.Asked) (values []string) {
+	parts := []string{strings.ReplaceAll(text, "\r\n", "\n")}
+	if widgetOf(q) == lines {
+		parts = strings.Split(parts[0], "\n")
+	}
+	for _, part := range parts {
+		if q.Type == data.TypeNumber {
+			part = bareFraction.ReplaceAllString(strings.TrimSpace(part), "${1}0${2}")
+		}
+		if strings.TrimSpace(part) != "" {
+			values = append(values, part)
+		}
+	}
+	return values
+}

@@ -1,0 +1,128 @@
+package web
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+)
+
+// widget is how a question is put. Those of one line are named as HTML's input types.
+type widget string
+
+const (
+	textInput   widget = "text"
+	numberInput widget = "number"
+	dateInput   widget = "date"
+	textArea    widget = "area"
+	lines       widget = "lines" // a text area with a value on each line
+	tickBox     widget = "tick"
+	dropDown    widget = "select"
+	radios      widget = "radio"
+	tickBoxes   widget = "checkbox"
+)
+
+// widgetOf asks a required boolean as yes or no, since an empty box is no answer.
+func widgetOf(q domain.Asked) widget {
+	switch {
+	case q.Type == domain.TypeEnum && q.Array:
+		return tickBoxes
+	case q.Array:
+		return lines
+	case q.Type == domain.TypeEnum:
+		return dropDown
+	case q.Type == data.TypeBoolean && q.Required:
+		return radios
+	case q.Type == data.TypeBoolean:
+		return tickBox
+	case q.Type == data.TypeNumber:
+		return numberInput
+	case q.Type == data.TypeDate:
+		return dateInput
+	case q.Type == data.TypeObject || q.Multiline:
+		return textArea
+	}
+	return textInput
+}
+
+// control is a question on a page, with what was answered and what is wrong with that.
+type control struct {
+	domain.Asked
+	ID      string
+	Widget  widget
+	Value   string
+	Choices []choice
+	Error   string
+}
+
+type choice struct {
+	Value, Label string
+	Chosen       bool
+}
+
+func newControl(index int, q domain.Asked, posted []string, faults []*refusal.Error) control {
+	c := control{Asked: q, ID: fmt.Sprint("q", index+1), Widget: widgetOf(q), Value: strings.Join(posted, "\n")}
+	for _, option := range q.Options {
+		c.Choices = append(c.Choices, choice{option, option, slices.Contains(posted, option)})
+	}
+	if c.Widget == radios {
+		c.Choices = []choice{{"true", "Yes", c.Ticked()}, {"false", "No", c.Value == "false"}}
+	}
+	if i := slices.IndexFunc(faults, func(f *refusal.Error) bool { return f.Field == q.Name }); i >= 0 {
+		c.Error = c.inWords(faults[i].Message)
+	}
+	return c
+}
+
+// inWords makes a sentence of a fault, which speaks of a list where the page has lines.
+func (c control) inWords(fault string) string {
+	if each, ofList := strings.CutPrefix(fault, "must be a list, of which each is "); ofList && c.Widget == lines {
+		return "Each line must be " + each + "."
+	} else if strings.HasPrefix(fault, "nested") {
+		return "This is " + fault + "."
+	}
+	return "This " + fault + "."
+}
+
+// Ticked reports whether a boolean was answered with yes.
+func (c control) Ticked() bool { return c.Value == "true" || c.Value == "on" }
+
+// IsCode reports whether the answer is JSON.
+func (c control) IsCode() bool { return c.Type == data.TypeObject }
+
+var lineHints = map[data.FieldType]string{
+	data.TypeText: "One on each line.", data.TypeNumber: "One number on each line.", data.TypeBoolean: "Yes or no on each line.",
+	data.TypeDate: "One date on each line, as YYYY-MM-DD.", data.TypeObject: "One JSON object on each line.",
+}
+
+// Hint says what the control itself does not, and gives the example.
+func (c control) Hint() string {
+	hint := ""
+	switch {
+	case c.Widget == lines:
+		hint = lineHints[c.Type]
+	case c.Widget == tickBoxes:
+		hint = "Choose all that apply."
+	case c.IsCode():
+		hint = "A JSON object."
+	}
+	if c.Example != "" {
+		hint += " Example: " + c.Example
+	}
+	return strings.TrimSpace(hint)
+}
+
+// DescribedBy lists the ids of what a screen reader says after the label.
+func (c control) DescribedBy() string {
+	var ids []string
+	if c.Hint() != "" {
+		ids = append(ids, c.ID+"-hint")
+	}
+	if c.Error != "" {
+		ids = append(ids, c.ID+"-error")
+	}
+	return strings.Join(ids, " ")
+}

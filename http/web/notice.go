@@ -1,0 +1,97 @@
+package web
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/gofiber/fiber/v2"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/handlers"
+	"github.com/onset-engine/onset/http/api"
+)
+
+var noticeView = newView[*notice]("notice.html")
+
+// notice is a refusal in words for a visitor, who is told nothing of the workspace.
+type notice struct {
+	status      int
+	Title, Text string
+}
+
+var (
+	notAvailable = notice{fiber.StatusNotFound, "This form is not available", "Check the address, or ask whoever sent it to you."}
+	unreadable   = notice{fiber.StatusBadRequest, "That could not be read", "Open the page again, and send it from there."}
+	tryAgain     = notice{fiber.StatusServiceUnavailable, "That did not go through", "Please try again in a moment."}
+	broken       = notice{fiber.StatusInternalServerError, "Something went wrong", "The fault is on our side. Please try again later."}
+)
+
+// notices is the one place where errors become pages.
+var notices = map[*refusal.Reason]notice{
+	domain.ErrFormUnavailable:  notAvailable,
+	domain.ErrUnknownTrigger:   notAvailable,
+	domain.ErrWrongKind:        notAvailable,
+	domain.ErrWorkflowDisabled: notAvailable,
+	domain.ErrNotPublished:     notAvailable,
+	domain.ErrSetupIsOff:       {fiber.StatusConflict, "Your setup is off", "Switch on your setup of this workflow, and then open the form again."},
+	domain.ErrConcurrentChange: {fiber.StatusConflict, "This form has just been changed", "Nothing was sent. Please check your answers, and submit them again."},
+	domain.ErrForbidden:        {fiber.StatusForbidden, "Your role cannot use forms", "An admin of the workspace can give you another."},
+	errForged:                  {fiber.StatusForbidden, "This page has expired", "Nothing was changed. Please try again, with cookies allowed."},
+	refusal.ErrTooFast:         {fiber.StatusTooManyRequests, "Too many requests", "Please wait %s, and try again."},
+	refusal.ErrTooLarge:        {fiber.StatusRequestEntityTooLarge, "That is too long", "A form takes up to 1 MiB. Go back, and shorten your answers."},
+	refusal.ErrMalformed:       unreadable,
+	api.ErrUnsupported:         {fiber.StatusUnsupportedMediaType, unreadable.Title, unreadable.Text},
+}
+
+// explain gives the reply an error's status, and logs what is Onset's fault:
+// by the route and not the path, which may hold a link.
+func (r *request) explain(err error) *notice {
+	n := broken
+	if refused, ok := errors.AsType[*refusal.Error](err); ok {
+		n = r.noticeOf(refused)
+	}
+	if n == broken {
+		r.site.log.Error("a page failed", "method", r.http.Method(), "route", r.http.Route().Path, "error", err)
+	}
+	r.http.Status(n.status)
+	return &n
+}
+
+func (r *request) noticeOf(refused *refusal.Error) notice {
+	n, listed := notices[refused.Reason]
+	seconds := max(1, int(refused.RetryAfter.Seconds()))
+	switch {
+	case refused.Reason == refusal.ErrTooFast:
+		n.Text = fmt.Sprintf(n.Text, inWords(seconds))
+	case refused.Reason.Kind == refusal.Unavailable:
+		n = tryAgain
+	case listed:
+		return n
+	case refused.Reason.Kind == refusal.Conflict: // whatever else keeps a workflow from starting
+		return notAvailable
+	default:
+		return broken
+	}
+	r.http.Set(fiber.HeaderRetryAfter, strconv.Itoa(seconds))
+	return n
+}
+
+func inWords(seconds int) string {
+	if seconds == 1 {
+		return "a second"
+	}
+	return fmt.Sprint(seconds, " seconds")
+}
+
+// fail shows an error as a page of its own, or leads to the sign-in that it asks for.
+func (r *request) fail(err error) error {
+	if refused, ok := errors.AsType[*refusal.Error](err); ok && refused.Reason == handlers.ErrSignInRequired {
+		return r.askToSignIn(refused.Message)
+	} else if errors.Is(err, domain.ErrUnauthenticated) {
+		return r.askToSignIn("")
+	}
+	n := r.explain(err)
+	return noticeView.show(r, n.Title, n)
+}
