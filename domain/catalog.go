@@ -69,6 +69,7 @@ type Catalog struct {
 	states    map[Position]*Trigger // also of deleted triggers, whose runs go on
 	published map[string]int        // the highest version of each name, deleted or not
 	watchers  map[data.RecordType]*Watchers
+	index     triggerIndex
 	sweeps    []SweepCovered
 	requeues  bool
 }
@@ -81,7 +82,7 @@ func NewCatalog() *Catalog {
 		Secrets: map[string]time.Time{}, Workflows: map[string]*Workflow{}, Triggers: map[string]*Trigger{},
 		TriggerDrafts: map[string]*TriggerDraft{}, RecordTypes: DeclaredTypes{},
 		revisions: map[Subject]Position{}, versions: map[Position]*Version{}, states: map[Position]*Trigger{},
-		published: map[string]int{},
+		published: map[string]int{}, index: newTriggerIndex(),
 	}
 }
 

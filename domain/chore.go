@@ -13,8 +13,8 @@ type Chore struct {
 func (c *Catalog) Chores(now time.Time) []Chore {
 	slot := c.Settings.Sweep.Slot(now)
 	chores := []Chore{{Slot: slot, Next: slot.Add(Day)}}
-	for _, t := range c.Triggers {
-		if c.Settings.Sweep.Enabled && t.Enabled && t.CreatedAt.Before(slot) && t.watchesRecords() {
+	for _, t := range c.index.watching {
+		if c.Settings.Sweep.Enabled && t.Enabled && t.CreatedAt.Before(slot) {
 			chores[0].Order = c.Settings.Sweep.Order(now)
 			break
 		}

@@ -54,8 +54,8 @@ type History struct {
 // Histories gives those of the enabled triggers that watch records. One whose
 // workflow is paused is left to a later sweep, as a skip would be final.
 func (c *Catalog) Histories() (histories []History) {
-	for _, t := range c.Triggers {
-		if !t.Enabled || !t.watchesRecords() || c.Workflows[t.Workflow] == nil || c.Workflows[t.Workflow].Paused {
+	for _, t := range c.index.watching {
+		if !t.Enabled || c.Workflows[t.Workflow] == nil || c.Workflows[t.Workflow].Paused {
 			continue
 		}
 		if w, err := t.Watcher(); err == nil {

@@ -2,7 +2,6 @@ package domain
 
 import (
 	"cmp"
-	"slices"
 	"sync"
 	"time"
 
@@ -258,19 +257,6 @@ func (c *Catalog) DeleteTrigger(name string) ([]Draft, error) {
 	return draftIf(true, &TriggerDeleted{t.fact()}), nil
 }
 
-// TriggersOf lists a workflow's triggers by name.
-func (c *Catalog) TriggersOf(workflow string) (triggers []*Trigger) {
-	for _, t := range c.Triggers {
-		if t.Workflow == workflow {
-			triggers = append(triggers, t)
-		}
-	}
-	slices.SortFunc(triggers, byName)
-	return triggers
-}
-
-func byName(a, b *Trigger) int { return cmp.Compare(a.Name, b.Name) }
-
 func (c *Catalog) describeTrigger(name string) data.JSON {
 	described := data.JSON("{}")
 	if t := c.Triggers[name]; t != nil {
@@ -297,7 +283,8 @@ func (f triggerFact) next(c *Catalog, e Event) *Trigger {
 	old := c.Triggers[f.Trigger]
 	t := *cmp.Or(old, &Trigger{Name: f.Trigger, Workflow: f.Workflow, Created: e.Position, CreatedAt: e.At})
 	t.Position, t.UpdatedAt, t.Previous = e.Position, e.At, old
-	c.Triggers[f.Trigger], c.states[e.Position], c.watchers = &t, &t, nil
+	c.states[e.Position] = &t
+	c.putTrigger(&t)
 	return &t
 }
 
@@ -314,6 +301,7 @@ func (*TriggerSaved) Type() string { return "trigger.saved" }
 func (f *TriggerSaved) configure(c *Catalog, e Event) {
 	t := f.next(c, e)
 	t.Version, t.Enabled, t.source = f.Version, f.Enabled, e.Payload
+	c.putTrigger(t) // again, as its source says whether it watches records
 	t.become(data.Parse(e.Payload).Get("kind").Str, e.Position)
 	t.PerMember = data.Parse(e.Payload).Get("per_member").Bool()
 	t.rule = sync.OnceValues(func() (*TriggerRule, error) { return ParseTrigger(stored[TriggerDefinition](e.Payload)) })
@@ -360,7 +348,6 @@ func (*TriggerDeleted) removes()     {}
 func (*TriggerDeleted) Rescheduled() *Timing { return &Timing{} }
 
 func (f *TriggerDeleted) configure(c *Catalog, _ Event) {
-	delete(c.Triggers, f.Trigger)
+	c.dropTrigger(f.Trigger)
 	delete(c.TriggerDrafts, f.Trigger)
-	c.watchers = nil
 }

@@ -134,8 +134,8 @@ func (t *Trigger) watchesRecords() bool { return data.Parse(t.source).Get("on").
 
 func (c *Catalog) indexWatchers() {
 	c.watchers = map[data.RecordType]*Watchers{}
-	for _, t := range c.Triggers {
-		if !t.Enabled || !t.watchesRecords() {
+	for _, t := range c.index.watching {
+		if !t.Enabled {
 			continue
 		}
 		if w, err := t.Watcher(); err == nil {

@@ -119,13 +119,14 @@ func (c *Call) tryApply(a Application, indexed []data.RecordType) (_ Applied, un
 	if err != nil {
 		return Applied{}, nil, err
 	}
-	applied, err := command[Applied]{decide: func(tx *eventstore.Tx, catalog *domain.Catalog) (Applied, error) {
-		before, work := inForce(catalog), applying{Application: a, parsedConfiguration: parsed, tx: tx, catalog: catalog}
+	applied, err := command[Applied]{expect: a.expect, decide: func(tx *eventstore.Tx, catalog *domain.Catalog) (Applied, error) {
+		reached := a.reach(catalog)
+		before, work := reached(), applying{Application: a, parsedConfiguration: parsed, tx: tx, catalog: catalog}
 		unindexed = work.unindexed(indexed)
 		if err := work.apply(); err != nil {
 			return Applied{}, err
 		}
-		applied := a.compare(before, inForce(catalog))
+		applied := a.compare(before, reached())
 		if a.DryRun || len(unindexed) > 0 {
 			return applied, errRehearsed
 		}

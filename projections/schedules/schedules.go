@@ -5,6 +5,7 @@ package schedules
 
 import (
 	"context"
+	"iter"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -58,6 +59,13 @@ func reschedule(s *eventstore.Session, of domain.Subject, timing *domain.Timing)
 	}
 	if c := Get(s, of.Name); !c.Due.IsZero() {
 		cursors.In(s).Put(of.Name, domain.Cursor{Last: c.Last})
+	}
+}
+
+// Want asks for the cursors of triggers that are about to be saved.
+func Want(s *eventstore.Session, triggers iter.Seq[string]) {
+	for trigger := range triggers {
+		cursors.In(s).Want(trigger)
 	}
 }
 

@@ -1,0 +1,39 @@
+package handlers
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/projections/schedules"
+)
+
+// reach gives a reader of the definitions that an application can change, so that
+// it costs what it names and not what the workspace holds. Those include the
+// triggers whose drafts a publish would apply.
+func (a Application) reach(catalog *domain.Catalog) func() Configuration {
+	if a.Prune {
+		return func() Configuration { return inForce(catalog) }
+	}
+	workflows, triggers := slices.Collect(maps.Keys(a.Workflows)), slices.Collect(maps.Keys(a.Triggers))
+	triggers = slices.AppendSeq(triggers, maps.Keys(catalog.TriggerDrafts))
+	return func() Configuration {
+		part := *catalog
+		part.Workflows, part.Triggers = only(catalog.Workflows, workflows), only(catalog.Triggers, triggers)
+		return inForce(&part)
+	}
+}
+
+// expect has the triggers' cursors read together, and not one for each save.
+func (a Application) expect(tx *eventstore.Tx) { schedules.Want(tx.Session, maps.Keys(a.Triggers)) }
+
+func only[T any](all map[string]T, names []string) map[string]T {
+	some := map[string]T{}
+	for _, name := range names {
+		if found, there := all[name]; there {
+			some[name] = found
+		}
+	}
+	return some
+}
