@@ -22,6 +22,7 @@ var scenarios = []scenario{
 	{name: "single", changes: 30_000, prepare: single},
 	{name: "latency", changes: 500, prepare: latency},
 	{name: "history", changes: 50_000, prepare: history, onsetOnly: true},
+	{name: "schedules", changes: 100_000, prepare: schedules, onsetOnly: true},
 }
 
 func scenarioNames() string {

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+)
+
+const schedulesPerApply = 1000
+
+// A schedule is a trigger whose payload names it where a sale's run has the
+// record, so that the workers' check for exactly one run each serves both.
+type schedule struct {
+	Workflow string          `json:"workflow"`
+	Kind     string          `json:"kind"`
+	Cron     string          `json:"cron"`
+	Payload  json.RawMessage `json:"payload"`
+}
+
+// schedules saves n schedules that share a slot, waits for it by the real
+// clock, and works their runs.
+func schedules(n int) trial {
+	return func(ctx context.Context, r *round) ([]figure, error) {
+		slot := slotAfterLoading(n, time.Now())
+		applications := dailyAt(slot, n)
+		loading, err := r.timed(ctx, func() error { return r.server().sendAll(ctx, applications, 1) })
+		if err != nil {
+			return nil, err
+		}
+		if err := awaitSlot(ctx, r, slot); err != nil {
+			return nil, err
+		}
+		figures, err := watchSlot(ctx, r, slot, n)
+		figures = slices.Insert(figures, 0, seconds("load", loading))
+		if peak, ok := peakRSS(r.server().pid()); ok {
+			figures = append(figures, figure{name: "peak RSS", unit: "MB", value: float64(peak) / 1e6})
+		}
+		return figures, err
+	}
+}
+
+// slotAfterLoading gives the first whole minute that leaves ample time to save n schedules.
+func slotAfterLoading(n int, now time.Time) time.Time {
+	allowance := 5*time.Second + time.Duration(n)*500*time.Microsecond
+	return now.UTC().Add(allowance + time.Minute).Truncate(time.Minute)
+}
+
+// dailyAt gives the requests that save n schedules with the slot's time of day.
+func dailyAt(slot time.Time, n int) (applications []request) {
+	cron := fmt.Sprintf("%d %d * * *", slot.Minute(), slot.Hour())
+	for from := 0; from < n; from += schedulesPerApply {
+		triggers := map[string]schedule{}
+		for i := from; i < min(from+schedulesPerApply, n); i++ {
+			name := fmt.Sprintf("daily-%d", i)
+			triggers[name] = schedule{"invoice", "schedule", cron, fmt.Appendf(nil, `{"input_object":{"id":%q}}`, name)}
+		}
+		encoded, _ := json.Marshal(triggers) // They hold nothing that JSON cannot express.
+		applications = append(applications, post("/v1/apply", fmt.Appendf(nil, `{"triggers":%s}`, encoded)))
+	}
+	return applications
+}
+
+// awaitSlot begins with a checkpoint, so that the ticks do not pay for the loading.
+func awaitSlot(ctx context.Context, r *round, slot time.Time) error {
+	if err := r.db.checkpoint(ctx); err != nil {
+		return err
+	}
+	if late := time.Since(slot); late > 0 {
+		return fmt.Errorf("the schedules were loaded only %s after their slot", late.Round(time.Second))
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(time.Until(slot)):
+		return nil
+	}
+}
