@@ -73,6 +73,7 @@ var (
 	ErrForbidden       = refusal.New(refusal.Forbidden, "forbidden")
 	ErrUnknownKey      = refusal.New(refusal.NotFound, "unknown_key")
 	ErrLastOwner       = refusal.New(refusal.Conflict, "last_owner")
+	ErrLastAdmin       = refusal.New(refusal.Conflict, "last_admin")
 )
 
 // Check refuses a role that lacks the permission.
@@ -122,24 +123,24 @@ func (c *Catalog) RevokeKey(id string, by Role) ([]Draft, error) {
 	case key.Role == Owner && by != Owner:
 		return nil, ErrForbidden.Because("only an owner may revoke an owner's key")
 	}
-	return append(c.dropSetups(id), Draft{Fact: &KeyRevoked{id}}), c.keepAnOwner(key.Role)
+	return append(c.dropSetups(id), Draft{Fact: &KeyRevoked{id}}), c.keepInCharge(key.Role)
 }
 
-// keepAnOwner refuses to take away a role that is the last owner's.
-func (c *Catalog) keepAnOwner(leaving Role) error {
-	owners := 0
+// keepInCharge refuses to take away the last owner's role, or in a workspace
+// that has no owner the last admin's.
+func (c *Catalog) keepInCharge(leaving Role) error {
+	holders := map[Role]int{}
 	for _, key := range c.Keys {
-		if key.Role == Owner {
-			owners++
-		}
+		holders[key.Role]++
 	}
 	for _, p := range c.Members {
-		if p.Role == Owner {
-			owners++
-		}
+		holders[p.Role]++
 	}
-	if leaving == Owner && owners == 1 {
+	switch {
+	case leaving == Owner && holders[Owner] == 1:
 		return ErrLastOwner.Because("this is the last owner; make another first")
+	case leaving == Admin && holders[Owner]+holders[Admin] == 1:
+		return ErrLastAdmin.Because("this is the workspace's last admin; make another first")
 	}
 	return nil
 }

@@ -41,6 +41,9 @@ type Session struct {
 	Until     time.Time `json:"expires_at"`
 }
 
+// IsOpen is false once the session has expired.
+func (s Session) IsOpen(now time.Time) bool { return now.Before(s.Until) }
+
 // CheckPassword refuses one that is too short to resist guessing.
 func CheckPassword(field, password string) error {
 	if utf8.RuneCountInString(password) < 10 || len(password) > 1024 {
@@ -49,10 +52,14 @@ func CheckPassword(field, password string) error {
 	return nil
 }
 
+// FoldName gives the one spelling of all that sign in as the same member.
+func FoldName(name string) string { return strings.ToLower(strings.ToUpper(strings.TrimSpace(name))) }
+
 // Named finds a member by the name they sign in with, in any letter case.
 func (c *Catalog) Named(name string) (Person, bool) {
+	name = FoldName(name)
 	for _, p := range c.Members {
-		if strings.EqualFold(p.Name, strings.TrimSpace(name)) {
+		if FoldName(p.Name) == name {
 			return p, true
 		}
 	}
@@ -80,17 +87,25 @@ func (c *Catalog) Manage(id string, by Role) (Person, error) {
 	return p, nil
 }
 
-// ChangeRole also signs the member out, as a session carries its role.
-func (c *Catalog) ChangeRole(p Person, role, by Role) ([]Draft, error) {
+// ChangeRole also signs the member out, as a session carries its role. One who
+// may no longer have setups loses them, as they could not switch them off.
+func (c *Catalog) ChangeRole(p Person, role, by Role) (_ []Draft, err error) {
 	if err := checkGrant(p.Name, role, by, personalRoles); err != nil || role == p.Role {
 		return nil, err
 	}
-	return append(c.SignOut(p.ID, ""), Draft{Fact: &MemberSaved{p.ID, p.Name, role}}), c.keepAnOwner(p.Role)
+	drafts := c.SignOut(p.ID, "")
+	if MayUse.Check(role) != nil {
+		drafts = append(drafts, c.dropSetups(p.ID)...)
+	}
+	if role != Owner {
+		err = c.keepInCharge(p.Role)
+	}
+	return append(drafts, Draft{Fact: &MemberSaved{p.ID, p.Name, role}}), err
 }
 
 // RemoveMember ends a member, their sessions and their setups.
 func (c *Catalog) RemoveMember(p Person) ([]Draft, error) {
-	return slices.Concat(c.SignOut(p.ID, ""), c.dropSetups(p.ID), []Draft{{Fact: &MemberRemoved{p.ID}}}), c.keepAnOwner(p.Role)
+	return slices.Concat(c.SignOut(p.ID, ""), c.dropSetups(p.ID), []Draft{{Fact: &MemberRemoved{p.ID}}}), c.keepInCharge(p.Role)
 }
 
 // SignOut closes a member's sessions, but for one.
@@ -100,7 +115,7 @@ func (c *Catalog) SignOut(member, but string) []Draft {
 
 // SignIn opens a session, and clears away the member's expired ones.
 func (c *Catalog) SignIn(id, member string, now time.Time) []Draft {
-	expired := c.closeSessions(func(s Session) bool { return s.Member == member && !now.Before(s.Until) })
+	expired := c.closeSessions(func(s Session) bool { return s.Member == member && !s.IsOpen(now) })
 	return append(expired, Draft{Fact: &SessionOpened{id, member, now.Add(SessionLife)}})
 }
 

@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -81,6 +82,17 @@ func (s *Service) Authenticate(ctx context.Context, token string) (*Call, error)
 	}
 	return &Call{identity: who, ctx: ctx, service: s, Stopping: ctx}, nil
 }
+
+// Require refuses a call whose role lacks a permission.
+func (c *Call) Require(may domain.Permission) error {
+	if err := may.Check(c.Role); err != nil {
+		return c.forbid(err)
+	}
+	return nil
+}
+
+// forbid first tells a caller whose cached identity has ended that it has.
+func (c *Call) forbid(why error) error { return cmp.Or(c.confirm(), why) }
 
 // anonymous begins a call for someone who has no key.
 func (s *Service) anonymous(workspace domain.WorkspaceID) *Call {

@@ -24,10 +24,14 @@ type NewMember struct {
 	Password string      `json:"password"`
 }
 
-// AddMember lets someone sign in.
+// AddMember lets someone sign in. A repeat is known by its name and role alone,
+// as the log must not hold a digest of the password.
 func (c *Call) AddMember(m NewMember) (domain.Person, error) {
 	if err := domain.CheckPassword("password", m.Password); err != nil {
 		return domain.Person{}, err
+	}
+	if c.once != nil {
+		c.once.request = c.hasher().Key("add member", m.Name, string(m.Role))
 	}
 	hash := c.service.passwords.hash(m.Password)
 	return command[domain.Person]{decide: func(tx *eventstore.Tx, catalog *domain.Catalog) (domain.Person, error) {
@@ -54,7 +58,7 @@ func (c *Call) ChangeMember(id string, change MemberChange) (domain.Person, erro
 		if err := domain.CheckPassword("password", change.Password); err != nil {
 			return domain.Person{}, err
 		}
-		hash = c.service.passwords.hash(change.Password)
+		hash = c.replacement(change.Password)
 	}
 	return command[domain.Person]{decide: func(tx *eventstore.Tx, catalog *domain.Catalog) (domain.Person, error) {
 		p, err := catalog.Manage(id, c.Role)
@@ -68,6 +72,13 @@ func (c *Call) ChangeMember(id string, change MemberChange) (domain.Person, erro
 	}}.run(c)
 }
 
+// replacement hashes a new password. Its request keeps no idempotency key, as
+// that would put a digest of the password in the log.
+func (c *Call) replacement(password string) []byte {
+	c.once = nil
+	return c.service.passwords.hash(password)
+}
+
 func setPassword(tx *eventstore.Tx, catalog *domain.Catalog, member string, hash []byte, keptSession string) {
 	_ = tx.EmitAll(catalog.SignOut(member, keptSession), nil)
 	tx.Emit(domain.Draft{Fact: &domain.PasswordChanged{Member: member}})
@@ -77,20 +88,25 @@ func setPassword(tx *eventstore.Tx, catalog *domain.Catalog, member string, hash
 // ChangePassword sets the caller's own, and ends their other sessions.
 func (c *Call) ChangePassword(current, next string) error {
 	if c.credential.Kind != domain.SubjectSession {
-		return domain.ErrForbidden.Because("a key has no password; sign in first")
+		return c.forbid(domain.ErrForbidden.Because("a key has no password; sign in first"))
 	} else if err := domain.CheckPassword("password", next); err != nil {
 		return err
 	}
-	stored, err := ask(c, func(s *eventstore.Session) ([]byte, error) { return s.Plain(eventstore.Password, c.Person), nil })
+	var own account
+	stored, err := ask(c, func(s *eventstore.Session) ([]byte, error) {
+		catalog := configuration.Of(s, s.Position, configuration.Workspace, memberSubject(c.Person))
+		own = accountOf(catalog.Name, catalog.Members[c.Person].Name)
+		return s.Plain(eventstore.Password, c.Person), nil
+	})
 	if err != nil {
 		return err
 	}
-	if right, err := c.service.passwords.check(stored, current, guesser{c.Workspace, c.Person}); err != nil {
+	if right, err := c.service.passwords.check(stored, current, own); err != nil {
 		return err
 	} else if !right {
 		return refusal.Field("current", "is not your password")
 	}
-	hash := c.service.passwords.hash(next)
+	hash := c.replacement(next)
 	return c.do(func(tx *eventstore.Tx, catalog *domain.Catalog) error {
 		setPassword(tx, catalog, c.Person, hash, c.credential.Name)
 		return nil

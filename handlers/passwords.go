@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"crypto/subtle"
 	"slices"
 	"time"
@@ -19,22 +20,22 @@ const (
 	saltSize      = 16
 )
 
-// guesser is whose tries at a password are counted together: those at one
-// member's name, and those from one address.
-type guesser struct {
-	workspace domain.WorkspaceID
-	who       string
+// account is what tries at a password are counted by, whether or not it exists.
+type account [sha256.Size]byte
+
+func accountOf(workspace, name string) account {
+	return sha256.Sum256(domain.Frame(nil, workspace, domain.FoldName(name)))
 }
 
 // passwords hashes a few at a time, as each takes 19 MiB, and throttles guesses.
 type passwords struct {
 	turns     chan struct{}
-	byName    *throttle[guesser]
+	byName    *throttle[account]
 	byAddress *throttle[string]
 }
 
 func newPasswords() *passwords {
-	return &passwords{make(chan struct{}, 2), newThrottle[guesser](time.Minute, 5), newThrottle[string](6*time.Second, 30)}
+	return &passwords{make(chan struct{}, 2), newThrottle[account](time.Minute, 5), newThrottle[string](6*time.Second, 30)}
 }
 
 func (p *passwords) hash(password string) []byte {
@@ -51,7 +52,7 @@ func (p *passwords) derive(password string, salt []byte) []byte {
 
 // check takes as long when nothing is stored, so that it does not tell who exists.
 // Each try is counted before it is made, and a right one clears the count.
-func (p *passwords) check(stored []byte, password string, of guesser) (bool, error) {
+func (p *passwords) check(stored []byte, password string, of account) (bool, error) {
 	if err := p.byName.allow(of, "wrong passwords"); err != nil {
 		return false, err
 	}

@@ -112,6 +112,9 @@ func (c *Call) withLeases(field string, leases []Held, size int, each func(*even
 	for i, held := range leases {
 		ids[i] = held.Run
 	}
+	if c.once != nil {
+		c.once.always = false // a request whose leases are all stale is refused, and appends nothing
+	}
 	return command[Receipt]{
 		size:   size + 256*len(leases),
 		expect: func(tx *eventstore.Tx) { ledger.Expect(tx.Session, ids) },

@@ -96,9 +96,9 @@ func (c *Call) Once(key string, always bool, parts ...string) {
 }
 
 // idempotencyScope keeps one member's keys from answering another's requests.
-// Others share the workspace's, so that a retry outlives the rotation of a key.
+// Other API keys share the workspace's, so that a retry outlives the rotation of a key.
 func (c *Call) idempotencyScope() string {
-	if c.Role == domain.Member {
+	if c.Role == domain.Member || c.credential.Kind == domain.SubjectSession {
 		return c.Person
 	}
 	return ""

@@ -5,8 +5,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"strings"
+	"maps"
+	"slices"
+	"time"
 
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/data"
@@ -35,12 +36,12 @@ func (s *Service) SignIn(ctx context.Context, given Credentials, address string)
 	if err := s.passwords.byAddress.allow(address, "sign-ins from this address"); err != nil {
 		return SignedIn{}, err
 	}
+	given.Workspace = cmp.Or(given.Workspace, DefaultWorkspace)
 	workspace, person, stored, err := s.findMember(ctx, given)
 	if err != nil {
 		return SignedIn{}, err
 	}
-	name := fmt.Sprintf("%.200s", strings.ToLower(strings.TrimSpace(given.Name)))
-	if right, err := s.passwords.check(stored, given.Password, guesser{workspace, name}); !right {
+	if right, err := s.passwords.check(stored, given.Password, accountOf(given.Workspace, given.Name)); !right {
 		return SignedIn{}, cmp.Or(err, error(errSignIn))
 	}
 	signedIn := SignedIn{Token: newToken(workspace)}
@@ -59,11 +60,10 @@ func (s *Service) SignIn(ctx context.Context, given Credentials, address string)
 
 // findMember gives no stored password, and no error, for a name that is not there.
 func (s *Service) findMember(ctx context.Context, given Credentials) (workspace domain.WorkspaceID, p domain.Person, stored []byte, err error) {
-	name := cmp.Or(given.Workspace, DefaultWorkspace)
-	if data.CheckName("workspace", name) != nil {
+	if data.CheckName("workspace", given.Workspace) != nil {
 		return 0, p, nil, nil
 	}
-	if workspace, err = FindWorkspace(ctx, s.store, name); err == nil {
+	if workspace, err = FindWorkspace(ctx, s.store, given.Workspace); err == nil {
 		err = s.store.Read(ctx, workspace, func(session *eventstore.Session) error {
 			s.catalogs.Latest(session, func(c *domain.Catalog) { p, _ = c.Named(given.Name) })
 			stored = session.Plain(eventstore.Password, p.ID)
@@ -89,7 +89,13 @@ func (c *Call) CloseSession(id string) error {
 	})
 }
 
-// Sessions lists everyone's.
+// Sessions lists everyone's that have not expired.
 func (c *Call) Sessions(q paging.Query) (paging.List[domain.Session], error) {
-	return list(c, domain.SubjectSession, q, func(catalog *domain.Catalog, id string) domain.Session { return catalog.Sessions[id] })
+	return latest(c, func(catalog *domain.Catalog, now time.Time) (paging.List[domain.Session], error) {
+		open := slices.DeleteFunc(slices.Collect(maps.Values(catalog.Sessions)), func(s domain.Session) bool { return !s.IsOpen(now) })
+		opening := func(s domain.Session) domain.Position {
+			return catalog.Revision(domain.Subject{Kind: domain.SubjectSession, Name: s.ID})
+		}
+		return paging.Of(q, open, opening, func(s domain.Session) domain.Session { return s }), nil
+	})
 }

@@ -54,6 +54,7 @@ func (c *Call) Setup(workflow, member string) (Setup, error) {
 		if err != nil {
 			return Setup{}, err
 		}
+		c.Revision = catalog.Revision(domain.SetupSubject(workflow, setup.Member))
 		return c.shownSetup(catalog, setup, now), nil
 	})
 }
@@ -116,12 +117,12 @@ func (c *Call) SwitchSetup(workflow, member string, on bool) (Setup, error) {
 }
 
 func (c *Call) changeSetup(workflow, member string, change func(*domain.Catalog) (domain.SetupSettings, error)) (Setup, error) {
-	if err := c.do(func(tx *eventstore.Tx, catalog *domain.Catalog) error {
+	if err := c.configure(domain.SetupSubject(workflow, member), func(tx *eventstore.Tx, catalog *domain.Catalog) ([]domain.Draft, error) {
 		settings, err := change(catalog)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		return tx.EmitAll(catalog.SaveSetup(workflow, member, settings, tx.Now))
+		return catalog.SaveSetup(workflow, member, settings, tx.Now)
 	}); err != nil {
 		return Setup{}, err
 	}
@@ -130,12 +131,12 @@ func (c *Call) changeSetup(workflow, member string, change func(*domain.Catalog)
 
 // DeleteSetup removes the caller's setup, and with it their form links.
 func (c *Call) DeleteSetup(workflow string) error {
-	return c.do(func(tx *eventstore.Tx, catalog *domain.Catalog) error {
+	return c.configure(domain.SetupSubject(workflow, c.Person), func(_ *eventstore.Tx, catalog *domain.Catalog) ([]domain.Draft, error) {
 		setup, err := catalog.Setup(workflow, c.Person)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		return tx.EmitAll(setup.Delete(), nil)
+		return setup.Delete(), nil
 	})
 }
 

@@ -51,8 +51,8 @@ func (s *Service) openWorkspace(ctx context.Context, actor domain.Actor, name st
 		return key, err
 	}
 	err = s.store.Append(id, eventstore.Command{Actor: actor, Decide: func(tx *eventstore.Tx) (err error) {
-		if tx.Position > 0 {
-			return domain.ErrWorkspaceExists.Because("there is a workspace %q already", name)
+		if err := checkUnopened(tx.Session, name); err != nil {
+			return err
 		}
 		tx.Emit(domain.Draft{Fact: &domain.WorkspaceOpened{Name: name}})
 		s.newSigningSecret(tx)
@@ -63,17 +63,16 @@ func (s *Service) openWorkspace(ctx context.Context, actor domain.Actor, name st
 }
 
 // CreateWorkspace makes a workspace, and an admin's key for it. The owner's own
-// log notes the request first, which is what makes a repeat harmless.
+// log notes an idempotency key first, which is what makes a repeat harmless.
 func (c *Call) CreateWorkspace(name string) (NewKey, error) {
 	if err := data.CheckName("name", name); err != nil {
 		return NewKey{}, err
 	}
-	if err := c.do(func(*eventstore.Tx, *domain.Catalog) error {
-		if c.Workspace != domain.DefaultWorkspace {
-			return domain.ErrForbidden.Because("only an owner of the default workspace may make others")
-		}
-		return nil
-	}); err != nil {
+	if c.Workspace != domain.DefaultWorkspace {
+		return NewKey{}, c.forbid(domain.ErrForbidden.Because("only an owner of the default workspace may make others"))
+	}
+	vacancy := c.service.checkVacant(c.ctx, name)
+	if err := c.do(func(*eventstore.Tx, *domain.Catalog) error { return vacancy }); err != nil {
 		return NewKey{}, err
 	}
 	key, err := c.service.openWorkspace(c.ctx, c.Actor, name, domain.Admin, "")
@@ -81,6 +80,25 @@ func (c *Call) CreateWorkspace(name string) (NewKey, error) {
 		return NewKey{}, nil
 	}
 	return key, err
+}
+
+// checkVacant refuses the name of a workspace whose log has been opened.
+func (s *Service) checkVacant(ctx context.Context, name string) error {
+	id, err := FindWorkspace(ctx, s.store, name)
+	if err == nil {
+		err = s.store.Read(ctx, id, func(session *eventstore.Session) error { return checkUnopened(session, name) })
+	}
+	if errors.Is(err, domain.ErrUnknownWorkspace) || errors.Is(err, eventstore.ErrNoWorkspace) {
+		return nil
+	}
+	return err
+}
+
+func checkUnopened(s *eventstore.Session, name string) error {
+	if s.Position > 0 {
+		return domain.ErrWorkspaceExists.Because("there is a workspace %q already", name)
+	}
+	return nil
 }
 
 // FindWorkspace gives the id that a name is registered under.

@@ -214,7 +214,7 @@ func (s *Server) authenticate(c *fiber.Ctx, may domain.Permission) (*handlers.Ca
 	if call.BaseURL == "" {
 		call.BaseURL = "http://" + string(c.Request().Host())
 	}
-	return call, may.Check(call.Role)
+	return call, call.Require(may)
 }
 
 func bearer(c *fiber.Ctx) string {
