@@ -1,0 +1,22 @@
+package eventstore
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/onset-engine/onset/domain"
+)
+
+func TestNamingWorkspacesDoesNotFillMemory(t *testing.T) {
+	v := newVault("a secret key for tests")
+	before := v.Hasher(1).Key("link")
+
+	for workspace := range domain.WorkspaceID(3 * cachedHashers) {
+		v.Hasher(workspace)
+	}
+
+	require.Equal(t, cachedHashers, v.hashers.Len())
+	require.Equal(t, before, v.Hasher(1).Key("link"), "one that is made again hashes alike")
+	require.NotEqual(t, before, v.Hasher(2).Key("link"))
+}
