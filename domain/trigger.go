@@ -303,6 +303,9 @@ func (f *TriggerSaved) configure(c *Catalog, e Event) {
 	t.Version, t.Enabled, t.source = f.Version, f.Enabled, e.Payload
 	c.putTrigger(t) // again, as its source says whether it watches records
 	t.become(data.Parse(e.Payload).Get("kind").Str, e.Position)
+	if data.Parse(e.Payload).Get("signature").Exists() {
+		t.Token = 0 // or it would work again once the signature is removed
+	}
 	t.PerMember = data.Parse(e.Payload).Get("per_member").Bool()
 	t.rule = sync.OnceValues(func() (*TriggerRule, error) { return ParseTrigger(stored[TriggerDefinition](e.Payload)) })
 	c.requeues = c.requeues || data.Parse(e.Payload).Get("requeue_if").Exists()
