@@ -1,6 +1,7 @@
 package forms_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -51,6 +52,19 @@ func TestOnlyWhatIsAskedReachesTheInput(t *testing.T) {
 	o.OK("POST /v1/triggers/ask/run", `{"input":{"email":"c","amount":5,"role":"admin"}}`)
 
 	require.Equal(t, []string{`{"email":"a"}`, `{"email":"b"}`, `{"email":"c"}`}, o.inputs())
+}
+
+func TestVeryManyAnswersThatWereNotAskedForAreDropped(t *testing.T) {
+	o := newOffice(t)
+	o.form(contact)
+	var unasked strings.Builder
+	for i := range 90_000 {
+		fmt.Fprintf(&unasked, `"%d":0,`, i)
+	}
+
+	run := o.OK("POST /v1/forms/request", `{"input":{`+unasked.String()+`"email":"a"}}`)
+
+	require.JSONEq(t, `{"email":"a"}`, run.Get("input").Raw)
 }
 
 func TestAnEmptyListOfQuestionsAsksNothingAlsoAfterARestart(t *testing.T) {

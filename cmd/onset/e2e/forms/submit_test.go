@@ -10,6 +10,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/onset-engine/onset/cmd/onset/enginetest"
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
 )
 
 func TestOneLoadedFormPostedFiveTimesAtOnceIsOneRun(t *testing.T) {
@@ -148,4 +150,33 @@ func TestEachTriggerReportsItsOutputs(t *testing.T) {
 	} {
 		require.JSONEq(t, outputs, o.OK("PUT /v1/triggers/"+gjson.Get(definition, "kind").Str, definition).Get("outputs").Raw, definition)
 	}
+}
+
+func TestAPauseThatHoldsRunsLeavesTheFormOpen(t *testing.T) {
+	o := newOffice(t)
+	link, v := o.link(contact), o.visitor()
+	o.OK("POST /v1/workflows/intake/pause", `{"hold":true}`)
+
+	require.Equal(t, link+"/sent", v.submit(v.get(link), "email=a").leadsTo())
+
+	require.Empty(t, o.Claim("intake"))
+	o.OK("POST /v1/workflows/intake/resume", "")
+	o.Settle()
+	require.Len(t, o.Claim("intake"), 1)
+}
+
+func TestAnswersAreRefusedIfTheFormIsReplacedWhileTheyAreChecked(t *testing.T) {
+	o := newOffice(t)
+	o.form()
+	call, err := o.Node.Service.Authenticate(t.Context(), o.Key)
+	require.NoError(t, err)
+	opened, err := call.Form("request")
+	require.NoError(t, err)
+	o.OK("DELETE /v1/triggers/request", "")
+	o.form(contact)
+
+	_, err = opened.Submit(data.JSON(`{}`), "")
+
+	require.ErrorIs(t, err, domain.ErrConcurrentChange)
+	require.Empty(t, o.inputs())
 }
