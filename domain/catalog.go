@@ -24,6 +24,9 @@ const (
 	SubjectTrigger    SubjectKind = "trigger"
 	SubjectRecordType SubjectKind = "record_type"
 	SubjectSweep      SubjectKind = "sweep"
+
+	SubjectModule          SubjectKind = "module"
+	SubjectConnectedModule SubjectKind = "connected_module"
 )
 
 // Subject is one thing that can be configured.
@@ -63,6 +66,8 @@ type Catalog struct {
 	Triggers       map[string]*Trigger
 	TriggerDrafts  map[string]*TriggerDraft
 	RecordTypes    DeclaredTypes
+	Modules        map[string][]*ModuleVersion // the catalogue, oldest first
+	Connected      map[string]ConnectedModule
 
 	revisions map[Subject]Position
 	versions  map[Position]*Version
@@ -81,6 +86,7 @@ func NewCatalog() *Catalog {
 		Members: map[string]Person{}, Sessions: map[string]Session{}, Setups: map[string]map[string]*Setup{},
 		Secrets: map[string]time.Time{}, Workflows: map[string]*Workflow{}, Triggers: map[string]*Trigger{},
 		TriggerDrafts: map[string]*TriggerDraft{}, RecordTypes: DeclaredTypes{},
+		Modules: map[string][]*ModuleVersion{}, Connected: map[string]ConnectedModule{},
 		revisions: map[Subject]Position{}, versions: map[Position]*Version{}, states: map[Position]*Trigger{},
 		published: map[string]int{}, index: newTriggerIndex(),
 	}
@@ -135,6 +141,8 @@ func (c *Catalog) describe(s Subject) data.JSON {
 	case SubjectRecordType:
 		t, _ := data.ParseRecordType(s.Name)
 		return data.Encode(c.RecordTypes[t].Definition)
+	case SubjectConnectedModule:
+		return data.Encode(c.Connected[s.Name].ModuleSettings)
 	default:
 		return nil
 	}

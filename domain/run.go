@@ -39,6 +39,7 @@ type Reason string
 // Why a run cannot start.
 const (
 	WorkspaceDisabled  Reason = "workspace_disabled"
+	ModuleIsOff        Reason = "module_off"
 	QuotaExceeded      Reason = "run_quota_exceeded"
 	WorkflowIsPaused   Reason = "workflow_paused"
 	WorkflowNotLive    Reason = "workflow_not_published"
@@ -62,6 +63,7 @@ const (
 
 var reasonTexts = map[Reason]string{
 	WorkspaceDisabled:  "The workspace is switched off; switch it on with PATCH /v1/workspace.",
+	ModuleIsOff:        "The module is switched off; switch it on with PUT /v1/connected-modules/{name}.",
 	QuotaExceeded:      "The workspace is over its run quota.",
 	WorkflowIsPaused:   "The workflow is paused; resume it.",
 	WorkflowNotLive:    "The workflow is not published; publish it.",
@@ -167,6 +169,8 @@ func (c *Catalog) Start(p Plan) (Plan, Reason) {
 		return p, WorkspaceDisabled
 	case w == nil:
 		return p, WorkflowIsDeleted
+	case c.Active(p.Workflow) != nil:
+		return p, ModuleIsOff
 	case w.Published == nil:
 		return p, WorkflowNotLive
 	case w.Paused && !w.Holding:

@@ -198,7 +198,7 @@ func (r Reason) CallRefusal() error {
 	switch r {
 	case WorkflowNotLive, WorkflowIsDeleted:
 		return ErrNotPublished.Because("Workflow has not been published")
-	case WorkflowIsPaused, TriggerIsDisabled, WorkspaceDisabled:
+	case WorkflowIsPaused, TriggerIsDisabled, WorkspaceDisabled, ModuleIsOff:
 		return ErrWorkflowDisabled.Because("Workflow is disabled")
 	}
 	return r.Refusal()

@@ -1,6 +1,8 @@
 package handlers
 
 import (
+	"cmp"
+
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/eventstore"
@@ -20,7 +22,7 @@ func (c *Call) Replay(activity domain.ID, trigger string, force bool) (Started, 
 		w, err := catalog.Watcher(trigger)
 		if err == nil {
 			a.Blanked = a.Blanked || records.Get(tx.Session, a.Record).State == domain.RecordSuppressed
-			err = w.CheckReplay(a)
+			err = cmp.Or(catalog.Active(trigger), w.CheckReplay(a))
 		}
 		if err != nil {
 			return Started{}, err
@@ -36,7 +38,7 @@ func (c *Call) BulkReplay(trigger string, choice domain.ReplayChoice) (Started, 
 	return command[Started]{decide: func(tx *eventstore.Tx, catalog *domain.Catalog) (Started, error) {
 		if _, err := catalog.Watcher(trigger); err != nil {
 			return Started{}, err
-		} else if err := choice.Check(); err != nil {
+		} else if err := cmp.Or(catalog.Active(trigger), choice.Check()); err != nil {
 			return Started{}, err
 		}
 		return startTask(tx, domain.BulkReplay{Trigger: trigger, ReplayChoice: choice}), nil

@@ -89,7 +89,7 @@ func (c *Call) TriggerHistory(name string, q paging.Query) (paging.List[configur
 // SaveTrigger replaces a trigger's definition: at once, or as a draft.
 func (c *Call) SaveTrigger(name string, d domain.TriggerDefinition, asDraft bool) (Trigger, error) {
 	rule, invalid := domain.ParseTrigger(d)
-	return c.changeTrigger(name, func(tx *eventstore.Tx, catalog *domain.Catalog) ([]domain.Draft, error) {
+	return c.changeTrigger(name, editing(name, func(tx *eventstore.Tx, catalog *domain.Catalog) ([]domain.Draft, error) {
 		d, rule, err := d, rule, invalid
 		if old, found := catalog.Edited(name); found && old.Kind != d.Kind {
 			d = d.WithoutLeftovers(old)
@@ -101,13 +101,13 @@ func (c *Call) SaveTrigger(name string, d domain.TriggerDefinition, asDraft bool
 			return nil, err
 		}
 		return catalog.SaveTrigger(name, rule, tx.Now)
-	})
+	}))
 }
 
 // PatchTrigger applies a merge patch to a trigger, or to its draft.
 func (c *Call) PatchTrigger(name string, patch data.JSON, asDraft bool) (Trigger, error) {
 	var reset []string
-	shown, err := c.changeTrigger(name, func(tx *eventstore.Tx, catalog *domain.Catalog) (_ []domain.Draft, err error) {
+	shown, err := c.changeTrigger(name, editing(name, func(tx *eventstore.Tx, catalog *domain.Catalog) (_ []domain.Draft, err error) {
 		d, found := catalog.Edited(name)
 		if t, err := catalog.Trigger(name); !found {
 			return nil, err
@@ -124,27 +124,27 @@ func (c *Call) PatchTrigger(name string, patch data.JSON, asDraft bool) (Trigger
 			return nil, err
 		}
 		return catalog.SaveTrigger(name, rule, tx.Now)
-	})
+	}))
 	shown.Reset = reset
 	return shown, err
 }
 
 // SwitchTrigger enables or disables a trigger.
 func (c *Call) SwitchTrigger(name string, enabled bool) (Trigger, error) {
-	return c.triggerAfter(name, c.configure(triggerSubject(name), func(tx *eventstore.Tx, catalog *domain.Catalog) ([]domain.Draft, error) {
+	return c.triggerAfter(name, c.configure(triggerSubject(name), editing(name, func(tx *eventstore.Tx, catalog *domain.Catalog) ([]domain.Draft, error) {
 		t, err := catalog.Trigger(name)
 		return catalog.Switch(t, enabled, tx.Now), err
-	}))
+	})))
 }
 
 // DeleteTrigger removes a trigger, or only its draft.
 func (c *Call) DeleteTrigger(name string, onlyDraft bool) error {
-	return c.configure(triggerSubject(name), func(_ *eventstore.Tx, catalog *domain.Catalog) ([]domain.Draft, error) {
+	return c.configure(triggerSubject(name), editing(name, func(_ *eventstore.Tx, catalog *domain.Catalog) ([]domain.Draft, error) {
 		if onlyDraft {
 			return catalog.DiscardTriggerDraft(name)
 		}
 		return catalog.DeleteTrigger(name)
-	})
+	}))
 }
 
 func (c *Call) triggerAfter(name string, err error) (Trigger, error) {

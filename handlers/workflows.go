@@ -80,9 +80,9 @@ func (c *Call) WorkflowVersions(name string, q paging.Query) (paging.List[Workfl
 func (c *Call) SaveWorkflow(name string, definition domain.WorkflowDefinition) (Workflow, error) {
 	draft, err := domain.ParseWorkflow(name, definition)
 	if err == nil {
-		err = c.configure(workflowSubject(name), func(_ *eventstore.Tx, catalog *domain.Catalog) ([]domain.Draft, error) {
+		err = c.configure(workflowSubject(name), editing(name, func(_ *eventstore.Tx, catalog *domain.Catalog) ([]domain.Draft, error) {
 			return catalog.SaveWorkflow(draft), nil
-		})
+		}))
 	}
 	return c.workflowAfter(name, err)
 }
@@ -96,7 +96,7 @@ func (c *Call) Publish(name string) (Workflow, error) {
 
 // Unpublish leaves the workflow with no version to run.
 func (c *Call) Unpublish(name string) (Workflow, error) {
-	return c.workflowAfter(name, c.changeWorkflow(name, simply((*domain.Workflow).Unpublish)))
+	return c.workflowAfter(name, c.changeWorkflow(name, ifOwn((*domain.Workflow).Unpublish)))
 }
 
 // Pause skips the workflow's new runs, or with hold queues them.
@@ -111,7 +111,7 @@ func (c *Call) Resume(name string) (Workflow, error) {
 
 // DeleteWorkflow removes a workflow, and cancels what its pause held.
 func (c *Call) DeleteWorkflow(name string) error {
-	return c.changeWorkflow(name, simply((*domain.Workflow).Delete))
+	return c.changeWorkflow(name, ifOwn((*domain.Workflow).Delete))
 }
 
 type workflowChange func(*eventstore.Tx, *domain.Catalog, *domain.Workflow) error
@@ -119,6 +119,13 @@ type workflowChange func(*eventstore.Tx, *domain.Catalog, *domain.Workflow) erro
 func simply(decide func(*domain.Workflow) []domain.Draft) workflowChange {
 	return func(tx *eventstore.Tx, _ *domain.Catalog, w *domain.Workflow) error {
 		return tx.EmitAll(decide(w), nil)
+	}
+}
+
+// ifOwn is for what a workspace cannot do to a module's workflow.
+func ifOwn(decide func(*domain.Workflow) []domain.Draft) workflowChange {
+	return func(tx *eventstore.Tx, catalog *domain.Catalog, w *domain.Workflow) error {
+		return tx.EmitAll(decide(w), catalog.Editable(w.Name))
 	}
 }
 

@@ -62,17 +62,23 @@ func (s *Service) openWorkspace(ctx context.Context, actor domain.Actor, name st
 	return key, err
 }
 
-// CreateWorkspace makes a workspace, and an admin's key for it. The owner's own
-// log notes an idempotency key first, which is what makes a repeat harmless.
+// actAsOwner comes before a change outside the caller's workspace. The owner's own log notes
+// an idempotency key first, which makes a repeat harmless; an obstacle refuses all but a repeat.
+func (c *Call) actAsOwner(deed string, obstacle error) error {
+	if c.Workspace != domain.DefaultWorkspace {
+		return c.forbid(domain.ErrForbidden.Because("only an owner of the default workspace may %s", deed))
+	} else if c.once != nil {
+		c.once.always = true
+	}
+	return c.do(func(*eventstore.Tx, *domain.Catalog) error { return obstacle })
+}
+
+// CreateWorkspace makes a workspace, and an admin's key for it.
 func (c *Call) CreateWorkspace(name string) (NewKey, error) {
 	if err := data.CheckName("name", name); err != nil {
 		return NewKey{}, err
 	}
-	if c.Workspace != domain.DefaultWorkspace {
-		return NewKey{}, c.forbid(domain.ErrForbidden.Because("only an owner of the default workspace may make others"))
-	}
-	vacancy := c.service.checkVacant(c.ctx, name)
-	if err := c.do(func(*eventstore.Tx, *domain.Catalog) error { return vacancy }); err != nil {
+	if err := c.actAsOwner("make others", c.service.checkVacant(c.ctx, name)); err != nil {
 		return NewKey{}, err
 	}
 	key, err := c.service.openWorkspace(c.ctx, c.Actor, name, domain.Admin, "")

@@ -107,3 +107,16 @@ func Describe(v gjson.Result) string {
 		return "null"
 	}
 }
+
+// MapTexts changes every string of a valid value, and keeps all else as it is.
+func MapTexts(v JSON, change func(string) string) JSON {
+	var mapped bytes.Buffer
+	in, out := jsontext.NewDecoder(bytes.NewReader(v)), jsontext.NewEncoder(&mapped)
+	for token, err := in.ReadToken(); err == nil; token, err = in.ReadToken() {
+		if token.Kind() == '"' {
+			token = jsontext.String(change(token.String()))
+		}
+		_ = out.WriteToken(token)
+	}
+	return bytes.TrimSpace(mapped.Bytes())
+}

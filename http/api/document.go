@@ -95,8 +95,8 @@ func schemaOf[T any](s *Server) *huma.Schema {
 var sections = map[string]string{
 	"records": "Records", "record-types": "Records", "syncs": "Records", "workflows": "Workflows", "runs": "Runs", "tasks": "Tasks",
 	"triggers": "Triggers", "activities": "Triggers", "waits": "Triggers", "sweep": "Triggers", "schedules": "Triggers",
-	"forms": "Triggers", "setups": "People", "me": "People", "members": "People", "sessions": "People", "modules": "Modules",
-	"audit": "Audit", "projections": "Operations", "status": "Operations",
+	"forms": "Triggers", "setups": "People", "me": "People", "members": "People", "sessions": "People",
+	"modules": "Modules", "connected-modules": "Modules", "audit": "Audit", "projections": "Operations", "status": "Operations",
 }
 
 func (s *Server) operation(rt route, body *huma.RequestBody, options []func(*huma.Operation)) huma.Operation {

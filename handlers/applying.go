@@ -1,0 +1,171 @@
+package handlers
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/ledger"
+	"github.com/onset-engine/onset/projections/records"
+)
+
+// applying is one try of an application. The catalog follows what it emits.
+type applying struct {
+	Application
+	parsedConfiguration
+	tx      *eventstore.Tx
+	catalog *domain.Catalog
+	module  string // whose copy it applies, or empty for the workspace's own definitions
+	visited map[string]bool
+	pruned  map[string]bool // workflows
+}
+
+// unindexed lists the types whose stored records lack links for a new reference.
+func (a *applying) unindexed(indexed []data.RecordType) (types []data.RecordType) {
+	for name, of := range a.types {
+		d, t := a.RecordTypes[name], a.catalog.RecordTypes[of]
+		linked := slices.Contains(indexed, of) && t != nil &&
+			!slices.ContainsFunc(d.References(), func(field string) bool { return !slices.Contains(t.Linked, field) })
+		if !linked && a.catalog.IndexRecordType(of, d) != nil && len(records.OfType(a.tx.Session, of, math.MaxInt64, 1)) > 0 {
+			types = append(types, of)
+		}
+	}
+	return types
+}
+
+// apply saves triggers before the publishing where it can, so that steps are
+// checked against what the triggers are about to give.
+func (a *applying) apply() error {
+	a.visited, a.pruned = map[string]bool{}, map[string]bool{}
+	for _, step := range []func() error{a.checkOwn, a.prune, a.declare, a.saveExistingTriggers, a.publishAll, a.saveTriggers} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *applying) checkOwn() error {
+	if a.module != "" {
+		return nil
+	}
+	return cmp.Or(
+		domain.InOrder("workflows", a.Workflows, func(name string, _ ConfiguredWorkflow) error { return a.catalog.Editable(name) }),
+		domain.InOrder("triggers", a.Triggers, func(name string, _ domain.TriggerDefinition) error { return a.catalog.Editable(name) }),
+	)
+}
+
+func (a *applying) prune() error {
+	if !a.Prune {
+		return nil
+	}
+	return cmp.Or(
+		domain.InOrder("triggers", unnamed(a, a.catalog.Triggers, a.Triggers), func(name string, _ *domain.Trigger) error {
+			return a.tx.EmitAll(a.catalog.DeleteTrigger(name))
+		}),
+		domain.InOrder("workflows", unnamed(a, a.catalog.Workflows, a.Workflows), func(name string, w *domain.Workflow) error {
+			a.pruned[name] = true
+			return a.changeWorkflow(name, w.Delete(), nil)
+		}),
+		domain.InOrder("record_types", without(inForce(a.catalog).RecordTypes, a.RecordTypes), func(name string, _ domain.TypeDefinition) error {
+			if a.module != "" {
+				return nil
+			}
+			of, _ := data.ParseRecordType(name)
+			return a.tx.EmitAll(a.catalog.RecordTypes[of].Delete(), nil)
+		}),
+	)
+}
+
+// unnamed gives what the application is in charge of, and does not name.
+func unnamed[T, D any](a *applying, all map[string]T, named map[string]D) map[string]T {
+	rest := without(all, named)
+	maps.DeleteFunc(rest, func(name string, _ T) bool { return a.catalog.ModuleOf(name) != a.module })
+	return rest
+}
+
+func without[T, D any](all map[string]T, named map[string]D) map[string]T {
+	rest := maps.Clone(all)
+	for name := range named {
+		delete(rest, name)
+	}
+	return rest
+}
+
+func (a *applying) declare() error {
+	return domain.InOrder("record_types", a.RecordTypes, func(name string, d domain.TypeDefinition) error {
+		return a.tx.EmitAll(a.catalog.SaveRecordType(a.types[name], d), nil)
+	})
+}
+
+func (a *applying) saveExistingTriggers() error {
+	return domain.InOrder("triggers", a.rules, func(name string, rule *domain.TriggerRule) error {
+		if w := a.catalog.Workflows[rule.Workflow]; w == nil || len(w.Versions) == 0 {
+			return nil
+		}
+		return a.saveTrigger(name, rule)
+	})
+}
+
+func (a *applying) saveTriggers() error { return domain.InOrder("triggers", a.rules, a.saveTrigger) }
+
+func (a *applying) saveTrigger(name string, rule *domain.TriggerRule) error {
+	if a.pruned[rule.Workflow] {
+		return refusal.Field("workflow", "%q would be pruned; add it to the configuration, or remove this trigger", rule.Workflow)
+	}
+	return a.tx.EmitAll(a.catalog.SaveTrigger(name, rule, a.tx.Now))
+}
+
+func (a *applying) publishAll() (err error) {
+	for _, name := range slices.Sorted(maps.Keys(a.drafts)) {
+		if err == nil {
+			err = a.publishWithCallees(name)
+		}
+	}
+	return err
+}
+
+// publishWithCallees publishes first the workflows that bulk steps start.
+func (a *applying) publishWithCallees(name string) error {
+	draft := a.drafts[name]
+	if draft == nil || a.visited[name] {
+		return nil
+	}
+	a.visited[name] = true
+	for i := int32(0); draft.Step(i) != nil; i++ {
+		if bulk, calls := draft.Step(i).Action.(*domain.BulkStep); calls && a.pruned[bulk.Workflow] {
+			return refusal.Field("workflows."+name, "it starts %q, which would be pruned; add that to the configuration", bulk.Workflow)
+		} else if calls {
+			if err := a.publishWithCallees(bulk.Workflow); err != nil {
+				return err
+			}
+		}
+	}
+	return refusal.Within("workflows."+name, a.publish(name, draft))
+}
+
+// publish leaves a workflow that runs as written alone, with any draft that it has.
+func (a *applying) publish(name string, draft *domain.Version) error {
+	wanted := *cmp.Or(a.Workflows[name].Published, new(true))
+	if w := a.catalog.Workflows[name]; wanted && w != nil && w.Published != nil && data.Equal(w.Published.Source, draft.Source) {
+		return nil
+	}
+	_ = a.tx.EmitAll(a.catalog.SaveWorkflow(draft), nil)
+	if !wanted {
+		return a.changeWorkflow(name, a.catalog.Workflows[name].Unpublish(), nil)
+	}
+	drafts, err := a.catalog.Publish(a.catalog.Workflows[name], a.tx.Now)
+	return a.changeWorkflow(name, drafts, err)
+}
+
+func (a *applying) changeWorkflow(name string, drafts []domain.Draft, err error) error {
+	if err = a.tx.EmitAll(drafts, err); err == nil && len(drafts) > 0 {
+		ledger.SettleHeld(a.tx, name)
+	}
+	return err
+}
