@@ -14,6 +14,7 @@ import (
 
 var features = [][]command{
 	recordCommands, workflowCommands, triggerCommands, runCommands, hindsightCommands, erasureCommands, workspaceCommands, nodeCommands,
+	scheduleCommands, callCommands, formCommands, peopleCommands,
 }
 
 func TestMain(m *testing.M) {

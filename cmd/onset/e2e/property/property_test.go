@@ -16,7 +16,7 @@ import (
 )
 
 // historyLength is how many commands follow the opening ones.
-const historyLength = 150
+const historyLength = 190
 
 func TestTheLogIsTheTruthAfterAnyHistory(t *testing.T) {
 	receiver, commands := enginetest.NewReceiver(t, answerByPath), weighted()
@@ -33,6 +33,7 @@ func TestTheLogIsTheTruthAfterAnyHistory(t *testing.T) {
 		w.Verify()
 		w.VerifyChain()
 		w.requireEachDecidedOnce()
+		w.requireEachSlotRunOnce()
 		w.requireSameAfterRebuild()
 		require.Empty(r, w.Errors.Take(), "errors were logged")
 	})
@@ -79,7 +80,10 @@ func (w *world) requireSameAfterRebuild() {
 }
 
 func (w *world) readAll() map[string]string {
-	lists := []string{"workflows", "triggers", "record-types", "keys", "secrets", "runs", "waits", "tasks"}
+	lists := []string{"workflows", "triggers", "record-types", "keys", "secrets", "runs", "waits", "tasks", "members", "sessions", "setups", "forms"}
+	for _, workflow := range w.Get("/v1/workflows").Texts("items.#.name") {
+		lists = append(lists, "workflows/"+workflow+"/setups")
+	}
 	for _, of := range recordTypes {
 		lists = append(lists, "records/"+of)
 		for _, id := range recordIDs {
@@ -89,6 +93,9 @@ func (w *world) readAll() map[string]string {
 	bodies := map[string]string{}
 	for _, path := range lists {
 		bodies[path] = w.Get("/v1/" + path + "?limit=1000").Body
+	}
+	for _, path := range w.tickLists() {
+		bodies[path] = w.Send("GET /v1/"+path, "").Body
 	}
 	for _, path := range []string{"audit/head", "configuration", "workspace"} {
 		bodies[path] = w.Get("/v1/" + path).Body

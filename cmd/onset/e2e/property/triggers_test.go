@@ -20,6 +20,7 @@ var triggerSettings = [][]string{
 	{"", "", "", `"debounce":{"period":"1m","key":"activity.ref.id"}`, `"debounce":{"period":"1m","mode":"all"}`},
 	{"", "", "", `"throttle":{"limit":2,"period":"10m"}`, `"throttle":{"limit":2,"period":"10m","overflow":"skip"}`},
 	{"", "", "", `"concurrency":{"limit":2}`, `"concurrency":{"limit":1,"key":"activity.ref.id","overflow":"skip"}`},
+	{"", "", `"per_member":true`},
 }
 
 var triggerCommands = []command{
@@ -37,11 +38,15 @@ var triggerCommands = []command{
 	calls(1, "POST /v1/triggers/$trigger/run", `{"input":$n}`),
 }
 
-// trigger makes a definition for the workflow that its name begins with.
 func (w *world) trigger(name string) string {
+	return w.definition(name, `"kind":"activity","connection":"shop","type":"sale"`, triggerSettings)
+}
+
+// definition makes a trigger's, for the workflow that its name begins with.
+func (w *world) definition(name, kind string, settings [][]string) string {
 	workflow, _, _ := strings.Cut(name, "-")
-	definition := `{"kind":"activity","connection":"shop","type":"sale","workflow":"` + workflow + `"`
-	for _, ways := range triggerSettings {
+	definition := "{" + kind + `,"workflow":"` + workflow + `"`
+	for _, ways := range settings {
 		if setting := pick(w, ways...); setting != "" {
 			definition += "," + setting
 		}

@@ -39,7 +39,7 @@ type world struct {
 func newWorld(r *rapid.T, databaseURL string, receiver *enginetest.Receiver) *world {
 	e := enginetest.On(r, databaseURL)
 	w := &world{Engine: e, draw: r, clock: &stoppable{Clock: e.Clock}, receiver: receiver, named: map[string][]string{}}
-	e.Config.Clock = w.clock
+	e.Config.Clock, e.Config.PublicURL = w.clock, "http://127.0.0.1" // replies must not change with the port
 	e.Clock.Set(enginetest.Time(r, "2030-01-07T08:00:00Z"))
 	e.Start()
 	return w
@@ -56,6 +56,13 @@ func (w *world) open() {
 	for _, name := range triggerNames {
 		w.OK("PUT /v1/triggers/"+name, w.trigger(name))
 	}
+	for _, name := range scheduleNames {
+		w.OK("PUT /v1/triggers/"+name, w.fill(w.definition(name, `"kind":"schedule"`, scheduleSettings)))
+	}
+	saveHook(w)
+	saveForms(w)
+	w.join("member-0")
+	w.join("member-1")
 }
 
 // pick spreads what rapid draws, which favours small numbers, over all the choices.
@@ -70,6 +77,7 @@ func pick[T any](w *world, choices ...T) T {
 var words = map[string][]string{
 	"type": recordTypes, "id": recordIDs, "workflow": workflowNames, "trigger": triggerNames,
 	"bool": {"false", "true"}, "seldom": {"false", "false", "false", "true"}, "n": {"0", "1", "2", "3"},
+	"mostly": {"true", "true", "true", "false"}, "schedule": scheduleNames, "role": {"member", "admin", "viewer"},
 }
 
 const nothingYet = "00000000-0000-7000-8000-000000000000"
@@ -92,16 +100,20 @@ func (w *world) fill(text string) string {
 // send allows a refusal, but no failure. Now and then a POST has an idempotency
 // key, and is repeated with it.
 func (w *world) send(call, body string, headers ...string) enginetest.Reply {
+	return w.sendAs(w.Key, call, body, headers...)
+}
+
+func (w *world) sendAs(key, call, body string, headers ...string) enginetest.Reply {
 	call, body = w.fill(call), w.fill(body)
 	repeat := pick(w, true, false, false, false) && strings.HasPrefix(call, "POST") && !strings.HasSuffix(call, "/claim")
 	if repeat {
 		headers = append(headers, "Idempotency-Key", fmt.Sprint(w.serial))
 	}
-	reply := w.Send(call, body, headers...)
+	reply := w.With(key).Send(call, body, headers...)
 	w.draw.Logf("%s %s: %d %.200s", call, body, reply.Status, reply.Body)
 	require.Less(w.T, reply.Status, 500, "%s answered %s", call, reply.Body)
 	if repeat && reply.Status < 300 {
-		again := w.Send(call, body, headers...)
+		again := w.With(key).Send(call, body, headers...)
 		require.Less(w.T, again.Status, 500, "repeating %s answered %s", call, again.Body)
 		if again.Status < 300 {
 			require.Equal(w.T, reply.Get("[id,task,sync]").Raw, again.Get("[id,task,sync]").Raw, "repeating %s", call)
@@ -119,6 +131,12 @@ func (w *world) name(word string, values ...string) {
 			w.named[word] = append(w.named[word], value)
 		}
 	}
+}
+
+// newest mostly gives the last value that a word was given, and else the one before.
+func (w *world) newest(word string) string {
+	named := append([]string{nothingYet}, w.named[word]...)
+	return named[max(0, len(named)-pick(w, 1, 1, 2))]
 }
 
 // stoppable is a test's clock that can also stand still.
