@@ -21,6 +21,7 @@ type serveCommand struct {
 	Listen       string    `default:"127.0.0.1:8080" env:"ONSET_LISTEN" help:"The address of the API."`
 	DatabaseURL  string    `name:"database-url" env:"ONSET_DATABASE_URL" placeholder:"URL" help:"Use this PostgreSQL, 15 or newer, and no private one."`
 	AllowNetwork []network `env:"ONSET_ALLOW_NETWORK" placeholder:"CIDR" help:"Let steps reach this loopback, private or link-local network. Repeatable."`
+	TrustProxy   []network `env:"ONSET_TRUST_PROXY" placeholder:"CIDR" help:"Believe X-Forwarded-For from this network, so that rate limits tell visitors apart. Repeatable."`
 	PublicURL    string    `name:"public-url" env:"ONSET_PUBLIC_URL" placeholder:"URL" help:"The address at which others reach this server."`
 	Demo         bool      `env:"ONSET_DEMO" help:"Load an example, in a data directory of its own, and show it at work."`
 }
@@ -42,6 +43,13 @@ func (n *network) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q is not a network; write it like 10.0.0.0/8", text)
 	}
 	return nil
+}
+
+func prefixes(networks []network) (all []netip.Prefix) {
+	for _, n := range networks {
+		all = append(all, netip.Prefix(n))
+	}
+	return all
 }
 
 func (s *serveCommand) Run(ctx context.Context, o *options) (err error) {
@@ -83,9 +91,7 @@ func (s *serveCommand) serve(ctx context.Context, dir dataDir, listener net.List
 	config := engine.Config{
 		DatabaseURL: s.DatabaseURL, OwnerKey: strings.TrimSpace(os.Getenv("ONSET_API_KEY")), Version: currentVersion(), PublicURL: s.PublicURL,
 		Clock: eventstore.DatabaseClock{}, Log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
-	}
-	for _, n := range s.AllowNetwork {
-		config.AllowNetwork = append(config.AllowNetwork, netip.Prefix(n))
+		AllowNetwork: prefixes(s.AllowNetwork), TrustedProxies: prefixes(s.TrustProxy),
 	}
 	var node *engine.Engine
 	if err := dir.withSecretKey(func(key string) (err error) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"net/netip"
 	"runtime/debug"
 	"strings"
 	"sync/atomic"
@@ -39,7 +40,7 @@ type Server struct {
 }
 
 // New makes the API.
-func New(service *handlers.Service, log *slog.Logger, version, publicURL string) *Server {
+func New(service *handlers.Service, log *slog.Logger, version, publicURL string, trustedProxies []netip.Prefix) *Server {
 	s := &Server{service: service, log: log, publicURL: strings.TrimRight(publicURL, "/")}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.app = fiber.New(fiber.Config{
@@ -50,7 +51,7 @@ func New(service *handlers.Service, log *slog.Logger, version, publicURL string)
 		ReadBufferSize: 32 << 10, ReadTimeout: 10 * time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorHandler: func(c *fiber.Ctx, err error) error { return s.problem(c, err).send(c) },
 	})
-	s.app.Use(s.count, finishBody, fiberrecover.New(fiberrecover.Config{EnableStackTrace: true, StackTraceHandler: func(*fiber.Ctx, any) {
+	s.app.Use(s.count, finishBody, proxies(trustedProxies).findSender, fiberrecover.New(fiberrecover.Config{EnableStackTrace: true, StackTraceHandler: func(*fiber.Ctx, any) {
 		log.Error("a request panicked", "stack", string(debug.Stack()))
 	}}))
 	s.api = humafiber.New(s.app, documentConfig(version))

@@ -47,14 +47,15 @@ func OpenStore(ctx context.Context, url string, clock eventstore.Clock, log *slo
 
 // Config is what a node is made from.
 type Config struct {
-	DatabaseURL  string
-	SecretKey    string
-	OwnerKey     string // for the first start; generated if empty
-	AllowNetwork []netip.Prefix
-	PublicURL    string
-	Version      string
-	Clock        eventstore.Clock
-	Log          *slog.Logger
+	DatabaseURL    string
+	SecretKey      string
+	OwnerKey       string // for the first start; generated if empty
+	AllowNetwork   []netip.Prefix
+	TrustedProxies []netip.Prefix
+	PublicURL      string
+	Version        string
+	Clock          eventstore.Clock
+	Log            *slog.Logger
 }
 
 // Engine is one node.
@@ -94,7 +95,7 @@ func (e *Engine) assemble(ctx context.Context, c Config) error {
 	}
 	catalogs := configuration.NewCache()
 	e.Service = handlers.New(e.Store, vault, catalogs, runner.NewClient(c.AllowNetwork))
-	e.api = api.New(e.Service, c.Log, c.Version, c.PublicURL)
+	e.api = api.New(e.Service, c.Log, c.Version, c.PublicURL, c.TrustedProxies)
 	e.api.Mount(web.New(e.Service, c.Log, c.PublicURL).Routes)
 	e.reactors = []eventstore.Reactor{evaluator.New(e.Store, vault)}
 	e.Loops = []agenda.Loop{
