@@ -15,11 +15,19 @@ func (f furniture) fill(text string) string {
 	return os.Expand(text, func(word string) string { return f[word] })
 }
 
+// furnishHome furnishes the default workspace, which alone connects the module common.
+func furnishHome(e *enginetest.Engine) furniture {
+	f := furnish(e, e.Client, "home")
+	e.OK("PUT /v1/modules/common", module)
+	e.OK("PUT /v1/connected-modules/common", f.fill(mapping))
+	return f
+}
+
 // furnish gives each workspace the same history under its own names, so that an
 // id of one points to about the same position in the other's log.
 func furnish(e *enginetest.Engine, c enginetest.Client, workspace string) furniture {
 	f := furniture{"secret": "confidential to " + workspace}
-	for _, word := range []string{"flow", "watch", "clock", "form", "hook", "link", "sale", "token", "name"} {
+	for _, word := range []string{"flow", "watch", "clock", "form", "hook", "link", "sale", "token", "name", "connection"} {
 		f[word] = workspace + "-" + word
 	}
 	send := func(call, body string) enginetest.Reply {

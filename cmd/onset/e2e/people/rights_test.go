@@ -24,13 +24,16 @@ type right struct {
 	foreign int
 }
 
-// ownThing is the answer to a call whose names need not exist: it concerns the caller's own workspace.
+// ownThing is the answer to a call whose names are free for any workspace to use.
 const ownThing = 200
 
 const (
-	sale        = "shop $sale 1"
-	oneStep     = `{"title":"$secret","steps":[{"id":"work","kind":"worker"}]}`
-	salesWatch  = `{"workflow":"$flow","kind":"activity","connection":"shop","type":"$sale","title":"$secret","per_member":true}`
+	sale       = "shop $sale 1"
+	oneStep    = `{"title":"$secret","steps":[{"id":"work","kind":"worker"}]}`
+	salesWatch = `{"workflow":"$flow","kind":"activity","connection":"shop","type":"$sale","title":"$secret","per_member":true}`
+	module     = `{"workflows":{"greet":{"steps":[{"id":"work","kind":"worker"}]}},
+		"triggers":{"orders":{"workflow":"greet","kind":"activity","connection":"store","type":"order"}}}`
+	mapping     = `{"connections":{"store":"$connection"}}`
 	leaseFields = `"run":"$leased","lease":"$lease"`
 )
 
@@ -76,6 +79,10 @@ var rights = []right{
 	{route: "GET /v1/runs/{id}", roles: people + " worker", names: "$run"},
 	{route: "GET /v1/tasks", roles: readers},
 	{route: "GET /v1/tasks/{id}", roles: readers + " ingest", names: "$task"},
+	{route: "GET /v1/modules", roles: readers},
+	{route: "GET /v1/modules/{name}", roles: readers, names: "common", foreign: ownThing},
+	{route: "GET /v1/connected-modules", roles: readers},
+	{route: "GET /v1/connected-modules/{name}", roles: readers, names: "common"},
 
 	{route: "POST /v1/schedules/preview", roles: people, body: `{"cron":"@daily"}`},
 	{route: "POST /v1/projections/verify", roles: exporters, body: `{"names":["answers"]}`},
@@ -129,6 +136,7 @@ var rights = []right{
 	{route: "DELETE /v1/workflows/{name}/setup", roles: users, names: "$flow"},
 	{route: "DELETE /v1/triggers/{name}", roles: builders, names: "$watch"},
 	{route: "DELETE /v1/workflows/{name}", roles: builders, names: "$flow"},
+	{route: "DELETE /v1/connected-modules/{name}", roles: builders, names: "common"},
 	{route: "DELETE /v1/secrets/{name}", roles: builders, names: "$token"},
 	{route: "DELETE /v1/keys/{key}", roles: builders, names: "$key"},
 	{route: "DELETE /v1/sessions/{session}", roles: people, names: "$session"},
@@ -136,6 +144,8 @@ var rights = []right{
 	{route: "DELETE /v1/members/{member}", roles: builders, names: "$member"},
 
 	{route: "PUT /v1/me/password", roles: people, body: `{"current":"` + password + `","password":"another password"}`},
+	{route: "PUT /v1/modules/{name}", roles: owners, names: "more", body: module},
+	{route: "PUT /v1/connected-modules/{name}", roles: builders, names: "common", body: mapping, foreign: ownThing},
 	{route: "PUT /v1/secrets/{name}", roles: builders, names: "$token", body: `{"value":"another value"}`, foreign: ownThing},
 	{route: "PUT /v1/workflows/{name}", roles: builders, names: "$flow", body: oneStep, foreign: ownThing},
 	{route: "PUT /v1/triggers/{name}", roles: builders, names: "$watch ?draft=true", body: salesWatch, foreign: ownThing},

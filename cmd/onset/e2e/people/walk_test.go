@@ -81,7 +81,7 @@ func outcome(reply enginetest.Reply) string { return fmt.Sprint(reply.Status, " 
 
 func TestNoRouteAnswersWithoutAGoodKey(t *testing.T) {
 	e := newEngine(t)
-	home := furnish(e, e.Client, "home")
+	home := furnishHome(e)
 	callers, before := nobodies(e), asked(e, true)
 
 	for _, r := range rights {
@@ -94,7 +94,7 @@ func TestNoRouteAnswersWithoutAGoodKey(t *testing.T) {
 
 func TestNoRouteAnswersAnotherRole(t *testing.T) {
 	e := newEngine(t)
-	home := furnish(e, e.Client, "home")
+	home := furnishHome(e)
 	callers := everyCaller(e)
 	before := asked(e, true)
 
@@ -112,7 +112,7 @@ func TestNoRouteAnswersAnotherRole(t *testing.T) {
 // Only the first caller must succeed, as the next may find the thing gone or done.
 func TestEveryRouteAnswersItsRoles(t *testing.T) {
 	e := newEngine(t)
-	home := furnish(e, e.Client, "home")
+	home := furnishHome(e)
 	callers := everyCaller(e)
 	for _, c := range callers {
 		if c.has(right{roles: users}) {
@@ -131,7 +131,7 @@ func TestEveryRouteAnswersItsRoles(t *testing.T) {
 
 func TestNoRouteReachesIntoAnotherWorkspace(t *testing.T) {
 	e := newEngine(t)
-	home, stranger := furnish(e, e.Client, "home"), newWorkspace(e.Client, "away")
+	home, stranger := furnishHome(e), newWorkspace(e.Client, "away")
 	furnish(e, stranger, "away")
 	before := asked(e, false)
 
@@ -172,7 +172,7 @@ func (r right) abroad() int {
 
 func TestNoKeyOpensARouteThatTakesNone(t *testing.T) {
 	e := newEngine(t)
-	furnish(e, e.Client, "home")
+	furnishHome(e)
 	stranger := newWorkspace(e.Client, "away")
 	stranger.Publish("flow")
 	token := stranger.OK("PUT /v1/triggers/home-hook", `{"workflow":"flow","kind":"api"}`).Text("token")

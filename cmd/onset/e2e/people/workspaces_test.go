@@ -20,7 +20,7 @@ func TestAnOwnerMakesAWorkspaceWithAnAdminKey(t *testing.T) {
 	other.Refused(403, "forbidden", "POST /v1/keys", `{"name":"up","role":"owner"}`)
 }
 
-func TestAnOwnerOfAnotherWorkspaceMakesNone(t *testing.T) {
+func TestAnOwnerOfAnotherWorkspaceOwnsThatAlone(t *testing.T) {
 	e := newEngine(t)
 	newWorkspace(e.Client, "other")
 
@@ -28,6 +28,7 @@ func TestAnOwnerOfAnotherWorkspaceMakesNone(t *testing.T) {
 
 	require.NoError(t, err)
 	e.With(key.Token).Refused(403, "forbidden", "POST /v1/workspaces", `{"name":"third"}`)
+	e.With(key.Token).Refused(403, "forbidden", "PUT /v1/modules/common", module)
 }
 
 func TestATakenNameIsRefusedEveryTime(t *testing.T) {
