@@ -132,7 +132,7 @@ type Found[K Keyable, V any] struct {
 // parameters count from $2. It sees what the session has written.
 func (r *Rows[K, V]) Where(rest string, args ...any) (found []Found[K, V]) {
 	r.flush(r.session)
-	r.query(rest, args, func(e *entry[K, V]) {
+	r.query(r.table.matching(r.session, rest), args, func(e *entry[K, V]) {
 		r.recent[e.key] = e
 		found = append(found, Found[K, V]{e.key, e.value})
 	})
@@ -152,7 +152,7 @@ func (r *Rows[K, V]) cached(key K) *entry[K, V] {
 func (r *Rows[K, V]) load() {
 	wanted, followUps := r.wanted, r.followUps
 	r.wanted, r.followUps = nil, nil
-	r.query(r.table.Key[0]+" = ANY($2)", []any{wanted}, func(e *entry[K, V]) {
+	r.query(r.table.byKeys(r.session), []any{wanted}, func(e *entry[K, V]) {
 		if r.recent[e.key] == nil {
 			r.recent[e.key] = e
 		}
@@ -167,13 +167,24 @@ func (r *Rows[K, V]) load() {
 	}
 }
 
-func (r *Rows[K, V]) query(rest string, args []any, each func(*entry[K, V])) {
+func (t *Table[K, V]) matching(s *Session, rest string) string {
+	return t.selection + " FROM " + s.schema + "." + t.Name + " WHERE workspace = $1 AND " + rest
+}
+
+// byKeys looks up each key on its own. Given key = ANY($2), a planner that takes
+// the workspace for a small one reads all of its rows, and keeps that plan as it grows.
+func (t *Table[K, V]) byKeys(s *Session) string {
+	return "SELECT found.* FROM unnest($2::" + t.columns[0].sqlType + "[]) wanted (wanted_key), LATERAL (" +
+		t.matching(s, t.Key[0]+" = wanted_key OFFSET 0") + ") found"
+}
+
+func (r *Rows[K, V]) query(sql string, args []any, each func(*entry[K, V])) {
 	t, s := r.table, r.session
 	row, targets := entry[K, V]{exists: true, database: stored}, make([]any, len(t.columns))
 	for i, c := range t.columns {
 		targets[i] = c.target(&row)
 	}
-	s.send(t.selection+" FROM "+s.schema+"."+t.Name+" WHERE workspace = $1 AND "+rest, args, func(rows pgx.Rows) error {
+	s.send(sql, args, func(rows pgx.Rows) error {
 		_, err := pgx.ForEachRow(rows, targets, func() error {
 			each(new(row))
 			return nil
