@@ -20,16 +20,19 @@ const ticksAtOnce = 2000
 
 // New makes the loop.
 func New(store *eventstore.Store, vault *eventstore.Vault) agenda.Loop {
+	warm := &warmUp{stepped: map[domain.WorkspaceID]time.Time{}}
 	a := &agenda.Agenda[domain.WorkspaceID]{
 		Name: "scheduler", Store: store,
 		Find: func(ctx context.Context) ([]agenda.Due[domain.WorkspaceID], error) {
-			return agenda.Workspaces(schedules.Timers(ctx, store.Pool))
+			due, err := agenda.Workspaces(schedules.Timers(ctx, store.Pool))
+			return warm.advance(due, time.Now()), err
 		},
 		Step: func(_ context.Context, workspace domain.WorkspaceID) (wait time.Duration, _ error) {
 			err := store.Append(workspace, eventstore.Command{Actor: domain.ActorScheduler, Decide: func(tx *eventstore.Tx) error {
 				wait = tickDue(tx, vault.Hasher(workspace))
 				return nil
 			}})
+			warm.note(workspace, time.Now())
 			return wait, err
 		},
 	}
