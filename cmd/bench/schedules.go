@@ -43,7 +43,7 @@ func schedules(n int) trial {
 
 // slotAfterLoading gives the first whole minute that leaves ample time to save n schedules.
 func slotAfterLoading(n int, now time.Time) time.Time {
-	allowance := 5*time.Second + time.Duration(n)*500*time.Microsecond
+	allowance := 5*time.Second + time.Duration(n)*time.Millisecond
 	return now.UTC().Add(allowance + time.Minute).Truncate(time.Minute)
 }
 
