@@ -80,7 +80,7 @@ func (w *world) requireSameAfterRebuild() {
 }
 
 func (w *world) readAll() map[string]string {
-	lists := []string{"workflows", "triggers", "record-types", "keys", "secrets", "runs", "waits", "tasks", "members", "sessions", "setups", "forms"}
+	lists := []string{"workflows", "triggers", "record-types", "keys", "secrets", "runs", "waits", "tasks", "members", "sessions", "setups", "forms", "modules", "connected-modules"}
 	for _, workflow := range w.Get("/v1/workflows").Texts("items.#.name") {
 		lists = append(lists, "workflows/"+workflow+"/setups")
 	}
@@ -92,7 +92,7 @@ func (w *world) readAll() map[string]string {
 	}
 	bodies := map[string]string{}
 	for _, path := range lists {
-		bodies[path] = w.Get("/v1/" + path + "?limit=1000").Body
+		bodies[path+"?limit=1000"] = w.Get("/v1/" + path + "?limit=1000").Body
 	}
 	for _, path := range w.tickLists() {
 		bodies[path] = w.Send("GET /v1/"+path, "").Body

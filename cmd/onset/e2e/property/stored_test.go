@@ -1,0 +1,120 @@
+package property_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+	"pgregory.net/rapid"
+
+	"github.com/onset-engine/onset/cmd/onset/enginetest"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/eventstore/pgtest"
+	"github.com/onset-engine/onset/eventstore/privatepg"
+)
+
+var freeze = flag.Bool("freeze", false, "store a random history as the sample of the current format; never replace a released one")
+
+// sample is a database as some version left it, and what that version read from it.
+type sample struct {
+	At      time.Time
+	Dump    string
+	Replies map[string]string
+}
+
+func samplePath(format string) string { return "testdata/format-" + format + ".json.gz" }
+
+func TestWhatEachFormatStoredOpensWhole(t *testing.T) {
+	current := samplePath(fmt.Sprint(eventstore.Format))
+	if *freeze {
+		rapid.Check(t, func(r *rapid.T) { storeSample(t, r, current) })
+	}
+	paths, _ := filepath.Glob(samplePath("*"))
+	require.Contains(t, paths, current, "make it with -freeze -rapid.checks=1")
+	for _, path := range paths {
+		t.Run(path, func(t *testing.T) {
+			stored := readSample(t, path)
+			e := enginetest.New(t, func(e *enginetest.Engine) {
+				clock := &stoppable{Clock: e.Clock}
+				clock.stopped.Store(&stored.At)
+				e.Config.Clock, e.Config.PublicURL, e.Config.AllowNetwork = clock, "http://127.0.0.1", nil
+				e.SQL(stored.Dump)
+			})
+			e.Settle()
+
+			for path, reply := range stored.Replies {
+				requireWithin(t, path, gjson.Parse(reply), e.Get("/v1/"+path).Result)
+			}
+			e.VerifyChain()
+		})
+	}
+}
+
+// requireWithin lets objects have gained members, and nothing else change.
+func requireWithin(t *testing.T, path string, then, now gjson.Result) {
+	switch {
+	case then.IsObject():
+		for name, value := range then.Map() {
+			requireWithin(t, path+"."+name, value, data.Member(now, name))
+		}
+	case then.IsArray():
+		items := now.Array()
+		require.Len(t, items, len(then.Array()), path)
+		for i, item := range then.Array() {
+			requireWithin(t, fmt.Sprint(path, ".", i), item, items[i])
+		}
+	default:
+		require.Equal(t, then.Raw, now.Raw, path)
+	}
+}
+
+func readSample(t *testing.T, path string) (s sample) {
+	packed, err := os.ReadFile(path)
+	require.NoError(t, err)
+	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
+	require.NoError(t, err)
+	require.NoError(t, json.UnmarshalRead(unpacked, &s))
+	return s
+}
+
+// psqlCommands are the lines of a dump that are not SQL.
+var psqlCommands = regexp.MustCompile(`(?m)^\\(un)?restrict .*`)
+
+func storeSample(t *testing.T, r *rapid.T, path string) {
+	w, commands := newWorld(r, pgtest.Database(t), enginetest.NewReceiver(t, answerByPath)), weighted()
+	w.open()
+	for range 4 * historyLength {
+		pick(w, commands...).do(w)
+	}
+	w.clock.freeze()
+	w.Settle()
+	s := sample{At: *w.clock.stopped.Load(), Replies: w.readAll()}
+	w.Stop()
+	for path, reply := range s.Replies {
+		if gjson.Get(reply, "code").Exists() {
+			delete(s.Replies, path)
+		}
+	}
+
+	tool, err := privatepg.Tool(t.Context(), "", "pg_dump")
+	require.NoError(t, err)
+	dump, err := exec.CommandContext(t.Context(), tool, "--schema=onset", "--no-owner", "--rows-per-insert=1000", w.Config.DatabaseURL).Output()
+	require.NoError(t, err)
+	s.Dump = psqlCommands.ReplaceAllString(string(dump), "")
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	require.NoError(t, json.MarshalWrite(packer, s))
+	require.NoError(t, packer.Close())
+	require.NoError(t, os.WriteFile(path, packed.Bytes(), 0o600))
+}
