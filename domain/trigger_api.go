@@ -142,8 +142,11 @@ type CallVerdict struct {
 	Read     []Key
 }
 
-// Judge applies the dedupe key, the fields, discard_if and the input, in order.
+// Judge applies the fields, the dedupe key, discard_if and the input, in order.
 func (h Hook) Judge(call Call, now time.Time, lookups *Lookups, trace func(Check)) CallVerdict {
+	if err := h.Fields.Mismatch(call.Body); err != nil {
+		return CallVerdict{Runs: []PlannedRun{{Input: call.Body}}, Status: Failed, Reason: InvalidInput, Message: err.Error(), Mismatch: err}
+	}
 	scope := &rules.Scope{Record: call.Body, Input: call.Body, Headers: call.Headers, RawBody: &call.Raw, Now: now, Source: lookups}
 	v, err := h.judge(call, scope, Hearing{Lookups: lookups, Trace: trace})
 	if err != nil {
@@ -156,9 +159,6 @@ func (h Hook) Judge(call Call, now time.Time, lookups *Lookups, trace func(Check
 }
 
 func (h Hook) judge(call Call, scope *rules.Scope, hearing Hearing) (v CallVerdict, err error) {
-	if v.Mismatch = h.Fields.Mismatch(call.Body); v.Mismatch != nil {
-		return CallVerdict{Status: Failed, Reason: InvalidInput, Message: v.Mismatch.Error(), Mismatch: v.Mismatch}, nil
-	}
 	if v.Dedupe, err = h.dedupeKey(scope, hearing.Lookups); err != nil {
 		return v, fmt.Errorf("dedupe_key: %w", err)
 	}

@@ -87,11 +87,12 @@ func (c *Call) openDoor(key hookKey) (*door, error) {
 			}
 			d.revision, d.types = catalog.Position, catalog.RecordTypes
 		})
-		if d.revision > s.Position {
+		switch {
+		case d.revision > s.Position:
 			return nil, eventstore.ErrOutdated // the secret in this snapshot may be older
-		} else if d.APITrigger != nil && d.Signature != nil {
+		case d.APITrigger != nil && d.Signature != nil:
 			d.secret, _ = c.service.vault.Get(s, eventstore.NamedSecret, d.Signature.Secret)
-		} else if d.APITrigger != nil && d.Token != 0 {
+		case d.APITrigger != nil && d.Token != 0:
 			d.secret = string(s.Plain(eventstore.TriggerToken, key.trigger))
 		}
 		return d, err

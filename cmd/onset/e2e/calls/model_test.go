@@ -50,9 +50,9 @@ func likesRefunds(item string) (int, string) {
 	return http.StatusOK, completion(`{"reason":"It is about something else.","relevant":false}`, "stop")
 }
 
-func (m fakeModel) connect(e *enginetest.Engine) enginetest.Reply {
+func (m fakeModel) connect(e *enginetest.Engine) {
 	e.OK("PUT /v1/secrets/model", `{"value":"`+modelKey+`"}`)
-	return e.OK("PATCH /v1/workspace", `{"model":{"url":"`+m.URL+`/v1/","secret":"model"}}`)
+	e.OK("PATCH /v1/workspace", `{"model":{"url":"`+m.URL+`/v1/","secret":"model"}}`)
 }
 
 func (m fakeModel) questions() []enginetest.Call {
