@@ -60,7 +60,7 @@ func (s *Service) SignIn(ctx context.Context, given Credentials, address string)
 
 // findMember gives no stored password, and no error, for a name that is not there.
 func (s *Service) findMember(ctx context.Context, given Credentials) (workspace domain.WorkspaceID, p domain.Person, stored []byte, err error) {
-	if data.CheckName("workspace", given.Workspace) != nil {
+	if possible := data.CheckName("workspace", given.Workspace) == nil; !possible {
 		return 0, p, nil, nil
 	}
 	if workspace, err = FindWorkspace(ctx, s.store, given.Workspace); err == nil {
