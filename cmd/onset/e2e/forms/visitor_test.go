@@ -40,8 +40,8 @@ func (v visitor) signIn(path, name, password string) page {
 func (v visitor) get(path string) page { return v.send("GET", path, "") }
 
 // submit posts answers to a page, with its hidden fields.
-func (v visitor) submit(p page, answers string, headers ...string) page {
-	return v.send("POST", p.path, answers+"&"+p.hidden().Encode(), headers...)
+func (v visitor) submit(p page, answers string) page {
+	return v.send("POST", p.path, answers+"&"+p.hidden().Encode())
 }
 
 func (v visitor) send(method, path, body string, headers ...string) page {
