@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -130,7 +131,7 @@ func (h *HTTPStep) Render(scope *rules.Scope, item data.JSON) (r Request, err er
 		isJSON = isJSON && (!strings.EqualFold(name, "content-type") || strings.Contains(r.Headers[name], "json"))
 	}
 	if h.body == nil {
-		if h.Method != "GET" {
+		if h.Method != http.MethodGet {
 			r.Body = item
 		}
 		return r, nil

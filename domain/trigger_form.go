@@ -118,7 +118,7 @@ func (t *PublicFormTrigger) compile() error {
 }
 
 func (t *PublicFormTrigger) settle(_ TriggerSettings, c *Catalog, _ time.Time) error {
-	return t.Screen.check(c.Settings.Model)
+	return t.check(c.Settings.Model)
 }
 
 func (t *PublicFormTrigger) outputs() []Output { return t.askedFields().outputs(true) }

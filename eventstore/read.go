@@ -157,7 +157,8 @@ func (s *Session) Event(position domain.Position) domain.Event {
 	if e, known := s.knownEvent(position); known {
 		return e
 	}
-	wanted := append(s.events.wanted, position)
+	s.events.wanted = append(s.events.wanted, position)
+	wanted := s.events.wanted
 	if s.events.wanted = nil; s.events.loaded == nil {
 		s.events.loaded = map[domain.Position]domain.Event{}
 	}

@@ -204,7 +204,7 @@ func (s *Store) Read(ctx context.Context, workspace domain.WorkspaceID, f func(*
 	session := s.newSession(workspace)
 	return s.borrow(ctx, session, func() error {
 		if session.Begin(Snapshot+" READ ONLY", false); session.err != nil {
-			return nil
+			return session.err
 		}
 		return f(session)
 	})

@@ -153,11 +153,11 @@ func (y *young) ripen(lane domain.Lane, l *line, now time.Time) {
 	later := l.later
 	l.later = later[:0]
 	for _, p := range later {
-		if y.at(lane, p) == nil {
-			continue
-		} else if p.due.After(now) {
+		switch {
+		case y.at(lane, p) == nil:
+		case p.due.After(now):
 			l.add(p)
-		} else {
+		default:
 			l.ready = append(l.ready, p)
 		}
 	}

@@ -185,11 +185,12 @@ func (f Filter) conditions() (sql string, args []any) {
 		args = append(args, value)
 		sql += fmt.Sprintf(condition+" AND ", len(args)+2)
 	}
-	if f.Member != "" {
+	switch {
+	case f.Member != "":
 		add("member <> '' AND member = $%d", f.Member)
-	} else if f.Trigger != "" {
+	case f.Trigger != "":
 		add("trigger <> '' AND trigger = $%d", f.Trigger)
-	} else if f.Workflow != "" {
+	case f.Workflow != "":
 		add("workflow <> '' AND workflow = $%d", f.Workflow)
 	}
 	if f.Status != "" && f.Status != domain.Succeeded {

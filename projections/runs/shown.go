@@ -162,7 +162,8 @@ func (t *telling) tell(e domain.Event) {
 		}
 	case *domain.StepStarted:
 		t.endAttempt(expired, e)
-		t.start(e).Attempts = append(t.Steps[t.at].Attempts, Attempt{Attempt: f.Attempt, Status: domain.Running, StartedAt: e.At})
+		step := t.start(e)
+		step.Attempts = append(step.Attempts, Attempt{Attempt: f.Attempt, Status: domain.Running, StartedAt: e.At})
 	case *domain.StepProgressed:
 		t.start(e).Output = data.Encode(f.BulkProgress)
 	case *domain.StepFailed:

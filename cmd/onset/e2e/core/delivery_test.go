@@ -25,8 +25,8 @@ func verify(secret string, c call) error {
 	return webhook.Verify([]byte(c.Body), c.Header)
 }
 
-func run(e *enginetest.Engine, workflow, input string) string {
-	id := e.OK("POST /v1/workflows/"+workflow+"/run", `{"input":`+input+"}").Text("id")
+func run(e *enginetest.Engine, input string) string {
+	id := e.OK("POST /v1/workflows/w/run", `{"input":`+input+"}").Text("id")
 	e.Settle()
 	return id
 }
@@ -55,9 +55,9 @@ func TestARotatedSecretOverlapsTheOld(t *testing.T) {
 	e.Publish("w", receiver.Step())
 	old, fresh := e.Get("/v1/signing-secret").Text("secret"), e.OK("POST /v1/signing-secret/rotate", "").Text("secret")
 
-	run(e, "w", "{}")
+	run(e, "{}")
 	e.After(25 * time.Hour)
-	run(e, "w", "{}")
+	run(e, "{}")
 
 	calls := receiver.Calls()
 	require.NoError(t, verify(old, calls[0]))
@@ -78,7 +78,7 @@ func TestRetriesKeepOneIDObeyRetryAfterAndSurviveARestart(t *testing.T) {
 		fmt.Fprint(w, "not\x00now\xff")
 	})
 	e.Publish("w", receiver.Step())
-	id := run(e, "w", "{}")
+	id := run(e, "{}")
 
 	e.After(59 * time.Minute)
 	require.Len(t, receiver.Calls(), 1)
@@ -105,9 +105,9 @@ func TestWhatCannotPassIsNotRetried(t *testing.T) {
 	})
 	e.Publish("w", receiver.Step(`"retry":{"for":"1h"}`))
 
-	require.Contains(t, e.Run(run(e, "w", "307")).Text("message"), "follows no redirect")
-	require.Equal(t, `["failed","step_failed"]`, e.Run(run(e, "w", "404")).Get("[status,reason]").Raw)
-	down := run(e, "w", "503")
+	require.Contains(t, e.Run(run(e, "307")).Text("message"), "follows no redirect")
+	require.Equal(t, `["failed","step_failed"]`, e.Run(run(e, "404")).Get("[status,reason]").Raw)
+	down := run(e, "503")
 	e.After(2 * time.Hour)
 
 	require.Equal(t, `["failed","retries_exhausted"]`, e.Run(down).Get("[status,reason]").Raw)
@@ -126,7 +126,7 @@ func TestValuesStayTextAndSecretsStayOut(t *testing.T) {
 	e.Publish("w", `{"id":"a","kind":"http","method":"PUT","url":"http://127.0.0.1:{{ input.port }}/u/{{ input.id }}?k={{ secret('token') }}",
 		"headers":{"Authorization":"Bearer {{ secret('token') }}","X-Name":"{{ input.id }}"},"body":{"n":"{{ input.n }}","text":"is {{ input.n }}"}}`)
 
-	id := run(e, "w", `{"port":`+receiver.URL[strings.LastIndex(receiver.URL, ":")+1:]+`,"id":"../a b?c\r\nX: y","n":2}`)
+	id := run(e, `{"port":`+receiver.URL[strings.LastIndex(receiver.URL, ":")+1:]+`,"id":"../a b?c\r\nX: y","n":2}`)
 	e.OK("PUT /v1/secrets/token", string(gjson.AppendJSONString([]byte(`{"value":`), secret))+"}")
 	e.After(time.Minute)
 
@@ -147,7 +147,7 @@ func TestLoopbackIsRefusedUnlessAllowed(t *testing.T) {
 	e.Publish("w", `{"id":"a","kind":"http","url":"{{ input }}"}`)
 
 	for _, url := range []string{receiver.URL, strings.Replace(receiver.URL, "127.0.0.1", "localhost", 1)} {
-		refused := e.Run(run(e, "w", `"`+url+`"`))
+		refused := e.Run(run(e, `"`+url+`"`))
 		require.Equal(t, "failed", refused.Text("status"))
 		require.Contains(t, refused.Text("message"), "--allow-network")
 	}

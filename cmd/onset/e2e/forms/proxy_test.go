@@ -20,8 +20,12 @@ func limitedTogether(t *testing.T, trusted, first, second string) bool {
 	for sent := 0; !refused(first); sent++ {
 		require.Less(t, sent, 500, "nothing is limited")
 	}
-	// An allowance that has just refilled lets one or two through.
-	return refused(second) || refused(second) || refused(second) || refused(second) || refused(second)
+	for range 5 { // an allowance that has just refilled lets one or two through
+		if refused(second) {
+			return true
+		}
+	}
+	return false
 }
 
 func TestVisitorsBehindATrustedProxyAreCountedApart(t *testing.T) {

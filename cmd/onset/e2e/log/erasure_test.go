@@ -47,7 +47,7 @@ func TestErasureBlanksARecordsActivitiesRunsAndReasons(t *testing.T) {
 	first := e.Put(annsSale, annsData)
 	e.finish(echoesAnn)
 	e.Put(annsSale, `{"name":"`+annsName+`","n":2}`)
-	e.finish(`"status":"failed","error":"`+annsName+` has moved"`)
+	e.finish(`"status":"failed","error":"` + annsName + ` has moved"`)
 	run := e.Runs("status=succeeded").Text("items.0.id")
 	rerun := e.OK("POST /v1/runs/"+run+"/rerun", "").Text("id")
 	e.OK("POST /v1/runs/"+rerun+"/rerun", "")
