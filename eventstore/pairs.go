@@ -23,7 +23,7 @@ func NewPairs(name, key, owner string) *Pairs {
 			Col("target", func(p *Pair) *[16]byte { return &p.Target }),
 			Col(owner, func(p *Pair) *[16]byte { return &p.Owner }),
 		),
-		"SELECT target, " + owner + " FROM onset." + name + " WHERE workspace = $1 AND workspace > 0 AND target = ANY($2)",
+		ForEach("uuid", "SELECT target, "+owner+" FROM onset."+name+" WHERE workspace = $1 AND workspace > 0 AND target = wanted"),
 	}
 }
 

@@ -28,10 +28,11 @@ var selectEvents = [...]string{
 	Everything: `SELECT position, at, version, octet_length(payload), type, actor, facts, digest, hash, salt, payload FROM onset.events`,
 }
 
-const (
-	inRange     = ` WHERE workspace = $1 AND position > $2 AND position <= $3 ORDER BY position`
-	atPositions = ` WHERE workspace = $1 AND position = ANY($2)`
-)
+const inRange = ` WHERE workspace = $1 AND position > $2 AND position <= $3 ORDER BY position`
+
+func atPositions(selection string) string {
+	return ForEach("bigint", selection+` WHERE workspace = $1 AND position = wanted`)
+}
 
 // postgresEpoch is the zero of a binary timestamptz, in Unix microseconds.
 const postgresEpoch = 946_684_800_000_000
@@ -119,16 +120,16 @@ const (
 
 // Select is Range for only some events, without their payloads.
 func (s *Session) Select(only Only, after, through domain.Position) []domain.Event {
-	return s.facts(strings.Replace(inRange, " ORDER", string(only)+" ORDER", 1), after, through)
+	return s.facts(selectEvents[Facts]+strings.Replace(inRange, " ORDER", string(only)+" ORDER", 1), after, through)
 }
 
 // Facts reads the events at some positions, in order and without their payloads.
 func (s *Session) Facts(positions []domain.Position) []domain.Event {
-	return s.facts(atPositions+" ORDER BY position", positions)
+	return s.facts(atPositions(selectEvents[Facts])+" ORDER BY wanted", positions)
 }
 
-func (s *Session) facts(where string, args ...any) (events []domain.Event) {
-	s.send(selectEvents[Facts]+where, args, func(rows pgx.Rows) error {
+func (s *Session) facts(query string, args ...any) (events []domain.Event) {
+	s.send(query, args, func(rows pgx.Rows) error {
 		return scanRows(rows, s.Workspace, func(r *Row) error {
 			e, err := r.Event()
 			events = append(events, e)
@@ -162,7 +163,7 @@ func (s *Session) Event(position domain.Position) domain.Event {
 	if s.events.wanted = nil; s.events.loaded == nil {
 		s.events.loaded = map[domain.Position]domain.Event{}
 	}
-	s.send(selectEvents[Everything]+atPositions, []any{wanted}, func(rows pgx.Rows) error {
+	s.send(atPositions(selectEvents[Everything]), []any{wanted}, func(rows pgx.Rows) error {
 		return scanRows(rows, s.Workspace, func(r *Row) (err error) {
 			r.Payload = bytes.Clone(r.Payload)
 			s.events.loaded[r.Position], err = r.Event()
@@ -236,7 +237,7 @@ func (s *Session) Fitting(after, through domain.Position, bytes int) domain.Posi
 	return One(s, pgx.RowTo[int64], fitting, after, through, bytes)
 }
 
-const saltsAt = `SELECT position, salt FROM onset.events WHERE workspace = $1 AND position = ANY($2)`
+var saltsAt = atPositions(`SELECT position, salt FROM onset.events`)
 
 // Salts gives the salts of the payloads at some positions.
 func (s *Session) Salts(positions []domain.Position) map[domain.Position][]byte {

@@ -171,11 +171,15 @@ func (t *Table[K, V]) matching(s *Session, rest string) string {
 	return t.selection + " FROM " + s.schema + "." + t.Name + " WHERE workspace = $1 AND " + rest
 }
 
-// byKeys looks up each key on its own. Given key = ANY($2), a planner that takes
-// the workspace for a small one reads all of its rows, and keeps that plan as it grows.
 func (t *Table[K, V]) byKeys(s *Session) string {
-	return "SELECT found.* FROM unnest($2::" + t.columns[0].sqlType + "[]) wanted (wanted_key), LATERAL (" +
-		t.matching(s, t.Key[0]+" = wanted_key OFFSET 0") + ") found"
+	return ForEach(t.columns[0].sqlType, t.matching(s, t.Key[0]+" = wanted"))
+}
+
+// ForEach runs a query once for each distinct value in the array $2, in order, which it
+// knows as wanted. Given key = ANY($2) instead, a planner that takes the workspace for a
+// small one reads all of its rows, and keeps that plan as it grows.
+func ForEach(sqlType, query string) string {
+	return "SELECT found.* FROM (SELECT DISTINCT unnest($2::" + sqlType + "[]) AS wanted ORDER BY 1) keys, LATERAL (" + query + " OFFSET 0) found"
 }
 
 func (r *Rows[K, V]) query(sql string, args []any, each func(*entry[K, V])) {

@@ -34,7 +34,7 @@ func (projection) Fold(s *eventstore.Session, e domain.Event) {
 	}
 }
 
-const copiesOf = `SELECT DISTINCT position FROM onset.copies WHERE workspace = $1 AND source = ANY($2) ORDER BY position`
+var copiesOf = eventstore.ForEach("uuid", `SELECT position FROM onset.copies WHERE workspace = $1 AND source = wanted`) + ` GROUP BY 1 ORDER BY 1`
 
 // Of gives the events that copied from any of the sources: records' keys, or runs' ids.
 func Of(s *eventstore.Session, sources []domain.Key) []domain.Position {
