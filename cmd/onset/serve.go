@@ -1,11 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/netip"
 	"os"
@@ -24,6 +22,7 @@ type serveCommand struct {
 	TrustProxy   []network `env:"ONSET_TRUST_PROXY" placeholder:"CIDR" help:"Believe X-Forwarded-For from this network, so that rate limits tell visitors apart. Repeatable."`
 	PublicURL    string    `name:"public-url" env:"ONSET_PUBLIC_URL" placeholder:"URL" help:"The address at which others reach this server."`
 	Demo         bool      `env:"ONSET_DEMO" help:"Load an example, in a data directory of its own, and show it at work."`
+	observeFlags
 }
 
 func (serveCommand) Help() string {
@@ -90,7 +89,7 @@ func (s *serveCommand) Run(ctx context.Context, o *options) (err error) {
 func (s *serveCommand) serve(ctx context.Context, dir dataDir, listener net.Listener) error {
 	config := engine.Config{
 		DatabaseURL: s.DatabaseURL, OwnerKey: strings.TrimSpace(os.Getenv("ONSET_API_KEY")), Version: currentVersion(), PublicURL: s.PublicURL,
-		Clock: eventstore.DatabaseClock{}, Log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
+		Clock: eventstore.DatabaseClock{}, Log: s.logger(), Observing: s.observing(),
 		AllowNetwork: prefixes(s.AllowNetwork), TrustedProxies: prefixes(s.TrustProxy),
 	}
 	var node *engine.Engine
@@ -107,19 +106,7 @@ func (s *serveCommand) serve(ctx context.Context, dir dataDir, listener net.List
 	} else {
 		defer withdraw()
 	}
-	if s.Demo {
-		fmt.Printf("Onset is listening on %s\n", cmp.Or(s.PublicURL, local.URL))
-		return runDemo(ctx, dir, localServer{local.URL, cmp.Or(node.OwnerKey, local.Key)}, func(ctx context.Context) error { return node.Run(ctx, listener) })
-	}
-	s.greet(local.URL, node.OwnerKey, config.OwnerKey)
-	return node.Run(ctx, listener)
-}
-
-func (s *serveCommand) greet(url, newKey, givenKey string) {
-	fmt.Printf("Onset is listening on %s\n", cmp.Or(s.PublicURL, url))
-	if newKey != "" && newKey != givenKey {
-		fmt.Printf("\nThis is the owner's key. It is shown only now:\n\n  export ONSET_URL=%s ONSET_API_KEY=%s\n\n", url, newKey)
-	}
+	return s.greet(ctx, dir, local, node, config.OwnerKey, func(ctx context.Context) error { return node.Run(ctx, listener) })
 }
 
 // localURL is an address at which this machine reaches the listener.

@@ -43,21 +43,25 @@ func MayReach(address netip.Addr, allowed []netip.Prefix) bool {
 	return slices.ContainsFunc(allowed, within) || address.IsGlobalUnicast() && !address.IsPrivate() && !slices.ContainsFunc(reserved, within)
 }
 
-// NewClient makes the client for calls to addresses that users gave. It checks
-// each address as it dials, so no answer from DNS gets round the check. For the
-// same reason it uses no proxy, and it follows no redirect.
-func NewClient(allowed []netip.Prefix) *http.Client {
-	dialer := &net.Dialer{Timeout: 10 * time.Second, Control: func(_, address string, _ syscall.RawConn) error {
+// NewDialer makes the dialer for addresses that users gave. It checks each
+// address as it dials, so no answer from DNS gets round the check.
+func NewDialer(allowed []netip.Prefix) *net.Dialer {
+	return &net.Dialer{Timeout: 10 * time.Second, Control: func(_, address string, _ syscall.RawConn) error {
 		target, err := netip.ParseAddrPort(address)
 		if err == nil && !MayReach(target.Addr(), allowed) {
 			return &GuardError{target.Addr().Unmap().WithZone("")}
 		}
 		return err
 	}}
+}
+
+// NewClient makes the client on that dialer. It uses no proxy and follows no
+// redirect, as either would get round the check.
+func NewClient(allowed []netip.Prefix) *http.Client {
 	return &http.Client{
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{
-			DialContext: dialer.DialContext, ForceAttemptHTTP2: true, MaxIdleConns: 16 * PerHost, MaxIdleConnsPerHost: PerHost,
+			DialContext: NewDialer(allowed).DialContext, ForceAttemptHTTP2: true, MaxIdleConns: 16 * PerHost, MaxIdleConnsPerHost: PerHost,
 			IdleConnTimeout: 30 * time.Second, TLSHandshakeTimeout: 10 * time.Second, MaxResponseHeaderBytes: 64 << 10,
 		},
 	}

@@ -27,6 +27,8 @@ import (
 	"github.com/onset-engine/onset/projections/records"
 	"github.com/onset-engine/onset/projections/runs"
 	"github.com/onset-engine/onset/projections/schedules"
+	"github.com/onset-engine/onset/projections/sources"
+	"github.com/onset-engine/onset/projections/stats"
 	"github.com/onset-engine/onset/projections/tasks"
 	"github.com/onset-engine/onset/projections/timeline"
 	"github.com/onset-engine/onset/projections/waits"
@@ -38,9 +40,9 @@ func OpenStore(ctx context.Context, url string, clock eventstore.Clock, log *slo
 		URL: url, Clock: clock, Log: log,
 		Decisions: []eventstore.Projection{
 			configuration.Projection, records.Projection, queue.Projection, waits.Projection, tasks.Projection, answers.Projection,
-			schedules.Projection,
+			schedules.Projection, sources.Projection,
 		},
-		Views:    []eventstore.Projection{timeline.Projection, runs.Projection, copies.Projection},
+		Views:    []eventstore.Projection{timeline.Projection, runs.Projection, copies.Projection, stats.Projection},
 		Reactors: []string{evaluator.Name},
 	})
 }
@@ -56,6 +58,7 @@ type Config struct {
 	Version        string
 	Clock          eventstore.Clock
 	Log            *slog.Logger
+	Observing
 }
 
 // Engine is one node.
@@ -68,6 +71,7 @@ type Engine struct {
 
 	reactors []eventstore.Reactor
 	api      *api.Server
+	watch    func(context.Context)
 }
 
 // Open prepares a node. Decision tables that are missing or of another version
@@ -105,6 +109,10 @@ func (e *Engine) assemble(ctx context.Context, c Config) error {
 		background.Tasks(e.Store, vault, catalogs, append([]background.Kind{scheduler.Backfill}, background.Kinds...)...),
 		background.Chores(e.Store, catalogs),
 	}
+	e.Loops = append(e.Loops, e.connect(c, vault, catalogs)...)
+	if e.watch, err = e.observe(c); err != nil {
+		return err
+	}
 	e.OwnerKey, err = e.Service.Bootstrap(ctx, c.OwnerKey)
 	return err
 }
@@ -120,7 +128,7 @@ func (e *Engine) Run(ctx context.Context, listener net.Listener) error {
 		return e.api.Serve(ctx, listener)
 	})
 	group.Go(func() error { return e.Store.RunHandlers(behind, e.reactors...) })
-	background := []func(context.Context){e.Store.RunPeers, e.upgradeViews}
+	background := []func(context.Context){e.Store.RunPeers, e.upgradeViews, e.watch}
 	for _, loop := range e.Loops {
 		background = append(background, loop.Run)
 	}

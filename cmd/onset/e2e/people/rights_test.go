@@ -1,5 +1,7 @@
 package people_test
 
+import "slices"
+
 // The groups of roles. They are written out here, and not taken from the code.
 const (
 	owners    = "owner"
@@ -41,7 +43,9 @@ const (
 var keyless = []string{"GET /healthz", "GET /readyz", "POST /v1/sessions", "POST /hooks/{workspace}/{name}"}
 
 // rights is in an order in which each call still finds what it names.
-var rights = []right{
+var rights = slices.Concat(overviewRights, operationRights, coreRights)
+
+var coreRights = []right{
 	{route: "GET /v1/status", roles: everyone},
 	{route: "GET /v1/me", roles: everyone},
 	{route: "GET /v1/workspace", roles: readers},

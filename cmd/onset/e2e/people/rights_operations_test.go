@@ -1,0 +1,4 @@
+package people_test
+
+// operationRights are those of the routes that operators call.
+var operationRights []right

@@ -1,0 +1,4 @@
+package people_test
+
+// overviewRights are those of the routes that sum up a workspace.
+var overviewRights []right
