@@ -1,8 +1,11 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-GOLANGCI_LINT_VERSION = v2.16.0
-GOLANGCI_LINT = $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
-.PHONY: build run test lint bench
+# Each tool is installed once, under a name that holds its version.
+TOOLS = $(CURDIR)/.tools
+GOLANGCI_LINT = $(TOOLS)/golangci-lint-v2.16.0
+TEMPL = $(TOOLS)/templ-v0.3.1118
+
+.PHONY: build run test lint bench chaos generate
 
 build:
 	CGO_ENABLED=0 go build -ldflags "-X main.version=$(VERSION)" -o bin/onset ./cmd/onset
@@ -24,6 +27,16 @@ bench: build
 	go -C cmd/bench build -o ../../bin/bench .
 	bin/bench --onset bin/onset $(BENCH)
 
-$(GOLANGCI_LINT):
-	GOBIN=$(CURDIR)/.tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
-	mv .tools/golangci-lint $@
+chaos: build
+	go run ./cmd/onset/chaos $(CHAOS)
+
+generate: $(TEMPL)
+	$(TEMPL) generate
+
+$(TOOLS)/golangci-lint-%:
+	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
+	mv $(TOOLS)/golangci-lint $@
+
+$(TOOLS)/templ-%:
+	GOBIN=$(TOOLS) go install github.com/a-h/templ/cmd/templ@$*
+	mv $(TOOLS)/templ $@
