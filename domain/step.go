@@ -29,11 +29,12 @@ type StepSettings interface {
 
 // StepKinds makes empty settings for each kind of step.
 var StepKinds = map[string]func() StepSettings{
-	"worker": func() StepSettings { return &WorkerStep{} },
-	"http":   func() StepSettings { return &HTTPStep{} },
-	"filter": func() StepSettings { return &FilterStep{} },
-	"record": func() StepSettings { return &RecordStep{} },
-	"bulk":   func() StepSettings { return &BulkStep{} },
+	"worker":  func() StepSettings { return &WorkerStep{} },
+	"http":    func() StepSettings { return &HTTPStep{} },
+	"publish": func() StepSettings { return &PublishStep{} },
+	"filter":  func() StepSettings { return &FilterStep{} },
+	"record":  func() StepSettings { return &RecordStep{} },
+	"bulk":    func() StepSettings { return &BulkStep{} },
 }
 
 // Step is a compiled step.

@@ -54,7 +54,7 @@ func (h *HTTPStep) compile(_ string, s *Step) error {
 	s.retry = cmp.Or(h.Retry, &Retry{})
 	var bodyErr error
 	h.body, bodyErr = s.document("body", rules.InRequest, h.Body)
-	return cmp.Or(h.compileURL(s), refusal.Within("headers", h.compileHeaders(s)), bodyErr, h.Timeout.Within("timeout", 10*time.Millisecond, 10*time.Minute))
+	return cmp.Or(h.compileURL(s), refusal.Within("headers", h.compileHeaders(s)), bodyErr, checkTimeout(h.Timeout))
 }
 
 func (h *HTTPStep) compileURL(s *Step) (err error) {
@@ -102,26 +102,33 @@ func (h *HTTPStep) compileHeaders(s *Step) (err error) {
 }
 
 // TimeLimit is how long one attempt may take.
-func (h *HTTPStep) TimeLimit() time.Duration { return h.Timeout.Or(30 * time.Second) }
+func (h *HTTPStep) TimeLimit() time.Duration { return h.Timeout.Or(defaultTimeout) }
 
-// Target renders the URL. One that is a single expression is taken whole.
-func (h *HTTPStep) Target(scope *rules.Scope) (*url.URL, error) {
-	escape := escapeURLValue
-	if h.url.IsExpression() {
-		escape = rules.Verbatim
-	}
-	text, err := h.url.Text(scope, escape)
+// Destination gives the lane of the URL's host.
+func (h *HTTPStep) Destination(scope *rules.Scope) (Lane, error) {
+	target, err := h.target(scope)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	return parseTarget(text)
+	return HostLane(target), nil
+}
+
+func (h *HTTPStep) target(scope *rules.Scope) (target *url.URL, _ error) {
+	text, err := renderName(h.url, scope, escapeURLValue)
+	if err == nil {
+		target, err = parseTarget(text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("url: %w", err)
+	}
+	return target, nil
 }
 
 // Render works out the request. The item is its body unless the step has its own.
 func (h *HTTPStep) Render(scope *rules.Scope, item data.JSON) (r Request, err error) {
 	r = Request{Method: h.Method, Headers: make(map[string]string, len(h.headers))}
-	if r.URL, err = h.Target(scope); err != nil {
-		return r, fmt.Errorf("url: %w", err)
+	if r.URL, err = h.target(scope); err != nil {
+		return r, err
 	}
 	isJSON := true
 	for name, template := range h.headers {

@@ -63,6 +63,9 @@ func compileEnclosed(place Place, text string) (*Expression, string, error) {
 // Prefix is the literal text before the first expression.
 func (t *Template) Prefix() string { return t.literals[0] }
 
+// Sample is the text with one value in place of every expression.
+func (t *Template) Sample(value string) string { return strings.Join(t.literals, value) }
+
 // IsLiteral reports whether there is no expression.
 func (t *Template) IsLiteral() bool { return len(t.expressions) == 0 }
 

@@ -121,12 +121,9 @@ func (t *turn) carryOut(j *ledger.Job, scope *rules.Scope, lookups *domain.Looku
 		return t.write(j, action, scope, lookups)
 	case *domain.BulkStep:
 		return t.bulk(j, action, scope), nil
-	case *domain.HTTPStep:
-		target, err := action.Target(scope)
-		if err != nil {
-			return nil, fmt.Errorf("url: %w", err)
-		}
-		return then(j, j.Route(domain.HostLane(target))), nil
+	case domain.Outbound:
+		lane, err := action.Destination(scope)
+		return then(j, j.Route(lane)), err
 	case *domain.WorkerStep:
 		return then(j, j.Route(step.Lane())), nil
 	}

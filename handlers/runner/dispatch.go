@@ -27,7 +27,7 @@ const (
 	renewEvery    = deliveryLease / 3
 )
 
-// delivery is one attempt at an http step, or at a screen.
+// delivery is one attempt at an outbound step, or at a screen.
 type delivery struct {
 	ledger.Job
 	key     ledger.LaneKey
@@ -38,11 +38,14 @@ type delivery struct {
 	model   *domain.ModelSettings
 	verdict *domain.Relevance // if the step is a screen
 
-	request domain.Request
+	send    sender
 	failure *domain.Failure // if it cannot be sent
 	hidden  []string
 	copies  []domain.Key
 }
+
+// sender sends what was rendered. An error says that no answer came.
+type sender func(context.Context) (domain.Result, *domain.Failure, error)
 
 // dispatch leases as many of a host's deliveries as it has room for, and starts them.
 func (r *Runner) dispatch(key ledger.LaneKey) (wait time.Duration, _ error) {
@@ -167,11 +170,21 @@ func (r *Runner) attempt(ctx context.Context, d *delivery) (domain.Result, *doma
 	if err != nil || d.failure != nil {
 		return domain.Result{}, d.failure, err
 	}
-	result, failure := r.send(ctx, d, step.Action.(*domain.HTTPStep).TimeLimit())
+	result, failure := d.sendWithin(ctx, step.Action.(domain.Outbound).TimeLimit())
 	return result, failure, nil
 }
 
-// render works out the request. A missing secret is worth retrying, as it can be put back.
+func (d *delivery) sendWithin(ctx context.Context, limit time.Duration) (domain.Result, *domain.Failure) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	result, failure, err := d.send(ctx)
+	if err != nil {
+		failure = d.unreached(err, limit)
+	}
+	return result, failure
+}
+
+// render works out what to send. A missing secret is worth retrying, as it can be put back.
 func (r *Runner) render(d *delivery, w domain.World) {
 	step, item, lookups := d.Step(), d.Item(), r.lookups(d.key.Workspace, w, d.types)
 	for _, name := range step.Uses.Secrets {
@@ -183,7 +196,12 @@ func (r *Runner) render(d *delivery, w domain.World) {
 	scope := d.Scope(d.now, lookups)
 	scope.Secrets, item.Lease = d.secrets, domain.ID{}
 	var err error
-	d.request, err = step.Action.(*domain.HTTPStep).Render(scope, data.Encode(item))
+	switch action := step.Action.(type) {
+	case *domain.HTTPStep:
+		d.send, err = r.request(d, action, scope, data.Encode(item))
+	case *domain.PublishStep:
+		d.send, err = r.publication(d, action, scope, data.Encode(item))
+	}
 	if d.hidden, d.copies = scope.Used(step.Uses), lookups.Keys(0); err != nil {
 		d.failure = &domain.Failure{Result: domain.Result{Message: domain.Redactor(d.hidden).Replace(err.Error())}, Final: true}
 	}

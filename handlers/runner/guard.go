@@ -55,6 +55,9 @@ func NewDialer(allowed []netip.Prefix) *net.Dialer {
 	}}
 }
 
+// idleTime is how long a connection is kept for the next delivery.
+const idleTime = 30 * time.Second
+
 // NewClient makes the client on that dialer. It uses no proxy and follows no
 // redirect, as either would get round the check.
 func NewClient(allowed []netip.Prefix) *http.Client {
@@ -62,7 +65,7 @@ func NewClient(allowed []netip.Prefix) *http.Client {
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{
 			DialContext: NewDialer(allowed).DialContext, ForceAttemptHTTP2: true, MaxIdleConns: 16 * PerHost, MaxIdleConnsPerHost: PerHost,
-			IdleConnTimeout: 30 * time.Second, TLSHandshakeTimeout: 10 * time.Second, MaxResponseHeaderBytes: 64 << 10,
+			IdleConnTimeout: idleTime, TLSHandshakeTimeout: 10 * time.Second, MaxResponseHeaderBytes: 64 << 10,
 		},
 	}
 }

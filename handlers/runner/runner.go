@@ -1,6 +1,6 @@
 // Package runner carries out the steps that need no worker: it delivers
-// requests, evaluates conditions, writes records, starts bulk runs and ends the
-// holds of flow control.
+// requests and events, evaluates conditions, writes records, starts bulk runs
+// and ends the holds of flow control.
 package runner
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/agenda"
+	"github.com/onset-engine/onset/handlers/broker"
 	"github.com/onset-engine/onset/handlers/ledger"
 	"github.com/onset-engine/onset/projections/configuration"
 	"github.com/onset-engine/onset/projections/queue"
@@ -27,8 +28,10 @@ type Runner struct {
 	vault    *eventstore.Vault
 	catalogs *configuration.Cache
 	client   *http.Client
+	brokers  *broker.Pool
 	floors   *ledger.Floors
 	lanes    agenda.Agenda[ledger.LaneKey]
+	scouted  sync.Map // how far each workspace's log has been scouted
 
 	mu         sync.Mutex
 	calling    map[ledger.LaneKey]int // requests under way, by host
@@ -41,19 +44,28 @@ type Runner struct {
 // New makes a runner that may also reach the allowed private networks.
 func New(store *eventstore.Store, vault *eventstore.Vault, catalogs *configuration.Cache, allowed []netip.Prefix) *Runner {
 	r := &Runner{
-		store: store, vault: vault, catalogs: catalogs, client: NewClient(allowed),
+		store: store, vault: vault, catalogs: catalogs, client: NewClient(allowed), brokers: broker.NewPool(NewDialer(allowed), idleTime),
 		floors: ledger.NewFloors(), calling: map[ledger.LaneKey]int{},
 	}
 	r.lanes.Name, r.lanes.Store, r.lanes.Find, r.lanes.Step = "runner", store, r.find, r.step
 	r.calls, r.abort = context.WithCancel(context.Background())
 	store.Watch(func(workspace domain.WorkspaceID, events []domain.Event, local bool) {
-		for lane := range ledger.Filled(events) {
-			if local && (lane == domain.EngineLane || lane.IsHost()) {
-				r.lanes.WakeIn(ledger.LaneKey{Workspace: workspace, Lane: lane}, 0)
-			}
+		if local {
+			r.wake(workspace, events)
+		} else {
+			r.lanes.WakeIn(ledger.LaneKey{Workspace: workspace, Lane: unknownLanes}, 0)
 		}
 	})
 	return r
+}
+
+// wake starts on the runner's lanes that the events put runs in.
+func (r *Runner) wake(workspace domain.WorkspaceID, events []domain.Event) {
+	for lane := range ledger.Filled(events) {
+		if lane == domain.EngineLane || lane.IsHost() {
+			r.lanes.WakeIn(ledger.LaneKey{Workspace: workspace, Lane: lane}, 0)
+		}
+	}
 }
 
 // Run works until ctx ends. A delivery that is cut off is repeated when its
@@ -63,6 +75,7 @@ func (r *Runner) Run(ctx context.Context) {
 	defer time.AfterFunc(drainTime, r.abort).Stop()
 	r.deliveries.Wait()
 	r.client.CloseIdleConnections()
+	r.brokers.Close()
 }
 
 // Check starts on what is due, and reports whether anything is due or under way.
@@ -88,7 +101,10 @@ func (r *Runner) find(ctx context.Context) (due []agenda.Due[ledger.LaneKey], _ 
 }
 
 func (r *Runner) step(ctx context.Context, key ledger.LaneKey) (time.Duration, error) {
-	if key.Lane.IsHost() {
+	switch {
+	case key.Lane == unknownLanes:
+		return agenda.Idle, r.scout(ctx, key.Workspace)
+	case key.Lane.IsHost():
 		return r.dispatch(key)
 	}
 	return r.advance(ctx, key)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/rules"
 )
 
 // How much of a reply is kept: as the output of a success, and in a failure's message.
@@ -32,16 +33,19 @@ type reply struct {
 	Truncated bool      `json:"truncated,omitzero"`
 }
 
-func (r *Runner) send(ctx context.Context, d *delivery, limit time.Duration) (domain.Result, *domain.Failure) {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	request, err := d.signed(ctx)
+func (r *Runner) request(d *delivery, step *domain.HTTPStep, scope *rules.Scope, item data.JSON) (sender, error) {
+	rendered, err := step.Render(scope, item)
+	return func(ctx context.Context) (domain.Result, *domain.Failure, error) { return r.call(ctx, d, rendered) }, err
+}
+
+func (r *Runner) call(ctx context.Context, d *delivery, rendered domain.Request) (domain.Result, *domain.Failure, error) {
+	request, err := d.signed(ctx, rendered)
 	if err != nil {
-		return domain.Result{}, d.unreached(err, limit)
+		return domain.Result{}, nil, err
 	}
 	response, err := r.client.Do(request)
 	if err != nil {
-		return domain.Result{}, d.unreached(err, limit)
+		return domain.Result{}, nil, err
 	}
 	defer response.Body.Close()
 	// The status has come, so a body that breaks off does not undo the delivery.
@@ -50,30 +54,30 @@ func (r *Runner) send(ctx context.Context, d *delivery, limit time.Duration) (do
 	if status := response.StatusCode; status/100 != 2 {
 		failure := &domain.Failure{Final: !domain.WorthRetrying(status), RetryAfter: retryAfter(response.Header.Get("Retry-After"))}
 		failure.Message = excuse(status, text)
-		return domain.Result{}, failure
+		return domain.Result{}, failure, nil
 	}
-	return domain.Result{Output: output(response.StatusCode, text, err != nil || len(body) > maxReply)}, nil
+	return domain.Result{Output: output(response.StatusCode, text, err != nil || len(body) > maxReply)}, nil, nil
 }
 
 // signed gives the request its headers. The id is the same in every attempt, and
 // the time is this node's, as the receiver compares it with its own.
-func (d *delivery) signed(ctx context.Context) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(ctx, d.request.Method, d.request.URL.String(), bytes.NewReader(d.request.Body))
+func (d *delivery) signed(ctx context.Context, rendered domain.Request) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, rendered.Method, rendered.URL.String(), bytes.NewReader(rendered.Body))
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("User-Agent", "Onset")
-	if d.request.Body != nil {
+	if rendered.Body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
-	for name, value := range d.request.Headers {
+	for name, value := range rendered.Headers {
 		request.Header.Set(name, value)
 	}
-	id, now, signatures := fmt.Sprintf("msg_%s_%d", d.Run, d.Work.Step), time.Now(), make([]string, len(d.signers))
+	id, now, signatures := d.DeliveryID(), time.Now(), make([]string, len(d.signers))
 	for i, secret := range d.signers {
 		signer, err := standardwebhooks.NewWebhook(secret)
 		if err == nil {
-			signatures[i], err = signer.Sign(id, now, d.request.Body)
+			signatures[i], err = signer.Sign(id, now, rendered.Body)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("sign the request: %w", err)
@@ -86,7 +90,7 @@ func (d *delivery) signed(ctx context.Context) (*http.Request, error) {
 	return request, nil
 }
 
-// unreached explains a request that got no answer, without its URL, which may hold a secret.
+// unreached explains a delivery that got no answer, without its URL, which may hold a secret.
 func (d *delivery) unreached(err error, limit time.Duration) *domain.Failure {
 	if cause, ok := errors.AsType[*url.Error](err); ok {
 		err = cause.Err

@@ -1,0 +1,36 @@
+package domain
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/onset-engine/onset/domain/rules"
+)
+
+// Outbound is a step that Onset delivers to another machine: from that
+// machine's lane, under a lease, at least once.
+type Outbound interface {
+	StepSettings
+	// Destination gives the lane of the machine that a run is to reach.
+	Destination(*rules.Scope) (Lane, error)
+	// TimeLimit is how long one attempt may take.
+	TimeLimit() time.Duration
+}
+
+const defaultTimeout = 30 * time.Second
+
+func checkTimeout(timeout Duration) error {
+	return timeout.Within("timeout", 10*time.Millisecond, 10*time.Minute)
+}
+
+// DeliveryID names the run's step, the same in every attempt.
+func (w Work) DeliveryID() string { return fmt.Sprintf("msg_%s_%d", w.Run, w.Step) }
+
+// renderName renders an address or a topic. One that is a single expression is
+// taken whole; otherwise each value passes through escape.
+func renderName(t *rules.Template, scope *rules.Scope, escape func(string) (string, error)) (string, error) {
+	if t.IsExpression() {
+		escape = rules.Verbatim
+	}
+	return t.Text(scope, escape)
+}

@@ -1,0 +1,63 @@
+package broker
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/ThreeDotsLabs/watermill/message"
+	"github.com/cloudevents/sdk-go/v2/event"
+
+	"github.com/onset-engine/onset/domain"
+)
+
+// Event is one step of one run, on its way to a broker.
+type Event struct {
+	domain.Publication
+	ID       string // the same in every attempt
+	Workflow string
+	Run      domain.ID
+	At       time.Time
+	Tracing  map[string]string // traceparent and tracestate, where there are any
+}
+
+// envelope is a message and where it goes.
+type envelope struct {
+	*message.Message
+	topic, key string
+}
+
+// envelope holds the event in CloudEvents' structured mode, which reads the same on
+// every broker. The trace is in the headers too, where tracing libraries look.
+func (e Event) envelope() (envelope, error) {
+	payload, err := e.encode()
+	if err != nil {
+		return envelope{}, fmt.Errorf("not a valid CloudEvent: %w", err)
+	}
+	m := message.NewMessage(e.ID, payload)
+	m.Metadata.Set("content-type", event.ApplicationCloudEventsJSON)
+	for name, value := range e.Tracing {
+		m.Metadata.Set(name, value)
+	}
+	return envelope{m, e.Topic, e.Key}, nil
+}
+
+func (e Event) encode() ([]byte, error) {
+	c := event.New()
+	c.SetID(e.ID)
+	c.SetType(e.Type)
+	c.SetSource("/v1/workflows/" + e.Workflow)
+	c.SetSubject(e.Run.String())
+	c.SetTime(e.At)
+	c.SetDataContentType(event.ApplicationJSON)
+	c.DataEncoded = e.Data // as it is, so that numbers keep every digit
+	if e.Key != "" {
+		c.SetExtension("partitionkey", e.Key)
+	}
+	for name, value := range e.Tracing {
+		c.SetExtension(name, value)
+	}
+	if err := c.Validate(); err != nil {
+		return nil, err
+	}
+	return c.MarshalJSON()
+}

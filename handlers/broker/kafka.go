@@ -1,0 +1,94 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/IBM/sarama"
+	wmkafka "github.com/ThreeDotsLabs/watermill-kafka/v3/pkg/kafka"
+	"github.com/ThreeDotsLabs/watermill/message"
+	"github.com/xdg-go/scram"
+
+	"github.com/onset-engine/onset/domain"
+)
+
+// maxKafkaMessage is just under Kafka's default limit. It also bounds a batch,
+// so a higher one would have small messages refused for each other's size.
+const maxKafkaMessage = 1 << 20
+
+// The client makes room for as much as a reply announces, and a server that is
+// not Kafka announces anything. Replies to a producer are small.
+func init() { sarama.MaxResponseSize = 8 << 20 }
+
+type kafka struct{ publisher *wmkafka.Publisher }
+
+func connectKafka(b domain.Broker, l *line) (_ publisher, err error) {
+	c := sarama.NewConfig()
+	c.ClientID, c.ChannelBufferSize = "onset", 64
+	c.Net.Proxy.Enable, c.Net.Proxy.Dialer = true, l
+	if c.Net.TLS.Config, err = tlsConfig(b); err != nil {
+		return nil, err
+	}
+	c.Net.TLS.Enable = b.Encrypted
+	signIn(c, b.Auth)
+	// The client's own retries are enough to find a new leader. The rest are the step's.
+	c.Metadata.Full, c.Metadata.Retry.Max, c.Metadata.Retry.Backoff, c.Producer.Retry.Max = false, 2, 100*time.Millisecond, 1
+	c.Producer.RequiredAcks, c.Producer.Return.Successes, c.Producer.MaxMessageBytes = sarama.WaitForAll, true, maxKafkaMessage
+	c.Producer.Partitioner = sarama.NewMurmur2Partitioner // as Java's client, so that keys agree with it
+	to, err := wmkafka.NewPublisher(wmkafka.PublisherConfig{Brokers: strings.Split(b.Hosts, ","), Marshaler: keyed{}, OverwriteSaramaConfig: c}, nil)
+	return kafka{to}, err
+}
+
+func (k kafka) publish(ctx context.Context, m envelope) error {
+	m.SetContext(context.WithValue(ctx, keyed{}, m.key))
+	err := k.publisher.Publish(m.topic, m.Message)
+	if _, tooLarge := errors.AsType[sarama.ConfigurationError](err); tooLarge {
+		return &Refusal{fmt.Errorf("the event has %d bytes, and the limit for Kafka is 1 MiB with the key and the headers", len(m.Payload)), true}
+	} else if refused, answered := errors.AsType[sarama.KError](err); answered && !errors.Is(err, sarama.ErrOutOfBrokers) {
+		return &Refusal{refused, refused == sarama.ErrInvalidTopic}
+	}
+	return err
+}
+
+func (k kafka) close() { _ = k.publisher.Close() }
+
+// keyed gives a record the key that its message's context has. Watermill's own
+// marshaler for keys would send all those without one to a single partition.
+type keyed struct{}
+
+func (keyed) Marshal(topic string, m *message.Message) (*sarama.ProducerMessage, error) {
+	record, err := wmkafka.DefaultMarshaler{}.Marshal(topic, m)
+	if key := m.Context().Value(keyed{}).(string); err == nil && key != "" {
+		record.Key = sarama.StringEncoder(key)
+	}
+	return record, err
+}
+
+var scramHashes = map[string]scram.HashGeneratorFcn{"scram-sha-256": scram.SHA256, "scram-sha-512": scram.SHA512}
+
+func signIn(c *sarama.Config, auth domain.BrokerAuth) {
+	sasl := &c.Net.SASL
+	sasl.Enable, sasl.User, sasl.Password, sasl.Mechanism = auth.Username != "", auth.Username, auth.Password, sarama.SASLTypePlaintext
+	if hash, found := scramHashes[auth.Mechanism]; found {
+		sasl.Mechanism = sarama.SASLMechanism(strings.ToUpper(auth.Mechanism))
+		sasl.SCRAMClientGeneratorFunc = func() sarama.SCRAMClient { return &scramClient{hash: hash} }
+	}
+}
+
+type scramClient struct {
+	*scram.ClientConversation
+	hash scram.HashGeneratorFcn
+}
+
+// Begin keeps the library's error back, as it quotes the password.
+func (s *scramClient) Begin(user, password, authorizeAs string) error {
+	client, err := s.hash.NewClient(user, password, authorizeAs)
+	if err != nil {
+		return errors.New("the username or the password has a character that SCRAM forbids")
+	}
+	s.ClientConversation = client.NewConversation()
+	return nil
+}

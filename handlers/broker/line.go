@@ -1,0 +1,56 @@
+package broker
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/onset-engine/onset/domain"
+)
+
+// line is the dialer of one client, also for the addresses that its broker
+// advertises. Cutting it closes all that it has opened, and refuses more.
+type line struct {
+	dialer *net.Dialer
+	ctx    context.Context
+	cut    context.CancelFunc
+}
+
+func newLine(dialer *net.Dialer) *line {
+	ctx, cut := context.WithCancel(context.Background())
+	return &line{dialer, ctx, cut}
+}
+
+func (l *line) isCut() bool { return l.ctx.Err() != nil }
+
+func (l *line) Dial(network, address string) (net.Conn, error) {
+	conn, err := l.dialer.DialContext(l.ctx, network, address)
+	if err == nil {
+		context.AfterFunc(l.ctx, func() { _ = conn.Close() })
+	}
+	return conn, err
+}
+
+// tlsConfig is nil for a broker that is not encrypted.
+func tlsConfig(b domain.Broker) (*tls.Config, error) {
+	if !b.Encrypted {
+		return nil, nil
+	}
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if b.TLS.CA != "" {
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(b.TLS.CA)) {
+			return nil, errors.New("tls.ca holds no certificate in PEM")
+		}
+	}
+	if b.TLS.Certificate != "" {
+		own, err := tls.X509KeyPair([]byte(b.TLS.Certificate), []byte(b.TLS.Key))
+		if err != nil {
+			return nil, fmt.Errorf("tls.certificate and tls.key: %w", err)
+		}
+		config.Certificates = []tls.Certificate{own}
+	}
+	return config, nil
+}

@@ -1,0 +1,103 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	wmnats "github.com/ThreeDotsLabs/watermill-nats/v2/pkg/nats"
+	"github.com/nats-io/nats.go"
+
+	"github.com/onset-engine/onset/domain"
+)
+
+// messageTooLarge is JetStream's code for a message over its stream's limit.
+const messageTooLarge nats.ErrorCode = 10054
+
+type jetStream struct {
+	conn *nats.Conn
+
+	mu      sync.Mutex
+	waiting map[*envelope]context.CancelCauseFunc
+}
+
+// connectNATS leaves reconnecting to the pool, as the client would hold messages
+// back meanwhile, and send them after their attempts had been given up.
+func connectNATS(b domain.Broker, l *line) (publisher, error) {
+	secure, err := tlsConfig(b)
+	if err != nil {
+		return nil, err
+	}
+	j := &jetStream{waiting: map[*envelope]context.CancelCauseFunc{}}
+	options := []nats.Option{
+		nats.Name("onset"), nats.SetCustomDialer(l), nats.SkipHostLookup(), nats.NoReconnect(), nats.Timeout(l.dialer.Timeout),
+		nats.ClosedHandler(func(*nats.Conn) { l.cut() }), nats.ErrorHandler(j.complain),
+		nats.UserInfo(b.Auth.Username, b.Auth.Password), nats.Token(b.Auth.Token),
+	}
+	if b.Auth.Credentials != "" {
+		options = append(options, nats.UserCredentialBytes([]byte(b.Auth.Credentials)))
+	}
+	if secure != nil {
+		options = append(options, nats.Secure(secure))
+	}
+	j.conn, err = nats.Connect(b.Hosts, options...)
+	return j, err
+}
+
+func (j *jetStream) publish(ctx context.Context, m envelope) error {
+	ctx, done := j.await(ctx, &m)
+	defer done()
+	// Watermill's publisher is a thin one, and takes a context only in its settings.
+	to, err := wmnats.NewPublisherWithNatsConn(j.conn, wmnats.PublisherPublishConfig{
+		Marshaler: &wmnats.NATSMarshaler{}, SubjectCalculator: wmnats.DefaultSubjectCalculator,
+		JetStream: wmnats.JetStreamConfig{PublishOptions: []nats.PubOpt{nats.MsgId(m.UUID), nats.Context(ctx)}},
+	}, nil)
+	if err == nil {
+		err = to.Publish(m.topic, m.Message)
+	}
+	if errors.Is(err, context.Canceled) {
+		return context.Cause(ctx)
+	}
+	return j.explain(err, m)
+}
+
+func (j *jetStream) await(ctx context.Context, m *envelope) (_ context.Context, done func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.waiting[m] = cancel
+	return ctx, func() {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		delete(j.waiting, m)
+		cancel(nil)
+	}
+}
+
+// complain ends the waits for a subject that is forbidden, which the server says
+// apart from any reply.
+func (j *jetStream) complain(_ *nats.Conn, _ *nats.Subscription, err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for m, cancel := range j.waiting {
+		if strings.Contains(err.Error(), fmt.Sprintf("%q", m.topic)) || strings.Contains(err.Error(), "for Subscription") {
+			cancel(&Refusal{err, false})
+		}
+	}
+}
+
+func (j *jetStream) explain(err error, m envelope) error {
+	switch refused, answered := errors.AsType[*nats.APIError](err); {
+	case errors.Is(err, nats.ErrNoStreamResponse):
+		return &Refusal{fmt.Errorf("no JetStream stream holds the subject %s; add it to one", m.topic), false}
+	case errors.Is(err, nats.ErrMaxPayload):
+		return &Refusal{fmt.Errorf("the event has %d bytes, and the broker takes %d with the headers", len(m.Payload), j.conn.MaxPayload()), true}
+	case answered:
+		return &Refusal{fmt.Errorf("the broker refused the event: %s", refused.Description), refused.ErrorCode == messageTooLarge}
+	}
+	return err
+}
+
+func (j *jetStream) close() { j.conn.Close() }

@@ -1,0 +1,158 @@
+// Package broker sends CloudEvents to NATS JetStream and Kafka through
+// Watermill's publishers. It knows nothing of the log, and opens no connection
+// but through the dialer that it is given.
+package broker
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+)
+
+// lifetime is when a busy connection is replaced, as Kafka's client keeps
+// something for each topic that it has ever seen.
+const lifetime = 10 * time.Minute
+
+// Refusal is a failure that is the message's own, and leaves the connection sound.
+type Refusal struct {
+	error
+	Final bool // the same message will always be refused
+}
+
+// publisher is a connection that is ready. Its publish returns once the broker
+// has stored the message.
+type publisher interface {
+	publish(context.Context, envelope) error
+	close()
+}
+
+var protocols = map[domain.Protocol]func(domain.Broker, *line) (publisher, error){
+	domain.NATS:  connectNATS,
+	domain.Kafka: connectKafka,
+}
+
+// Pool keeps a connection to each broker in use. Workspaces share none.
+type Pool struct {
+	dialer  *net.Dialer
+	idle    time.Duration
+	closing sync.WaitGroup
+
+	mu    sync.Mutex
+	links map[linkKey]*link
+}
+
+type linkKey struct {
+	workspace domain.WorkspaceID
+	broker    domain.Broker
+}
+
+type link struct {
+	*line
+	key     linkKey
+	opened  time.Time
+	connect func() (publisher, error)
+	sends   sync.WaitGroup // also those that nobody waits for any more
+
+	waiting int // callers; this and expiry are under the pool's lock
+	expiry  *time.Timer
+}
+
+// NewPool makes a pool that closes a connection once it has been idle so long.
+func NewPool(dialer *net.Dialer, idle time.Duration) *Pool {
+	return &Pool{dialer: dialer, idle: idle, links: map[linkKey]*link{}}
+}
+
+// Publish returns once the broker has acknowledged the event, or ctx has ended.
+func (p *Pool) Publish(ctx context.Context, workspace domain.WorkspaceID, e Event) error {
+	m, err := e.envelope()
+	if err != nil {
+		return &Refusal{err, true}
+	}
+	l, sent := p.acquire(linkKey{workspace, e.Broker}), make(chan error, 1)
+	l.sends.Go(func() {
+		to, err := l.connect()
+		if err == nil {
+			err = to.publish(ctx, m)
+		}
+		sent <- err
+	})
+	select {
+	case err = <-sent:
+	case <-ctx.Done(): // neither connecting nor Kafka's publisher takes a context
+		err = ctx.Err()
+	}
+	_, refused := errors.AsType[*Refusal](err)
+	p.release(l, err == nil || refused)
+	return err
+}
+
+func (p *Pool) acquire(key linkKey) *link {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	l := p.links[key]
+	if l != nil && (l.isCut() || time.Since(l.opened) > lifetime) {
+		p.retire(l)
+		l = nil
+	}
+	if l == nil {
+		l = p.open(key)
+	}
+	l.waiting++
+	return l
+}
+
+func (p *Pool) open(key linkKey) *link {
+	l := &link{line: newLine(p.dialer), key: key, opened: time.Now()}
+	l.connect = sync.OnceValues(func() (publisher, error) { return protocols[key.broker.Protocol](key.broker, l.line) })
+	l.expiry = time.AfterFunc(p.idle, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if l.waiting == 0 && p.links[key] == l {
+			p.retire(l)
+		}
+	})
+	p.links[key] = l
+	return l
+}
+
+func (p *Pool) release(l *link, sound bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if l.waiting--; sound && p.links[l.key] == l {
+		l.expiry.Reset(p.idle)
+	} else {
+		p.retire(l)
+	}
+}
+
+// retire gives the link no more callers, and closes it once the last has left.
+// Cutting the line ends the sends that were given up, so none arrives late.
+func (p *Pool) retire(l *link) {
+	if l.expiry.Stop(); p.links[l.key] == l {
+		delete(p.links, l.key)
+	}
+	if l.waiting > 0 {
+		return
+	}
+	l.cut()
+	p.closing.Go(func() {
+		l.sends.Wait()
+		if to, err := l.connect(); err == nil {
+			to.close()
+		}
+	})
+}
+
+// Close ends every connection. No Publish may be under way.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	for _, l := range p.links {
+		p.retire(l)
+	}
+	p.mu.Unlock()
+	p.closing.Wait()
+}

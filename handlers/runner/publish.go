@@ -1,0 +1,33 @@
+package runner
+
+import (
+	"context"
+	"errors"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/rules"
+	"github.com/onset-engine/onset/handlers/broker"
+)
+
+// published is a publish step's output.
+type published struct {
+	ID    string `json:"id"`
+	Topic string `json:"topic"`
+}
+
+func (r *Runner) publication(d *delivery, step *domain.PublishStep, scope *rules.Scope, item data.JSON) (sender, error) {
+	rendered, err := step.Render(scope, item)
+	return func(ctx context.Context) (domain.Result, *domain.Failure, error) { return r.publish(ctx, d, rendered) }, err
+}
+
+func (r *Runner) publish(ctx context.Context, d *delivery, rendered domain.Publication) (domain.Result, *domain.Failure, error) {
+	e := broker.Event{Publication: rendered, ID: d.DeliveryID(), Workflow: d.Workflow, Run: d.Run, At: d.Since}
+	err := r.brokers.Publish(ctx, d.key.Workspace, e)
+	if refused, ok := errors.AsType[*broker.Refusal](err); ok {
+		return domain.Result{}, &domain.Failure{Result: domain.Result{Message: d.redact([]byte(err.Error()))}, Final: refused.Final}, nil
+	} else if err != nil {
+		return domain.Result{}, nil, err
+	}
+	return domain.Result{Output: data.Encode(published{e.ID, domain.Redactor(d.hidden).Replace(e.Topic)})}, nil, nil
+}
