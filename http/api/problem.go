@@ -118,3 +118,6 @@ func init() {
 		return plainProblem(status, message)
 	}
 }
+
+// StatusOf gives the HTTP status of a refusal.
+func StatusOf(refused *refusal.Error) int { return statuses[refused.Reason.Kind] }

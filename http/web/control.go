@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/a-h/templ"
+
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
@@ -115,8 +117,8 @@ func (c control) Hint() string {
 	return strings.TrimSpace(hint)
 }
 
-// DescribedBy lists the ids of what a screen reader says after the label.
-func (c control) DescribedBy() string {
+// description names what a screen reader says after the label.
+func (c control) description() templ.Attributes {
 	var ids []string
 	if c.Hint() != "" {
 		ids = append(ids, c.ID+"-hint")
@@ -124,5 +126,36 @@ func (c control) DescribedBy() string {
 	if c.Error != "" {
 		ids = append(ids, c.ID+"-error")
 	}
-	return strings.Join(ids, " ")
+	if ids == nil {
+		return templ.Attributes{}
+	}
+	return templ.Attributes{"aria-describedby": strings.Join(ids, " ")}
+}
+
+func (c control) attributes() templ.Attributes {
+	all := c.description()
+	all["id"], all["name"], all["required"] = c.ID, c.Name, c.Required
+	if c.Error != "" {
+		all["aria-invalid"] = "true"
+	}
+	return all
+}
+
+// typing holds the attributes of a control that is typed into.
+func (c control) typing() templ.Attributes {
+	all := c.attributes()
+	if c.Placeholder != "" {
+		all["placeholder"] = c.Placeholder
+	}
+	switch {
+	case c.Widget == numberInput:
+		all["step"] = "any"
+	case c.Widget == dateInput:
+		all["max"] = "9999-12-31"
+	case c.IsCode():
+		all["class"], all["spellcheck"], all["autocapitalize"] = "code", "false", "none"
+	default:
+		all["dir"] = "auto"
+	}
+	return all
 }

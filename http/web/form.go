@@ -11,17 +11,13 @@ import (
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/handlers"
+	"github.com/onset-engine/onset/http/web/ui"
 )
 
 // nonceField tells one loading of a form from another.
 const nonceField = "onset:nonce"
 
-var (
-	formView = newView[formPage]("form.html", "controls.html")
-	sentView = newView[openForm]("sent.html")
-
-	errNoForm = domain.ErrFormUnavailable.Because("there is no such link")
-)
+var errNoForm = domain.ErrFormUnavailable.Because("there is no such link")
 
 // openForm is a form at the path by which it was reached.
 type openForm struct {
@@ -30,10 +26,10 @@ type openForm struct {
 }
 
 // opener finds the form that a request is for.
-type opener func(*request) (openForm, error)
+type opener func(*ui.Request) (openForm, error)
 
-func (open opener) then(handler func(*request, openForm) error) func(*request) error {
-	return func(r *request) error {
+func (open opener) then(handler func(*ui.Request, openForm) error) func(*ui.Request) error {
+	return func(r *ui.Request) error {
 		f, err := open(r)
 		if err != nil {
 			return err
@@ -44,32 +40,32 @@ func (open opener) then(handler func(*request, openForm) error) func(*request) e
 
 // openLink gives the page an account only if the form is for members. Any other
 // looks the same to everyone, and takes nothing from the cookie.
-func openLink(r *request) (openForm, error) {
-	visit := handlers.Visit{Token: r.http.Params("token"), Address: r.http.IP()}
-	member, err := r.signedIn()
+func openLink(r *ui.Request) (openForm, error) {
+	visit := handlers.Visit{Token: r.HTTP.Params("token"), Address: r.HTTP.IP()}
+	member, err := r.SignedIn()
 	if err != nil {
 		return openForm{}, err
 	} else if member != nil {
-		visit.Call = member.call
+		visit.Call = member.Call
 	}
-	f, err := r.site.service.OpenLink(visit)
+	f, err := r.Site.Service.OpenLink(visit)
 	if f.MembersOnly() || errors.Is(err, domain.ErrForbidden) {
-		r.account = member
+		r.Account = member
 	}
 	return openForm{f, handlers.LinkPath + visit.Token}, err
 }
 
-func openMembersForm(r *request) (openForm, error) {
-	call, err := r.admit(domain.MayUse)
-	if err != nil {
+func openMembersForm(r *ui.Request) (openForm, error) {
+	if err := r.Admit(domain.MayUse); err != nil {
 		return openForm{}, err
 	}
-	name, _ := url.PathUnescape(r.http.Params("name"))
-	f, err := call.Form(name)
+	name := r.Param("name")
+	f, err := r.Call.Form(name)
 	return openForm{f, membersFormPath(name)}, err
 }
 
 type formPage struct {
+	Title    string
 	Path     string
 	Nonce    string
 	Controls []control
@@ -80,7 +76,7 @@ type formPage struct {
 // page shows what was posted, if anything, and keeps its nonce: a post whose
 // fate is unknown can then be sent again.
 func (f openForm) page(posted url.Values, faults []*refusal.Error) formPage {
-	page := formPage{Path: f.Path, Nonce: cmp.Or(posted.Get(nonceField), rand.Text())}
+	page := formPage{Title: f.Title, Path: f.Path, Nonce: cmp.Or(posted.Get(nonceField), rand.Text())}
 	for i, q := range f.Questions {
 		c := newControl(i, q, posted[q.Name], faults)
 		if page.Controls = append(page.Controls, c); c.Error != "" {
@@ -90,17 +86,24 @@ func (f openForm) page(posted url.Values, faults []*refusal.Error) formPage {
 	return page
 }
 
-func showForm(r *request, f openForm) error { return formView.show(r, f.Title, f.page(nil, nil)) }
+func (p formPage) show(r *ui.Request) error {
+	if p.Faulty != nil || p.Notice != nil {
+		return show(r, "Not sent: "+p.Title, p.view())
+	}
+	return show(r, p.Title, p.view())
+}
 
-func confirmForm(r *request, f openForm) error { return sentView.show(r, "Sent: "+f.Title, f) }
+func showForm(r *ui.Request, f openForm) error { return f.page(nil, nil).show(r) }
 
-func submitForm(r *request, f openForm) error {
-	posted, err := r.posted()
+func confirmForm(r *ui.Request, f openForm) error { return show(r, "Sent: "+f.Title, sent(f)) }
+
+func submitForm(r *ui.Request, f openForm) error {
+	posted, err := r.Posted()
 	if err != nil {
 		return err
 	}
-	if r.account != nil {
-		err = r.account.CSRF.check(r, posted)
+	if r.Account != nil {
+		err = r.Account.CSRF.Check(r, posted)
 	}
 	if err == nil {
 		_, err = f.Submit(f.Fields().FromForm(answersIn(posted, f.Questions)), posted.Get(nonceField))
@@ -108,22 +111,22 @@ func submitForm(r *request, f openForm) error {
 	if err != nil {
 		return f.refuse(r, posted, err)
 	}
-	return r.redirect(f.Path + sentSuffix)
+	return r.Redirect(f.Path + sentSuffix)
 }
 
 // refuse keeps the answers on the page wherever sending them again can help.
-func (f openForm) refuse(r *request, posted url.Values, err error) error {
+func (f openForm) refuse(r *ui.Request, posted url.Values, err error) error {
 	refused, ok := errors.AsType[*refusal.Error](err)
 	switch {
 	case ok && refused.Reason.Kind == refusal.Invalid:
-		r.http.Status(fiber.StatusUnprocessableEntity)
-		return formView.show(r, f.Title, f.page(posted, refused.Faults()))
+		r.HTTP.Status(fiber.StatusUnprocessableEntity)
+		return f.page(posted, refused.Faults()).show(r)
 	case ok && !mayPass(refused):
 		return err
 	}
 	page := f.page(posted, nil)
-	page.Notice = r.explain(err)
-	return formView.show(r, f.Title, page)
+	page.Notice = explain(r, err)
+	return page.show(r)
 }
 
 // mayPass leaves out a forged post, whose answers are another site's.

@@ -11,9 +11,8 @@ import (
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/handlers"
 	"github.com/onset-engine/onset/http/api"
+	"github.com/onset-engine/onset/http/web/ui"
 )
-
-var noticeView = newView[*notice]("notice.html")
 
 // notice is a refusal in words for a visitor, who is told nothing of the workspace.
 type notice struct {
@@ -38,28 +37,27 @@ var notices = map[*refusal.Reason]notice{
 	domain.ErrSetupIsOff:       {fiber.StatusConflict, "Your setup is off", "Switch on your setup of this workflow, and then open the form again."},
 	domain.ErrConcurrentChange: {fiber.StatusConflict, "This form has just been changed", "Nothing was sent. Please check your answers, and submit them again."},
 	domain.ErrForbidden:        {fiber.StatusForbidden, "Your role cannot use forms", "An admin of the workspace can give you another."},
-	errForged:                  {fiber.StatusForbidden, "This page has expired", "Nothing was changed. Please try again, with cookies allowed."},
+	ui.ErrForged:               {fiber.StatusForbidden, "This page has expired", "Nothing was changed. Please try again, with cookies allowed."},
 	refusal.ErrTooFast:         {fiber.StatusTooManyRequests, "Too many requests", "Please wait %s, and try again."},
 	refusal.ErrTooLarge:        {fiber.StatusRequestEntityTooLarge, "That is too long", "A form takes up to 1 MiB. Go back, and shorten your answers."},
 	refusal.ErrMalformed:       unreadable,
 	api.ErrUnsupported:         {fiber.StatusUnsupportedMediaType, unreadable.Title, unreadable.Text},
 }
 
-// explain gives the reply an error's status, and logs what is Onset's fault:
-// by the route and not the path, which may hold a link.
-func (r *request) explain(err error) *notice {
+// explain gives the reply an error's status, and logs what is Onset's fault.
+func explain(r *ui.Request, err error) *notice {
 	n := broken
 	if refused, ok := errors.AsType[*refusal.Error](err); ok {
-		n = r.noticeOf(refused)
+		n = noticeOf(r, refused)
 	}
 	if n == broken {
-		r.site.log.Error("a page failed", "method", r.http.Method(), "route", r.http.Route().Path, "error", err)
+		r.LogFailure(err)
 	}
-	r.http.Status(n.status)
+	r.HTTP.Status(n.status)
 	return &n
 }
 
-func (r *request) noticeOf(refused *refusal.Error) notice {
+func noticeOf(r *ui.Request, refused *refusal.Error) notice {
 	n, listed := notices[refused.Reason]
 	seconds := max(1, int(refused.RetryAfter.Seconds()))
 	switch {
@@ -74,7 +72,7 @@ func (r *request) noticeOf(refused *refusal.Error) notice {
 	default:
 		return broken
 	}
-	r.http.Set(fiber.HeaderRetryAfter, strconv.Itoa(seconds))
+	r.HTTP.Set(fiber.HeaderRetryAfter, strconv.Itoa(seconds))
 	return n
 }
 
@@ -86,12 +84,12 @@ func inWords(seconds int) string {
 }
 
 // fail shows an error as a page of its own, or leads to the sign-in that it asks for.
-func (r *request) fail(err error) error {
+func fail(r *ui.Request, err error) error {
 	if refused, ok := errors.AsType[*refusal.Error](err); ok && refused.Reason == handlers.ErrSignInRequired {
-		return r.askToSignIn(refused.Message)
+		return r.AskToSignIn(refused.Message)
 	} else if errors.Is(err, domain.ErrUnauthenticated) {
-		return r.askToSignIn("")
+		return r.AskToSignIn("")
 	}
-	n := r.explain(err)
-	return noticeView.show(r, n.Title, n)
+	n := explain(r, err)
+	return show(r, n.Title, n.page())
 }

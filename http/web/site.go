@@ -1,53 +1,51 @@
-// Package web is Onset's pages for people: forms, and signing in. It turns
-// requests into calls of package handlers, and their results into HTML that
-// needs no script; it holds no rule and no SQL.
+// Package web is Onset's pages for people. Forms and signing in, which need no
+// script, are here, and the console is in the packages below. It turns requests
+// into calls of package handlers; it holds no rule and no SQL.
 package web
 
 import (
 	"log/slog"
-	"net/url"
-	"strings"
 
+	"github.com/a-h/templ"
 	"github.com/gofiber/fiber/v2"
 
 	"github.com/onset-engine/onset/handlers"
+	"github.com/onset-engine/onset/http/web/console"
+	"github.com/onset-engine/onset/http/web/ui"
 )
 
-const (
-	formsPath   = "/forms"
-	signInPath  = "/sign-in"
-	signOutPath = "/sign-out"
-	sentSuffix  = "/sent"
-)
+const sentSuffix = "/sent"
 
-// Site is the pages of one node.
-type Site struct {
-	service *handlers.Service
-	log     *slog.Logger
-	secure  bool   // it is reached by https
-	prefix  string // the public URL's path, which a proxy takes off
-}
-
-// New makes the pages, for the address at which the public reaches them, if one is set.
-func New(service *handlers.Service, log *slog.Logger, publicURL string) *Site {
-	s := &Site{service: service, log: log}
-	if public, err := url.Parse(publicURL); err == nil {
-		s.secure, s.prefix = public.Scheme == "https", strings.TrimRight(public.EscapedPath(), "/")
+// Routes gives what adds the pages to a server, for the address at which the public reaches them, if one is set.
+func Routes(service *handlers.Service, log *slog.Logger, publicURL string) func(fiber.Router) {
+	return func(router fiber.Router) {
+		site := ui.New(router, service, log, publicURL)
+		plainRoutes(site)
+		console.Routes(site)
 	}
-	return s
 }
 
-// Routes adds the pages to a server.
-func (s *Site) Routes(router fiber.Router) {
-	router.Get(stylesheetPath, sendStylesheet)
-	router.Get(signInPath, s.page(showSignIn))
-	router.Post(signInPath, s.page(signIn))
-	router.Post(signOutPath, s.page(signOut))
-	router.Get(formsPath, s.page(listForms))
+func plainRoutes(site *ui.Site) {
+	add := func(method, path string, handler ui.Handler) {
+		site.Plain(method, path, func(r *ui.Request) error {
+			if err := handler(r); err != nil {
+				return fail(r, err)
+			}
+			return nil
+		})
+	}
+	add(fiber.MethodGet, ui.SignInPath, showSignIn)
+	add(fiber.MethodPost, ui.SignInPath, signIn)
+	add(fiber.MethodPost, ui.SignOutPath, signOut)
+	add(fiber.MethodGet, ui.FormsPath, listForms)
 	for path, open := range map[string]opener{handlers.LinkPath + ":token": openLink, handlers.MemberFormPath + ":name": openMembersForm} {
-		router.Get(path, s.page(open.then(showForm)))
-		router.Post(path, s.page(open.then(submitForm)))
-		router.Get(path+sentSuffix, s.page(open.then(confirmForm)))
+		add(fiber.MethodGet, path, open.then(showForm))
+		add(fiber.MethodPost, path, open.then(submitForm))
+		add(fiber.MethodGet, path+sentSuffix, open.then(confirmForm))
 	}
-	router.Get(handlers.LinkPath+"*", s.page(func(*request) error { return errNoForm }))
+	add(fiber.MethodGet, handlers.LinkPath+"*", func(*ui.Request) error { return errNoForm })
+}
+
+func show(r *ui.Request, title string, body templ.Component) error {
+	return r.Render(ui.PlainLayout(title, body))
 }

@@ -100,7 +100,7 @@ func (e *Engine) assemble(ctx context.Context, c Config) error {
 	catalogs := configuration.NewCache()
 	e.Service = handlers.New(e.Store, vault, catalogs, runner.NewClient(c.AllowNetwork))
 	e.api = api.New(e.Service, c.Log, c.Version, c.PublicURL, c.TrustedProxies)
-	e.api.Mount(web.New(e.Service, c.Log, c.PublicURL).Routes)
+	e.api.Mount(web.Routes(e.Service, c.Log, c.PublicURL))
 	e.reactors = []eventstore.Reactor{evaluator.New(e.Store, vault)}
 	e.Loops = []agenda.Loop{
 		runner.New(e.Store, vault, catalogs, c.AllowNetwork),

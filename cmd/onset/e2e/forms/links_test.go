@@ -93,7 +93,7 @@ func TestALinkForMembersAdmitsNoViewerAndNoOtherWorkspace(t *testing.T) {
 	link, outsider := o.link(contact, `"audience":"members"`), o.visitor()
 	o.add("onlooker", "viewer")
 	o.With(o.OK("POST /v1/workspaces", `{"name":"other"}`).Text("key")).OK("POST /v1/members", `{"name":"clerk","role":"admin","password":"`+password+`"}`)
-	require.Equal(t, "/forms", outsider.submit(outsider.get("/sign-in"), "workspace=other&name=clerk&password="+password).leadsTo())
+	require.Equal(t, "/", outsider.submit(outsider.get("/sign-in"), "workspace=other&name=clerk&password="+password).leadsTo())
 
 	require.Equal(t, http.StatusForbidden, o.signedIn("onlooker").get(link).Status)
 	require.Contains(t, outsider.get(link).leadsTo(), "workspace=default")

@@ -33,7 +33,7 @@ func TestTheListHoldsWhatTheMemberCanStart(t *testing.T) {
 	o.OK("PUT /v1/triggers/own", trigger("form", `"per_member":true`))
 	v, clerk := o.signedIn("clerk"), o.as("clerk")
 
-	require.Equal(t, "Forms clerk · default Sign out Forms Ask for help request", v.get("/forms").words())
+	require.Equal(t, "Forms clerk · default Sign out Forms Ask for help request Console", v.get("/forms").words())
 	require.Equal(t, []string{"request"}, clerk.Get("/v1/forms").Texts("items.#.name"))
 	for _, name := range []string{"ask", "off", "unknown", "%00%ff"} {
 		require.Equal(t, http.StatusNotFound, v.get("/forms/"+name).Status, name)

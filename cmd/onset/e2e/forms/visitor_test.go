@@ -29,7 +29,7 @@ func (o office) visitor() visitor { return visitor{o.With(""), map[string]string
 // signedIn gives a visitor who has signed in as a member.
 func (o office) signedIn(name string) visitor {
 	v := o.visitor()
-	require.Equal(o.t, "/forms", v.signIn("/sign-in", name, password).leadsTo())
+	require.Equal(o.t, "/forms", v.signIn("/sign-in?next=/forms", name, password).leadsTo())
 	return v
 }
 

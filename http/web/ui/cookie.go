@@ -1,4 +1,4 @@
-package web
+package ui
 
 import (
 	"time"
@@ -10,29 +10,29 @@ import (
 type cookie string
 
 // name has, under https, the prefix that keeps a neighbouring host from setting the cookie.
-func (c cookie) name(r *request) string {
-	if r.site.secure {
+func (c cookie) name(r *Request) string {
+	if r.Site.secure {
 		return "__Host-" + string(c)
 	}
 	return string(c)
 }
 
-func (c cookie) read(r *request) string { return r.http.Cookies(c.name(r)) }
+func (c cookie) read(r *Request) string { return r.HTTP.Cookies(c.name(r)) }
 
 // set keeps a value for a while, or with no life given until the browser closes.
-func (c cookie) set(r *request, value string, life time.Duration) {
+func (c cookie) set(r *Request, value string, life time.Duration) {
 	set := c.of(r)
 	set.Value, set.MaxAge = value, int(life.Seconds())
-	r.http.Cookie(set)
+	r.HTTP.Cookie(set)
 }
 
-func (c cookie) clear(r *request) {
+func (c cookie) clear(r *Request) {
 	cleared := c.of(r)
 	cleared.Expires = time.Unix(1, 0)
-	r.http.Cookie(cleared)
+	r.HTTP.Cookie(cleared)
 }
 
 // of is Lax, so that a member who follows a link from their mail is still signed in.
-func (c cookie) of(r *request) *fiber.Cookie {
-	return &fiber.Cookie{Name: c.name(r), Path: "/", HTTPOnly: true, Secure: r.site.secure, SameSite: fiber.CookieSameSiteLaxMode}
+func (c cookie) of(r *Request) *fiber.Cookie {
+	return &fiber.Cookie{Name: c.name(r), Path: "/", HTTPOnly: true, Secure: r.Site.secure, SameSite: fiber.CookieSameSiteLaxMode}
 }

@@ -1,4 +1,4 @@
-package web
+package ui
 
 import (
 	"crypto/hmac"
@@ -17,20 +17,21 @@ const csrfField = "onset:csrf"
 // site can sign a browser in to an account of its choosing.
 const signInCookie cookie = "onset_sign_in"
 
-var errForged = refusal.New(refusal.Forbidden, "page_expired")
+// ErrForged refuses a post that does not come from a page that Onset gave to this browser.
+var ErrForged = refusal.New(refusal.Forbidden, "page_expired")
 
-// csrfToken shows that a post comes from a page that Onset gave to this browser.
+// CSRFToken shows that a post comes from a page that Onset gave to this browser.
 // It is derived from a cookie, so any node can check it and none stores it.
-type csrfToken string
+type CSRFToken string
 
-func csrfOf(secret string) csrfToken {
+func csrfOf(secret string) CSRFToken {
 	mac := hmac.New(sha256.New, []byte(secret))
 	mac.Write([]byte(csrfField))
-	return csrfToken(base64.RawURLEncoding.EncodeToString(mac.Sum(nil)))
+	return CSRFToken(base64.RawURLEncoding.EncodeToString(mac.Sum(nil)))
 }
 
-// signInCSRF gives the sign-in page's token, and the browser its cookie if it has none.
-func (r *request) signInCSRF() csrfToken {
+// SignInCSRF gives the sign-in page's token, and the browser its cookie if it has none.
+func (r *Request) SignInCSRF() CSRFToken {
 	secret := signInCookie.read(r)
 	if secret == "" {
 		secret = rand.Text()
@@ -39,12 +40,12 @@ func (r *request) signInCSRF() csrfToken {
 	return csrfOf(secret)
 }
 
-// check refuses a post that lacks the token, or that the browser says is another site's.
+// Check refuses a post that lacks the token, or that the browser says is another site's.
 // Origin is of no use here: under no-referrer, browsers send it as null.
-func (t csrfToken) check(r *request, posted url.Values) error {
-	from := r.http.Get("Sec-Fetch-Site")
+func (t CSRFToken) Check(r *Request, posted url.Values) error {
+	from := r.HTTP.Get("Sec-Fetch-Site")
 	if from == "cross-site" || from == "same-site" || !hmac.Equal([]byte(t), []byte(posted.Get(csrfField))) {
-		return errForged.Because("the post does not come from a page of this session")
+		return ErrForged.Because("this page has expired, and nothing was changed; load it again")
 	}
 	return nil
 }

@@ -1,0 +1,118 @@
+// Package browsertest drives Chromium against an engine of package enginetest.
+// It can reach loopback alone. A test fails if a page threw, or broke its content security policy.
+package browsertest
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/require"
+
+	"github.com/onset-engine/onset/cmd/onset/enginetest"
+)
+
+// The widths of screens.
+const (
+	Phone   = 360
+	Desktop = 1280
+)
+
+// Browser is one tab.
+type Browser struct {
+	t      *testing.T
+	engine *enginetest.Engine
+	ctx    context.Context
+	width  int
+}
+
+// New starts Chromium with a desktop's screen.
+func New(t *testing.T, e *enginetest.Engine) *Browser {
+	path, err := exec.LookPath("chromium")
+	require.NoError(t, err, "these tests need chromium on PATH")
+	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
+		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("lang", "en-US"),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.StartTimeout(enginetest.Patience),
+	})
+	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
+	t.Cleanup(stop)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	t.Cleanup(closeTab)
+	b := &Browser{t: t, engine: e, ctx: ctx}
+	b.watchConsole()
+	b.Resize(Desktop)
+	return b
+}
+
+func (b *Browser) watchConsole() {
+	require.NoError(b.t, chromedp.Do(b.ctx)) // the browser lives as long as the context that starts it
+	ctx, stop := context.WithCancel(b.ctx)
+	messages := chromedp.Console(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for m, err := range messages {
+			if err != nil {
+				return
+			} else if m.IsException() || m.Source == "security" && m.Type == "error" {
+				b.t.Errorf("the browser reports: %s (%s)", m.Text, m.URL)
+			}
+		}
+	})
+	b.t.Cleanup(func() {
+		stop()
+		watching.Wait()
+	})
+}
+
+// patient gives the context of one step.
+func (b *Browser) patient() context.Context {
+	ctx, stop := context.WithTimeout(b.ctx, enginetest.Patience)
+	b.t.Cleanup(stop)
+	return ctx
+}
+
+// Resize sets the width of the screen.
+func (b *Browser) Resize(width int) {
+	b.width = width
+	if width == Phone {
+		b.Do(chromedp.EmulateViewport(Phone, 740, chromedp.EmulateMobile))
+	} else {
+		b.Do(chromedp.EmulateViewport(int64(width), 800))
+	}
+}
+
+// WithoutScript keeps pages from running any.
+func (b *Browser) WithoutScript() {
+	_, err := chromedp.Call(b.patient(), emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+	require.NoError(b.t, err)
+}
+
+// Prefer sets the colour scheme: light or dark.
+func (b *Browser) Prefer(scheme string) {
+	_, err := chromedp.Call(b.patient(), emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+	})
+	require.NoError(b.t, err)
+}
+
+// LiveIn sets the viewer's time zone.
+func (b *Browser) LiveIn(zone string) {
+	_, err := chromedp.Call(b.patient(), emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: zone})
+	require.NoError(b.t, err)
+}
+
+// Password is that of the members whom SignIn adds.
+const Password = "a long enough password"
+
+// SignIn adds a member, and signs in as them.
+func (b *Browser) SignIn(name, role string) {
+	b.engine.OK("POST /v1/members", `{"name":"`+name+`","role":"`+role+`","password":"`+Password+`"}`)
+	b.Open("/sign-in?next=/me")
+	b.Load(Fill("name", name), Fill("password", Password), Press("Sign in"))
+}

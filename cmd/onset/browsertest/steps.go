@@ -1,0 +1,63 @@
+package browsertest
+
+import (
+	"fmt"
+
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/require"
+)
+
+// Step is something that a user does.
+type Step = chromedp.Action[chromedp.Void]
+
+// Do takes steps that stay on the page.
+func (b *Browser) Do(steps ...Step) {
+	b.t.Helper()
+	if err := chromedp.Do(b.patient(), steps...); err != nil {
+		require.NoError(b.t, err, "the page says: %s", b.Words())
+	}
+}
+
+// Load takes steps that lead to a page, as each action that ends with Done does, and gives its status.
+func (b *Browser) Load(steps ...Step) int {
+	b.t.Helper()
+	response, err := chromedp.RunResponse(b.patient(), steps...)
+	if err != nil {
+		require.NoError(b.t, err, "the page says: %s", b.Words())
+	}
+	return int(response.Status)
+}
+
+// Open goes to a path, and gives its status.
+func (b *Browser) Open(path string) int {
+	b.t.Helper()
+	return b.Load(chromedp.Navigate(b.engine.URL + path))
+}
+
+// Click clicks what a CSS selector finds, once that shows.
+func Click(selector string) Step { return chromedp.Click(chromedp.CSS(selector)) }
+
+// Press clicks the first button, link or summary with a label, in the open dialog if there is one.
+func Press(label string) Step {
+	return chromedp.Click(chromedp.JSPath(fmt.Sprintf(`[...([...document.querySelectorAll('dialog[open]')].pop() ?? document)
+		.querySelectorAll('button, a, summary')].find(e => e.checkVisibility() && (e.ariaLabel ?? e.innerText).trim() == %q)`, label)))
+}
+
+// Confirm says yes to the question that an action asks.
+func Confirm() Step { return Click("#confirm[open] [value=yes]") }
+
+// Write types at the end of the control with a name.
+func Write(name, text string) Step { return chromedp.SendKeys(control(name), text) }
+
+// Fill gives the control with a name a value in place of its own. It also chooses in a select.
+func Fill(name, value string) Step {
+	return chromedp.Steps(chromedp.WaitVisible(control(name)), chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`{
+		const control = document.querySelector(%q);
+		control.value = %q;
+		for (const name of ['input', 'change']) control.dispatchEvent(new Event(name, {bubbles: true}));
+	}`, control(name), value)))
+}
+
+func control(name string) chromedp.CSS {
+	return chromedp.CSS(`:is(input:not([type=hidden]), select, textarea)[name="` + name + `"]`)
+}

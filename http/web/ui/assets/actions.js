@@ -1,0 +1,129 @@
+// What happens around an action: its token, its question, its dialog and its refusal.
+(() => {
+  const on = (name, listener) => document.addEventListener(name, listener);
+  const paragraph = (className, textContent) => Object.assign(document.createElement("p"), { className, textContent });
+  const toasts = document.getElementById("toasts"), dialog = document.getElementById("dialog"), confirmation = document.getElementById("confirm");
+
+  function toast(text) {
+    const message = paragraph("toast bad", text);
+    toasts.replaceChildren(message);
+    setTimeout(() => message.remove(), 10000);
+  }
+
+  // ask resolves to whether the button with that label was pressed.
+  function ask(question, label) {
+    document.getElementById("question").textContent = question;
+    confirmation.querySelector("[value=yes]").textContent = label;
+    confirmation.returnValue = "no";
+    confirmation.showModal();
+    return new Promise(answer => confirmation.addEventListener("close", () => answer(confirmation.returnValue == "yes"), { once: true }));
+  }
+
+  window.onset = { ask, toast };
+  for (const flash of toasts.children) setTimeout(() => flash.remove(), 6000);
+
+  on("htmx:configRequest", ({ detail }) => {
+    if (detail.verb != "get") detail.formData.set("onset:csrf", document.querySelector("meta[name='onset:csrf']").content);
+  });
+
+  on("htmx:confirm", async event => {
+    const { question, elt, issueRequest } = event.detail;
+    if (!question) return;
+    event.preventDefault();
+    const button = elt.matches("form") ? elt.querySelector("button.primary") : elt;
+    if (await ask(question, button?.textContent.trim() || "Go on")) issueRequest(true);
+  });
+
+  on("htmx:afterSwap", ({ detail }) => {
+    if (detail.target != dialog) return;
+    if (!dialog.open) dialog.showModal();
+    dialog.querySelector("input:not([type=hidden]), select, textarea")?.focus();
+  });
+
+  dialog.addEventListener("close", () => dialog.open || dialog.replaceChildren());
+
+  // Refusals
+
+  const sentence = text => text.charAt(0).toUpperCase() + text.slice(1).replace(/\.?$/, ".");
+
+  // controlOf finds the control of a field such as steps[0].url, or of the nearest that holds it.
+  function controlOf(form, field) {
+    for (let name = field; name; name = name.replace(/(^|[.[])[^.[]*$/, "")) {
+      const quoted = CSS.escape(name), control = form.querySelector(`[data-field="${quoted}"], [name="${quoted}"]:not([type=hidden])`);
+      if (control?.checkVisibility()) return [control, name];
+    }
+    return [];
+  }
+
+  function wordsOf({ field, message, line, column }, shownAt) {
+    const place = [line && `line ${line}`, column && `column ${column}`].filter(Boolean).join(", ");
+    const text = field && field != shownAt ? `${field}: ${message}` : sentence(message);
+    return place ? `${text} (${place})` : text;
+  }
+
+  function showFault(form, fault) {
+    const [control, name] = controlOf(form, fault.field);
+    const message = paragraph(control ? "error" : "banner bad", wordsOf(fault, name));
+    message.role = "alert";
+    message.dataset.fault = "";
+    control?.setAttribute("aria-invalid", "true");
+    if (!control) form.prepend(message);
+    else if (control.closest(".field")) control.closest(".field").append(message);
+    else control.after(message);
+    return control ?? message;
+  }
+
+  function clearFaults(form) {
+    for (const message of form.querySelectorAll("[data-fault]")) message.remove();
+    for (const control of form.querySelectorAll("[aria-invalid]")) control.removeAttribute("aria-invalid");
+  }
+
+  function refuse({ elt, requestConfig }, faults) {
+    if (elt.matches("[data-live]")) return toast("This page is not up to date. " + wordsOf(faults[0]));
+    const form = elt.closest("form, dialog > *");
+    if (!form) return toast(faults.map(fault => wordsOf(fault)).join(" "));
+    clearFaults(form);
+    const [first] = faults.map(fault => showFault(form, fault));
+    if (!["submit", "click"].includes(requestConfig.triggeringEvent?.type)) return; // whoever is typing keeps their place
+    first.scrollIntoView({ block: "center" });
+    first.focus();
+  }
+
+  on("htmx:beforeSwap", ({ detail }) => {
+    const form = detail.requestConfig.elt.closest("form");
+    if (form && !detail.isError) clearFaults(form);
+  });
+
+  on("htmx:responseError", ({ detail }) => {
+    const ours = detail.xhr.getResponseHeader("Content-Type") == "application/json";
+    refuse(detail, ours ? JSON.parse(detail.xhr.response) : [{ message: `the server answered with status ${detail.xhr.status}` }]);
+  });
+
+  on("htmx:sendError", ({ detail }) => refuse(detail, [{ message: "Onset cannot be reached" }]));
+
+  // Small controls
+
+  async function copy(button) {
+    const source = button.previousElementSibling;
+    getSelection().selectAllChildren(source);
+    if (!navigator.clipboard) return; // plain http has none, and the selection is there to copy
+    await navigator.clipboard.writeText(source.textContent);
+    button.textContent = "Copied";
+    setTimeout(() => {
+      button.textContent = "Copy";
+      getSelection().empty();
+    }, 1500);
+  }
+
+  on("click", ({ target }) => {
+    if (target.matches("[data-copy]")) copy(target);
+    if (target.matches("[data-close]")) dialog.close();
+  });
+
+  on("change", ({ target }) => {
+    if (target.matches("[data-filters] :is(select, [type=checkbox])")) target.form.requestSubmit();
+  });
+
+  const section = document.querySelector(".sidebar [aria-current]");
+  if (section) section.parentElement.scrollLeft = section.offsetLeft - innerWidth / 3;
+})();

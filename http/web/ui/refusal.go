@@ -1,0 +1,62 @@
+package ui
+
+import (
+	"errors"
+
+	"github.com/gofiber/fiber/v2"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/http/api"
+)
+
+// fault is one part of a refusal, which the page's script puts under the control of that name.
+type fault struct {
+	Field   string `json:"field"`
+	Message string `json:"message"`
+	Line    int    `json:"line,omitzero"`
+	Column  int    `json:"column,omitzero"`
+}
+
+var headlines = map[int]string{
+	fiber.StatusForbidden:           "Your role does not allow this",
+	fiber.StatusNotFound:            "Not found",
+	fiber.StatusInternalServerError: "Something went wrong",
+	fiber.StatusServiceUnavailable:  "Please try again in a moment",
+}
+
+// refuse is the one place where the console's errors become replies.
+func (r *Request) refuse(err error) error {
+	if errors.Is(err, domain.ErrUnauthenticated) {
+		return r.AskToSignIn("")
+	}
+	status, faults := r.faultsOf(err)
+	r.HTTP.Status(status)
+	if r.byScript() || r.Account == nil {
+		r.HTTP.Set(fiber.HeaderContentType, fiber.MIMEApplicationJSON)
+		return r.HTTP.Send(data.Encode(faults))
+	}
+	title, known := headlines[status]
+	if !known {
+		title = "That cannot be shown"
+	}
+	return r.Show(Page{Title: title}, refusalPage(faults))
+}
+
+func (r *Request) faultsOf(err error) (status int, faults []fault) {
+	refused, ok := errors.AsType[*refusal.Error](err)
+	if !ok {
+		r.LogFailure(err)
+		return fiber.StatusInternalServerError, []fault{{Message: "something went wrong in Onset; its log has the cause"}}
+	}
+	for _, f := range refused.Faults() {
+		faults = append(faults, fault{f.Field, f.Message, f.Line, f.Column})
+	}
+	return api.StatusOf(refused), faults
+}
+
+// LogFailure logs what is Onset's fault, by the route and not the path, which may hold a link.
+func (r *Request) LogFailure(err error) {
+	r.Site.Log.Error("a page failed", "method", r.HTTP.Method(), "route", r.HTTP.Route().Path, "error", err)
+}

@@ -1,0 +1,114 @@
+package ui
+
+import (
+	"math"
+	"mime"
+	"net/url"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/gofiber/fiber/v2"
+
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/handlers"
+	"github.com/onset-engine/onset/http/api"
+	"github.com/onset-engine/onset/projections/paging"
+)
+
+const (
+	// maxPost bounds what a page may send, as the browser has encoded it.
+	maxPost = 1 << 20
+	// PageSize is how many items a list shows at once.
+	PageSize = 50
+)
+
+// Request is one browser's.
+type Request struct {
+	Site    *Site
+	HTTP    *fiber.Ctx
+	Account *Account       // set where the page is for someone who is signed in
+	Call    *handlers.Call // set by Admit
+	Form    url.Values     // what was posted to an action
+}
+
+// Param gives a parameter of the route's path, decoded.
+func (r *Request) Param(name string) string {
+	value, _ := url.PathUnescape(r.HTTP.Params(name))
+	return value
+}
+
+// Query gives a parameter of the address.
+func (r *Request) Query(name string) string { return r.HTTP.Query(name) }
+
+// Here gives the page's own path and query, with names and values in turn put
+// in place. An empty value takes the name out.
+func (r *Request) Here(changes ...string) string { return With(r.HTTP.OriginalURL(), changes...) }
+
+// Paging reads the cursor that a Pager has put in the address.
+func (r *Request) Paging() (paging.Query, error) { return paging.Parse(r.Query("cursor"), PageSize) }
+
+// All reads every page of a list that is known to be short, such as Call.Workflows.
+func All[T any](list func(paging.Query) (paging.List[T], error)) (all []T, _ error) {
+	for q := (paging.Query{Before: math.MaxInt64, Limit: paging.MaxLimit}); ; {
+		page, err := list(q)
+		if all = append(all, page.Items...); err != nil || page.Next == nil {
+			return all, err
+		} else if q, err = paging.Parse(*page.Next, q.Limit); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Time reads a datetime-local control, which the page sends as RFC 3339. It gives zero for an empty one.
+func (r *Request) Time(name string) (time.Time, error) {
+	text := r.Query(name)
+	if r.Form != nil {
+		text = r.Form.Get(name)
+	}
+	at, err := time.Parse(time.RFC3339, text)
+	if err != nil && text != "" {
+		return at, refusal.Field(name, "is not a date and a time")
+	}
+	return at, nil
+}
+
+// Posted reads what a page's form has sent.
+func (r *Request) Posted() (url.Values, error) {
+	if mediaType, _, _ := mime.ParseMediaType(r.HTTP.Get(fiber.HeaderContentType)); mediaType != fiber.MIMEApplicationForm {
+		return nil, api.ErrUnsupported.Because("send the body as %s", fiber.MIMEApplicationForm)
+	}
+	body, err := api.ReadAtMost(r.HTTP, maxPost)
+	if err != nil {
+		return nil, err
+	}
+	values, err := url.ParseQuery(string(body))
+	if err != nil {
+		return nil, refusal.ErrMalformed.Because("the body is not form encoding: %v", err)
+	}
+	return values, nil
+}
+
+func (r *Request) checkTarget() error {
+	values, err := url.ParseQuery(string(r.HTTP.Request().URI().QueryString()))
+	if err != nil {
+		return refusal.ErrMalformed.Because("the address is not valid")
+	}
+	for _, name := range r.HTTP.Route().Params {
+		values.Add(name, r.Param(name))
+	}
+	return checkText(values)
+}
+
+// checkText refuses what PostgreSQL cannot take as text, anywhere but in a record's id, which is hashed.
+func checkText(values url.Values) error {
+	for name, each := range values {
+		if text := strings.Join(each, " "); name != "id" && (!utf8.ValidString(text) || strings.ContainsRune(text, 0)) {
+			return refusal.Field(strings.ToValidUTF8(name, "?"), "is not valid text")
+		}
+	}
+	return nil
+}
+
+// byScript reports whether the reply goes to htmx, and not into the browser's window.
+func (r *Request) byScript() bool { return r.HTTP.Get("HX-Request") != "" }

@@ -1,0 +1,108 @@
+// Package ui is what Onset's pages are built from: sessions, the two layouts,
+// components and assets. Pages call package handlers; they hold no rule and no SQL.
+package ui
+
+import (
+	"log/slog"
+	"net/url"
+	"strings"
+
+	"github.com/gofiber/fiber/v2"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/handlers"
+)
+
+// Paths that the layouts lead to.
+const (
+	SignInPath  = "/sign-in"
+	SignOutPath = "/sign-out"
+	FormsPath   = "/forms"
+	ProfilePath = "/me"
+)
+
+// Site is the pages of one node.
+type Site struct {
+	Service *handlers.Service
+	Log     *slog.Logger
+
+	router    fiber.Router
+	publicURL string
+	secure    bool   // it is reached by https
+	prefix    string // the public URL's path, which a proxy takes off
+}
+
+// Handler answers a request, or gives the error to show.
+type Handler func(*Request) error
+
+// New makes a site on a router, for the address at which the public reaches it, if one is set.
+func New(router fiber.Router, service *handlers.Service, log *slog.Logger, publicURL string) *Site {
+	s := &Site{Service: service, Log: log, router: router, publicURL: strings.TrimRight(publicURL, "/")}
+	if public, err := url.Parse(publicURL); err == nil {
+		s.secure, s.prefix = public.Scheme == "https", strings.TrimRight(public.EscapedPath(), "/")
+	}
+	s.Serve(consoleAssets)
+	s.Serve(plainAssets)
+	return s
+}
+
+// Get adds a page, or a part of one, for members whose role has a permission.
+func (s *Site) Get(path string, may domain.Permission, handler Handler) {
+	s.router.Get(path, s.console(may, handler))
+}
+
+// Post adds an action. Its handler runs once the CSRF token is checked, and finds the values in Form.
+func (s *Site) Post(path string, may domain.Permission, handler Handler) {
+	s.router.Post(path, s.console(may, func(r *Request) (err error) {
+		if r.Form, err = r.Posted(); err != nil {
+			return err
+		} else if err := r.Account.CSRF.Check(r, r.Form); err != nil {
+			return err
+		} else if err := checkText(r.Form); err != nil {
+			return err
+		}
+		return handler(r)
+	}))
+}
+
+const (
+	plainPolicy   = "default-src 'none'; style-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+	consolePolicy = plainPolicy + "; script-src 'self'; connect-src 'self'; img-src 'self'"
+)
+
+func (s *Site) console(may domain.Permission, handler Handler) fiber.Handler {
+	return func(c *fiber.Ctx) error {
+		r := s.begin(c, consolePolicy)
+		err := r.Admit(may)
+		if err == nil {
+			err = r.checkTarget()
+		}
+		if err == nil {
+			err = handler(r)
+		}
+		if err != nil {
+			return r.refuse(err)
+		}
+		return nil
+	}
+}
+
+// Plain adds a page that runs no script, and that sees to its own visitors and errors.
+func (s *Site) Plain(method, path string, handler Handler) {
+	serve := func(c *fiber.Ctx) error { return handler(s.begin(c, plainPolicy)) }
+	if method == fiber.MethodGet {
+		s.router.Head(path, serve)
+	}
+	s.router.Add(method, path, serve)
+}
+
+func (s *Site) begin(c *fiber.Ctx, policy string) *Request {
+	c.Set(fiber.HeaderContentSecurityPolicy, policy)
+	c.Set(fiber.HeaderReferrerPolicy, "no-referrer") // a link's address is its secret
+	c.Set(fiber.HeaderCacheControl, "no-store")
+	c.Set(fiber.HeaderXContentTypeOptions, "nosniff")
+	c.Set(fiber.HeaderXRobotsTag, "noindex")
+	return &Request{Site: s, HTTP: c}
+}
+
+func (s *Site) withoutPrefix(path string) string { return strings.TrimPrefix(path, s.prefix) }

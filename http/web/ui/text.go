@@ -1,0 +1,76 @@
+package ui
+
+import (
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
+	"github.com/onset-engine/onset/domain/data"
+)
+
+var english = message.NewPrinter(language.English)
+
+// Number groups the digits of a count.
+func Number[N ~int | ~int32 | ~int64](n N) string { return english.Sprintf("%d", int64(n)) }
+
+// Count gives a number with its noun, whose plural takes an s.
+func Count[N ~int | ~int32 | ~int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Number(n) + " " + noun
+}
+
+// Span gives a length of time as coarsely as a glance needs it.
+func Span(d time.Duration) string {
+	switch {
+	case d < time.Second:
+		return english.Sprintf("%d ms", d.Milliseconds())
+	case d < time.Minute:
+		return english.Sprintf("%.1f s", d.Seconds())
+	case d < time.Hour:
+		return english.Sprintf("%d min %d s", d/time.Minute, d%time.Minute/time.Second)
+	}
+	return english.Sprintf("%d h %d min", d/time.Hour, d%time.Hour/time.Minute)
+}
+
+// Words makes a label of a code such as not_selected.
+func Words[T ~string](code T) string { return capital(strings.ReplaceAll(string(code), "_", " ")) }
+
+// Sentence gives a refusal's message a capital and a full stop.
+func Sentence(text string) string {
+	return capital(strings.TrimSuffix(strings.TrimSpace(text), ".")) + "."
+}
+
+func capital(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if size == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
+}
+
+// Clip ends a text with an ellipsis after so many bytes.
+func Clip(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return strings.ToValidUTF8(text[:size], "") + "…"
+}
+
+// Indent lays JSON out on lines. It decodes nothing, so numbers keep every digit.
+func Indent(value data.JSON) string {
+	indented := value.Clone()
+	_ = indented.Indent(jsontext.WithIndent("  ")) // what is not JSON stays as it is
+	return string(indented)
+}
+
+func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
+
+// inUTC is what a time reads until the page's script has put it in the viewer's zone.
+func inUTC(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }

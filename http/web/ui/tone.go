@@ -1,0 +1,23 @@
+package ui
+
+// Tone is the colour of a badge, a banner or a button.
+type Tone string
+
+// The tones.
+const (
+	Neutral Tone = ""
+	Good    Tone = "good"
+	Warn    Tone = "warn"
+	Bad     Tone = "bad"
+	Info    Tone = "info"
+	Special Tone = "special"
+	Primary Tone = "primary" // for the one button that a page is about
+	Quiet   Tone = "quiet"   // for a button without a border
+)
+
+var tones = map[string]Tone{
+	"executed": Good, "succeeded": Good, "done": Good, "fired": Good,
+	"queued": Info, "running": Info,
+	"requeued": Warn, "held": Warn, "expired": Warn, "paused": Warn,
+	"errored": Bad, "failed": Bad,
+}
