@@ -101,9 +101,10 @@ type Write struct {
 
 // WriteOptions apply to every write of a request.
 type WriteOptions struct {
-	Silent bool      `json:"silent,omitzero"`
-	Date   time.Time `json:"date,omitzero"`
-	By     *Agent    `json:"by,omitzero"`
+	Silent bool          `json:"silent,omitzero"`
+	Date   time.Time     `json:"date,omitzero"`
+	By     *Agent        `json:"by,omitzero"`
+	Trace  *TraceContext `json:"trace,omitzero"`
 }
 
 // Agent is the run that caused a write, with the workflows that led to it, its

@@ -114,21 +114,22 @@ type Cause struct {
 
 // Plan is what a run is, fixed when it opens.
 type Plan struct {
-	Workflow       string   `json:"workflow"`
-	Version        int      `json:"version,omitzero"`
-	Definition     Position `json:"definition,omitzero"`
-	Trigger        string   `json:"trigger,omitzero"`
-	TriggerVersion int      `json:"trigger_version,omitzero"`
-	Cause          Cause    `json:"cause"`
-	Chain          []string `json:"chain,omitempty"`    // the workflows that led here
-	Member         string   `json:"member,omitzero"`    // whose setup or form it is
-	External       []string `json:"external,omitempty"` // the input's fields that come from outside
-	Attended       bool     `json:"attended,omitzero"`
-	Screen         *Screen  `json:"screen,omitzero"`
-	Test           bool     `json:"test,omitzero"`
-	Recheck        Position `json:"recheck,omitzero"` // of the trigger whose conditions must still hold
-	Unique         Key      `json:"unique,omitzero"`
-	Flow           *Flow    `json:"flow,omitzero"`
+	Workflow       string        `json:"workflow"`
+	Version        int           `json:"version,omitzero"`
+	Definition     Position      `json:"definition,omitzero"`
+	Trigger        string        `json:"trigger,omitzero"`
+	TriggerVersion int           `json:"trigger_version,omitzero"`
+	Cause          Cause         `json:"cause"`
+	Chain          []string      `json:"chain,omitempty"`    // the workflows that led here
+	Member         string        `json:"member,omitzero"`    // whose setup or form it is
+	External       []string      `json:"external,omitempty"` // the input's fields that come from outside
+	Attended       bool          `json:"attended,omitzero"`
+	Screen         *Screen       `json:"screen,omitzero"`
+	Test           bool          `json:"test,omitzero"`
+	Recheck        Position      `json:"recheck,omitzero"` // of the trigger whose conditions must still hold
+	Unique         Key           `json:"unique,omitzero"`
+	Flow           *Flow         `json:"flow,omitzero"`
+	Trace          *TraceContext `json:"trace,omitzero"`
 }
 
 // About names the workflow and the trigger that the run belongs to.
@@ -138,7 +139,7 @@ func (p *Plan) About() (workflow, trigger string) { return p.Workflow, p.Trigger
 func (p *Plan) Agent(run ID) *Agent { return &Agent{run, append(slices.Clone(p.Chain), p.Workflow)} }
 
 // Again is the plan of a rerun, which keeps the record and, of the trigger's rules,
-// only the responsibility.
+// only the responsibility. It keeps the trace too.
 func (p *Plan) Again(run ID, input data.JSON) (Plan, error) {
 	if input == nil {
 		return Plan{}, ErrErased.Because("the run's input was erased or has expired, so it cannot be run again")
@@ -146,7 +147,7 @@ func (p *Plan) Again(run ID, input data.JSON) (Plan, error) {
 		return Plan{}, ErrTestRun.Because("a test cannot be run again as a live run; test the trigger again")
 	}
 	cause := Cause{Kind: "rerun", Run: run, Activity: p.Cause.Activity, Change: p.Cause.Change, Record: p.Cause.Record, Slot: p.Cause.Slot, Call: p.Cause.Call}
-	return Plan{Workflow: p.Workflow, Trigger: p.Trigger, TriggerVersion: p.TriggerVersion, Cause: cause, Member: p.Member, External: p.External, Screen: p.Screen}, nil
+	return Plan{Workflow: p.Workflow, Trigger: p.Trigger, TriggerVersion: p.TriggerVersion, Cause: cause, Member: p.Member, External: p.External, Screen: p.Screen, Trace: p.Trace}, nil
 }
 
 // Explain puts a reason in words, with the chain where that is the point.

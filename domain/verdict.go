@@ -182,7 +182,7 @@ func (w Watcher) Plan(a Activity, cause Cause, v Verdict) Plan {
 	if p.Unique = v.Unique; w.conditions != nil && a.Change != Deleted && (w.Recheck == nil || *w.Recheck) {
 		p.Recheck = w.Position
 	}
-	if a.By != nil {
+	if p.Trace = a.Trace; a.By != nil {
 		p.Chain = a.By.Chain
 	}
 	return p

@@ -71,7 +71,7 @@ func (c *Call) WriteBatch(b Batch) (Counts, error) {
 }
 
 func (c *Call) store(tx *eventstore.Tx, b Batch, writes []domain.Write, keys []domain.Key) (counts Counts, _ error) {
-	writer, err := b.writer(tx, c.hasher())
+	writer, err := b.writer(tx, c)
 	for from := 0; err == nil && from < len(writes); from += readTogether {
 		end := min(from+readTogether, len(writes))
 		if from > 0 {
@@ -185,7 +185,7 @@ func (c *Call) FinishSync(of data.RecordType, sync domain.ID, force bool, writin
 		return FinishedSync{}, err
 	}
 	return command[FinishedSync]{decide: func(tx *eventstore.Tx, _ *domain.Catalog) (FinishedSync, error) {
-		writer, err := writing.writer(tx, c.hasher())
+		writer, err := writing.writer(tx, c)
 		if err = cmp.Or(err, domain.CheckSync(records.OpenSync(tx.Session, of), sync, of), domain.CheckDeletions(census.Unseen, census.Total, force)); err != nil {
 			return FinishedSync{}, err
 		} else if writer.Pretend {

@@ -44,6 +44,7 @@ type Incoming struct {
 	Trigger   string
 	Token     string
 	Waits     bool
+	Trace     *domain.TraceContext
 	Read      func() (inbound.Request, error)
 }
 
@@ -57,7 +58,7 @@ type Queued struct {
 // Receive takes a call, and gives it with a Call by which to wait for its run.
 func (s *Service) Receive(in Incoming) (*Call, Queued, error) {
 	c, key := s.anonymous(in.Workspace), hookKey{in.Workspace, in.Trigger}
-	c.Actor = domain.Actor("trigger:" + in.Trigger)
+	c.Actor, c.Trace = domain.Actor("trigger:"+in.Trigger), in.Trace
 	d, cached := s.doors.Get(key)
 	queued, err := fresh(func() (_ Queued, err error) {
 		defer func() { cached = false }()
@@ -140,7 +141,7 @@ func (c *Call) receive(d *door, call inbound.Parsed, waits bool, now time.Time) 
 			return catalog.Position == d.revision && (!d.LooksUp() || tx.Epoch == epoch)
 		},
 		decide: func(tx *eventstore.Tx, catalog *domain.Catalog) (Queued, error) {
-			return d.fire(tx, catalog, call.Call, v, waits)
+			return d.fire(tx, catalog, call.Call, v, waits, c.Trace)
 		},
 	}.run(c)
 }
@@ -161,11 +162,12 @@ func (c *Call) dedupe(d *door, call inbound.Parsed, v domain.CallVerdict) {
 
 // fire refuses a caller with a token while the run cannot start. A sender that
 // signs would switch the endpoint off for that, so its run is skipped instead.
-func (d *door) fire(tx *eventstore.Tx, catalog *domain.Catalog, call domain.Call, v domain.CallVerdict, waits bool) (Queued, error) {
+func (d *door) fire(tx *eventstore.Tx, catalog *domain.Catalog, call domain.Call, v domain.CallVerdict, waits bool, trace *domain.TraceContext) (Queued, error) {
 	f := ledger.Firing{Runs: v.Runs, Copies: v.Read}
 	if f.Plan, f.Skip = catalog.Start(d.Plan(domain.Cause{Kind: "api", Call: tx.Position + 1})); !d.Enabled {
 		f.Skip = cmp.Or(f.Skip, domain.TriggerIsDisabled)
 	}
+	f.Plan.Trace = trace
 	if members := catalog.SetUp(d.Workflow); d.PerMember && len(members) == 0 {
 		f.Skip = cmp.Or(f.Skip, domain.NoSetup)
 	} else if d.PerMember && v.Reason == "" {

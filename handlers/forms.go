@@ -224,7 +224,7 @@ func (f Form) Submit(answers data.JSON, nonce string) (domain.ID, error) {
 		}
 		firing := ledger.Firing{Runs: planned}
 		firing.Plan, firing.Skip = catalog.Start(f.form.Plan(domain.Cause{Kind: f.form.Kind}))
-		if firing.Plan.Member = f.member; flowErr != nil {
+		if firing.Plan.Member, firing.Plan.Trace = f.member, c.Trace; flowErr != nil {
 			firing.Runs = []domain.PlannedRun{{Input: input}}
 			return ledger.Reject(tx, firing, domain.Failed, domain.TriggerFailed, flowErr.Error()), nil //nolint:nilerr // the fault is the trigger's, so it goes on the run and not to the visitor
 		} else if f.form.PerMember {

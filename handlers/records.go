@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/onset-engine/onset/domain"
@@ -21,8 +22,9 @@ type Writing struct {
 	Run    domain.ID // that caused it
 }
 
-func (w Writing) writer(tx *eventstore.Tx, h domain.Hasher) (ledger.Writer, error) {
-	writer := ledger.Writer{Hasher: h, Options: domain.WriteOptions{Silent: w.Silent, Date: w.Date}}
+// writer gives a write that has no trace of its own that of the run which caused it.
+func (w Writing) writer(tx *eventstore.Tx, c *Call) (ledger.Writer, error) {
+	writer := ledger.Writer{Hasher: c.hasher(), Options: domain.WriteOptions{Silent: w.Silent, Date: w.Date, Trace: c.Trace}}
 	if !w.Run.IsZero() {
 		e, found := tx.Named(w.Run)
 		opened, opens := e.Fact.(*domain.RunOpened)
@@ -30,6 +32,7 @@ func (w Writing) writer(tx *eventstore.Tx, h domain.Hasher) (ledger.Writer, erro
 			return writer, refusal.Field("Onset-Run", "there is no run %s in this workspace", w.Run)
 		}
 		writer.Options.By, writer.Pretend = opened.Agent(w.Run), opened.Test
+		writer.Options.Trace = cmp.Or(c.Trace, opened.Trace)
 	}
 	return writer, writer.Options.Check(tx.Now)
 }
@@ -50,7 +53,7 @@ func (c *Call) Write(ref data.Reference, mode domain.WriteMode, body []byte, wri
 			tx.WantEvent(writing.Run.Position())
 		},
 		decide: func(tx *eventstore.Tx, _ *domain.Catalog) (ledger.Written, error) {
-			writer, err := writing.writer(tx, c.hasher())
+			writer, err := writing.writer(tx, c)
 			if err != nil {
 				return ledger.Written{}, err
 			}

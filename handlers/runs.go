@@ -69,12 +69,12 @@ func cleanInput(input data.JSON) (data.JSON, error) {
 }
 
 // start opens one run that someone asked for, who is told if it cannot start.
-func start(tx *eventstore.Tx, catalog *domain.Catalog, plan domain.Plan, input data.JSON, copies ...domain.Key) (domain.ID, error) {
+func (c *Call) start(tx *eventstore.Tx, catalog *domain.Catalog, plan domain.Plan, input data.JSON, copies ...domain.Key) (domain.ID, error) {
 	f, err := admissible(tx, catalog, plan)
 	if err != nil {
 		return domain.ID{}, err
 	}
-	f.Runs[0].Input, f.Copies = input, copies
+	f.Runs[0].Input, f.Copies, f.Plan.Trace = input, copies, cmp.Or(c.Trace, plan.Trace)
 	return ledger.Fire(tx, f), nil
 }
 
@@ -102,7 +102,7 @@ func (c *Call) RunWorkflow(name string, input data.JSON, wait time.Duration) (ru
 		if err := catalog.RealTime(name).Refusal(); wait > 0 && err != nil {
 			return domain.ID{}, err
 		}
-		return start(tx, catalog, domain.Plan{Workflow: name, Member: member, Cause: domain.Cause{Kind: "manual"}}, input)
+		return c.start(tx, catalog, domain.Plan{Workflow: name, Member: member, Cause: domain.Cause{Kind: "manual"}}, input)
 	}}.run(c)
 	if err != nil {
 		return runs.Run{}, err
@@ -153,13 +153,13 @@ func (c *Call) startTrigger(tx *eventstore.Tx, catalog *domain.Catalog, t *domai
 	s, err := catalog.Schedule(domain.CursorOf(t.Name, plan.Member))
 	switch {
 	case err == nil && input == nil:
-		return scheduler.Start(tx, s, time.Time{}, s.Input(), c.hasher()), nil
+		return scheduler.Start(tx, s, time.Time{}, s.Input(), c.hasher(), c.Trace), nil
 	case err == nil:
-		return scheduler.Start(tx, s, time.Time{}, input, c.hasher()), nil
+		return scheduler.Start(tx, s, time.Time{}, input, c.hasher(), c.Trace), nil
 	case input == nil:
 		input = data.JSON("{}")
 	}
-	return start(tx, catalog, plan, input)
+	return c.start(tx, catalog, plan, input)
 }
 
 // Rerun starts a new run of the published version with a run's saved input.
@@ -183,7 +183,7 @@ func (c *Call) Rerun(id domain.ID) (runs.Run, error) {
 			} else if old.Reason != nil && *old.Reason == domain.Irrelevant {
 				plan.Screen = nil // whoever reruns a no overrules it
 			}
-			return start(tx, catalog, plan, old.Input, domain.Key(id))
+			return c.start(tx, catalog, plan, old.Input, domain.Key(id))
 		}}.run(c)
 	}))
 }

@@ -76,6 +76,8 @@ type Call struct {
 	BaseURL string
 	// IfMatch, if set, is the revision that a change of configuration expects.
 	IfMatch *domain.Position
+	// Trace, if set, goes with the writes and runs that the call causes.
+	Trace *domain.TraceContext
 	// What the caller should tell its client afterwards.
 	Stale    bool
 	Repeated bool

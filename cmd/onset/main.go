@@ -11,8 +11,6 @@ import (
 
 	"github.com/alecthomas/kong"
 	kongcompletion "github.com/jotaen/kong-completion"
-
-	"github.com/onset-engine/onset/http/client"
 )
 
 // version is set by the linker in a release.
@@ -74,7 +72,7 @@ func currentVersion() string {
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	if err := run(client.WithRun(ctx, os.Getenv(runVariable)), os.Args[1:]); err != nil {
+	if err := run(inherit(ctx), os.Args[1:]); err != nil {
 		os.Exit(fail(ctx, err))
 	}
 }

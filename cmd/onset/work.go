@@ -17,8 +17,18 @@ import (
 	"github.com/onset-engine/onset/http/client"
 )
 
-// runVariable tells a step's command its run. Writes by onset under it count as caused by that run.
-const runVariable = "ONSET_RUN"
+// These tell a step's command its run and its trace, the latter as OpenTelemetry names them.
+const (
+	runVariable         = "ONSET_RUN"
+	traceParentVariable = "TRACEPARENT"
+	traceStateVariable  = "TRACESTATE"
+)
+
+// inherit makes what onset writes inside a step count as caused by its run, and part of its trace.
+func inherit(ctx context.Context) context.Context {
+	trace := client.Trace{Parent: os.Getenv(traceParentVariable), State: os.Getenv(traceStateVariable)}
+	return client.WithTrace(client.WithRun(ctx, os.Getenv(runVariable)), trace)
+}
 
 // killDelay is how long a command has between SIGTERM and SIGKILL.
 const killDelay = 3 * time.Second
@@ -33,7 +43,7 @@ type workCommand struct {
 }
 
 func (workCommand) Help() string {
-	return "The command gets the step as JSON on standard input, and its run's id in " + runVariable + ". What it prints is the step's output: " +
+	return "The command gets the step as JSON on standard input, its run's id in " + runVariable + " and its trace in " + traceParentVariable + ". What it prints is the step's output: " +
 		"JSON, or else text. An exit status other than 0 fails the step, with the last line of standard error.\n\n" +
 		examples("onset work invoice -- ./send-invoice.sh", "onset work invoice --concurrency 8 --timeout 2m -- python3 invoice.py")
 }
@@ -87,7 +97,7 @@ func (c *workCommand) perform(ctx context.Context, step client.Step) (data.JSON,
 		complaint = cmp.Or(line, complaint)
 	}}
 	command := exec.CommandContext(ctx, c.Command[0], c.Command[1:]...)
-	command.Env = append(os.Environ(), runVariable+"="+step.Run)
+	command.Env = append(os.Environ(), runVariable+"="+step.Run, traceParentVariable+"="+step.Parent, traceStateVariable+"="+step.State)
 	command.Stdin, command.Stdout, command.Stderr = bytes.NewReader(slices.Concat(step.JSON(), []byte("\n"))), &stdout, stderr
 	err := runAsGroup(ctx, command)
 	if stderr.flush(); err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {

@@ -123,13 +123,14 @@ type Item struct {
 	External []string  `json:"external,omitempty" doc:"The input's fields that come from outside the workspace"`
 	Attended bool      `json:"attended,omitzero" doc:"A signed-in member started it with a form"`
 	Test     bool      `json:"test,omitzero"`
+	domain.TraceContext
 }
 
 // Item describes the step.
 func (j *Job) Item() Item {
 	return Item{
 		j.Run, j.Lease, j.Workflow, j.Plan.Version, j.Trigger, j.Step().ID, j.Attempt, j.Input(), j.record, j.steps,
-		j.Plan.Cause.Slot, j.rawBody, j.Member, j.Plan.External, j.Plan.Attended, j.Plan.Test,
+		j.Plan.Cause.Slot, j.rawBody, j.Member, j.Plan.External, j.Plan.Attended, j.Plan.Test, j.Plan.Trace.Value(),
 	}
 }
 

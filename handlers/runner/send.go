@@ -70,6 +70,9 @@ func (d *delivery) signed(ctx context.Context, rendered domain.Request) (*http.R
 	if rendered.Body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
+	for name, value := range d.Plan.Trace.Headers() {
+		request.Header.Set(name, value)
+	}
 	for name, value := range rendered.Headers {
 		request.Header.Set(name, value)
 	}

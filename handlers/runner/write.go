@@ -29,7 +29,7 @@ func (t *turn) write(j *ledger.Job, step *domain.RecordStep, scope *rules.Scope,
 	w.Key = domain.RecordKey(lookups, w.Ref)
 	read := lookups.Keys(0)
 	t.writes[j.Run] = plannedWrite{w, w.Key == j.Record || slices.Contains(read, w.Key)}
-	writer := ledger.Writer{Hasher: lookups.Hasher, Options: domain.WriteOptions{By: j.Plan.Agent(j.Run)}, Pretend: j.Plan.Test}
+	writer := ledger.Writer{Hasher: lookups.Hasher, Options: domain.WriteOptions{By: j.Plan.Agent(j.Run), Trace: j.Plan.Trace}, Pretend: j.Plan.Test}
 	return func(tx *eventstore.Tx) {
 		written, err := writer.Write(tx, w)
 		if err != nil {

@@ -79,14 +79,15 @@ func tickDue(tx *eventstore.Tx, h domain.Hasher) time.Duration {
 
 // fire appends a slot's run and its tick.
 func fire(tx *eventstore.Tx, s domain.Schedule, slot time.Time, next domain.Upcoming, backfill domain.ID, h domain.Hasher) {
-	run := Start(tx, s, slot, s.Input(), h)
+	run := Start(tx, s, slot, s.Input(), h, nil)
 	skip := tx.Event(run.Position()).Fact.(*domain.RunOpened).Skip
 	tx.Emit(s.Ticked(schedules.Get(tx.Session, s.Cursor()), next, slot, run, skip, backfill))
 }
 
 // Start opens a schedule's run, under its overlap and flow control.
-func Start(tx *eventstore.Tx, s domain.Schedule, slot time.Time, input data.JSON, h domain.Hasher) domain.ID {
+func Start(tx *eventstore.Tx, s domain.Schedule, slot time.Time, input data.JSON, h domain.Hasher, trace *domain.TraceContext) domain.ID {
 	plan, runs, err := s.Run(slot, input, h)
+	plan.Trace = trace
 	f := ledger.Firing{Runs: runs}
 	if f.Plan, f.Skip = configuration.Current(tx.Session).Start(plan); err != nil {
 		f.Runs = []domain.PlannedRun{{Input: input, Member: s.Member}}

@@ -49,7 +49,7 @@ func (s *Server) call(c *fiber.Ctx) (called, int, error) {
 		return called{}, 0, err
 	}
 	caller, queued, err := s.service.Receive(handlers.Incoming{
-		Workspace: domain.WorkspaceID(workspace), Trigger: name, Token: bearer(c), Waits: wait > 0,
+		Workspace: domain.WorkspaceID(workspace), Trigger: name, Token: bearer(c), Waits: wait > 0, Trace: traceOf(c),
 		Read: sync.OnceValues(func() (inbound.Request, error) {
 			body, err := ReadAtMost(c, data.MaxSize)
 			return inbound.Request{Header: c.GetReqHeaders(), Body: body}, err

@@ -196,7 +196,7 @@ func (s *Server) admit(may domain.Permission) func(huma.Context, func(huma.Conte
 			_ = s.problem(c, err).send(c)
 			return
 		}
-		call.IfMatch = revisionOf(c.Get(fiber.HeaderIfMatch))
+		call.IfMatch, call.Trace = revisionOf(c.Get(fiber.HeaderIfMatch)), traceOf(c)
 		next(admitted{ctx, context.WithValue(ctx.Context(), requestKey{}, &request{Call: call, http: c}), target})
 	}
 }

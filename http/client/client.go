@@ -68,12 +68,25 @@ type contextKey int
 const (
 	runKey contextKey = iota
 	idempotencyKey
+	traceKey
 )
 
 // WithRun makes the writes under a context count as caused by a run, which is
 // how Onset sees loops. A worker's handler gets such a context.
 func WithRun(ctx context.Context, run string) context.Context {
 	return context.WithValue(ctx, runKey, run)
+}
+
+// Trace is a W3C trace context, as its two headers have it.
+type Trace struct {
+	Parent string `json:"traceparent"`
+	State  string `json:"tracestate"`
+}
+
+// WithTrace sends a trace context with the calls under a context, and Onset hands
+// it to the runs that they cause. An HTTP client that sets the headers does as well.
+func WithTrace(ctx context.Context, trace Trace) context.Context {
+	return context.WithValue(ctx, traceKey, trace)
 }
 
 // WithIdempotencyKey sets the key of one call, for it to take effect once even
@@ -209,6 +222,11 @@ func (c *Client) header(ctx context.Context, r request) http.Header {
 	}
 	if run, _ := ctx.Value(runKey).(string); run != "" && r.method != http.MethodGet {
 		header.Set("Onset-Run", run)
+	}
+	if trace, _ := ctx.Value(traceKey).(Trace); trace.Parent != "" {
+		if header.Set("traceparent", trace.Parent); trace.State != "" {
+			header.Set("tracestate", trace.State)
+		}
 	}
 	return header
 }

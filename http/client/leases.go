@@ -29,6 +29,7 @@ type Step struct {
 	Record   JSON   `json:"record"` // the current data of the record that caused the run, if any
 	Steps    JSON   `json:"steps"`  // the status and output of each earlier step, by id
 	Test     bool   `json:"test"`
+	Trace
 }
 
 // Claim asks for steps that wait in a queue.

@@ -28,8 +28,8 @@ const (
 type Worker struct {
 	Queue string
 	// Handle does a step, and gives its output or nil. An error or a panic fails
-	// the step. Writes under its context count as caused by the run, and the
-	// context ends if the lease is lost. A step can come again after a crash.
+	// the step. Writes under its context count as caused by the run and carry its
+	// trace. The context ends if the lease is lost. A step can come again after a crash.
 	Handle      func(context.Context, Step) (JSON, error)
 	Concurrency int           // steps at a time; default 1
 	Lease       time.Duration // how soon a dead worker's steps go to another; default 30s
@@ -114,7 +114,7 @@ func (s *shift) outlasts(ctx context.Context, what string, err error) bool {
 }
 
 func (s *shift) begin(working context.Context, step Step) {
-	ctx, cancel := context.WithCancel(WithRun(working, step.Run))
+	ctx, cancel := context.WithCancel(WithTrace(WithRun(working, step.Run), step.Trace))
 	s.slots <- struct{}{}
 	s.mu.Lock()
 	s.held[step.Lease] = cancel

@@ -1,0 +1,48 @@
+package api
+
+import (
+	"context"
+	"strings"
+
+	"github.com/gofiber/fiber/v2"
+	"go.opentelemetry.io/otel/propagation"
+
+	"github.com/onset-engine/onset/domain"
+)
+
+const (
+	traceParentHeader = "traceparent"
+	traceStateHeader  = "tracestate"
+)
+
+// traceOf reads a request's trace context. What is not valid is dropped and
+// fails no request, as the standard says.
+func traceOf(c *fiber.Ctx) *domain.TraceContext {
+	if len(c.Request().Header.Peek(traceParentHeader)) == 0 {
+		return nil
+	}
+	var w3c propagation.TraceContext
+	sent := propagation.MapCarrier{traceParentHeader: wholeHeader(c, traceParentHeader), traceStateHeader: wholeHeader(c, traceStateHeader)}
+	valid := propagation.MapCarrier{}
+	if w3c.Inject(w3c.Extract(context.Background(), sent), valid); valid[traceParentHeader] == "" {
+		return nil
+	}
+	return &domain.TraceContext{Parent: valid[traceParentHeader], State: newestEntries(valid[traceStateHeader])}
+}
+
+// wholeHeader joins the lines of a header that was sent several times.
+func wholeHeader(c *fiber.Ctx, name string) string {
+	var lines []string
+	for _, line := range c.Request().Header.PeekAll(name) {
+		lines = append(lines, string(line))
+	}
+	return strings.Join(lines, ",")
+}
+
+// newestEntries cuts a tracestate that is too long, by whole entries from its end.
+func newestEntries(state string) string {
+	if len(state) <= domain.MaxTraceState {
+		return state
+	}
+	return state[:max(strings.LastIndexByte(state[:domain.MaxTraceState+1], ','), 0)]
+}
