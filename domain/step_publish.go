@@ -76,7 +76,7 @@ func (p *PublishStep) compileRoute(s *Step) (err error) {
 	if p.broker, err = s.template("broker", rules.InRequest, p.Broker); err != nil {
 		return err
 	}
-	if p.topic, err = s.template("topic", rules.InRequest, p.Topic); err != nil {
+	if p.topic, err = s.template("topic", rules.InStep, p.Topic); err != nil {
 		return err
 	}
 	broker := Broker{Protocol: NATS} // whose topics are the freer

@@ -96,7 +96,7 @@ func (r *rewriter) noteCall(e ast.Expr, name string, args []ast.Expr) {
 	}
 	switch {
 	case r.place != InRequest:
-		r.issues.ReportErrorAtID(e.ID(), "secret() works only in the url, headers and body of an http step")
+		r.issues.ReportErrorAtID(e.ID(), "secret() works only in an http or a publish step, and not in its if or its topic")
 	case len(args) != 1 || args[0].Kind() != ast.LiteralKind || args[0].AsLiteral().Type() != types.StringType:
 		r.issues.ReportErrorAtID(e.ID(), "secret() takes one name in quotes")
 	default:

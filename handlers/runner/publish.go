@@ -29,5 +29,5 @@ func (r *Runner) publish(ctx context.Context, d *delivery, rendered domain.Publi
 	} else if err != nil {
 		return domain.Result{}, nil, err
 	}
-	return domain.Result{Output: data.Encode(published{e.ID, domain.Redactor(d.hidden).Replace(e.Topic)})}, nil, nil
+	return domain.Result{Output: data.Encode(published{e.ID, e.Topic})}, nil, nil
 }
