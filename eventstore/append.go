@@ -196,6 +196,7 @@ func (w *writer) distrust(trusted domain.Position) {
 }
 
 func (w *writer) committed(tx *Tx) {
+	tx.counted()
 	events := tx.events.appended
 	if tx.Epoch != w.left.Epoch {
 		w.store.tail.forget(tx.Workspace)

@@ -72,6 +72,7 @@ type Store struct {
 	Config
 	Pool *pgxpool.Pool
 
+	meter    Meter
 	tail     tail
 	progress Signals[domain.WorkspaceID] // a handler has finished a page
 

@@ -13,8 +13,9 @@ type Tx struct {
 	*Session
 	actor   domain.Actor
 	bytes   int
-	spilled bool // not all of its events are in memory any more
-	effects int  // counts what commands have changed
+	spilled bool     // not all of its events are in memory any more
+	effects int      // counts what commands have changed
+	counts  []func() // to call once it has committed
 }
 
 // Emit appends an event and folds it into the decision tables, for the rest of
@@ -61,6 +62,7 @@ func (tx *Tx) spill() {
 
 // writeEvents seals the events as the database takes them in.
 func (tx *Tx) writeEvents() {
+	tx.meter()
 	eventRows.add(tx.Session, len(tx.events.appended), func(i int) *Row {
 		row := seal(tx.events.appended[i], tx.Hash)
 		tx.Hash = row.Hash

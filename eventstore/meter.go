@@ -1,0 +1,23 @@
+package eventstore
+
+import "github.com/onset-engine/onset/domain"
+
+// Meter sees each event that this node writes, under the head lock, and so must be
+// quick. What it returns is called if they commit. Unlike a Watcher, it also sees
+// the events of a commit too large to keep in memory.
+type Meter func([]domain.Event) (committed func())
+
+// MeterWith sets the meter. Call it before the first append.
+func (s *Store) MeterWith(m Meter) { s.meter = m }
+
+func (tx *Tx) meter() {
+	if tx.store.meter != nil {
+		tx.counts = append(tx.counts, tx.store.meter(tx.events.appended))
+	}
+}
+
+func (tx *Tx) counted() {
+	for _, count := range tx.counts {
+		count()
+	}
+}
