@@ -53,10 +53,11 @@ func IsOutage(err error) bool {
 	return network || pgconn.SafeToRetry(err) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.Is(err, pgconn.ErrConnClosed)
 }
 
-// rolledBack reports whether the server itself said that it did not commit.
+// rolledBack reports whether the server itself said that it did not commit. A
+// Citus coordinator that lost its worker (class 08) does not know.
 func rolledBack(err error) bool {
 	server, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && server.SeverityUnlocalized == "ERROR" || pgconn.SafeToRetry(err)
+	return ok && server.SeverityUnlocalized == "ERROR" && server.Code[:2] != "08" || pgconn.SafeToRetry(err)
 }
 
 // patience is how long a backend waits for a lock before it looks at the holder.

@@ -172,9 +172,11 @@ UPDATE onset.checkpoints
 SET position = greatest(position, $3), served_at = now(), failures = 0, error = '', retry_at = '-infinity'
 WHERE workspace = $1 AND name = $2`
 
+// ackFailure adds in UTC, as Citus refuses a sum that depends on the session's zone.
 const ackFailure = `
 UPDATE onset.checkpoints
-SET served_at = now(), failures = failures + 1, error = $3, retry_at = now() + least(0.1 * 2 ^ least(failures, 10), 30) * interval '1 second'
+SET served_at = now(), failures = failures + 1, error = $3,
+    retry_at = (now() AT TIME ZONE 'UTC' + least(0.1 * 2 ^ least(failures, 10), 30) * interval '1 second') AT TIME ZONE 'UTC'
 WHERE workspace = $1 AND name = $2`
 
 // AckMessageQuery moves a reactor's checkpoint, or records a failure with a

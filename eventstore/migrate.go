@@ -28,22 +28,6 @@ const (
 	newestFormat   = `SELECT coalesce(max(format), 0) FROM onset.heads`
 )
 
-// restoreHeads puts back what a log's last event says, where its head is gone. The
-// checkpoints go, as nothing now says how far the tables had settled.
-const restoreHeads = `
-WITH RECURSIVE logs AS (
-    SELECT min(workspace) AS workspace FROM onset.events
-    UNION ALL
-    SELECT (SELECT min(workspace) FROM onset.events WHERE workspace > logs.workspace) FROM logs WHERE workspace IS NOT NULL
-), restored AS (
-    INSERT INTO onset.heads (workspace, format, position, at, epoch, settled, hash)
-    SELECT logs.workspace, $1, last.position, last.at, 0, last.position, last.hash
-    FROM logs, LATERAL (SELECT * FROM onset.events WHERE workspace = logs.workspace ORDER BY position DESC LIMIT 1) last
-    WHERE NOT EXISTS (SELECT FROM onset.heads WHERE workspace = logs.workspace)
-    RETURNING workspace
-)
-DELETE FROM onset.checkpoints WHERE workspace IN (SELECT workspace FROM restored)`
-
 // migrate works on one connection, whose lock ends with it.
 func migrate(ctx context.Context, url string) error {
 	config, err := pgx.ParseConfig(url)
@@ -67,6 +51,9 @@ func migrate(ctx context.Context, url string) error {
 	}
 	if _, err := provider.Up(ctx); err != nil {
 		return fmt.Errorf("migrate: %w", err)
+	}
+	if err := distribute(ctx, db); err != nil {
+		return err
 	}
 	return checkHeads(ctx, db)
 }
@@ -99,6 +86,49 @@ func checkHeads(ctx context.Context, db *sql.DB) error {
 	} else if format > Format {
 		return ErrNewerFormat
 	}
-	_, err := db.ExecContext(ctx, restoreHeads, Format)
+	return restoreHeads(ctx, db)
+}
+
+const nextLog = `SELECT min(workspace) FROM onset.events WHERE workspace >= $1`
+
+// restoreHead puts back what a log's last event says. The checkpoints go, as
+// nothing now says how far the tables had settled.
+const restoreHead = `
+WITH restored AS (
+    INSERT INTO onset.heads (workspace, format, position, at, epoch, settled, hash)
+    SELECT workspace, $2, position, at, 0, position, hash FROM onset.events WHERE workspace = $1 ORDER BY position DESC LIMIT 1
+    ON CONFLICT DO NOTHING RETURNING true
+)
+DELETE FROM onset.checkpoints WHERE workspace = $1 AND EXISTS (SELECT FROM restored)`
+
+// restoreHeads looks for logs between the heads that there are. Workspaces are
+// numbered in turn, so that takes few queries.
+func restoreHeads(ctx context.Context, db *sql.DB) error {
+	headed, err := headsIn(ctx, db)
+	for next := (sql.NullInt32{}); err == nil; next.Int32++ {
+		if headed[next.Int32] {
+			continue
+		}
+		if err = db.QueryRowContext(ctx, nextLog, next.Int32).Scan(&next); !next.Valid {
+			break
+		} else if err == nil && !headed[next.Int32] {
+			_, err = db.ExecContext(ctx, restoreHead, next.Int32, Format)
+		}
+	}
 	return err
+}
+
+func headsIn(ctx context.Context, db *sql.DB) (map[int32]bool, error) {
+	rows, err := db.QueryContext(ctx, listWorkspaces)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	headed := map[int32]bool{}
+	for workspace := int32(0); rows.Next(); headed[workspace] = true {
+		if err := rows.Scan(&workspace); err != nil {
+			return nil, err
+		}
+	}
+	return headed, rows.Err()
 }

@@ -128,11 +128,13 @@ func openPool(ctx context.Context, url string, size int32, settings map[string]s
 	config.MaxConns, config.MaxConnIdleTime, config.ConnConfig.ConnectTimeout = size, 5*time.Minute, 3*time.Second
 	maps.Copy(config.ConnConfig.RuntimeParams, poolSettings)
 	maps.Copy(config.ConnConfig.RuntimeParams, settings)
+	setUp := planForCitus
 	if settings["synchronous_commit"] == "" {
-		config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-			_, err := conn.Exec(ctx, insistOnDurability)
-			return err
-		}
+		setUp += ";" + insistOnDurability
+	}
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, setUp)
+		return err
 	}
 	return pgxpool.NewWithConfig(ctx, config)
 }

@@ -21,6 +21,15 @@ func Database(t testing.TB) string {
 	serverURL, err := shared.url()
 	require.NoError(t, err)
 	name := "onset_test_" + strings.ToLower(rand.Text())
+	databaseURL := create(t, serverURL, name)
+	if OnCitus() {
+		spread(t, serverURL, databaseURL, name)
+	}
+	return databaseURL
+}
+
+func create(t testing.TB, serverURL, name string) string {
+	t.Helper()
 	databaseURL, err := withDatabase(serverURL, name)
 	require.NoError(t, err)
 

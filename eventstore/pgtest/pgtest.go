@@ -3,6 +3,7 @@
 package pgtest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ var shared *server
 
 // Main runs a package's tests from TestMain, and exits. The first test to ask
 // for a database starts a private server, which Main removes at the end; if
-// ONSET_TEST_DATABASE_URL is set, that server is used instead.
+// ONSET_TEST_CITUS_URL or ONSET_TEST_DATABASE_URL is set, that server is used instead.
 func Main(m *testing.M) {
 	shared = &server{}
 	code := m.Run()
@@ -69,7 +70,7 @@ func (s *server) url() (string, error) {
 	if s == nil {
 		return "", errors.New("call pgtest.Main from this package's TestMain")
 	}
-	if url := os.Getenv(urlVariable); url != "" {
+	if url := cmp.Or(os.Getenv(citusVariable), os.Getenv(urlVariable)); url != "" {
 		return url, nil
 	}
 	s.once.Do(s.start)

@@ -22,7 +22,7 @@ func (r *Runner) publication(d *delivery, step *domain.PublishStep, scope *rules
 }
 
 func (r *Runner) publish(ctx context.Context, d *delivery, rendered domain.Publication) (domain.Result, *domain.Failure, error) {
-	e := broker.Event{Publication: rendered, ID: d.DeliveryID(), Workflow: d.Workflow, Run: d.Run, At: d.Since}
+	e := broker.Event{Publication: rendered, ID: d.DeliveryID(), Workflow: d.Workflow, Run: d.Run, At: d.Since, Tracing: d.Plan.Trace.Headers()}
 	err := r.brokers.Publish(ctx, d.key.Workspace, e)
 	if refused, ok := errors.AsType[*broker.Refusal](err); ok {
 		return domain.Result{}, &domain.Failure{Result: domain.Result{Message: d.redact([]byte(err.Error()))}, Final: refused.Final}, nil

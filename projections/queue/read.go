@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/eventstore"
@@ -64,24 +65,42 @@ type Pending struct {
 	Due       time.Time
 }
 
-// engineLanes hops from lane to lane in the index. "engine" sorts just before
-// the hosts' lanes, and ";" just after ":".
-const engineLanes = `
+// firstLanes finds each workspace's first lane of the engine's. "engine" sorts just
+// before the hosts' lanes, and ";" just after ":".
+const firstLanes = `
+SELECT workspace, first.lane, first.due FROM onset.heads h, LATERAL (
+    SELECT lane, due FROM onset.queue WHERE workspace = h.workspace AND lane < 'host;' AND lane <> '' ORDER BY lane, due LIMIT 1) first`
+
+// laterLanes hops from lane to lane in the index. It names one workspace, as Citus
+// runs no recursion over several.
+const laterLanes = `
 WITH RECURSIVE lanes AS (
-    SELECT workspace, ''::text COLLATE "C" AS lane, NULL::timestamptz AS due FROM onset.heads
+    SELECT $2::text COLLATE "C" AS lane, NULL::timestamptz AS due
     UNION ALL
-    SELECT lanes.workspace, next.lane, next.due FROM lanes, LATERAL (
+    SELECT next.lane, next.due FROM lanes, LATERAL (
         SELECT lane, due FROM onset.queue
-        WHERE workspace = lanes.workspace AND lane > lanes.lane AND lane < 'host;' AND lane <> ''
+        WHERE workspace = $1 AND lane > lanes.lane AND lane < 'host;' AND lane <> ''
         ORDER BY lane, due LIMIT 1) next
 )
-SELECT workspace, lane, due FROM lanes WHERE due IS NOT NULL`
+SELECT $1::integer, lane, due FROM lanes WHERE due IS NOT NULL`
 
 // EngineLanes finds, in every workspace, the lanes that Onset itself works on,
 // as far as their runs have settled.
-func EngineLanes(ctx context.Context, db eventstore.Querier) ([]Pending, error) {
-	rows, _ := db.Query(ctx, engineLanes)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[Pending])
+func EngineLanes(ctx context.Context, db *pgxpool.Pool) ([]Pending, error) {
+	rows, _ := db.Query(ctx, firstLanes)
+	lanes, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Pending])
+	if len(lanes) == 0 {
+		return nil, err
+	}
+	var batch pgx.Batch
+	for _, first := range lanes {
+		batch.Queue(laterLanes, first.Workspace, first.Lane).Query(func(rows pgx.Rows) (err error) {
+			lanes, err = pgx.AppendRows(lanes, rows, pgx.RowToStructByPos[Pending])
+			return err
+		})
+	}
+	err = db.SendBatch(ctx, &batch).Close()
+	return lanes, err
 }
 
 const newest = `position < $2 AND $3 IN ('', workflow) AND $4 IN ('', trigger) AND $5 IN ('', member)

@@ -1,0 +1,43 @@
+package eventstore
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+)
+
+// planForCitus undoes the pools' generic plans, as Citus needs a statement's
+// workspace to choose its worker.
+const planForCitus = `SELECT set_config('plan_cache_mode', 'auto', false) FROM pg_extension WHERE extname = 'citus'`
+
+// distributeTables asks the catalogue for the tables, so that no migration needs
+// to know of Citus. All lie beside the heads, which keeps a workspace, and so each
+// of its transactions, on one worker. Rows that a table had are moved, not
+// copied, as no erasure would reach those left on the coordinator.
+const distributeTables = `
+DO $$
+DECLARE next regclass;
+BEGIN
+    IF NOT EXISTS (SELECT FROM pg_extension WHERE extname = 'citus') THEN
+        RETURN;
+    END IF;
+    FOR next IN
+        SELECT c.oid FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid AND a.attname = 'workspace'
+        WHERE c.relnamespace = 'onset'::regnamespace AND c.relkind = 'r'
+          AND c.oid NOT IN (SELECT logicalrelid FROM pg_dist_partition WHERE partmethod = 'h')
+        ORDER BY c.relname <> 'heads', c.relname
+    LOOP
+        PERFORM create_distributed_table(next, 'workspace',
+            colocate_with => CASE next WHEN 'onset.heads'::regclass THEN 'none' ELSE 'onset.heads' END);
+        PERFORM truncate_local_data_after_distributing_table(next);
+        COMMIT;
+    END LOOP;
+END $$`
+
+// distribute shards by workspace the tables that are not yet, if the database has Citus.
+func distribute(ctx context.Context, db *sql.DB) error {
+	if _, err := db.ExecContext(ctx, distributeTables); err != nil {
+		return fmt.Errorf("distribute the tables with Citus: %w", err)
+	}
+	return nil
+}
