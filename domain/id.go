@@ -37,6 +37,9 @@ func (id ID) Position() Position {
 	return Position(binary.BigEndian.Uint64(id[8:]) & (1<<positionBits - 1))
 }
 
+// Time is when the event was stored, to the millisecond.
+func (id ID) Time() time.Time { return time.UnixMilli(int64(binary.BigEndian.Uint64(id[:8]) >> 16)) }
+
 // IsZero reports whether the id is unset.
 func (id ID) IsZero() bool { return id == ID{} }
 

@@ -172,8 +172,3 @@ func (c *Call) Status(wait time.Duration) (Status, error) {
 	}
 	return status, err
 }
-
-// Ready reports whether the database answers.
-func (s *Service) Ready(ctx context.Context) error {
-	return s.store.Read(ctx, domain.SystemWorkspace, func(*eventstore.Session) error { return nil })
-}

@@ -8,8 +8,20 @@ import (
 )
 
 // observeFlags are those of serve that say how it is watched.
-type observeFlags struct{}
+type observeFlags struct {
+	LogLevel      slog.Level `default:"info" env:"ONSET_LOG_LEVEL" help:"The least that is logged: debug, info, warn or error. At debug, each request is."`
+	LogFormat     string     `default:"text" enum:"text,json" env:"ONSET_LOG_FORMAT" help:"text or json, to standard error."`
+	MetricsListen string     `env:"ONSET_METRICS_LISTEN" placeholder:"ADDRESS" help:"Also serve /metrics here, without a key."`
+}
 
-func (observeFlags) logger() *slog.Logger { return slog.New(slog.NewTextHandler(os.Stderr, nil)) }
+func (f observeFlags) logger() *slog.Logger {
+	options := &slog.HandlerOptions{Level: f.LogLevel}
+	if f.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}
 
-func (observeFlags) observing() engine.Observing { return engine.Observing{} }
+func (f observeFlags) observing() engine.Observing {
+	return engine.Observing{MetricsListen: f.MetricsListen}
+}

@@ -96,12 +96,12 @@ var sections = map[string]string{
 	"records": "Records", "record-types": "Records", "syncs": "Records", "workflows": "Workflows", "runs": "Runs", "tasks": "Tasks",
 	"triggers": "Triggers", "activities": "Triggers", "waits": "Triggers", "sweep": "Triggers", "schedules": "Triggers",
 	"forms": "Triggers", "setups": "People", "me": "People", "members": "People", "sessions": "People",
-	"modules": "Modules", "connected-modules": "Modules", "audit": "Audit", "projections": "Operations", "status": "Operations",
+	"modules": "Modules", "connected-modules": "Modules", "audit": "Audit", "projections": "Operations", "status": "Operations", "metrics": "Operations",
 }
 
 func (s *Server) operation(rt route, body *huma.RequestBody, options []func(*huma.Operation)) huma.Operation {
 	method, path, _ := strings.Cut(rt.call, " ")
-	section, named := sections[strings.Split(path, "/")[2]]
+	section, named := sections[strings.Split(strings.TrimPrefix(path, "/v1"), "/")[1]]
 	if !named {
 		section = "Workspace"
 	}

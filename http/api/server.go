@@ -33,6 +33,7 @@ type Server struct {
 	service   *handlers.Service
 	log       *slog.Logger
 	publicURL string
+	answered  func(status int)
 	// stopping ends when the server is told to stop, which ends the long polls.
 	stopping context.Context
 	stop     context.CancelFunc
@@ -41,7 +42,7 @@ type Server struct {
 
 // New makes the API.
 func New(service *handlers.Service, log *slog.Logger, version, publicURL string, trustedProxies []netip.Prefix) *Server {
-	s := &Server{service: service, log: log, publicURL: strings.TrimRight(publicURL, "/")}
+	s := &Server{service: service, log: log, publicURL: strings.TrimRight(publicURL, "/"), answered: func(int) {}}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.app = fiber.New(fiber.Config{
 		DisableStartupMessage: true, Immutable: true, CaseSensitive: true, StrictRouting: true,
@@ -51,7 +52,7 @@ func New(service *handlers.Service, log *slog.Logger, version, publicURL string,
 		ReadBufferSize: 32 << 10, ReadTimeout: 10 * time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorHandler: func(c *fiber.Ctx, err error) error { return s.problem(c, err).send(c) },
 	})
-	s.app.Use(s.count, finishBody, proxies(trustedProxies).findSender, fiberrecover.New(fiberrecover.Config{EnableStackTrace: true, StackTraceHandler: func(*fiber.Ctx, any) {
+	s.app.Use(s.count, s.observe, finishBody, proxies(trustedProxies).findSender, fiberrecover.New(fiberrecover.Config{EnableStackTrace: true, StackTraceHandler: func(*fiber.Ctx, any) {
 		log.Error("a request panicked", "stack", string(debug.Stack()))
 	}}))
 	s.api = humafiber.New(s.app, documentConfig(version))
@@ -123,7 +124,7 @@ func (s *Server) health() {
 		})
 	}
 	open("/healthz", "health", "Whether the process is up", func(context.Context) error { return nil })
-	open("/readyz", "ready", "Whether it can reach its database", func(ctx context.Context) error {
+	open("/readyz", "ready", "Whether its database answers, and takes writes", func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 		defer cancel()
 		return s.service.Ready(ctx)

@@ -1,9 +1,68 @@
 package engine
 
-import "context"
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/handlers/metrics"
+)
 
 // Observing says how a node is watched.
-type Observing struct{}
+type Observing struct {
+	// MetricsListen, if set, is an address that serves the metrics without a key.
+	MetricsListen string
+}
 
 // observe gives what must run for the node to be watched.
-func (*Engine) observe(Config) (func(context.Context), error) { return func(context.Context) {}, nil }
+func (e *Engine) observe(c Config) (func(context.Context), error) {
+	m := metrics.New(e.Store, c.Version)
+	e.Store.MeterWith(m.Meter)
+	e.Store.Watch(func(workspace domain.WorkspaceID, events []domain.Event, _ bool) {
+		logFailures(c.Log, workspace, events)
+	})
+	e.api.Measure(m)
+	serveMetrics, err := listenForScrapes(c, m.Handler())
+	return func(ctx context.Context) {
+		c.Log.Info("the node has started", "version", c.Version)
+		context.AfterFunc(ctx, func() { c.Log.Info("the node is stopping") })
+		serveMetrics(ctx)
+	}, err
+}
+
+func listenForScrapes(c Config, handler http.Handler) (serve func(context.Context), _ error) {
+	if c.MetricsListen == "" {
+		return func(context.Context) {}, nil
+	}
+	listener, err := net.Listen("tcp", c.MetricsListen)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --metrics-listen", err)
+	}
+	server := &http.Server{Handler: handler, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute}
+	return func(ctx context.Context) {
+		c.Log.Info("serving metrics", "url", "http://"+listener.Addr().String()+"/metrics")
+		defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+		if err := server.Serve(listener); ctx.Err() == nil {
+			c.Log.Error("stopped serving metrics", "error", err)
+		}
+	}, nil
+}
+
+// logFailures writes one line for a commit, however many runs it failed. It leaves
+// their messages out, which can hold users' data.
+func logFailures(log *slog.Logger, workspace domain.WorkspaceID, events []domain.Event) {
+	var last *domain.RunFinished
+	failed := 0
+	for i := range events {
+		if f, ends := events[i].Fact.(*domain.RunFinished); ends && f.Status == domain.Failed {
+			last, failed = f, failed+1
+		}
+	}
+	if failed > 0 {
+		log.Info("a run failed", "workspace", workspace, "workflow", last.Workflow, "run", last.Run, "reason", last.Reason, "others", failed-1)
+	}
+}

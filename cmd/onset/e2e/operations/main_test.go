@@ -3,6 +3,7 @@
 package operations_test
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/onset-engine/onset/cmd/onset/enginetest"
@@ -19,4 +20,10 @@ func invoicing(t *testing.T, members ...string) *enginetest.Engine {
 	e.Publish("invoice")
 	e.OnSales("sales", "invoice", members...)
 	return e
+}
+
+// busy is a receiver that asks to be called again in an hour.
+func busy(w http.ResponseWriter, _ enginetest.Call, _ int) {
+	w.Header().Set("Retry-After", "3600")
+	w.WriteHeader(http.StatusServiceUnavailable)
 }

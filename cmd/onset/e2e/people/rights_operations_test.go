@@ -1,4 +1,4 @@
 package people_test
 
 // operationRights are those of the routes that operators call.
-var operationRights []right
+var operationRights = []right{{route: "GET /metrics", roles: readers, foreign: 403}}

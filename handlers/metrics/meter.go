@@ -1,0 +1,122 @@
+package metrics
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/onset-engine/onset/domain"
+)
+
+// latencies reach from a quiet node's to a retry's, in seconds.
+var latencies = []float64{.005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300, 1800, 3600, 21600}
+
+// meter is the metrics that are derived from events.
+type meter struct {
+	events, outcomes, runs *prometheus.CounterVec
+	decisions, deliveries  prometheus.Histogram
+}
+
+func newMeter(with promauto.Factory) meter {
+	counter := func(name, help, label string) *prometheus.CounterVec {
+		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+	}
+	histogram := func(name, help string) prometheus.Histogram {
+		return with.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: latencies})
+	}
+	m := meter{
+		counter("onset_events_appended_total", "Events that this node appended.", "type"),
+		counter("onset_trigger_outcomes_total", "What triggers made of activities, as timelines show it.", "outcome"),
+		counter("onset_runs_finished_total", "Runs that ended, or were skipped as they opened.", "status"),
+		histogram("onset_decision_latency_seconds", "From the storing of an activity to a trigger's first decision on it."),
+		histogram("onset_delivery_latency_seconds", "From the opening of a run to each success of a receiver, a broker or a worker, with holds and retries."),
+	}
+	// A series that first appears at 1 shows no increase, so the first failure would raise no alert.
+	for _, status := range []domain.RunStatus{domain.Succeeded, domain.Failed, domain.Skipped, domain.Cancelled} {
+		m.runs.WithLabelValues(string(status))
+	}
+	for _, outcome := range []domain.Outcome{
+		domain.OutcomeExecuted, domain.OutcomeDiscarded, domain.OutcomeRequeued, domain.OutcomeExpired, domain.OutcomeSkipped, domain.OutcomeErrored, domain.OutcomeHeld,
+	} {
+		m.outcomes.WithLabelValues(string(outcome))
+	}
+	return m
+}
+
+// Meter is an eventstore.Meter.
+func (m meter) Meter(events []domain.Event) (committed func()) {
+	t := &tally{}
+	for i := range events {
+		t.add(&events[i])
+	}
+	return func() {
+		t.events.addTo(m.events)
+		t.outcomes.addTo(m.outcomes)
+		t.runs.addTo(m.runs)
+		t.decisions.addTo(m.decisions)
+		t.deliveries.addTo(m.deliveries)
+	}
+}
+
+// tally is what one commit adds.
+type tally struct {
+	events, outcomes, runs counts
+	decisions, deliveries  spans
+}
+
+func (t *tally) add(e *domain.Event) {
+	t.events.add(e.Fact.Type())
+	if entry, shown := domain.EntryOf(e.Fact); shown {
+		t.outcomes.add(string(entry.Outcome))
+		if _, _, judges := domain.Judgement(e.Fact); judges && entry.Cause.Origin == domain.Live {
+			t.decisions = append(t.decisions, e.At.Sub(entry.Cause.Activity.Time()))
+		}
+	}
+	switch f := e.Fact.(type) {
+	case *domain.RunOpened:
+		if f.Skip != "" {
+			t.runs.add(string(domain.Skipped))
+		}
+	case *domain.StepFinished:
+		if f.Lease != 0 {
+			t.deliveries = append(t.deliveries, e.At.Sub(f.Run.Time()))
+		}
+	case *domain.RunFinished:
+		if t.runs.add(string(f.Status)); f.Lease != 0 && f.Status == domain.Succeeded {
+			t.deliveries = append(t.deliveries, e.At.Sub(f.Run.Time()))
+		}
+	}
+}
+
+// counts are by label. A commit has few, so a list is quicker than a map.
+type counts []count
+
+type count struct {
+	label string
+	n     float64
+}
+
+func (c *counts) add(label string) {
+	for i := range *c {
+		if (*c)[i].label == label {
+			(*c)[i].n++
+			return
+		}
+	}
+	*c = append(*c, count{label, 1})
+}
+
+func (c *counts) addTo(counters *prometheus.CounterVec) {
+	for _, count := range *c {
+		counters.WithLabelValues(count.label).Add(count.n)
+	}
+}
+
+type spans []time.Duration
+
+func (s spans) addTo(h prometheus.Histogram) {
+	for _, span := range s {
+		h.Observe(span.Seconds())
+	}
+}

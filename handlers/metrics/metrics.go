@@ -1,0 +1,52 @@
+// Package metrics measures a node for Prometheus. Counters follow what this node
+// commits, and gauges are read from the database at each scrape. Labels take their
+// values from the code, but for the names of a bounded number of queues.
+package metrics
+
+import (
+	"net/http"
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+// Metrics are those of one node.
+type Metrics struct {
+	meter
+	store    *eventstore.Store
+	own      *prometheus.Registry
+	requests *prometheus.CounterVec
+}
+
+// New makes them. Meter and Answered feed them.
+func New(store *eventstore.Store, version string) *Metrics {
+	own := prometheus.NewRegistry()
+	own.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	with := promauto.With(own)
+	with.NewGauge(prometheus.GaugeOpts{Name: "onset_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": version}}).Set(1)
+	requests := with.NewCounterVec(prometheus.CounterOpts{Name: "onset_http_requests_total", Help: "Requests that this node answered."}, []string{"code"})
+	return &Metrics{newMeter(with), store, own, requests}
+}
+
+// Answered counts a request.
+func (m *Metrics) Answered(status int) { m.requests.WithLabelValues(strconv.Itoa(status)).Inc() }
+
+// Gatherer gives the metrics. Only the queues of the workspaces that pass are named in them.
+func (m *Metrics) Gatherer(named func(domain.WorkspaceID) bool) prometheus.Gatherer {
+	stored := prometheus.NewRegistry()
+	stored.MustRegister(state{m.store, named})
+	return prometheus.Gatherers{m.own, stored}
+}
+
+// Handler serves them at /metrics, whole and to anyone.
+func (m *Metrics) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(m.Gatherer(func(domain.WorkspaceID) bool { return true }), promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
+	return mux
+}

@@ -1,0 +1,111 @@
+package metrics
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/projections/schedules"
+	"github.com/onset-engine/onset/projections/waits"
+)
+
+// patience is less than Prometheus's own, so that a scrape says that the database is away.
+const patience = 5 * time.Second
+
+func gauge(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, labels, nil)
+}
+
+var (
+	databaseUp      = gauge("onset_database_up", "Whether this scrape could read the database. If not, the gauges that come from there are absent.")
+	handlerLag      = gauge("onset_handler_lag_events", "Events that a handler has yet to read, in all workspaces.", "handler")
+	handlerFailing  = gauge("onset_handler_failing_workspaces", "Workspaces in which a handler has an error.", "handler")
+	requeued        = gauge("onset_requeued_activities", "Activities that wait for missing data.")
+	scheduleOverdue = gauge("onset_schedule_overdue_seconds", "How long the most overdue slot has waited to be fired.")
+)
+
+// state is the gauges that are read from the database, and so are the same on every node.
+type state struct {
+	store *eventstore.Store
+	named func(domain.WorkspaceID) bool
+}
+
+// Describe names nothing, as Prometheus's client allows for metrics that come and go.
+func (state) Describe(chan<- *prometheus.Desc) {}
+
+// Collect gives all of the gauges or none, as a part could pass for a quiet system.
+func (s state) Collect(out chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	r := &reading{state: s}
+	if err := r.read(ctx); err != nil {
+		s.store.Log.Warn("metrics could not be read from the database", "error", err)
+		out <- prometheus.MustNewConstMetric(databaseUp, prometheus.GaugeValue, 0)
+		return
+	}
+	r.set(databaseUp, 1)
+	for _, m := range r.metrics {
+		out <- m
+	}
+}
+
+// reading is one scrape.
+type reading struct {
+	state
+	now     time.Time
+	metrics []prometheus.Metric
+}
+
+func (r *reading) read(ctx context.Context) (err error) {
+	r.now, err = r.store.Now(ctx)
+	for _, part := range []func(context.Context) error{r.handlers, r.queues, r.waits, r.schedules} {
+		if err == nil {
+			err = part(ctx)
+		}
+	}
+	return err
+}
+
+func (r *reading) set(of *prometheus.Desc, value float64, labels ...string) {
+	r.metrics = append(r.metrics, prometheus.MustNewConstMetric(of, prometheus.GaugeValue, value, labels...))
+}
+
+func (r *reading) handlers(ctx context.Context) error {
+	workspaces, err := r.store.Workspaces(ctx)
+	lag, failing := map[string]float64{}, map[string]float64{}
+	for i := 0; err == nil && i < len(workspaces); i++ {
+		var standing eventstore.Standing
+		standing, err = r.store.Standing(ctx, r.store.Pool, workspaces[i])
+		for _, c := range standing.Checkpoints {
+			if c.Kind == eventstore.KindDecision {
+				continue
+			} else if lag[c.Name] += float64(c.Lag); c.Error != nil {
+				failing[c.Name]++
+			}
+		}
+	}
+	for name := range lag {
+		r.set(handlerLag, lag[name], name)
+		r.set(handlerFailing, failing[name], name)
+	}
+	return err
+}
+
+func (r *reading) waits(ctx context.Context) error {
+	total, err := waits.Total(ctx, r.store.Pool)
+	r.set(requeued, float64(total))
+	return err
+}
+
+func (r *reading) schedules(ctx context.Context) error {
+	timers, err := schedules.Timers(ctx, r.store.Pool)
+	var overdue time.Duration
+	for _, timer := range timers {
+		overdue = max(overdue, r.now.Sub(timer.Due))
+	}
+	r.set(scheduleOverdue, overdue.Seconds())
+	return err
+}

@@ -1,0 +1,39 @@
+package queue
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+// Depth counts the unfinished runs of a workspace that wait for the same thing.
+type Depth struct {
+	Workspace domain.WorkspaceID
+	For       string // worker, delivery or engine
+	Queue     string // of a worker
+
+	Ready, Leased, Retrying, Held int64
+	// Oldest is when the first of those that are ready fell due, or else now.
+	Oldest time.Time
+}
+
+const depths = `
+SELECT workspace,
+    CASE split_part(lane, ':', 1) WHEN 'queue' THEN 'worker' WHEN 'host' THEN 'delivery' ELSE 'engine' END,
+    CASE WHEN lane LIKE 'queue:%' THEN substr(lane, 7) ELSE '' END,
+    count(*) FILTER (WHERE hold = '' AND due <= $1),
+    count(*) FILTER (WHERE hold = '' AND due > $1 AND lease <> 0),
+    count(*) FILTER (WHERE hold = '' AND due > $1 AND lease = 0),
+    count(*) FILTER (WHERE hold <> ''),
+    least(min(due) FILTER (WHERE hold = ''), $1)
+FROM onset.queue GROUP BY 1, 2, 3`
+
+// Depths measures every workspace's queues, as far as their runs have settled.
+func Depths(ctx context.Context, db eventstore.Querier, now time.Time) ([]Depth, error) {
+	rows, _ := db.Query(ctx, depths, now)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Depth])
+}
