@@ -10,8 +10,11 @@ import (
 	"github.com/onset-engine/onset/domain/refusal"
 )
 
-// SessionLife is how long a sign-in lasts.
-const SessionLife = 14 * Day
+// How long a sign-in lasts, and a sign-in link that nobody uses.
+const (
+	SessionLife = 14 * Day
+	LinkLife    = Day
+)
 
 // Refusals of members and sessions.
 var (
@@ -33,12 +36,13 @@ type Person struct {
 // Actor names the member in events.
 func (p Person) Actor() Actor { return Actor("member:" + p.Name + "/" + p.ID) }
 
-// Session is one sign-in.
+// Session is one sign-in, or a link that can be traded for one. What ends the one ends the other.
 type Session struct {
 	ID        string    `json:"id"`
 	Member    string    `json:"member"`
 	CreatedAt time.Time `json:"created_at"`
 	Until     time.Time `json:"expires_at"`
+	Link      bool      `json:"link,omitzero" doc:"It is a sign-in link that has not been used"`
 }
 
 // IsOpen is false once the session has expired.
@@ -116,7 +120,19 @@ func (c *Catalog) SignOut(member, but string) []Draft {
 // SignIn opens a session, and clears away the member's expired ones.
 func (c *Catalog) SignIn(id, member string, now time.Time) []Draft {
 	expired := c.closeSessions(func(s Session) bool { return s.Member == member && !s.IsOpen(now) })
-	return append(expired, Draft{Fact: &SessionOpened{id, member, now.Add(SessionLife)}})
+	return append(expired, Draft{Fact: &SessionOpened{id, member, now.Add(SessionLife), false}})
+}
+
+// OfferLink opens a sign-in link for the member of a name, and closes their earlier one.
+func (c *Catalog) OfferLink(id, name string, by Role, now time.Time) ([]Draft, error) {
+	p, found := c.Named(name)
+	if !found {
+		return nil, refusal.Within("name", ErrUnknownMember.Because("there is no member %.60q", name))
+	} else if _, err := c.Manage(p.ID, by); err != nil {
+		return nil, err
+	}
+	earlier := c.closeSessions(func(s Session) bool { return s.Member == p.ID && s.Link })
+	return append(earlier, Draft{Fact: &SessionOpened{id, p.ID, now.Add(LinkLife), true}}), nil
 }
 
 // CloseSession ends one: anyone's for an admin, and else only one's own.
@@ -174,18 +190,19 @@ func (f *MemberRemoved) Subject() Subject              { return Subject{SubjectM
 func (f *MemberRemoved) configure(c *Catalog, _ Event) { delete(c.Members, f.Member) }
 func (*MemberRemoved) removes()                        {}
 
-// SessionOpened is a sign-in.
+// SessionOpened is a sign-in, or the making of a link for one.
 type SessionOpened struct {
 	Session string    `json:"session"`
 	Member  string    `json:"member"`
 	Until   time.Time `json:"until"`
+	Link    bool      `json:"link,omitzero"`
 }
 
 func (*SessionOpened) Type() string       { return "session.opened" }
 func (f *SessionOpened) Subject() Subject { return Subject{SubjectSession, f.Session} }
 
 func (f *SessionOpened) configure(c *Catalog, e Event) {
-	c.Sessions[f.Session] = Session{f.Session, f.Member, e.At, f.Until}
+	c.Sessions[f.Session] = Session{f.Session, f.Member, e.At, f.Until, f.Link}
 }
 
 // SessionClosed ends a session at once.

@@ -9,6 +9,7 @@ import (
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/audit"
+	"github.com/onset-engine/onset/projections/paging"
 	"github.com/onset-engine/onset/projections/trail"
 )
 
@@ -68,4 +69,22 @@ func (c *Call) Export(r ExportRequest) (func(io.Writer) error, error) {
 		return nil
 	})
 	return func(w io.Writer) error { return export.Write(c.ctx, c.service.store, w) }, err
+}
+
+// EventFilter narrows the log. What is empty matches any, and both ends of the range are included.
+type EventFilter struct {
+	Types                    []string
+	Actor, Trigger, Workflow string
+	From, To                 Moment
+}
+
+// Events pages through the log, newest first. Unlike an export it shows no users' data, and is not recorded.
+func (c *Call) Events(f EventFilter, q paging.Query) (paging.List[audit.Event], error) {
+	if err := audit.CheckTypes(f.Types); err != nil {
+		return paging.List[audit.Event]{}, err
+	}
+	return ask(c, func(s *eventstore.Session) (paging.List[audit.Event], error) {
+		filter := domain.AuditExported{First: f.From.before(s) + 1, Last: f.To.last(s), Types: f.Types, Actor: f.Actor, Trigger: f.Trigger, Workflow: f.Workflow}
+		return audit.Export{AuditExported: filter}.Browse(s, q), nil
+	})
 }

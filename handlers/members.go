@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"crypto/rand"
 	"strings"
 
@@ -101,10 +102,10 @@ func (c *Call) ChangePassword(current, next string) error {
 	if err != nil {
 		return err
 	}
-	if right, err := c.service.passwords.check(stored, current, own); err != nil {
-		return err
-	} else if !right {
-		return refusal.Field("current", "is not your password")
+	if stored != nil { // whoever was let in by a link has none yet
+		if right, err := c.service.passwords.check(stored, current, own); !right {
+			return cmp.Or(err, refusal.Field("current", "is not your password"))
+		}
 	}
 	hash := c.replacement(next)
 	return c.do(func(tx *eventstore.Tx, catalog *domain.Catalog) error {

@@ -44,18 +44,22 @@ func (s *Service) SignIn(ctx context.Context, given Credentials, address string)
 	if right, err := s.passwords.check(stored, given.Password, accountOf(given.Workspace, given.Name)); !right {
 		return SignedIn{}, cmp.Or(err, error(errSignIn))
 	}
-	signedIn := SignedIn{Token: newToken(workspace)}
+	var signedIn SignedIn
 	err = s.store.Append(workspace, eventstore.Command{Actor: person.Actor(), Decide: func(tx *eventstore.Tx) error {
 		if !bytes.Equal(tx.Plain(eventstore.Password, person.ID), stored) {
 			return errSignIn // it was changed, or the member removed, during the check
 		}
-		catalog, id := configuration.Current(tx.Session), newShortID()
-		_ = tx.EmitAll(catalog.SignIn(id, person.ID, tx.Now), nil)
-		tx.PutPlain(eventstore.Token, hashToken(signedIn.Token), []byte(sessionPrefix+id))
-		signedIn.Session = catalog.Sessions[id]
+		signedIn = openSession(tx, configuration.Current(tx.Session), person.ID)
 		return nil
 	}})
 	return signedIn, err
+}
+
+func openSession(tx *eventstore.Tx, catalog *domain.Catalog, member string) SignedIn {
+	id, token := newShortID(), newToken(tx.Workspace)
+	_ = tx.EmitAll(catalog.SignIn(id, member, tx.Now), nil)
+	tx.PutPlain(eventstore.Token, hashToken(token), []byte(sessionPrefix+id))
+	return SignedIn{catalog.Sessions[id], token}
 }
 
 // findMember gives no stored password, and no error, for a name that is not there.

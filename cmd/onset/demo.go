@@ -30,13 +30,14 @@ var quakes = client.RecordType{Connection: "usgs", Type: "quake"}
 type demo struct {
 	api      *client.Client
 	server   localServer
+	link     string // that signs the owner in
 	receiver *demoReceiver
 }
 
 // runDemo runs the demo beside serve. The receiver outlasts the server's last deliveries.
-func runDemo(ctx context.Context, dir dataDir, server localServer, serve func(context.Context) error) error {
+func runDemo(ctx context.Context, dir dataDir, server localServer, link string, serve func(context.Context) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	d := demo{server: server}
+	d := demo{server: server, link: link}
 	var err error
 	if d.api, err = client.New(server.URL, server.Key); err == nil {
 		d.receiver, err = startDemoReceiver(dir, d.api)
@@ -137,12 +138,12 @@ Try these in another terminal:
 
   # Fold the whole log again, and compare it with the live tables
   %[1]s projections verify
-
-Ctrl-C stops the demo.
 `
 
 func (d demo) suggest() {
 	fmt.Printf(suggestions, shellWord(os.Args[0]), shellWord(d.server.URL), shellWord(d.server.Key))
+	offerLink(d.link)
+	say("Ctrl-C stops the demo.")
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:-]+$`)

@@ -26,9 +26,10 @@ func TestTheDemoLeadsToASignedDeliveryAndItsTimeline(t *testing.T) {
 	}
 	demo, api := start()
 	require.Equal(t, 3, strings.Count(demo.output(), "signature verified"))
+	require.Regexp(t, `http://127.0.0.1:\d+/sign-in/onset_1_\w+\n`, demo.output())
 	require.Equal(t, 9, strings.Count(demo.output(), " discarded "))
 
-	pasted := s.launch("sh", "-ec", demo.await(`(?s)another terminal:\n(.*)Ctrl-C`)).succeeds()
+	pasted := s.launch("sh", "-ec", demo.await(`(?s)another terminal:\n(.*)Open the console`)).succeeds()
 	require.Regexp(t, `created .*Vanj, Tajikistan.*\n.*trigger:strong-quake +executed`, pasted)
 	require.Contains(t, pasted, `record.type = "explosion"`)
 	require.Contains(t, pasted, "matches the log")

@@ -6,16 +6,33 @@ import (
 	"fmt"
 
 	"github.com/onset-engine/onset/cmd/onset/engine"
+	"github.com/onset-engine/onset/handlers"
 )
 
-// greet says where the server is, and on the first start how to get in.
+// greet says where the server is, and how to get in. Only the first start and the
+// demo print a link, so that a server's log does not keep collecting ways in.
 func (s *serveCommand) greet(ctx context.Context, dir dataDir, local localServer, node *engine.Engine, givenKey string, run func(context.Context) error) error {
-	fmt.Printf("Onset is listening on %s\n", cmp.Or(s.PublicURL, local.URL))
+	address, link := cmp.Or(s.PublicURL, local.URL), ""
+	if s.Demo || node.OwnerKey != "" {
+		made, err := handlers.RecoverLink(ctx, node.Store, handlers.DefaultWorkspace, handlers.FirstOwner)
+		if err != nil {
+			node.Store.Log.Warn("no sign-in link could be made; onset sign-in-link makes one", "error", err)
+		}
+		link = made.At(address)
+	}
+	fmt.Printf("Onset is listening on %s\n", address)
 	if s.Demo {
-		return runDemo(ctx, dir, localServer{local.URL, cmp.Or(node.OwnerKey, local.Key)}, run)
+		return runDemo(ctx, dir, localServer{local.URL, cmp.Or(node.OwnerKey, local.Key)}, link, run)
 	}
 	if node.OwnerKey != "" && node.OwnerKey != givenKey {
-		fmt.Printf("\nThis is the owner's key. It is shown only now:\n\n  export ONSET_URL=%s ONSET_API_KEY=%s\n\n", local.URL, node.OwnerKey)
+		fmt.Printf("\nThis is the owner's key. It is shown only now:\n\n  export ONSET_URL=%s ONSET_API_KEY=%s\n", local.URL, node.OwnerKey)
 	}
+	offerLink(link)
 	return run(ctx)
+}
+
+func offerLink(link string) {
+	if link != "" {
+		fmt.Printf("\nOpen the console with this link. It works once, within a day; onset sign-in-link makes another:\n\n  %s\n\n", link)
+	}
 }

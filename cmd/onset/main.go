@@ -40,6 +40,7 @@ type commands struct {
 	Backup      backupCommand             `cmd:"" help:"Write the database to a file."`
 	Restore     restoreCommand            `cmd:"" help:"Load a backup into a new data directory or database."`
 	Keys        keysCommands              `cmd:"" help:"Make API keys."`
+	SignInLink  signInLinkCommand         `cmd:"" help:"Print a link that signs a member in to the console once."`
 	Completion  kongcompletion.Completion `cmd:"" help:"Set up completion for bash, zsh or fish."`
 	Version     versionCommand            `cmd:"" help:"Print the version."`
 }

@@ -54,7 +54,12 @@ func Check(e domain.AuditExported) error {
 	if formats[e.Format] == nil {
 		return refusal.Field("format", `is "ndjson" or "csv"`)
 	}
-	for _, pattern := range e.Types {
+	return CheckTypes(e.Types)
+}
+
+// CheckTypes refuses a type, or a group of them, that no event has.
+func CheckTypes(patterns []string) error {
+	for _, pattern := range patterns {
 		if !slices.ContainsFunc(domain.EventTypes(), func(name string) bool { return isOfType(name, pattern) }) {
 			return refusal.Field("type", "no event has the type %.60q; the types are %s", pattern, strings.Join(domain.EventTypes(), ", "))
 		}
@@ -169,14 +174,23 @@ func (w *writer) take(r *eventstore.Row, change domain.Event, salt []byte) error
 
 func (w *writer) matches(r *eventstore.Row) (bool, error) {
 	if _, listed := slices.BinarySearch(w.Only, r.Position); !listed && !w.Record.IsZero() ||
-		w.Types != nil && !slices.ContainsFunc(w.Types, func(pattern string) bool { return isOfType(r.Type, pattern) }) ||
-		w.Actor != "" && !domain.Actor(r.Actor).Is(w.Actor) {
+		!w.takesType(r.Type) || !w.takesActor(domain.Actor(r.Actor)) {
 		return false, nil
 	}
 	if w.Trigger == "" && w.Workflow == "" {
 		return true, nil
 	}
 	e, err := r.Event()
-	workflow, trigger := domain.About(e.Fact)
-	return (w.Workflow == "" || w.Workflow == workflow) && (w.Trigger == "" || w.Trigger == trigger), err
+	return w.takesSubject(e.Fact), err
+}
+
+func (e *Export) takesType(name string) bool {
+	return e.Types == nil || slices.ContainsFunc(e.Types, func(pattern string) bool { return isOfType(name, pattern) })
+}
+
+func (e *Export) takesActor(actor domain.Actor) bool { return e.Actor == "" || actor.Is(e.Actor) }
+
+func (e *Export) takesSubject(fact domain.Fact) bool {
+	workflow, trigger := domain.About(fact)
+	return (e.Workflow == "" || e.Workflow == workflow) && (e.Trigger == "" || e.Trigger == trigger)
 }

@@ -13,16 +13,21 @@ import (
 
 const ndjson = "application/x-ndjson"
 
-type exportParams struct {
-	Format   string   `query:"format" default:"ndjson" enum:"ndjson,csv"`
+// LogFilter narrows the log. It is exported so that huma can fill it in.
+type LogFilter struct {
 	From     string   `query:"from" doc:"A time or a position, included"`
 	To       string   `query:"to" doc:"A time or a position, included"`
 	Types    []string `query:"type" doc:"Event types or their groups, such as trigger.saved or run, with commas between"`
 	Actor    string   `query:"actor" doc:"An actor in full, or a key's name or id"`
 	Trigger  string   `query:"trigger"`
 	Workflow string   `query:"workflow"`
-	Record   string   `query:"record" doc:"connection/type/id"`
-	Payloads bool     `query:"payloads" doc:"Include users' data"`
+}
+
+type exportParams struct {
+	Format string `query:"format" default:"ndjson" enum:"ndjson,csv"`
+	LogFilter
+	Record   string `query:"record" doc:"connection/type/id"`
+	Payloads bool   `query:"payloads" doc:"Include users' data"`
 }
 
 type projectionNames struct {

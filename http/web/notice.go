@@ -37,6 +37,7 @@ var notices = map[*refusal.Reason]notice{
 	domain.ErrSetupIsOff:       {fiber.StatusConflict, "Your setup is off", "Switch on your setup of this workflow, and then open the form again."},
 	domain.ErrConcurrentChange: {fiber.StatusConflict, "This form has just been changed", "Nothing was sent. Please check your answers, and submit them again."},
 	domain.ErrForbidden:        {fiber.StatusForbidden, "Your role cannot use forms", "An admin of the workspace can give you another."},
+	handlers.ErrLinkSpent:      {fiber.StatusNotFound, "This link no longer works", "It has been used or replaced, or has expired. An admin can make another, and so can the command onset sign-in-link."},
 	ui.ErrForged:               {fiber.StatusForbidden, "This page has expired", "Nothing was changed. Please try again, with cookies allowed."},
 	refusal.ErrTooFast:         {fiber.StatusTooManyRequests, "Too many requests", "Please wait %s, and try again."},
 	refusal.ErrTooLarge:        {fiber.StatusRequestEntityTooLarge, "That is too long", "A form takes up to 1 MiB. Go back, and shorten your answers."},

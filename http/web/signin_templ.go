@@ -107,7 +107,7 @@ func (p signInPage) view(csrf ui.CSRFToken) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 10, "></div><button>Sign in</button></form>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 10, "></div><button>Sign in</button></form><p class=\"hint after\">No password? An admin can make you a sign-in link, and so can the command <code>onset sign-in-link</code>.</p>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -36,6 +36,8 @@ func plainRoutes(site *ui.Site) {
 	}
 	add(fiber.MethodGet, ui.SignInPath, showSignIn)
 	add(fiber.MethodPost, ui.SignInPath, signIn)
+	add(fiber.MethodGet, handlers.SignInLinkPath+":token", showLink)
+	add(fiber.MethodPost, handlers.SignInLinkPath+":token", useLink)
 	add(fiber.MethodPost, ui.SignOutPath, signOut)
 	add(fiber.MethodGet, ui.FormsPath, listForms)
 	for path, open := range map[string]opener{handlers.LinkPath + ":token": openLink, handlers.MemberFormPath + ":name": openMembersForm} {

@@ -21,6 +21,14 @@ type Ref struct {
 // IsFinished reports whether the run has ended.
 func (r Ref) IsFinished() bool { return r.Status != domain.Queued && r.Status != domain.Running }
 
+// ShownStatus is the status that the API gives the run.
+func (r Ref) ShownStatus() domain.RunStatus {
+	if r.Status == irrelevant {
+		return domain.Skipped
+	}
+	return r.Status
+}
+
 const blockSize = 128
 
 // block packs the finished runs of the same owners that were opened near

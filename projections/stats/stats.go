@@ -1,4 +1,5 @@
-// Package stats is a projection.
+// Package stats sums a workspace up for its overview. A page of events changes
+// its rows in memory, and then writes one for each minute, hour, trigger and type.
 package stats
 
 import (
@@ -8,7 +9,43 @@ import (
 
 type projection struct{ eventstore.Folding }
 
-// Projection has no table yet.
-var Projection = projection{eventstore.Folds("stats", 1)}
+// Projection is a view.
+var Projection = projection{eventstore.Folds("stats", 2, &slots.Shape, &triggers.Shape, &types.Shape)}
 
-func (projection) Fold(*eventstore.Session, domain.Event) {}
+func (projection) Expect(s *eventstore.Session, e domain.Event) {
+	if name := triggerOf(e.Fact); name != "" {
+		triggers.In(s).Want(name)
+	}
+}
+
+func (projection) Fold(s *eventstore.Session, e domain.Event) {
+	if a, ok := domain.ActivityOf(e); ok {
+		count(s, e.At, activities)
+		noteType(s, a)
+		return
+	}
+	countOutcome(s, e)
+	countEnding(s, e)
+	noteTrigger(s, e)
+}
+
+// countOutcome counts what timelines show, and times an activity's first outcomes.
+func countOutcome(s *eventstore.Session, e domain.Event) {
+	entry, shown := domain.EntryOf(e.Fact)
+	if decided, ok := e.Fact.(*domain.ActivityDecided); !shown || ok && decided.StillWaiting() {
+		return
+	}
+	if _, later := e.Fact.(domain.RunFact); later || entry.Cause.Origin != domain.Live {
+		count(s, e.At, outcomes[entry.Outcome])
+	} else {
+		count(s, e.At, outcomes[entry.Outcome], decisionTimes+stepOf(e.At.Sub(entry.Cause.Activity.Time())))
+	}
+}
+
+func countEnding(s *eventstore.Session, e domain.Event) {
+	if f, ok := e.Fact.(*domain.RunFinished); ok {
+		if ending, counted := endings[f.Status]; counted {
+			count(s, e.At, ending, runTimes+stepOf(e.At.Sub(f.Run.Time())))
+		}
+	}
+}

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers"
+)
+
+type signInLinkCommand struct {
+	databaseFlag
+	Name      string `arg:"" optional:"" help:"The member. Default: owner, who is added if need be."`
+	Workspace string `default:"default" placeholder:"NAME" help:"The member's workspace."`
+	PublicURL string `name:"public-url" env:"ONSET_PUBLIC_URL" placeholder:"URL" help:"The server's address. Default: ONSET_URL, or that of the data directory's server."`
+}
+
+func (signInLinkCommand) Help() string {
+	return "It works on the database, with the server running or stopped. The link alone goes to standard output.\n\n" +
+		examples("onset sign-in-link", "onset sign-in-link clerk --workspace sales --data-dir /srv/onset")
+}
+
+func (c *signInLinkCommand) Run(ctx context.Context, o *options) error {
+	var link handlers.SignInLink
+	if err := c.withStore(ctx, o, func(store *eventstore.Store) (err error) {
+		link, err = handlers.RecoverLink(ctx, store, c.Workspace, cmp.Or(c.Name, handlers.FirstOwner))
+		return err
+	}); err != nil {
+		return err
+	}
+	_, local, _ := o.localServer("") // none may run
+	url := link.At(cmp.Or(c.PublicURL, givenURL(), local.URL, "http://127.0.0.1:8080"))
+	if o.JSON {
+		return printJSON(struct {
+			handlers.SignInLink
+			URL string `json:"url"`
+		}{link, url})
+	}
+	note("This link signs %q in, once and within a day:", link.Member.Name)
+	say("%s", url)
+	return nil
+}

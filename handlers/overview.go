@@ -1,0 +1,94 @@
+package handlers
+
+import (
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/projections/stats"
+)
+
+// Overview sums a workspace up.
+type Overview struct {
+	stats.Series
+	Concerns []Concern    `json:"triggers" doc:"Those that need attention now, whatever the period"`
+	Types    []stats.Type `json:"record_types" doc:"The 1,000 that were written last, declared or not"`
+}
+
+// Concern is one thing that is amiss with a trigger.
+type Concern struct {
+	Trigger      string          `json:"trigger"`
+	Kind         string          `json:"kind" enum:"errored,failed,quiet" doc:"Its rules errored, its runs failed, or it has stopped firing"`
+	Count        int64           `json:"count,omitzero" doc:"Since the last day without any"`
+	At           time.Time       `json:"at" doc:"Of the latest error, failure or firing"`
+	Message      string          `json:"message,omitzero"`
+	Record       *data.Reference `json:"record,omitzero"`
+	Run          domain.ID       `json:"run,omitzero"`
+	LongestPause domain.Duration `json:"longest_pause,omitzero" doc:"Between its recent firings"`
+}
+
+// The kinds of concern.
+const (
+	RulesErrored = "errored"
+	RunsFailed   = "failed"
+	GoneQuiet    = "quiet"
+)
+
+// Overview reads the figures of a period, such as 24h.
+func (c *Call) Overview(period string) (Overview, error) {
+	p, err := stats.PeriodOf(period)
+	if err != nil {
+		return Overview{}, err
+	}
+	return ask(c, func(s *eventstore.Session) (Overview, error) {
+		return Overview{stats.Read(s, p), c.concerns(s), stats.Types(s)}, nil
+	}, stats.Projection.Name())
+}
+
+// WrittenTypes is the overview's list of types alone.
+func (c *Call) WrittenTypes() ([]stats.Type, error) {
+	return ask(c, func(s *eventstore.Session) ([]stats.Type, error) { return stats.Types(s), nil }, stats.Projection.Name())
+}
+
+// concerns leaves out the triggers that are off, as someone has seen to them.
+func (c *Call) concerns(s *eventstore.Session) []Concern {
+	var enabled []stats.Concern
+	all := stats.Concerns(s)
+	c.service.catalogs.Latest(s, func(catalog *domain.Catalog) {
+		for _, concern := range all {
+			if t := catalog.Triggers[concern.Trigger]; t != nil && t.Enabled {
+				enabled = append(enabled, concern)
+				s.WantEvent(concern.Errors.Latest.Position())
+				s.WantEvent(concern.Failures.Latest.Position())
+			}
+		}
+	})
+	concerns := []Concern{}
+	for _, of := range enabled {
+		for _, trouble := range []stats.Trouble{of.Errors, of.Failures} {
+			if trouble.Count > 0 {
+				concerns = append(concerns, troubleOf(s, of.Trigger, trouble))
+			}
+		}
+		if !of.QuietSince.IsZero() {
+			concerns = append(concerns, Concern{Trigger: of.Trigger, Kind: GoneQuiet, At: of.QuietSince, LongestPause: domain.Duration(of.LongestPause)})
+		}
+	}
+	return concerns
+}
+
+func troubleOf(s *eventstore.Session, trigger string, trouble stats.Trouble) Concern {
+	e := s.Event(trouble.Latest.Position())
+	concern := Concern{Trigger: trigger, Count: trouble.Count, At: e.At, Message: domain.ResultOf(e).Message}
+	switch f := e.Fact.(type) {
+	case *domain.RunFinished:
+		concern.Kind, concern.Run = RunsFailed, f.Run
+	case *domain.ActivityDecided:
+		concern.Kind = RulesErrored
+		if activity := s.Event(f.Cause.Activity.Position()); activity.Payload != nil {
+			concern.Record = new(domain.RecordRef(activity))
+		}
+	}
+	return concern
+}

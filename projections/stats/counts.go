@@ -1,0 +1,100 @@
+package stats
+
+import (
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+// counter is a place among a slot's counts, each of four bytes.
+type counter = int
+
+const (
+	activities counter = iota
+	executed
+	discarded
+	requeued
+	expired
+	skipped
+	errored
+	held
+	succeeded
+	failed
+	decisionTimes                         // a histogram
+	runTimes      = decisionTimes + steps // and another
+	counters      = runTimes + steps
+)
+
+var (
+	outcomes = map[domain.Outcome]counter{
+		domain.OutcomeExecuted: executed, domain.OutcomeDiscarded: discarded, domain.OutcomeRequeued: requeued, domain.OutcomeExpired: expired,
+		domain.OutcomeSkipped: skipped, domain.OutcomeErrored: errored, domain.OutcomeHeld: held,
+	}
+	endings = map[domain.RunStatus]counter{domain.Succeeded: succeeded, domain.Failed: failed}
+)
+
+// bounds are those of a histogram's steps, in milliseconds. The last takes in all that is longer.
+var bounds = [...]int64{
+	1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100, 150, 200, 300, 500, 700,
+	1e3, 1.5e3, 2e3, 3e3, 5e3, 7e3, 10e3, 15e3, 20e3, 30e3, 45e3,
+	60e3, 2 * 60e3, 3 * 60e3, 5 * 60e3, 10 * 60e3, 20 * 60e3, 30 * 60e3,
+	3600e3, 2 * 3600e3, 6 * 3600e3, 12 * 3600e3, 24 * 3600e3, 7 * 24 * 3600e3, 30 * 24 * 3600e3,
+}
+
+const steps = len(bounds)
+
+func stepOf(d time.Duration) int {
+	step, _ := slices.BinarySearch(bounds[:steps-1], d.Milliseconds())
+	return step
+}
+
+// ring is some slots of the same length, each of which is used again once it is the oldest.
+type ring struct {
+	first, size int64
+	length      time.Duration
+}
+
+var (
+	minutes = ring{0, 2 * 24 * 60, time.Minute}
+	hours   = ring{minutes.size, 30 * 24, time.Hour}
+)
+
+type slot struct {
+	start  time.Time
+	counts []byte
+}
+
+var slots = eventstore.NewTable[int64]("stats", "slot",
+	eventstore.Col("start", func(s *slot) *time.Time { return &s.start }),
+	eventstore.Col("counts", func(s *slot) *[]byte { return &s.counts }),
+)
+
+// count relies on the times of a log, which never fall.
+func count(s *eventstore.Session, at time.Time, each ...counter) {
+	rows := slots.In(s)
+	for _, r := range [...]ring{minutes, hours} {
+		seconds := int64(r.length / time.Second)
+		number := at.Unix() / seconds
+		key := r.first + number%r.size
+		row, found := rows.Get(key)
+		if !found || row.start.Unix() != number*seconds {
+			row = slot{time.Unix(number*seconds, 0), make([]byte, 4*counters)}
+		}
+		for _, c := range each {
+			binary.BigEndian.PutUint32(row.counts[4*c:], binary.BigEndian.Uint32(row.counts[4*c:])+1)
+		}
+		rows.Put(key, row)
+	}
+}
+
+// sum is the counts of some slots.
+type sum [counters]int64
+
+func (total *sum) add(s slot) {
+	for c := range total {
+		total[c] += int64(binary.BigEndian.Uint32(s.counts[4*c:]))
+	}
+}

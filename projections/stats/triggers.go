@@ -1,0 +1,132 @@
+package stats
+
+import (
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+const (
+	fortnight = 14 * 24 * 60 // minutes
+	// A trigger is quiet once it has fired in regular minutes, and then not for twice
+	// its longest recent pause. That takes shortestQuiet, and is forgotten after longestQuiet.
+	regular       = 10
+	shortestQuiet = 60
+	longestQuiet  = 2 * fortnight
+	// troubleLasts is how long after its latest event trouble is told, and added to.
+	troubleLasts = domain.Day
+)
+
+type trigger struct {
+	fired, minutes      int64
+	pause, earlierPause int64
+	errors, failures    Trouble
+}
+
+// Trouble is some events of which none is more than a day after the one before.
+type Trouble struct {
+	Count  int64
+	Latest domain.ID
+}
+
+var triggers = eventstore.NewTable[string]("trigger_stats", "trigger",
+	eventstore.Col("fired", func(t *trigger) *int64 { return &t.fired }),
+	eventstore.Col("minutes", func(t *trigger) *int64 { return &t.minutes }),
+	eventstore.Col("pause", func(t *trigger) *int64 { return &t.pause }),
+	eventstore.Col("earlier_pause", func(t *trigger) *int64 { return &t.earlierPause }),
+	eventstore.Col("errors", func(t *trigger) *int64 { return &t.errors.Count }),
+	eventstore.Col("last_error", func(t *trigger) *[16]byte { return (*[16]byte)(&t.errors.Latest) }),
+	eventstore.Col("failures", func(t *trigger) *int64 { return &t.failures.Count }),
+	eventstore.Col("last_failure", func(t *trigger) *[16]byte { return (*[16]byte)(&t.failures.Latest) }),
+)
+
+// triggerOf names the trigger whose row a fact changes. A schedule's pauses follow from
+// its timetable, and a run that someone asked for says nothing of the trigger's source.
+func triggerOf(fact domain.Fact) string {
+	switch f := fact.(type) {
+	case *domain.RunOpened:
+		if kind := f.Cause.Kind; !f.Later && !f.Cause.Replay && !f.Test && kind != "schedule" && kind != "manual" && kind != "rerun" {
+			return f.Trigger
+		}
+	case *domain.ActivityDecided:
+		if f.Outcome == domain.OutcomeErrored {
+			return f.Trigger
+		}
+	case *domain.RunFinished:
+		if f.Status == domain.Failed {
+			return f.Trigger
+		}
+	case *domain.TriggerDeleted:
+		return f.Subject().Name
+	}
+	return ""
+}
+
+func noteTrigger(s *eventstore.Session, e domain.Event) {
+	name := triggerOf(e.Fact)
+	if name == "" {
+		return
+	}
+	rows := triggers.In(s)
+	t, _ := rows.Get(name)
+	switch e.Fact.(type) {
+	case *domain.RunOpened:
+		if minuteOf(e.At) == t.fired {
+			return
+		}
+		t.fire(minuteOf(e.At))
+	case *domain.ActivityDecided:
+		t.errors = Trouble{t.errors.at(e.At).Count + 1, e.ID()}
+	case *domain.RunFinished:
+		t.failures = Trouble{t.failures.at(e.At).Count + 1, e.ID()}
+	default:
+		rows.Delete(name)
+		return
+	}
+	rows.Put(name, t)
+}
+
+func minuteOf(t time.Time) int64 { return t.Unix() / 60 }
+
+func (t *trigger) fire(minute int64) {
+	if minute/fortnight != t.fired/fortnight {
+		t.pause, t.earlierPause = 0, t.pause
+	}
+	if t.minutes > 0 {
+		t.pause = max(t.pause, minute-t.fired)
+	}
+	t.fired, t.minutes = minute, t.minutes+1
+}
+
+// at gives the trouble, or none if it is over by then.
+func (t Trouble) at(now time.Time) Trouble {
+	if now.Sub(t.Latest.Time()) > troubleLasts {
+		return Trouble{}
+	}
+	return t
+}
+
+// Concern is what is amiss with one trigger.
+type Concern struct {
+	Trigger          string
+	Errors, Failures Trouble
+	QuietSince       time.Time     // zero unless it is quiet
+	LongestPause     time.Duration // before that
+}
+
+// Concerns lists the triggers that have any, by name.
+func Concerns(s *eventstore.Session) (concerns []Concern) {
+	for _, found := range triggers.In(s).Where(`(errors > 0 OR failures > 0 OR minutes >= $2) ORDER BY trigger`, regular) {
+		t := found.Row
+		c := Concern{Trigger: found.Key, Errors: t.errors.at(s.Now), Failures: t.failures.at(s.Now)}
+		silence, longest := minuteOf(s.Now)-t.fired, max(t.pause, t.earlierPause)
+		if t.minutes >= regular && silence > max(2*longest, shortestQuiet) && silence <= longestQuiet {
+			c.QuietSince, c.LongestPause = time.Unix(60*t.fired, 0).UTC(), time.Duration(longest)*time.Minute
+		}
+		if c != (Concern{Trigger: found.Key}) {
+			concerns = append(concerns, c)
+		}
+	}
+	return concerns
+}

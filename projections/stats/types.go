@@ -1,0 +1,40 @@
+package stats
+
+import (
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+// Type is one whose records have been written.
+type Type struct {
+	data.RecordType
+	Activities int64     `json:"activities" doc:"Ever"`
+	Latest     time.Time `json:"latest"`
+}
+
+var types = eventstore.NewTable[string]("type_stats", "type",
+	eventstore.Col("activities", func(t *Type) *int64 { return &t.Activities }),
+	eventstore.Col("latest", func(t *Type) *time.Time { return &t.Latest }),
+)
+
+func noteType(s *eventstore.Session, a domain.Activity) {
+	rows, key := types.In(s), a.Of().String()
+	t, _ := rows.Get(key)
+	rows.Put(key, Type{Activities: t.Activities + 1, Latest: a.At})
+}
+
+// listedTypes bounds what Types gives.
+const listedTypes = 1000
+
+// Types lists those that were written last, the latest first.
+func Types(s *eventstore.Session) []Type {
+	all := []Type{}
+	for _, found := range types.In(s).Where(`true ORDER BY latest DESC, type LIMIT $2`, listedTypes) {
+		of, _ := data.ParseRecordType(found.Key)
+		all = append(all, Type{of, found.Row.Activities, found.Row.Latest.UTC()})
+	}
+	return all
+}
