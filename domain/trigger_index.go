@@ -48,3 +48,6 @@ func (c *Catalog) TriggersOf(workflow string) []*Trigger {
 }
 
 func byName(a, b *Trigger) int { return cmp.Compare(a.Name, b.Name) }
+
+// Watching names the triggers that watch records, enabled or not, in no order.
+func (c *Catalog) Watching() []string { return slices.Collect(maps.Keys(c.index.watching)) }

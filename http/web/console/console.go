@@ -2,10 +2,67 @@
 package console
 
 import (
+	"embed"
+	"math"
+	"time"
+
+	"github.com/a-h/templ"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/http/web/ui"
+	"github.com/onset-engine/onset/projections/paging"
 )
+
+// How often a page refreshes itself: one about a single thing, and one that sums many up.
+const (
+	briskly = 2 * time.Second
+	calmly  = 5 * time.Second
+)
+
+//go:embed assets
+var embedded embed.FS
+
+var assets = ui.NewAssets(embedded, "assets/overview.css", "assets/timeline.css")
 
 // Routes adds the pages to a site.
 func Routes(site *ui.Site) {
-	profileRoutes(site)
+	site.Serve(assets)
+	for _, routes := range []func(*ui.Site){
+		overviewRoutes, recordRoutes, timelineRoutes, runRoutes, taskRoutes, memberRoutes, moduleRoutes, projectionRoutes, auditRoutes, profileRoutes,
+	} {
+		routes(site)
+	}
 }
+
+func show(r *ui.Request, p ui.Page, body templ.Component) error {
+	p.Assets = assets
+	return r.Show(p, body)
+}
+
+// dialog answers with one that needs nothing read for it.
+func dialog(view func() templ.Component) ui.Handler {
+	return func(r *ui.Request) error { return r.Render(view()) }
+}
+
+// withID gives a handler the id in the path. Text that is no id names nothing.
+func withID(unknown *refusal.Reason, handler func(*ui.Request, domain.ID) error) ui.Handler {
+	return func(r *ui.Request) error {
+		var id domain.ID
+		if id.UnmarshalText([]byte(r.Param("id"))) != nil {
+			return unknown.Because("%.60q is not an id that Onset gave out", r.Param("id"))
+		}
+		return handler(r, id)
+	}
+}
+
+// done ends an action that stays on its page.
+func done(r *ui.Request, err error, message string) error {
+	if err != nil {
+		return err
+	}
+	return r.Done(message, "")
+}
+
+// first asks for the first so many of a list.
+func first(limit int) paging.Query { return paging.Query{Before: math.MaxInt64, Limit: limit} }

@@ -10,11 +10,14 @@ func profileRoutes(site *ui.Site) {
 	site.Post(ui.ProfilePath+"/password", domain.MayLook, changePassword)
 }
 
-func showProfile(r *ui.Request) error { return r.Show(ui.Page{Title: r.Account.Name}, profile()) }
-
-func changePassword(r *ui.Request) error {
-	if err := r.Call.ChangePassword(r.Form.Get("current"), r.Form.Get("password")); err != nil {
+func showProfile(r *ui.Request) error {
+	hasPassword, err := r.Call.HasPassword()
+	if err != nil {
 		return err
 	}
-	return r.Done("Your password is set, and your other sessions have ended.", "")
+	return show(r, ui.Page{Title: r.Account.Name}, profile(hasPassword))
+}
+
+func changePassword(r *ui.Request) error {
+	return done(r, r.Call.ChangePassword(r.Form.Get("current"), r.Form.Get("password")), "Your password is set, and your other sessions have ended.")
 }

@@ -32,11 +32,11 @@ func Span(d time.Duration) string {
 	case d < time.Second:
 		return english.Sprintf("%d ms", d.Milliseconds())
 	case d < time.Minute:
-		return english.Sprintf("%.1f s", d.Seconds())
+		return english.Sprintf("%.3g s", d.Truncate(100*time.Millisecond).Seconds())
 	case d < time.Hour:
-		return english.Sprintf("%d min %d s", d/time.Minute, d%time.Minute/time.Second)
+		return strings.TrimSuffix(english.Sprintf("%d min %d s", int(d.Minutes()), int(d.Seconds())%60), " 0 s")
 	}
-	return english.Sprintf("%d h %d min", d/time.Hour, d%time.Hour/time.Minute)
+	return strings.TrimSuffix(english.Sprintf("%d h %d min", int(d.Hours()), int(d.Minutes())%60), " 0 min")
 }
 
 // Words makes a label of a code such as not_selected.

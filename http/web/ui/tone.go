@@ -15,6 +15,9 @@ const (
 	Quiet   Tone = "quiet"   // for a button without a border
 )
 
+// ToneOf gives the colour of a run's, a task's or an outcome's status.
+func ToneOf(status string) Tone { return tones[status] }
+
 var tones = map[string]Tone{
 	"executed": Good, "succeeded": Good, "done": Good, "fired": Good,
 	"queued": Info, "running": Info,

@@ -13,7 +13,7 @@ func TestAPasswordIsChangedInPlace(t *testing.T) {
 	b.SignIn("lead", "admin")
 
 	b.Do(browsertest.Fill("current", "not the password"), browsertest.Fill("password", "another long password"), browsertest.Press("Set password"))
-	b.Sees("Is not your password.")
+	b.Sees("This is not your password.")
 	b.Inspect("profile")
 	b.Load(browsertest.Fill("current", browsertest.Password), browsertest.Press("Set password"))
 	b.Sees("Your password is set")

@@ -40,7 +40,11 @@
     dialog.querySelector("input:not([type=hidden]), select, textarea")?.focus();
   });
 
-  dialog.addEventListener("close", () => dialog.open || dialog.replaceChildren());
+  // A dialog that holds data-reload has come of a change that the page behind it does not show yet.
+  dialog.addEventListener("close", () => {
+    if (dialog.querySelector("[data-reload]")) location.reload();
+    if (!dialog.open) dialog.replaceChildren();
+  });
 
   // Refusals
 
@@ -57,7 +61,7 @@
 
   function wordsOf({ field, message, line, column }, shownAt) {
     const place = [line && `line ${line}`, column && `column ${column}`].filter(Boolean).join(", ");
-    const text = field && field != shownAt ? `${field}: ${message}` : sentence(message);
+    const text = field && field != shownAt ? `${field}: ${message}` : sentence(field && /^(is|must|has) /.test(message) ? `this ${message}` : message);
     return place ? `${text} (${place})` : text;
   }
 

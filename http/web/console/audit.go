@@ -1,0 +1,126 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers"
+	"github.com/onset-engine/onset/handlers/audit"
+	"github.com/onset-engine/onset/http/web/ui"
+	"github.com/onset-engine/onset/projections/paging"
+)
+
+const (
+	auditPath = "/audit"
+	// everything stands for all types. With none chosen, the page leaves out the traffic.
+	everything = "all"
+)
+
+// traffic are the groups of events that data and runs bring about, by the thousand.
+var traffic = []string{"record", "sync", "evaluation", "activity", "run", "step", "call", "schedule", "sweep", "task", "request", "reactor", "source"}
+
+// deeds are the events in those groups that someone asked for.
+var deeds = []string{"record.erased", "record.readmitted", "run.erased", "task.queued"}
+
+func auditRoutes(site *ui.Site) {
+	site.Get(auditPath, domain.MayAudit, showAudit)
+	site.Get(auditPath+"/export", domain.MayAudit, dialog(exportDialog))
+	site.Post(auditPath+"/export", domain.MayAudit, export)
+}
+
+func groupOf(name string) string {
+	group, _, _ := strings.Cut(name, ".")
+	return group
+}
+
+func eventOptions() []ui.Option {
+	options := []ui.Option{{Value: everything, Label: "Everything"}}
+	for i, name := range domain.EventTypes() {
+		if group := groupOf(name); i == 0 || group != groupOf(options[len(options)-1].Value) {
+			options = append(options, ui.Option{Value: group, Label: group + ".*"})
+		}
+		options = append(options, ui.Option{Value: name, Label: "\u2003" + name})
+	}
+	return options
+}
+
+func eventFilter(r *ui.Request) (handlers.EventFilter, error) {
+	from, fromErr := handlers.ParseMoment("from", r.Query("from"))
+	to, toErr := handlers.ParseMoment("to", r.Query("to"))
+	f := handlers.EventFilter{Actor: r.Query("actor"), Trigger: r.Query("trigger"), Workflow: r.Query("workflow"), From: from, To: to}
+	switch chosen := r.Query("type"); chosen {
+	case everything:
+	case "":
+		f.Types = slices.DeleteFunc(domain.EventTypes(), func(name string) bool {
+			return slices.Contains(traffic, groupOf(name)) && !slices.Contains(deeds, name)
+		})
+	default:
+		f.Types = []string{chosen}
+	}
+	return f, cmp.Or(fromErr, toErr)
+}
+
+type auditPage struct {
+	paging.List[audit.Event]
+	Head handlers.AuditHead
+}
+
+func showAudit(r *ui.Request) error {
+	filter, filterErr := eventFilter(r)
+	q, err := r.Paging()
+	var p auditPage
+	if err := cmp.Or(filterErr, err); err != nil {
+		return err
+	} else if p.List, err = r.Call.Events(filter, q); err != nil {
+		return err
+	} else if p.Head, err = r.Call.AuditHead(); err != nil {
+		return err
+	}
+	exporting := ui.Action{Label: "Export", Path: auditPath + "/export?" + string(r.HTTP.Request().URI().QueryString())}
+	return show(r, ui.Page{Title: "Audit log", Actions: ui.DialogButton(exporting)}, p.view())
+}
+
+// gist gives an event's short facts on one line.
+func gist(e audit.Event) string {
+	var parts []string
+	for name, v := range data.Parse(e.Facts).ForEach {
+		if !v.IsObject() && !v.IsArray() && len(v.Raw) < 32 {
+			parts = append(parts, name.Str+" "+cmp.Or(v.Str, v.Raw))
+		}
+	}
+	return ui.Clip(strings.Join(parts, " · "), 90)
+}
+
+// export breaks the connection if the writing fails, so that no browser takes a part for the whole.
+func export(r *ui.Request) error {
+	f, err := eventFilter(r)
+	if err != nil {
+		return err
+	}
+	order := domain.AuditExported{Format: r.Form.Get("format"), Payloads: r.Form.Has("payloads")}
+	request := handlers.ExportRequest{AuditExported: order}
+	if r.Form.Get("scope") != everything {
+		request.From, request.To, request.Types, request.Actor, request.Trigger, request.Workflow = f.From, f.To, f.Types, f.Actor, f.Trigger, f.Workflow
+	}
+	write, err := r.Call.Export(request)
+	if err != nil {
+		return err
+	}
+	file, into := io.Pipe()
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				r.Site.Log.Error("an export panicked", "cause", cause)
+				into.CloseWithError(fmt.Errorf("%v", cause))
+			}
+		}()
+		into.CloseWithError(write(into))
+	}()
+	r.HTTP.Attachment("onset-audit." + order.Format)
+	return r.HTTP.SendStream(file)
+}

@@ -1,0 +1,97 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers"
+	"github.com/onset-engine/onset/http/web/ui"
+	"github.com/onset-engine/onset/projections/stats"
+)
+
+func overviewRoutes(site *ui.Site) { site.Get("/", domain.MayLook, showOverview) }
+
+type overviewPage struct {
+	handlers.Overview
+	Period   string
+	Handlers []eventstore.Checkpoint
+	Alerts   []alert
+	Unused   bool // nothing has been written or built yet
+}
+
+func showOverview(r *ui.Request) (err error) {
+	if home := ui.HomeOf(r.Call.Role); home != "/" {
+		return r.Redirect(home)
+	}
+	p := overviewPage{Period: cmp.Or(r.Query("period"), "24h")}
+	if p.Overview, err = r.Call.Overview(p.Period); err != nil {
+		return err
+	}
+	status, err := r.Call.Status(0)
+	if err != nil {
+		return err
+	}
+	p.Handlers = status.Handlers
+	if p.Alerts, err = alertsOf(r.Call, p.Concerns, p.Handlers); err != nil {
+		return err
+	} else if p.Unused, err = isUnused(r, p.Overview); err != nil {
+		return err
+	}
+	return show(r, ui.Page{Title: "Overview", Actions: periodPicker(p.Period)}, p.view())
+}
+
+func isUnused(r *ui.Request, o handlers.Overview) (bool, error) {
+	if len(o.Types) > 0 {
+		return false, nil
+	}
+	triggers, err := r.Call.Triggers(first(1))
+	return len(triggers.Items) == 0, err
+}
+
+func successRate(succeeded, failed int64) string {
+	if succeeded+failed == 0 {
+		return "–"
+	}
+	return fmt.Sprintf("%.1f%%", float64(1000*succeeded/(succeeded+failed))/10) // rounded down, so that 100% means all
+}
+
+func latency(ms int64) string {
+	if ms == 0 {
+		return "–"
+	}
+	return ui.Span(time.Duration(ms) * time.Millisecond)
+}
+
+func (p overviewPage) charts() []chart {
+	return []chart{
+		{Title: "Activities", Series: p.Series, format: ui.Number[int64], layers: []layer{
+			{"Activities", "accent", func(b stats.Bucket) int64 { return b.Activities }},
+		}},
+		{Title: "Outcomes", Series: p.Series, format: ui.Number[int64], layers: p.outcomeLayers()},
+		latencyChart("From activity to outcome", p.Series, func(b stats.Bucket) stats.Latency { return b.Decision }),
+		latencyChart("From queueing to the run's end", p.Series, func(b stats.Bucket) stats.Latency { return b.Run }),
+	}
+}
+
+var outcomeOrder = []domain.Outcome{
+	domain.OutcomeExecuted, domain.OutcomeDiscarded, domain.OutcomeSkipped, domain.OutcomeHeld,
+	domain.OutcomeRequeued, domain.OutcomeExpired, domain.OutcomeErrored,
+}
+
+func (p overviewPage) outcomeLayers() (layers []layer) {
+	for _, o := range outcomeOrder {
+		layers = append(layers, layer{ui.Words(o), string(o), func(b stats.Bucket) int64 { return b.Outcomes[o] }})
+	}
+	return slices.DeleteFunc(layers, func(l layer) bool { return l.of(p.Total) == 0 })
+}
+
+func latencyChart(title string, series stats.Series, of func(stats.Bucket) stats.Latency) chart {
+	return chart{Title: title, Series: series, format: latency, overlaid: true, layers: []layer{
+		{"p50", "accent", func(b stats.Bucket) int64 { return of(b).P50 }},
+		{"p95", "faint", func(b stats.Bucket) int64 { return of(b).P95 }},
+	}}
+}
