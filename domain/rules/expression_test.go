@@ -103,7 +103,7 @@ func TestMistakesAreRefusedWithTheirPosition(t *testing.T) {
 		"1 + 'a' > 2":                "overload for '+' applied to '(int, string)' (at 1:3",
 		"activity.kind == 'created'": "activity has no field",
 		"input.a":                    "undeclared reference to 'input'",
-		"secret('a') == ''":          "only in the url, headers and body",
+		"secret('a') == ''":          "only in an http or a publish step",
 		"'yes'":                      "not true or false",
 		strings.Repeat("1+", 9000):   "size",
 	} {
