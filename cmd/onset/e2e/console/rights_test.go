@@ -1,0 +1,114 @@
+package console_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// The groups of roles. They are written out here, and not taken from the code.
+const (
+	builders  = "admin"
+	exporters = builders + " auditor"
+	readers   = exporters + " viewer"
+	everyone  = readers + " member"
+)
+
+// furnished gives the console's pages and actions, each with the roles that may use it.
+func (s shop) furnished() (pages, actions map[string]string) {
+	s.OK("PUT /v1/modules/billing", billing)
+	s.OnSales("sales", "invoice")
+	activity := s.Put("shop/sale/1", `{}`)
+	task := s.Await(s.OK("POST /v1/activities/"+activity+"/replay", `{"trigger":"sales"}`)).Text("id")
+	run, replay := "/runs/"+s.Runs().Text("items.0.id"), "/records/activities/"+activity+"/replay?trigger=sales"
+	return map[string]string{
+			"/me": everyone, "/runs": everyone, "/records": readers, "/records/of/shop/sale": readers, "/records/waiting": readers,
+			timelineOf("1"): readers, "/records/activities/" + activity + "/why?trigger=sales": readers, replay: builders,
+			"/tasks": readers, "/tasks/" + task: readers, "/tasks/replay": builders, "/modules": readers, "/modules/billing/connect?version=1": builders,
+			"/members": exporters, "/members/keys": exporters, "/members/sessions": exporters, "/members/invite": builders, "/members/keys/new": builders,
+			"/members/x/role": builders, "/projections": readers, "/audit": exporters, "/audit/export": exporters,
+		}, map[string]string{
+			replay: builders, run + "/rerun": builders, run + "/cancel": builders + " member", "/runs/retry": builders,
+			"/tasks/replay": builders, "/tasks/sweep": builders, "/tasks/" + task + "/cancel": builders,
+			"/members/invite": builders, "/members/link": builders, "/members/x/role": builders, "/members/x/remove": builders,
+			"/members/keys": builders, "/members/keys/x/revoke": builders, "/members/sessions/x/end": builders,
+			"/modules/billing/connect": builders, "/modules/billing/switch": builders, "/modules/billing/disconnect": builders,
+			"/projections/verify?name=x": exporters, "/projections/rebuild?name=x": builders, "/audit/export": exporters, "/me/password": everyone,
+		}
+}
+
+func TestEachPageAndActionAnswersItsRolesAlone(t *testing.T) {
+	s := newShop(t)
+	pages, actions := s.furnished()
+
+	for role := range strings.FieldsSeq(everyone) {
+		v := s.signedIn(role)
+		for path, roles := range pages {
+			want := map[bool]int{true: 200, false: 403}[slices.Contains(strings.Fields(roles), role)]
+			assert.Equal(t, want, v.get(path).Status, "%s gets %s", role, path)
+		}
+		for path, roles := range actions {
+			reply := v.act(path, "")
+			assert.Equal(t, slices.Contains(strings.Fields(roles), role), reply.Status != 403, "%s posts %s: %s", role, path, reply.Body)
+		}
+	}
+}
+
+func TestNothingAnswersWithoutASessionAndNothingChangesWithoutItsToken(t *testing.T) {
+	s := newShop(t)
+	pages, actions := s.furnished()
+	admin, nobody := s.signedIn("admin"), s.visitor()
+	admin.csrf = s.signedIn("owner").csrf
+	s.Settle()
+	before := s.Get("/v1/audit/head").Body
+
+	for path := range pages {
+		assert.Contains(t, nobody.get(path).Header.Get("Location"), "/sign-in?next=", path)
+	}
+	for path := range actions {
+		assert.Contains(t, nobody.act(path, "").Header.Get("HX-Redirect"), "/sign-in", path)
+		assert.Equal(t, 403, admin.act(path, "name=x&role=viewer").Status, path)
+	}
+
+	require.Equal(t, before, s.Get("/v1/audit/head").Body)
+}
+
+func TestAMemberSeesOnlyTheirOwnRuns(t *testing.T) {
+	s := newShop(t)
+	s.OK("PUT /v1/triggers/request", `{"workflow":"invoice","kind":"form"}`)
+	s.Publish("payroll")
+	other, v := "/runs/"+s.OK("POST /v1/workflows/payroll/run", "").Text("id"), s.signedIn("member")
+	require.Equal(t, 303, v.send("POST /forms/request", "onset:csrf="+v.csrf).Status)
+
+	require.Contains(t, v.reads("/runs"), "Queued invoice request")
+	require.NotContains(t, v.reads("/runs"), "payroll")
+	require.Equal(t, 404, v.get(other).Status)
+	require.Equal(t, 404, v.act(other+"/cancel", "").Status)
+	require.Equal(t, "/forms", v.get("/").Header.Get("Location"))
+}
+
+func TestABadAddressIsRefusedWithItsCause(t *testing.T) {
+	v := newShop(t).signedIn("admin")
+
+	for path, cause := range map[string]string{
+		"/?period=1y": "Period is 1h", "/runs?status=odd": "Status is one of", "/runs?cursor=x": "Cursor is not", "/runs?trigger=%00": "not valid text",
+		"/runs/7": "is not an id", "/records/timeline": "Connection", "/records/of/%ff/x": "not valid text", "/audit?from=then": "From is a position",
+		"/records/find?of=shop": "is not a record type",
+	} {
+		page := v.get(path)
+		assert.Contains(t, []int{404, 422}, page.Status, path)
+		assert.Contains(t, page.Body, cause, path)
+	}
+	require.Contains(t, v.reads(timelineOf("\x00..")), "Nothing has happened to this record")
+}
+
+func TestThePolicyAllowsOnlyTheConsolesOwnFiles(t *testing.T) {
+	page := newShop(t).signedIn("viewer").get("/")
+
+	require.Equal(t, "default-src 'none'; style-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; "+
+		"script-src 'self'; connect-src 'self'; img-src 'self'", page.Header.Get("Content-Security-Policy"))
+	require.Contains(t, page.Body, "Nothing is set up yet")
+}
