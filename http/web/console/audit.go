@@ -85,11 +85,11 @@ func showAudit(r *ui.Request) error {
 	return show(r, ui.Page{Title: "Audit log", Actions: ui.DialogButton(exporting)}, p.view())
 }
 
-// gist gives an event's short facts on one line.
+// gist gives an event's short facts on one line, less its times, which are in UTC.
 func gist(e audit.Event) string {
 	var parts []string
 	for name, v := range data.Parse(e.Facts).ForEach {
-		if !v.IsObject() && !v.IsArray() && len(v.Raw) < 32 {
+		if !v.IsObject() && !v.IsArray() && len(v.Raw) < 32 && !instant.MatchString(v.Str) {
 			parts = append(parts, name.Str+" "+cmp.Or(v.Str, v.Raw))
 		}
 	}

@@ -31,7 +31,7 @@ func showOverview(r *ui.Request) (err error) {
 	if p.Overview, err = r.Call.Overview(p.Period); err != nil {
 		return err
 	}
-	status, err := r.Call.Status(0)
+	status, err := r.Call.Status(100 * time.Millisecond) // a view lets events gather for a moment, which is no lag
 	if err != nil {
 		return err
 	}
