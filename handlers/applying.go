@@ -2,9 +2,11 @@ package handlers
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/data"
@@ -22,7 +24,8 @@ type applying struct {
 	catalog *domain.Catalog
 	module  string // whose copy it applies, or empty for the workspace's own definitions
 	visited map[string]bool
-	pruned  map[string]bool // workflows
+	pruned  map[string]bool  // workflows
+	refused map[string]error // by the definition's path
 }
 
 // unindexed lists the types whose stored records lack links for a new reference.
@@ -41,13 +44,43 @@ func (a *applying) unindexed(indexed []data.RecordType) (types []data.RecordType
 // apply saves triggers before the publishing where it can, so that steps are
 // checked against what the triggers are about to give.
 func (a *applying) apply() error {
-	a.visited, a.pruned = map[string]bool{}, map[string]bool{}
-	for _, step := range []func() error{a.checkOwn, a.prune, a.declare, a.saveExistingTriggers, a.publishAll, a.saveTriggers} {
+	a.visited, a.pruned, a.refused = map[string]bool{}, map[string]bool{}, map[string]error{}
+	for _, step := range []func() error{a.checkOwn, a.prune, a.declare} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	return nil
+	a.saveTriggers(func(w *domain.Workflow) bool { return w != nil && len(w.Versions) > 0 })
+	for _, name := range slices.Sorted(maps.Keys(a.drafts)) {
+		a.publishWithCallees(name)
+	}
+	a.saveTriggers(func(*domain.Workflow) bool { return true })
+	return a.refusals()
+}
+
+// mostRefusals bounds those that one answer lists.
+const mostRefusals = 100
+
+// note keeps a definition's refusal, so that the others are tried too.
+func (a *applying) note(path string, err error) {
+	if err != nil && a.refused[path] == nil {
+		a.refused[path] = refusal.Within(path, err)
+	}
+}
+
+// refusals lists the workflows' before the triggers'.
+func (a *applying) refusals() error {
+	var all []error
+	for _, section := range []string{"workflows.", "triggers."} {
+		for _, path := range slices.Sorted(maps.Keys(a.refused)) {
+			if _, told := errors.AsType[*refusal.Error](a.refused[path]); !told {
+				return a.refused[path]
+			} else if strings.HasPrefix(path, section) && len(all) < mostRefusals {
+				all = append(all, a.refused[path])
+			}
+		}
+	}
+	return refusal.Join(all)
 }
 
 func (a *applying) checkOwn() error {
@@ -103,16 +136,14 @@ func (a *applying) declare() error {
 	})
 }
 
-func (a *applying) saveExistingTriggers() error {
-	return domain.InOrder("triggers", a.rules, func(name string, rule *domain.TriggerRule) error {
-		if w := a.catalog.Workflows[rule.Workflow]; w == nil || len(w.Versions) == 0 {
-			return nil
+// saveTriggers passes over those of a workflow that was refused, which would fail for that alone.
+func (a *applying) saveTriggers(of func(*domain.Workflow) bool) {
+	for _, name := range slices.Sorted(maps.Keys(a.rules)) {
+		if rule := a.rules[name]; of(a.catalog.Workflows[rule.Workflow]) && a.refused["workflows."+rule.Workflow] == nil {
+			a.note("triggers."+name, a.saveTrigger(name, rule))
 		}
-		return a.saveTrigger(name, rule)
-	})
+	}
 }
-
-func (a *applying) saveTriggers() error { return domain.InOrder("triggers", a.rules, a.saveTrigger) }
 
 func (a *applying) saveTrigger(name string, rule *domain.TriggerRule) error {
 	if a.pruned[rule.Workflow] {
@@ -121,32 +152,23 @@ func (a *applying) saveTrigger(name string, rule *domain.TriggerRule) error {
 	return a.tx.EmitAll(a.catalog.SaveTrigger(name, rule, a.tx.Now))
 }
 
-func (a *applying) publishAll() (err error) {
-	for _, name := range slices.Sorted(maps.Keys(a.drafts)) {
-		if err == nil {
-			err = a.publishWithCallees(name)
-		}
-	}
-	return err
-}
-
 // publishWithCallees publishes first the workflows that bulk steps start.
-func (a *applying) publishWithCallees(name string) error {
-	draft := a.drafts[name]
+func (a *applying) publishWithCallees(name string) {
+	draft, path := a.drafts[name], "workflows."+name
 	if draft == nil || a.visited[name] {
-		return nil
+		return
 	}
 	a.visited[name] = true
 	for i := int32(0); draft.Step(i) != nil; i++ {
 		if bulk, calls := draft.Step(i).Action.(*domain.BulkStep); calls && a.pruned[bulk.Workflow] {
-			return refusal.Field("workflows."+name, "it starts %q, which would be pruned; add that to the configuration", bulk.Workflow)
+			a.note(path, refusal.ErrInvalid.Because("it starts %q, which would be pruned; add that to the configuration", bulk.Workflow))
 		} else if calls {
-			if err := a.publishWithCallees(bulk.Workflow); err != nil {
-				return err
+			if a.publishWithCallees(bulk.Workflow); a.refused["workflows."+bulk.Workflow] != nil {
+				a.note(path, refusal.ErrInvalid.Because("it starts %q, which has a mistake; mend that", bulk.Workflow))
 			}
 		}
 	}
-	return refusal.Within("workflows."+name, a.publish(name, draft))
+	a.note(path, a.publish(name, draft))
 }
 
 // publish leaves a workflow that runs as written alone, with any draft that it has.

@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -104,4 +105,57 @@ triggers:
 	}
 	require.Len(t, s.runs(""), 1)
 	s.ok("projections", "verify")
+}
+
+// placesOf gives the line and the field of each mistake in a report.
+func placesOf(report string) (places []string) {
+	for _, match := range regexp.MustCompile(`\.yaml:(\d+: [^:]+):`).FindAllStringSubmatch(report, -1) {
+		places = append(places, match[1])
+	}
+	return places
+}
+
+func TestApplyReportsEveryMistakeOfADefinitionAndNoneThatFollowsFromOne(t *testing.T) {
+	t.Parallel()
+	report := newSite(t).serve().fails(exitRefused, "apply", "-f", newShell(t).file("f.yaml", `workflows:
+  v1.invoice:
+    titel: Invoice
+    steps:
+      - {id: a, kind: wroker}
+      - {id: b, kind: http, url: "ftp://x", timout: 1s}
+      - {id: c, kind: worker}
+      - {id: d, kind: filter, if: "1 +"}
+triggers:
+  sold:
+    workflow: v1.invoice
+    kind: activity
+    connection: shop
+    type: sale
+    on: created
+    when:
+      conditions:
+        - {field: n, op: equals, value: 1}
+        - {field: n, op: is}
+    discard_if: record.n ==
+    input: {mode: each, expression: record.lines}
+`))
+
+	require.Equal(t, []string{
+		"3: workflows.v1.invoice.titel", "5: workflows.v1.invoice.steps[0].kind", "6: workflows.v1.invoice.steps[1].timout",
+		"6: workflows.v1.invoice.steps[1].url", "8: workflows.v1.invoice.steps[3].if", "15: triggers.sold.on",
+		"18: triggers.sold.when.conditions[0].op", "19: triggers.sold.when.conditions[1].value", "20: triggers.sold.discard_if", "21: triggers.sold.input.mode",
+	}, placesOf(report), report)
+}
+
+func TestApplyReportsEachDefinitionThatDoesNotFitTheWorkspace(t *testing.T) {
+	t.Parallel()
+	report := newSite(t).serve().fails(exitRefused, "apply", "-f", newShell(t).file("f.yaml", `workflows:
+  call: {steps: [{id: a, kind: http, url: "{{ secret('url') }}"}]}
+  empty: {steps: []}
+triggers:
+  fine: {workflow: call, kind: api}
+  lost: {workflow: none, kind: api}
+`))
+
+	require.Equal(t, []string{"2: workflows.call.steps[0]", "3: workflows.empty.steps", "6: triggers.lost.workflow"}, placesOf(report), report)
 }

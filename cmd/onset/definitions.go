@@ -1,21 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
-	"github.com/onset-engine/onset/handlers"
 	"github.com/onset-engine/onset/http/client"
 )
 
@@ -119,30 +117,43 @@ func (d *definitions) addSection(file string, section member) error {
 	named, err := members(section.value, 0)
 	mistakes := []error{inFile(file, refusal.Within(section.name(), err))}
 	for _, m := range named {
-		mistakes = append(mistakes, inFile(file, d.define(file, section.name(), m.name(), m.key, m.value)))
+		mistakes = append(mistakes, d.define(file, section.name(), m))
 	}
 	return errors.Join(mistakes...)
 }
 
-func (d *definitions) define(file, section, name string, key, value *yaml.Node) error {
-	path := section + "." + name
+func (d *definitions) define(file, section string, m member) error {
+	name, path := m.name(), section+"."+m.name()
 	if d.sections()[section][name] != nil {
-		return mistakeAt(key, "%s is defined at %s too; keep one", path, d.places[path])
+		return inFile(file, mistakeAt(m.key, "%s is defined at %s too; keep one", path, d.places[path]))
 	}
 	c := conversion{mark: func(path string, line int) { d.places[path] = place{file, line} }}
-	c.mark(path, key.Line)
-	err := c.object(value, path, 0)
+	c.mark(path, m.key.Line)
+	err := c.object(m.value, path, 0)
 	d.sections()[section][name] = c.json
-	return refusal.Within(path, err)
+	var mistakes []error
+	for _, mistake := range append(c.unclear, err) {
+		mistakes = append(mistakes, inFile(file, refusal.Within(path, mistake)))
+	}
+	return errors.Join(mistakes...)
 }
 
 func (d *definitions) isEmpty() bool { return len(d.places) == 0 }
 
 var asDottedPath = strings.NewReplacer("[", ".", "]", "")
 
+// outward yields a field's dotted path, and then those of all that is around it.
+func outward(field string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for path := asDottedPath.Replace(field); path != "" && yield(path); {
+			path = path[:max(strings.LastIndex(path, "."), 0)]
+		}
+	}
+}
+
 // locate finds a field, or else the nearest thing around it that is written down.
 func (d *definitions) locate(field string) (place, bool) {
-	for path := asDottedPath.Replace(field); path != ""; path = path[:max(strings.LastIndex(path, "."), 0)] {
+	for path := range outward(field) {
 		if found, ok := d.places[path]; ok {
 			return found, true
 		}
@@ -150,39 +161,44 @@ func (d *definitions) locate(field string) (place, bool) {
 	return place{}, false
 }
 
-// explain places the server's refusal. The server stops at the first mistake, so
-// the other definitions are checked here, as far as they can be on their own.
+// explain places the server's refusal. The server stops at the first definition
+// that it cannot read, so the mistakes of that kind are all looked for here.
 func (d *definitions) explain(err error) error {
 	problem, ok := errors.AsType[*client.Problem](err)
 	if !ok {
 		return err
-	}
-	at, found := d.locate(problem.Field)
-	if !found {
+	} else if _, placed := d.locate(problem.Field); !placed {
 		return err
 	}
-	lines := []string{fmt.Sprintf("%s: %s", at, strings.TrimPrefix(problem.Detail, "line 1: "))}
-	for _, mistake := range d.mistakes() {
-		if at, _ := d.locate(mistake.Field); mistake.Field != problem.Field {
-			lines = append(lines, fmt.Sprintf("%s: %s: %s", at, mistake.Field, mistake.Message))
+	faults := d.mistakes()
+	for _, fault := range problem.Faults() {
+		if !slices.ContainsFunc(faults, func(own client.Fault) bool { return isWithin(own.Field, fault.Field) }) {
+			faults = append(faults, fault)
 		}
 	}
-	return refused("%s\nnothing was applied", strings.Join(lines, "\n"))
+	return refused("%snothing was applied", d.report(faults))
 }
 
-func (d *definitions) mistakes() (found []*refusal.Error) {
-	for _, section := range slices.Sorted(maps.Keys(d.sections())) {
-		named := d.sections()[section]
-		for _, name := range slices.Sorted(maps.Keys(named)) {
-			var alone handlers.Configuration
-			err := data.Decode(data.Encode(map[string]map[string]data.JSON{section: {name: named[name]}}), &alone)
-			if err == nil {
-				err = alone.Check()
-			}
-			if mistake, ok := errors.AsType[*refusal.Error](err); ok {
-				found = append(found, mistake)
-			}
+func (d *definitions) mistakes() (found []client.Fault) {
+	for section, named := range d.sections() {
+		for name, definition := range named {
+			found = append(found, mistakesIn(section, name, definition)...)
 		}
 	}
 	return found
+}
+
+// report gives each fault a line, in the order of the files.
+func (d *definitions) report(faults []client.Fault) string {
+	slices.SortFunc(faults, func(a, b client.Fault) int {
+		first, _ := d.locate(a.Field)
+		second, _ := d.locate(b.Field)
+		return cmp.Or(cmp.Compare(first.file, second.file), cmp.Compare(first.line, second.line), cmp.Compare(a.Field, b.Field))
+	})
+	var lines strings.Builder
+	for _, fault := range faults {
+		at, _ := d.locate(fault.Field)
+		fmt.Fprintln(&lines, joined(": ", at.String(), fault.Field, fault.Detail))
+	}
+	return lines.String()
 }

@@ -145,8 +145,9 @@ func errTooDeep(node *yaml.Node) error {
 
 // conversion turns YAML into JSON, and notes the line of each dotted path.
 type conversion struct {
-	json data.JSON
-	mark func(path string, line int)
+	json    data.JSON
+	mark    func(path string, line int)
+	unclear []error // values that were refused, which need not stop it
 }
 
 func (c *conversion) value(node *yaml.Node, path string, depth int) error {
@@ -161,8 +162,12 @@ func (c *conversion) value(node *yaml.Node, path string, depth int) error {
 		return c.list(node, path, depth)
 	}
 	value, err := scalarJSON(node)
-	c.json = append(c.json, value...)
-	return err
+	if c.json = append(c.json, value...); err != nil && len(c.unclear) == mostMistakes {
+		return err
+	} else if err != nil {
+		c.unclear = append(c.unclear, err)
+	}
+	return nil
 }
 
 func (c *conversion) object(node *yaml.Node, path string, depth int) error {

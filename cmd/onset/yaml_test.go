@@ -37,6 +37,7 @@ func TestYAMLMistakesNameTheirLine(t *testing.T) {
 		"triggers:\n  t:\n    if: ! blank(x)":     "f.yaml:3: YAML reads",
 		"triggers:\n  t:\n    a: 1\n    a: 2":     `f.yaml:4: triggers.t: "a" appears on line 3 too`,
 		"triggers:\n  t: &t\n    a: *t":           "an alias refers to itself",
+		"triggers:\n  t:\n    a: 01\n    b: 02":   "f.yaml:4: triggers.t: 02 could be",
 		"triggers:\n\tt: 1":                       "f.yaml:2: not valid YAML",
 		"triggers:\n  - t":                        "f.yaml:2: triggers: expected names",
 		"trigger:\n  t:":                          `f.yaml:1: "trigger" is not a section`,

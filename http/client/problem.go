@@ -6,20 +6,37 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 )
 
 // Problem is the server's refusal of a request.
 type Problem struct {
-	Status int    `json:"status"`
-	Code   string `json:"code"`   // stable; branch on this
-	Detail string `json:"detail"` // the cause and the remedy
-	Field  string `json:"field,omitzero"`
-	Line   int    `json:"line,omitzero"`   // of the request's body
-	Column int    `json:"column,omitzero"` // of an expression
+	Status int     `json:"status"`
+	Code   string  `json:"code"`   // stable; branch on this
+	Detail string  `json:"detail"` // the cause and the remedy
+	Field  string  `json:"field,omitzero"`
+	Line   int     `json:"line,omitzero"`    // of the request's body
+	Column int     `json:"column,omitzero"`  // of an expression
+	Errors []Fault `json:"errors,omitempty"` // where several fields are at fault
 
 	retryAfter int
+}
+
+// Fault is what is wrong with one field.
+type Fault struct {
+	Field  string `json:"field"`
+	Detail string `json:"detail"`
+}
+
+// Faults gives each field at fault on its own.
+func (p *Problem) Faults() []Fault {
+	if p.Errors != nil || p.Field == "" {
+		return p.Errors
+	}
+	_, detail, _ := strings.Cut(p.Detail, p.Field+": ")
+	return []Fault{{p.Field, detail}}
 }
 
 func (p *Problem) Error() string { return p.Detail }
