@@ -93,8 +93,11 @@ type idempotency struct {
 // same parts, and gets the first result. Unless always is set, a command that
 // changes nothing does not use the key up.
 func (c *Call) Once(key string, always bool, parts ...string) {
-	h := c.hasher()
-	c.once = &idempotency{h.Key("idempotency", c.idempotencyScope(), key), h.Key(parts...), always}
+	c.once = &idempotency{c.idempotencyKey(key), c.hasher().Key(parts...), always}
+}
+
+func (c *Call) idempotencyKey(key string) domain.Key {
+	return c.hasher().Key("idempotency", c.idempotencyScope(), key)
 }
 
 // idempotencyScope keeps one member's keys from answering another's requests.

@@ -32,7 +32,7 @@ func (c *applyCommand) Run(ctx context.Context, o *options) error {
 	if err != nil {
 		return err
 	}
-	applied, err := files.apply(ctx, api.Client, client.ApplyOptions{DryRun: c.DryRun, Prune: c.Prune})
+	applied, err := files.apply(ctx, api, client.ApplyOptions{DryRun: c.DryRun, Prune: c.Prune})
 	if err != nil {
 		return err
 	} else if o.JSON {

@@ -56,7 +56,7 @@ func (f periodFlags) period() client.Period {
 }
 
 // findActivity takes an activity's id, or a record to mean its latest activity.
-func findActivity(ctx context.Context, api remote, subject string) (string, error) {
+func findActivity(ctx context.Context, api *client.Client, subject string) (string, error) {
 	if !strings.Contains(subject, "/") {
 		return subject, nil
 	}

@@ -17,42 +17,26 @@ const (
 	longPatience  = time.Minute
 )
 
-// remote is a server and how a command reaches it.
-type remote struct {
-	*client.Client
-	// place names the workspace across restarts, in which a local server's port and key change.
-	place string
-}
-
 func givenURL() string { return strings.TrimRight(strings.TrimSpace(os.Getenv("ONSET_URL")), "/") }
 
 // connect finds the server. A data directory's key goes to that directory's server alone.
-func (o *options) connect() (remote, error) {
+func (o *options) connect() (*client.Client, error) {
 	url, key := givenURL(), strings.TrimSpace(os.Getenv("ONSET_API_KEY"))
-	place := url
 	if url == "" || key == "" {
-		dir, local, err := o.localServer(url)
+		_, local, err := o.localServer(url)
 		if err != nil && url != "" {
-			return remote{}, exitError{errors.New("ONSET_URL is set, so set ONSET_API_KEY too; onset keys create --data-dir DIR makes a key"), exitDenied}
+			return nil, exitError{errors.New("ONSET_URL is set, so set ONSET_API_KEY too; onset keys create --data-dir DIR makes a key"), exitDenied}
 		} else if err != nil {
-			return remote{}, err
+			return nil, err
 		}
-		url, key, place = local.URL, cmp.Or(key, local.Key), string(dir)
+		url, key = local.URL, cmp.Or(key, local.Key)
 	}
 	c, err := client.New(url, key)
 	if err != nil {
-		return remote{}, usageError("ONSET_URL: %w", err)
+		return nil, usageError("ONSET_URL: %w", err)
 	}
 	c.Patience = quickPatience
-	return remote{c, place + " " + workspaceNumber(key)}, nil
-}
-
-// workspaceNumber reads it from a key. The first owner's key can be any text.
-func workspaceNumber(key string) string {
-	if parts := strings.Split(key, "_"); len(parts) == 3 && parts[0] == "onset" {
-		return parts[1]
-	}
-	return "1"
+	return c, nil
 }
 
 // dataDirs are the directories that a command may mean, the likeliest first.

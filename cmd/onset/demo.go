@@ -88,7 +88,7 @@ func (d demo) load(ctx context.Context) error {
 	if err := records.check(ctx); err != nil {
 		return err
 	}
-	_, _, err := records.send(ctx, fmt.Sprintf("demo/%x", sha256.Sum256(example.DemoRecords)))
+	_, _, err := records.send(ctx, func(n int) string { return fmt.Sprintf("demo/%x/%d", sha256.Sum256(example.DemoRecords), n) })
 	if client.HasCode(err, "idempotency_key_reused") { // loaded before, when the type was declared otherwise
 		return nil
 	}

@@ -39,7 +39,7 @@ func (c *eraseCommand) Run(ctx context.Context, o *options) error {
 	return awaitTask(ctx, o, api, task, "Erasing", c.report)
 }
 
-func (c *eraseCommand) start(ctx context.Context, api remote, ref data.Reference) (string, error) {
+func (c *eraseCommand) start(ctx context.Context, api *client.Client, ref data.Reference) (string, error) {
 	if c.RunID != "" {
 		return api.EraseRun(ctx, c.RunID, c.DryRun)
 	}
@@ -54,7 +54,7 @@ func (c *eraseCommand) report(p client.Progress) {
 	say("Erased the data of %s.%s", counted(p.Affected, "event", "events"), onlyIf(c.Record != "", " Writes to this id are suppressed until --lift."))
 }
 
-func lift(ctx context.Context, o *options, api remote, ref data.Reference) error {
+func lift(ctx context.Context, o *options, api *client.Client, ref data.Reference) error {
 	if err := api.Readmit(ctx, ref); err != nil {
 		return err
 	} else if o.JSON {

@@ -39,7 +39,7 @@ func (c *explainCommand) Run(ctx context.Context, o *options) error {
 	return err
 }
 
-func (c *explainCommand) triggers(ctx context.Context, api remote) (names []string, _ error) {
+func (c *explainCommand) triggers(ctx context.Context, api *client.Client) (names []string, _ error) {
 	if c.Trigger != "" {
 		return []string{c.Trigger}, nil
 	}

@@ -47,30 +47,32 @@ func (c *importCommand) Run(ctx context.Context, o *options) error {
 		return err
 	}
 	defer file.Close()
-	load := &load{api: api.Client, of: of, name: c.File, file: file, format: c.Format, idField: c.ID, merge: c.Merge, silent: c.NoTriggers}
+	load := &load{api: api, of: of, name: c.File, file: file, format: c.Format, idField: c.ID, merge: c.Merge, silent: c.NoTriggers}
 	if err := load.check(ctx); err != nil {
 		return err
 	}
-	result := imported{Records: load.records}
-	if !c.DryRun && load.records > 0 {
-		if result.Counts, err = c.send(ctx, api, load); err != nil {
-			return err
-		}
-	}
-	return result.print(o, c.DryRun)
-}
-
-func (c *importCommand) send(ctx context.Context, api remote, load *load) (client.Counts, error) {
-	journal, err := openJournal(api.place+" "+load.digest, c.Restart)
-	if err != nil {
-		return client.Counts{}, err
+	if c.DryRun || load.records == 0 {
+		return imported{Records: load.records}.print(o, c.DryRun)
 	}
 	api.Patience = longPatience
-	counts, stored, err := load.send(ctx, journal.id)
+	return c.send(ctx, o, load)
+}
+
+// send ends the round only once the result has been told, so that whoever did not see that can safely try again.
+func (c *importCommand) send(ctx context.Context, o *options, load *load) error {
+	round, err := load.openRound(ctx, c.Restart)
 	if err != nil {
-		return counts, fmt.Errorf("%w\nthe first %d of %d records are stored; the same command on the same file goes on from there", err, stored, load.records)
+		return err
 	}
-	return counts, journal.close()
+	counts, stored, err := load.send(ctx, round.batchKey)
+	if err != nil {
+		return fmt.Errorf("%w\nthe first %d of %d records are stored; the same command on the same file goes on from there", err, stored, load.records)
+	} else if err := (imported{load.records, counts}).print(o, false); err != nil {
+		return err
+	} else if err := round.end(context.WithoutCancel(ctx)); err != nil {
+		note("Every record is stored, but the import's end may not be: %v. To send this file anew, use --restart.", err)
+	}
+	return nil
 }
 
 func (r imported) print(o *options, dryRun bool) error {

@@ -89,9 +89,9 @@ func (l *load) rowChecker() func(data.JSON) error {
 
 var errFileChanged = errors.New("the file changed after it was checked")
 
-// send gives each batch a key made of id and its number. The server answers one
-// that it has seen as it did before, and stores nothing.
-func (l *load) send(ctx context.Context, id string) (total client.Counts, stored int, _ error) {
+// send gives each batch a key by its number. The server answers one that it has
+// seen as it did before, and stores nothing.
+func (l *load) send(ctx context.Context, key func(int) string) (total client.Counts, stored int, _ error) {
 	var options []client.WriteOption
 	if l.silent {
 		options = append(options, client.WithoutTriggers())
@@ -102,7 +102,7 @@ func (l *load) send(ctx context.Context, id string) (total client.Counts, stored
 			return errFileChanged
 		}
 		b.IDField, b.Merge = l.idField, l.merge
-		counts, err := l.api.WriteBatch(client.WithIdempotencyKey(ctx, fmt.Sprintf("import/%s/%d", id, sent)), l.of, b.Batch, options...)
+		counts, err := l.api.WriteBatch(client.WithIdempotencyKey(ctx, key(sent)), l.of, b.Batch, options...)
 		if err == nil {
 			total, stored, sent = total.Plus(counts), stored+len(b.lines), sent+1
 		}

@@ -76,9 +76,32 @@ func TestImportGoesOnAfterABreakAndCanBeRepeatedOnPurpose(t *testing.T) {
 	})
 
 	require.Contains(t, flaky.fails(exitFailed, "import", "shop/sale", file), "2000 of 4001 records")
-	require.Contains(t, flaky.ok("import", "shop/sale", file), "2 created, 3999 updated")
+	elsewhere := flaky.with("HOME="+t.TempDir(), "TMPDIR="+t.TempDir(), "ONSET_API_KEY="+strings.TrimSpace(s.ok("keys", "create", "--role", "ingest")))
+	require.Contains(t, elsewhere.ok("import", "shop/sale", s.file("copy.ndjson", text.String())), "2 created, 3999 updated")
 	require.Equal(t, 2001, s.record(sale(0)).Version)
 
 	require.Contains(t, flaky.ok("import", "shop/sale", file), "0 created, 4001 updated")
 	require.Equal(t, 4002, s.record(sale(0)).Version)
+}
+
+func TestEachFinishedImportIsNewAndRestartGivesUpAnUnfinishedOne(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).serve()
+	file := s.file("sales.ndjson", `{"id":0,"n":1}`+"\n"+`{"id":0,"n":2}`)
+	for round := range 5 {
+		s.ok("import", "shop/sale", file)
+		require.Equal(t, 2*round+2, s.record(sale(0)).Version)
+	}
+	unanswered := s.behind(func(reply *http.Response) error {
+		if reply.Request.Method == http.MethodPost {
+			reply.StatusCode = http.StatusInternalServerError
+		}
+		return nil
+	})
+
+	unanswered.fails(exitFailed, "import", "shop/sale", file)
+	unanswered.fails(exitFailed, "import", "shop/sale", file)
+	require.Equal(t, 12, s.record(sale(0)).Version)
+	s.ok("import", "shop/sale", file, "--restart")
+	require.Equal(t, 14, s.record(sale(0)).Version)
 }

@@ -45,7 +45,7 @@ type shell struct {
 
 func newShell(t *testing.T) shell {
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "ONSET_") })
-	return shell{t, append(env, "XDG_STATE_HOME="+t.TempDir(), "PATH="+binaries+":"+os.Getenv("PATH"))}
+	return shell{t, append(env, "PATH="+binaries+":"+os.Getenv("PATH"))}
 }
 
 func (s shell) with(env ...string) shell { return shell{s.t, slices.Concat(s.env, env)} }

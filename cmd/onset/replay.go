@@ -41,7 +41,7 @@ func (c *replayCommand) Run(ctx context.Context, o *options) error {
 	})
 }
 
-func (c *replayCommand) start(ctx context.Context, api remote) (string, error) {
+func (c *replayCommand) start(ctx context.Context, api *client.Client) (string, error) {
 	if c.Activity == "" {
 		return api.Replay(ctx, c.Trigger, client.ReplayChoice{
 			Period: c.period(), Outcomes: c.Outcomes, IncludeSilent: c.IncludeSilent, Force: c.Force, DryRun: c.DryRun, Rate: c.Rate,

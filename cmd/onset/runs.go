@@ -70,7 +70,7 @@ const watchedRuns = 1000
 // runsTail finds the runs that are new or have changed. It reads every status,
 // as a run can come to have the one that is asked for. Ids sort by age.
 type runsTail struct {
-	api      remote
+	api      *client.Client
 	filter   client.RunFilter
 	statuses map[string]string // of the runs that were last read
 	newest   string
@@ -103,7 +103,7 @@ func (t *runsTail) changed(ctx context.Context) (changed []client.Run, _ error) 
 	return changed, nil
 }
 
-func (c *runsCommand) showOne(ctx context.Context, o *options, api remote) error {
+func (c *runsCommand) showOne(ctx context.Context, o *options, api *client.Client) error {
 	r, err := api.Run(ctx, c.ID)
 	if err == nil && c.Follow {
 		r, err = api.WaitRun(ctx, c.ID)

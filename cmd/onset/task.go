@@ -8,7 +8,7 @@ import (
 )
 
 // awaitTask waits for a task under a progress bar, and prints what came of it.
-func awaitTask(ctx context.Context, o *options, api remote, id, what string, report func(client.Progress)) error {
+func awaitTask(ctx context.Context, o *options, api *client.Client, id, what string, report func(client.Progress)) error {
 	api.Patience = longPatience
 	bar := newProgress(what, 1)
 	task, err := api.WaitTask(ctx, id, func(t client.Task) { bar.reach(t.Progress.Percent, 100) })

@@ -45,7 +45,7 @@ func (c *timelineCommand) Run(ctx context.Context, o *options) error {
 // timelineTail prints the entries that it has not printed yet.
 type timelineTail struct {
 	listing[client.Entry]
-	api   remote
+	api   *client.Client
 	ref   data.Reference
 	shown int64 // the position of the latest
 }

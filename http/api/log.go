@@ -36,6 +36,12 @@ type projectionNames struct {
 
 func (s *Server) theLog() {
 	handle(s, route{"GET /v1/status", "getStatus", domain.MayAsk, "Say whether every handler has caught up with the log"}, status)
+	handle(s, route{"GET /v1/idempotency-keys/{key}", "getKeyUse", domain.MayAsk, "Say whether a request with an Idempotency-Key took effect"},
+		func(r *request, p *struct {
+			Key string `path:"key" doc:"As it was sent, URL-escaped"`
+		}, _ none) (handlers.KeyUse, error) {
+			return r.KeyUse(p.Key)
+		})
 	handle(s, route{"GET /v1/audit/head", "getAuditHead", domain.MayRead, "Read the log's latest position and hash"},
 		func(r *request, _ *none, _ none) (handlers.AuditHead, error) { return r.AuditHead() })
 	handle(s, route{"GET /v1/audit/export", "exportAudit", domain.MayAudit, "Stream the log"}, export, streams(ndjson, "text/csv"))

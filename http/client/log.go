@@ -127,3 +127,14 @@ func (c *Client) ExportAudit(ctx context.Context, f AuditFilter, w io.Writer) er
 	}
 	return nil
 }
+
+// KeyUse says whether a request with an idempotency key has taken effect, and when.
+type KeyUse struct {
+	Used bool      `json:"used"`
+	At   time.Time `json:"at"`
+}
+
+// KeyUse looks up a key that was given to WithIdempotencyKey, and does not use it.
+func (c *Client) KeyUse(ctx context.Context, key string) (KeyUse, error) {
+	return call[KeyUse](ctx, c, get(pathOf("idempotency-keys", key), nil))
+}

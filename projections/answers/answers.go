@@ -26,7 +26,12 @@ func Want(s *eventstore.Session, key domain.Key) { answers.In(s).Want(key) }
 
 // Get gives the answer to a key, or nil if it has not been used.
 func Get(s *eventstore.Session, key domain.Key) *domain.RequestAnswered {
-	position, _ := answers.In(s).Get(key)
-	answer, _ := s.Event(position).Fact.(*domain.RequestAnswered)
+	answer, _ := Event(s, key).Fact.(*domain.RequestAnswered)
 	return answer
+}
+
+// Event gives the event that holds a key's answer, or a zero one.
+func Event(s *eventstore.Session, key domain.Key) domain.Event {
+	position, _ := answers.In(s).Get(key)
+	return s.Event(position)
 }
