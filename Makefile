@@ -5,7 +5,7 @@ TOOLS = $(CURDIR)/.tools
 GOLANGCI_LINT = $(TOOLS)/golangci-lint-v2.16.0
 TEMPL = $(TOOLS)/templ-v0.3.1118
 
-.PHONY: build run test lint bench chaos generate
+.PHONY: examples build run test lint bench chaos generate
 
 build:
 	CGO_ENABLED=0 go build -ldflags "-X main.version=$(VERSION)" -o bin/onset ./cmd/onset
@@ -32,6 +32,10 @@ chaos: build
 
 generate: $(TEMPL)
 	$(TEMPL) generate
+
+# Records the examples of the API's reference from a running node.
+examples:
+	go test ./cmd/onset/e2e/operations -run Tour -update
 
 $(TOOLS)/golangci-lint-%:
 	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*

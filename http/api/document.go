@@ -12,13 +12,16 @@ import (
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/handlers"
+	"github.com/onset-engine/onset/http/api/reference"
 )
 
 // RolesExtension lists, on each operation of the OpenAPI document, the roles that may call it.
 const RolesExtension = "x-roles"
 
+const schemaPrefix = "#/components/schemas/"
+
 func documentConfig(version string) huma.Config {
-	registry := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
+	registry := huma.NewMapRegistry(schemaPrefix, huma.DefaultSchemaNamer)
 	alias[data.JSON, anyJSON](registry)
 	alias[domain.ID, string](registry)
 	alias[domain.Duration, string](registry)
@@ -27,8 +30,8 @@ func documentConfig(version string) huma.Config {
 	alias[handlers.Trigger, anyTrigger[handlers.Trigger]](registry)
 	return huma.Config{
 		OpenAPI: &huma.OpenAPI{
-			OpenAPI: "3.1.0", OnAddOperation: []huma.AddOpFunc{describeBody},
-			Info: &huma.Info{Title: "Onset", Version: version, Description: "Onset decides when workflows run, and can show why."},
+			OpenAPI: "3.1.0", OnAddOperation: []huma.AddOpFunc{describeBody, describe}, Tags: reference.Sections(),
+			Info: &huma.Info{Title: "Onset", Version: version, Description: reference.Introduction()},
 			Components: &huma.Components{
 				Schemas: registry,
 				SecuritySchemes: map[string]*huma.SecurityScheme{
@@ -67,6 +70,7 @@ func oneOfKinds[Common, Settings any](r huma.Registry, kinds map[string]func() S
 	choice := &huma.Schema{}
 	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
 		schema, own := huma.SchemaFromType(r, reflect.TypeFor[Common]()), huma.SchemaFromType(r, reflect.TypeOf(kinds[kind]()))
+		admitNulls(r, schema, reflect.TypeFor[Common]())
 		maps.Copy(schema.Properties, own.Properties)
 		delete(schema.Properties, "Settings")
 		schema.Title, schema.Required = kind, slices.DeleteFunc(slices.Concat(schema.Required, own.Required), func(name string) bool { return name == "Settings" })
@@ -95,8 +99,9 @@ func schemaOf[T any](s *Server) *huma.Schema {
 var sections = map[string]string{
 	"records": "Records", "record-types": "Records", "syncs": "Records", "workflows": "Workflows", "runs": "Runs", "tasks": "Tasks",
 	"triggers": "Triggers", "activities": "Triggers", "waits": "Triggers", "sweep": "Triggers", "schedules": "Triggers",
-	"forms": "Triggers", "setups": "People", "me": "People", "members": "People", "sessions": "People",
+	"forms": "Triggers", "setups": "People", "me": "People", "members": "People", "sessions": "People", "sign-in-links": "People",
 	"modules": "Modules", "connected-modules": "Modules", "audit": "Audit", "projections": "Operations", "status": "Operations", "metrics": "Operations",
+	"idempotency-keys": "Operations",
 }
 
 func (s *Server) operation(rt route, body *huma.RequestBody, options []func(*huma.Operation)) huma.Operation {

@@ -57,11 +57,12 @@ func New(service *handlers.Service, log *slog.Logger, version, publicURL string,
 	}}))
 	s.api = humafiber.New(s.app, documentConfig(version))
 	for _, routes := range []func(){
-		s.health, s.records, s.workflows, s.runs, s.triggers, s.schedules, s.hooks, s.forms, s.setups, s.people,
+		s.health, s.docs, s.records, s.workflows, s.runs, s.triggers, s.schedules, s.hooks, s.forms, s.setups, s.people,
 		s.configuration, s.modules, s.workspace, s.theLog, s.overview, s.accounts,
 	} {
 		routes()
 	}
+	admitAllNulls(s.api.OpenAPI().Components.Schemas)
 	return s
 }
 

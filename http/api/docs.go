@@ -1,0 +1,43 @@
+package api
+
+import (
+	"net/http"
+	"reflect"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/gofiber/fiber/v2"
+	"github.com/gofiber/fiber/v2/middleware/adaptor"
+	"github.com/swaggest/swgui"
+	"github.com/swaggest/swgui/v5emb"
+
+	"github.com/onset-engine/onset/http/api/reference"
+)
+
+// docsPolicy keeps a page that is given keys from loading or sending anything elsewhere.
+const docsPolicy = "default-src 'self' 'unsafe-inline' data:; frame-ancestors 'none'"
+
+// docs serves the OpenAPI document as a page, to anyone, as it holds nothing of any workspace.
+func (s *Server) docs() {
+	page := adaptor.HTTPHandler(v5emb.NewHandlerWithConfig(swgui.Config{
+		Title: "Onset", SwaggerJSON: "/openapi.json", BasePath: "/docs/", SettingsUI: map[string]string{"filter": "true"},
+	}))
+	for _, path := range []string{"/docs", "/docs/*"} {
+		s.app.Get(path, func(c *fiber.Ctx) error {
+			c.Set(fiber.HeaderContentSecurityPolicy, docsPolicy)
+			return page(c)
+		})
+	}
+}
+
+// describe adds to an operation what all have in common, and then its prose and examples.
+func describe(document *huma.OpenAPI, op *huma.Operation) {
+	if op.Method == http.MethodPost && op.Security != nil && op.OperationID != claimRoute {
+		op.Parameters = append(op.Parameters, &huma.Param{
+			Name: idempotencyHeader, In: "header", Schema: &huma.Schema{Type: huma.TypeString},
+			Description: "A repeat with the same key takes no effect, and gets the first result",
+		})
+	}
+	problem := document.Components.Schemas.Schema(reflect.TypeFor[Problem](), true, "")
+	op.Responses["default"] = &huma.Response{Description: "A refusal", Content: map[string]*huma.MediaType{problemType: {Schema: problem}}}
+	reference.Describe(op)
+}
