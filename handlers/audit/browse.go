@@ -14,8 +14,8 @@ import (
 	"github.com/onset-engine/onset/projections/paging"
 )
 
-// The log has no index but its positions, so one page searches a bounded stretch
-// of it, and reads a bounded number of the events whose types match.
+// Only changes of configuration have an index. For other types, one page searches a
+// bounded stretch of the log. It reads a bounded number of the events that it finds.
 const (
 	searchedEvents = 1_000_000
 	readEvents     = 50_000
@@ -40,18 +40,17 @@ WHERE workspace = $1 AND position > $2 AND position <= $3 AND type = ANY($4) ORD
 // Browse pages through the events of the range that pass the filters, newest first. A
 // page that has searched all it may is short, or empty, and still has a next.
 func (e Export) Browse(s *eventstore.Session, q paging.Query) paging.List[Event] {
-	types := slices.DeleteFunc(domain.EventTypes(), func(name string) bool { return !e.takesType(name) })
 	list, through := paging.List[Event]{Items: []Event{}}, min(e.Last, q.Before-1)
-	after := max(e.First-1, through-searchedEvents)
+	after, newest := e.search(s, through)
 	for read, some := 0, q.Fetch(); through > after && read < readEvents && len(list.Items) < q.Limit; some = readAtOnce {
-		positions := eventstore.Collect(s, pgx.RowTo[int64], ofTypes, after, through, types, some)
+		positions := newest(through, some)
 		if read += len(positions); len(positions) == 0 {
 			through = after
 		}
 		for _, event := range slices.Backward(s.Facts(positions)) {
 			if len(list.Items) == q.Limit {
 				break
-			} else if through = event.Position - 1; e.takesActor(event.Actor) && e.takesSubject(event.Fact) {
+			} else if through = event.Position - 1; e.takesType(event.Fact.Type()) && e.takesActor(event.Actor) && e.takesSubject(event.Fact) {
 				list.Items = append(list.Items, shown(s, event))
 			}
 		}
@@ -60,6 +59,29 @@ func (e Export) Browse(s *eventstore.Session, q paging.Query) paging.List[Event]
 		list.Next = new(strconv.FormatInt(through+1, 10))
 	}
 	return list
+}
+
+// search says how far back a page can look, and how it finds the newest candidates through a position.
+func (e Export) search(s *eventstore.Session, from domain.Position) (after domain.Position, _ func(through domain.Position, limit int) []domain.Position) {
+	types := slices.DeleteFunc(domain.EventTypes(), func(name string) bool { return !e.takesType(name) })
+	if after = e.First - 1; !slices.ContainsFunc(types, isTraffic) {
+		return after, func(through domain.Position, limit int) []domain.Position {
+			return configuration.Newest(s, after, through, limit)
+		}
+	}
+	after = max(after, from-searchedEvents)
+	return after, func(through domain.Position, limit int) []domain.Position {
+		return eventstore.Collect(s, pgx.RowTo[int64], ofTypes, after, through, types, limit)
+	}
+}
+
+// ConfigurationTypes are those of the events that change configuration or access.
+func ConfigurationTypes() []string { return slices.DeleteFunc(domain.EventTypes(), isTraffic) }
+
+func isTraffic(eventType string) bool {
+	fact, _ := domain.DecodeFact(eventType, domain.SchemaVersion, []byte("{}"))
+	_, configures := fact.(domain.Configuration)
+	return !configures
 }
 
 func shown(s *eventstore.Session, e domain.Event) Event {

@@ -78,6 +78,13 @@ func Advance(s *eventstore.Session, c *domain.Catalog, through domain.Position) 
 	apply(s, c, eventstore.Collect(s, pgx.RowTo[int64], changesInRange, c.Position, through))
 }
 
+const newestInRange = changesInRange + ` DESC LIMIT $4`
+
+// Newest gives the positions of up to so many configuration events in such a range, newest first.
+func Newest(s *eventstore.Session, after, through domain.Position, limit int) []domain.Position {
+	return eventstore.Collect(s, pgx.RowTo[int64], newestInRange, after, through, limit)
+}
+
 // Changes reads the configuration events after one position and through another.
 func Changes(s *eventstore.Session, after, through domain.Position) map[domain.Position]domain.Event {
 	events := map[domain.Position]domain.Event{}

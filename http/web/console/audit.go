@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/onset-engine/onset/domain"
@@ -17,15 +16,12 @@ import (
 
 const (
 	auditPath = "/audit"
-	// everything stands for all types. With none chosen, the page leaves out the traffic.
+	// Choices of events beside their types. With none, the page shows configuration and access.
 	everything = "all"
+	deeds      = "deeds"
 )
 
-// traffic are the groups of events that data and runs bring about, by the thousand.
-var traffic = []string{"record", "sync", "evaluation", "activity", "run", "step", "call", "schedule", "sweep", "task", "request", "reactor", "source"}
-
-// deeds are the events in those groups that someone asked for.
-var deeds = []string{"record.erased", "record.readmitted", "run.erased", "task.queued"}
+var deedTypes = []string{"audit.exported", "record.erased", "record.readmitted", "run.erased", "task.queued"}
 
 func auditRoutes(site *ui.Site) {
 	site.Get(auditPath, domain.MayAudit, showAudit)
@@ -39,7 +35,7 @@ func groupOf(name string) string {
 }
 
 func eventOptions() []ui.Option {
-	options := []ui.Option{{Value: everything, Label: "Everything"}}
+	options := []ui.Option{{Value: deeds, Label: "Exports, erasures, tasks"}, {Value: everything, Label: "Everything"}}
 	for i, name := range domain.EventTypes() {
 		if group := groupOf(name); i == 0 || group != groupOf(options[len(options)-1].Value) {
 			options = append(options, ui.Option{Value: group, Label: group + ".*"})
@@ -56,9 +52,9 @@ func eventFilter(r *ui.Request) (handlers.EventFilter, error) {
 	switch chosen := r.Query("type"); chosen {
 	case everything:
 	case "":
-		f.Types = slices.DeleteFunc(domain.EventTypes(), func(name string) bool {
-			return slices.Contains(traffic, groupOf(name)) && !slices.Contains(deeds, name)
-		})
+		f.Types = audit.ConfigurationTypes()
+	case deeds:
+		f.Types = deedTypes
 	default:
 		f.Types = []string{chosen}
 	}
@@ -89,7 +85,7 @@ func showAudit(r *ui.Request) error {
 func gist(e audit.Event) string {
 	var parts []string
 	for name, v := range data.Parse(e.Facts).ForEach {
-		if !v.IsObject() && !v.IsArray() && len(v.Raw) < 32 && !instant.MatchString(v.Str) {
+		if !v.IsObject() && !v.IsArray() && (len(v.Raw) < 32 || name.Str == "name") && !instant.MatchString(v.Str) {
 			parts = append(parts, name.Str+" "+cmp.Or(v.Str, v.Raw))
 		}
 	}

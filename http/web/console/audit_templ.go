@@ -173,7 +173,7 @@ func auditFilters(r *ui.Request) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.Select(ui.Input{Name: "type", Label: "Events", Value: r.Query("type"), Placeholder: "Changes and access"}, eventOptions()).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Select(ui.Input{Name: "type", Label: "Events", Value: r.Query("type"), Placeholder: "Settings and access"}, eventOptions()).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

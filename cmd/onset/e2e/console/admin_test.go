@@ -91,7 +91,9 @@ func TestTheAuditPageExportsWhatItsFiltersMatch(t *testing.T) {
 	require.Regexp(t, `^position,.*\r\n\d+,record.created,.*,1\r\n$`, file.Body)
 	require.NotContains(t, file.Body, "private")
 	require.Contains(t, v.send("POST /audit/export", "format=ndjson&scope=all&payloads=true&onset:csrf="+v.csrf).Body, "private")
-	require.Regexp(t, `audit.exported member the auditor .* trigger.saved`, v.reads("/audit"))
+	require.Equal(t, 2, strings.Count(v.reads("/audit?type=deeds"), "audit.exported member the auditor"))
+	require.Contains(t, v.reads("/audit"), "trigger.saved key owner")
+	require.NotContains(t, v.reads("/audit"), "record.created key owner")
 }
 
 func TestEventsArePagedNewestFirstUnderEachFilter(t *testing.T) {
