@@ -154,7 +154,6 @@ func (w *writer) attempt(group []*submission) (spoiler int, _ error) {
 	defer cancel()
 	tx, spoiler := &Tx{Session: w.session}, -1
 	err := w.store.borrow(ctx, w.session, func() error {
-		defer w.store.guard(w.session)()
 		if tx.Begin("BEGIN", true); tx.err != nil {
 			return nil
 		}

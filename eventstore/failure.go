@@ -1,13 +1,11 @@
 package eventstore
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -44,46 +42,22 @@ func classify(err error) error {
 	return err
 }
 
+// readOnly is what a primary says once a failover has made it a standby.
+const readOnly = "25006"
+
 // IsOutage reports whether err comes of a connection or a server that is down.
 func IsOutage(err error) bool {
 	if server, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return slices.Contains([]string{"08", "53", "57"}, server.Code[:2])
+		return server.SeverityUnlocalized != "ERROR" || server.Code == readOnly || slices.Contains([]string{"08", "53", "57"}, server.Code[:2])
 	}
 	_, network := errors.AsType[net.Error](err)
 	return network || pgconn.SafeToRetry(err) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.Is(err, pgconn.ErrConnClosed)
 }
 
 // rolledBack reports whether the server itself said that it did not commit. A
-// Citus coordinator that lost its worker (class 08) does not know.
+// Citus coordinator that lost its worker (class 08) does not know. Nor does pgx,
+// which calls a closed connection safe to retry even if it closed after sending.
 func rolledBack(err error) bool {
 	server, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && server.SeverityUnlocalized == "ERROR" && server.Code[:2] != "08" || pgconn.SafeToRetry(err)
-}
-
-// patience is how long a backend waits for a lock before it looks at the holder.
-const patience = 5 * time.Second
-
-// endStalled ends Onset's own backends that block another while they wait for
-// their client. No timeout of PostgreSQL's covers a client frozen inside COPY.
-const endStalled = `
-SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-WHERE pid = ANY (pg_blocking_pids($1)) AND application_name = $2
-  AND wait_event IN ('ClientRead', 'ClientWrite') AND state_change < clock_timestamp() - interval '4 seconds'`
-
-// guard keeps a frozen node from holding up the session until stop is called.
-func (s *Store) guard(session *Session) (stop func()) {
-	ctx, cancel := context.WithCancel(session.ctx)
-	pid, workspace := int32(session.db.PgConn().PID()), session.Workspace
-	timer := time.AfterFunc(patience, func() {
-		for ctx.Err() == nil {
-			if ended, _ := s.Pool.Exec(ctx, endStalled, pid, applicationName); ended.RowsAffected() > 0 {
-				s.Log.Warn("ended the connection of a stalled node that held a lock", "workspace", workspace)
-			}
-			Sleep(ctx, time.Second)
-		}
-	})
-	return func() {
-		timer.Stop()
-		cancel()
-	}
+	return ok && server.SeverityUnlocalized == "ERROR" && server.Code[:2] != "08"
 }

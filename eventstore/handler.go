@@ -68,7 +68,6 @@ RETURNING true`
 func (s *Store) project(ctx context.Context, view Projection, page Page) (domain.Position, error) {
 	session, through := s.newSession(page.Head.Workspace), page.After+int64(len(page.Events))
 	return through, s.borrow(ctx, session, func() error {
-		defer s.guard(session)()
 		session.Exec("BEGIN")
 		session.Exec("SET LOCAL synchronous_commit = off")
 		if !One(session, pgx.RowTo[bool], moveCheckpoint, view.Name(), view.Version(), page.After, through) {
@@ -160,15 +159,18 @@ func (s *Store) Standing(ctx context.Context, db Querier, workspace domain.Works
 // ErrBehind says that a wait ended before the handlers had caught up.
 var ErrBehind = errors.New("a handler is behind the log")
 
-// remotePoll is how soon a waiter notices another node's progress.
-const remotePoll = 50 * time.Millisecond
+// A waiter looks for another node's progress after pauses that grow between these.
+const (
+	firstRemotePoll = 10 * time.Millisecond
+	lastRemotePoll  = 50 * time.Millisecond
+)
 
 // Await hurries the handlers that behind picks until it picks none. It gives
 // the last standing that it saw, and ErrBehind if the wait ends first.
 func (s *Store) Await(ctx context.Context, workspace domain.WorkspaceID, wait time.Duration, behind func(Standing, Checkpoint) bool) (Standing, error) {
 	deadline := time.NewTimer(wait)
 	defer deadline.Stop()
-	for {
+	for remotePoll := firstRemotePoll; ; remotePoll = min(remotePoll*3/2, lastRemotePoll) {
 		progressed, done := s.progress.Next(workspace)
 		standing, err := s.Standing(ctx, s.Pool, workspace)
 		waiting := err == nil && s.hurry(workspace, standing, behind)
@@ -189,19 +191,20 @@ func (s *Store) Await(ctx context.Context, workspace domain.WorkspaceID, wait ti
 }
 
 func (s *Store) hurry(workspace domain.WorkspaceID, standing Standing, behind func(Standing, Checkpoint) bool) (waiting bool) {
-	s.mu.Lock()
-	feeds := s.feeds
-	s.mu.Unlock()
+	rosters := s.currentRosters()
 	for _, c := range standing.Checkpoints {
 		if !behind(standing, c) {
 			continue
 		}
 		waiting = true
-		for _, f := range feeds {
-			if f.name == c.Name && c.Error == nil {
-				f.wake(workspace, 0)
+		for _, r := range rosters {
+			if r.name == c.Name && c.Error == nil {
+				r.wake(workspace, 0)
 			}
 		}
+	}
+	if p := s.peers.Load(); waiting && p != nil && !p.handling {
+		p.tell(workspace, allAtOnce)
 	}
 	return waiting
 }

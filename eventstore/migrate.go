@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 
@@ -30,9 +29,9 @@ const (
 
 // migrate works on one connection, whose lock ends with it.
 func migrate(ctx context.Context, url string) error {
-	config, err := pgx.ParseConfig(url)
+	config, err := connectionTo(url)
 	if err != nil {
-		return errors.New("the database URL is not valid; write it like postgres://user:password@host/database")
+		return err
 	}
 	db := stdlib.OpenDB(*config)
 	defer db.Close()

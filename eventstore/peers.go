@@ -4,13 +4,12 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/onset-engine/onset/domain"
 )
@@ -19,28 +18,43 @@ import (
 // workspace's commits take turns, so they are sent afterwards.
 const notifyEvery = 5 * time.Millisecond
 
-// peers tells other nodes of this one's commits, once it has heard of any. A
-// notice only saves a poll, so a lost one does no harm.
+// peers tells other nodes of this one's commits, once it has heard of any. A node
+// without handlers also names the one that is to wake its own, so that they do not
+// all race for the page. A notice only saves a poll, so a lost one does no harm.
 type peers struct {
-	store *Store
-	node  string
-	bell  Bell
+	store    *Store
+	node     string
+	handling bool
+	bell     Bell
 
-	mu      sync.Mutex
-	known   map[string]bool
-	pending map[string]bool // workspace ids, and a greeting
+	mu       sync.Mutex
+	known    map[string]bool
+	greeting bool
+	pending  map[domain.WorkspaceID]pace
+
+	handlers []int32 // the backends that listen for nodes with handlers; these two are the sender's
+	listed   time.Time
 }
 
-const greeting = "hello"
+// pace says which of a workspace's handlers cannot wait for a larger page.
+type pace int
 
-// RunPeers exchanges notices with the other nodes until ctx ends.
-func (s *Store) RunPeers(ctx context.Context) {
-	p := &peers{store: s, node: uuid.NewString(), bell: NewBell(), known: map[string]bool{}, pending: map[string]bool{}}
+const (
+	reactorsAtOnce pace = iota
+	allAtOnce
+)
+
+// RunPeers exchanges notices with the other nodes until ctx ends. Handling says
+// whether this one also runs the handlers.
+func (s *Store) RunPeers(ctx context.Context, handling bool) {
+	p := &peers{
+		store: s, node: uuid.NewString(), handling: handling, bell: NewBell(),
+		known: map[string]bool{}, pending: map[domain.WorkspaceID]pace{},
+	}
+	s.peers.Store(p)
 	s.Watch(func(workspace domain.WorkspaceID, _ []domain.Event, local bool) {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if local && len(p.known) > 0 {
-			p.tell(strconv.Itoa(int(workspace)))
+		if local {
+			p.tell(workspace, reactorsAtOnce)
 		}
 	})
 	var sending sync.WaitGroup
@@ -52,13 +66,27 @@ func (s *Store) RunPeers(ctx context.Context) {
 	}
 }
 
-// tell needs the lock.
-func (p *peers) tell(subject string) {
-	p.pending[subject] = true
+func (p *peers) tell(workspace domain.WorkspaceID, pace pace) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.known) > 0 || !p.handling {
+		p.pending[workspace] = max(p.pending[workspace], pace)
+		p.bell.Ring()
+	}
+}
+
+func (p *peers) greet() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.greeting = true
 	p.bell.Ring()
 }
 
-const notify = `SELECT set_config('synchronous_commit', 'off', true), pg_notify('onset', $1 || ' ' || subject) FROM unnest($2::text[]) subject`
+const (
+	notify = `SELECT set_config('synchronous_commit', 'off', true), pg_notify('onset', $1 || ' ' || subject) FROM unnest($2::text[]) subject`
+	// subjectForm is a workspace, the backend of the node that is to handle it or zero, and a pace.
+	subjectForm = "%d %d %d"
+)
 
 func (p *peers) send(ctx context.Context) {
 	for {
@@ -67,14 +95,46 @@ func (p *peers) send(ctx context.Context) {
 			return
 		case <-p.bell:
 		}
-		p.mu.Lock()
-		subjects := slices.Collect(maps.Keys(p.pending))
-		clear(p.pending)
-		p.mu.Unlock()
-		_, _ = p.store.Pool.Exec(ctx, notify, p.node, subjects)
+		if _, err := p.store.Pool.Exec(ctx, notify, p.node, p.subjects(ctx)); err != nil {
+			p.greet() // or two nodes might never hear of each other
+			Sleep(ctx, slowPoll)
+		}
 		Sleep(ctx, notifyEvery)
 	}
 }
+
+func (p *peers) subjects(ctx context.Context) (subjects []string) {
+	p.mu.Lock()
+	pending := maps.Clone(p.pending)
+	if clear(p.pending); p.greeting {
+		subjects, p.greeting = []string{"hello"}, false
+	}
+	p.mu.Unlock()
+	for workspace, pace := range pending {
+		subjects = append(subjects, fmt.Sprintf(subjectForm, workspace, p.handlerOf(ctx, workspace), pace))
+	}
+	return subjects
+}
+
+const (
+	handlingName = applicationName + " engine"
+	listHandlers = `SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND application_name = $1 ORDER BY pid`
+)
+
+// handlerOf spreads the workspaces over the nodes, in the same way on each.
+func (p *peers) handlerOf(ctx context.Context, workspace domain.WorkspaceID) int32 {
+	if !p.handling && (p.handlers == nil || time.Since(p.listed) > slowPoll) {
+		rows, _ := p.store.Pool.Query(ctx, listHandlers, handlingName)
+		p.handlers, _ = pgx.AppendRows([]int32(nil), rows, pgx.RowTo[int32])
+		p.listed = time.Now()
+	}
+	if len(p.handlers) == 0 {
+		return 0
+	}
+	return p.handlers[int(workspace)%len(p.handlers)]
+}
+
+const introduce = `SELECT pg_backend_pid(), CASE WHEN $1 THEN set_config('application_name', $2, false) END`
 
 func (p *peers) listen(ctx context.Context) error {
 	conn, err := p.store.Connect(ctx)
@@ -85,29 +145,43 @@ func (p *peers) listen(ctx context.Context) error {
 	if _, err := conn.Exec(ctx, "LISTEN onset"); err != nil {
 		return fmt.Errorf("listen: %w", err)
 	}
-	p.mu.Lock()
-	p.tell(greeting)
-	p.mu.Unlock()
-	for {
+	var backend int32
+	if err := conn.QueryRow(ctx, introduce, p.handling, handlingName).Scan(&backend, nil); err != nil {
+		return err
+	}
+	for p.greet(); ; {
 		notice, err := conn.WaitForNotification(ctx)
 		if err != nil {
 			return err
 		}
 		if node, subject, _ := strings.Cut(notice.Payload, " "); node != p.node {
-			p.hear(node, subject)
+			p.hear(node, subject, backend)
 		}
 	}
 }
 
-func (p *peers) hear(node, subject string) {
+func (p *peers) hear(node, subject string, own int32) {
 	p.mu.Lock()
-	if !p.known[node] {
-		p.known[node] = true
-		p.tell(greeting)
+	known := p.known[node]
+	p.known[node] = true
+	if p.mu.Unlock(); !known {
+		p.greet()
 	}
-	p.mu.Unlock()
-	if workspace, err := strconv.ParseInt(subject, 10, 32); err == nil {
-		p.store.announce(domain.WorkspaceID(workspace), nil, false)
+	var workspace domain.WorkspaceID
+	var handler int32
+	var pace pace
+	if _, err := fmt.Sscanf(subject, subjectForm, &workspace, &handler, &pace); err != nil {
+		return
+	}
+	if p.store.announce(workspace, nil, false); handler != own {
+		return
+	}
+	for _, r := range p.store.currentRosters() {
+		if pace == allAtOnce {
+			r.wake(workspace, 0)
+		} else {
+			r.wake(workspace, r.delay(nil, true))
+		}
 	}
 }
 

@@ -7,37 +7,41 @@ import (
 	"log/slog"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill"
 	wmsql "github.com/ThreeDotsLabs/watermill-sql/v3/pkg/sql"
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/ThreeDotsLabs/watermill/message/router/middleware"
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/onset-engine/onset/domain"
 )
 
-// How many subscribers share out the workspaces of one handler.
-const (
-	reactorSlices = 4
-	viewSlices    = 2
+// subscribers is how many a handler has, and how many of them slow workspaces may have.
+type subscribers struct{ all, slow int }
+
+var (
+	reactorSubscribers = subscribers{all: 6, slow: 4}
+	viewSubscribers    = subscribers{all: 3, slow: 2}
 )
 
 // pageHandler is a view or a reactor, as the router sees it.
 type pageHandler struct {
-	name    string
-	version int
-	slices  int32
-	urgent  func(domain.Fact) bool // nil for a view
-	handle  func(context.Context, Page) (domain.Position, error)
+	name        string
+	version     int
+	subscribers subscribers
+	urgent      func(domain.Fact) bool // nil for a view
+	handle      func(context.Context, Page) (domain.Position, error)
 }
 
 // RunHandlers feeds the views and the reactors until ctx ends.
 func (s *Store) RunHandlers(ctx context.Context, reactors ...Reactor) error {
 	// A subscriber holds a connection while its handler uses others, so they
 	// have their own pool. What it commits is only ever a hint.
-	pool, err := openPool(ctx, s.URL, 32, map[string]string{"synchronous_commit": "off"})
+	pool, err := s.openPool(ctx, map[string]string{"synchronous_commit": "off"})
 	if err != nil {
 		return err
 	}
@@ -49,14 +53,20 @@ func (s *Store) RunHandlers(ctx context.Context, reactors ...Reactor) error {
 	if err != nil {
 		return err
 	}
+	var polls sync.WaitGroup
+	defer polls.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	for _, h := range s.pageHandlers(reactors) {
-		for slice := range h.slices {
-			f := s.newFeed(ctx, h, slice)
+		r := s.enrol(h)
+		polls.Go(func() { r.poll(ctx, pool) })
+		for i := range h.subscribers.all {
+			f := &feed{roster: r, store: s, stop: ctx.Done(), turn: noWorkspace}
 			subscriber, err := wmsql.NewSubscriber(db, wmsql.SubscriberConfig{ConsumerGroup: h.name, SchemaAdapter: f, OffsetsAdapter: f, BackoffManager: f}, logger)
 			if err != nil {
 				return err
 			}
-			router.AddConsumerHandler(fmt.Sprintf("%s/%d", h.name, slice), "log", subscriber, f.consume(h)).AddMiddleware(f.alwaysAck, middleware.Recoverer)
+			router.AddConsumerHandler(fmt.Sprintf("%s/%d", h.name, i), "log", subscriber, f.consume).AddMiddleware(f.alwaysAck, middleware.Recoverer)
 		}
 	}
 	return router.Run(ctx)
@@ -64,30 +74,42 @@ func (s *Store) RunHandlers(ctx context.Context, reactors ...Reactor) error {
 
 func (s *Store) pageHandlers(reactors []Reactor) (handlers []pageHandler) {
 	for _, r := range reactors {
-		handlers = append(handlers, pageHandler{r.Name(), reactorVersion, reactorSlices, r.Urgent, r.React})
+		handlers = append(handlers, pageHandler{r.Name(), reactorVersion, reactorSubscribers, r.Urgent, r.React})
 	}
 	for _, view := range s.Views {
-		handlers = append(handlers, pageHandler{view.Name(), view.Version(), viewSlices, nil, func(ctx context.Context, page Page) (domain.Position, error) {
+		handlers = append(handlers, pageHandler{view.Name(), view.Version(), viewSubscribers, nil, func(ctx context.Context, page Page) (domain.Position, error) {
 			return s.project(ctx, view, page)
 		}})
 	}
 	return handlers
 }
 
-func (s *Store) newFeed(ctx context.Context, h pageHandler, slice int32) *feed {
-	f := &feed{
-		store: s, name: h.name, version: h.version, slice: slice, slices: h.slices, stop: ctx.Done(),
-		bell: NewBell(), agenda: map[domain.WorkspaceID]time.Time{}, turn: everyWorkspace,
-	}
+func (s *Store) enrol(h pageHandler) *roster {
+	r := newRoster(h)
 	s.Watch(func(workspace domain.WorkspaceID, events []domain.Event, local bool) {
-		if workspace%f.slices == f.slice {
-			f.wake(workspace, h.delay(events, local))
-		}
+		r.wake(workspace, h.delay(events, local))
 	})
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.feeds = append(s.feeds, f)
-	return f
+	s.rosters = append(s.rosters, r)
+	return r
+}
+
+func (s *Store) currentRosters() []*roster {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.rosters
+}
+
+// poll finds the pages that nobody announced, and those that are to be tried again.
+func (r *roster) poll(ctx context.Context, db Querier) {
+	for ; ctx.Err() == nil; Sleep(ctx, slowPoll) {
+		rows, _ := db.Query(ctx, selectBehind, r.name, r.version, Format)
+		behind, _ := pgx.CollectRows(rows, pgx.RowTo[domain.WorkspaceID]) // the watchdog reports an outage
+		for _, workspace := range behind {
+			r.find(workspace)
+		}
+	}
 }
 
 // delay gives the node that appended a head start, so that two seldom race for a page.
@@ -101,40 +123,46 @@ func (h pageHandler) delay(events []domain.Event, local bool) time.Duration {
 	return linger
 }
 
-func (f *feed) consume(h pageHandler) message.NoPublishHandlerFunc {
-	return func(msg *message.Message) error {
-		n, err := noticeOf(msg)
-		if err != nil {
-			return err
-		}
-		page := Page{Head: Head{Workspace: n.Workspace, Position: n.Head, Epoch: n.Epoch}, After: n.After}
-		if page.Events, err = f.store.readRange(msg.Context(), f.store.Pool, page.Head, n.After, min(n.Head, n.After+pageEvents)); err != nil {
-			return err
-		}
-		reached, err := h.handle(msg.Context(), page)
-		if errors.Is(err, ErrOutdated) {
-			reached, err = 0, nil
-		}
-		if err == nil && reached < n.Head {
-			f.wake(n.Workspace, 0)
-		}
-		if h.urgent != nil {
-			msg.Metadata.Set(reachedKey, strconv.FormatInt(reached, 10))
-		}
+func (f *feed) consume(msg *message.Message) error {
+	n, err := noticeOf(msg)
+	if err != nil {
 		return err
 	}
+	page := Page{Head: Head{Workspace: n.Workspace, Position: n.Head, Epoch: n.Epoch}, After: n.After}
+	if page.Events, err = f.store.readRange(msg.Context(), f.store.Pool, page.Head, n.After, min(n.Head, n.After+pageEvents)); err != nil {
+		return err
+	}
+	reached, err := f.handle(msg.Context(), page)
+	if errors.Is(err, ErrOutdated) {
+		reached, err = 0, nil
+	}
+	if err == nil && reached < n.Head {
+		f.wake(n.Workspace, 0)
+	}
+	if f.urgent != nil {
+		msg.Metadata.Set(reachedKey, strconv.FormatInt(reached, 10))
+	}
+	return err
 }
 
 // alwaysAck turns a failure into metadata for the acknowledgement. A nack would
-// resend the page inside the same transaction, and hold up the whole slice.
+// resend the page inside the same transaction, and take a subscriber from the others.
 func (f *feed) alwaysAck(next message.HandlerFunc) message.HandlerFunc {
 	return func(msg *message.Message) ([]*message.Message, error) {
 		if _, err := next(msg); err != nil && msg.Context().Err() == nil {
-			f.store.Log.Error("a handler failed, and will try the page again", "handler", f.name, "page", string(msg.Payload), "error", err)
+			f.store.Log.Log(msg.Context(), levelOf(err), "a handler failed, and will try the page again", "handler", f.name, "page", string(msg.Payload), "error", err)
 			msg.Metadata.Set(errorKey, err.Error())
 		} else if err != nil {
 			msg.Metadata.Set(errorKey, "the page took too long")
 		}
 		return nil, nil
 	}
+}
+
+// levelOf keeps errors for defects.
+func levelOf(err error) slog.Level {
+	if IsOutage(err) {
+		return slog.LevelWarn
+	}
+	return slog.LevelError
 }

@@ -199,14 +199,16 @@ func (s *Session) Begin(begin string, lock bool) {
 // Snapshot begins a transaction that sees the database as of one moment.
 const Snapshot = `BEGIN ISOLATION LEVEL REPEATABLE READ`
 
-// Read shows f one snapshot of a workspace.
+// Read shows f one snapshot of a workspace, which has at most half of the connections.
 func (s *Store) Read(ctx context.Context, workspace domain.WorkspaceID, f func(*Session) error) error {
 	session := s.newSession(workspace)
-	return s.borrow(ctx, session, func() error {
-		if session.Begin(Snapshot+" READ ONLY", false); session.err != nil {
-			return session.err
-		}
-		return f(session)
+	return s.readers.With(ctx, workspace, func() error {
+		return s.borrow(ctx, session, func() error {
+			if session.Begin(Snapshot+" READ ONLY", false); session.err != nil {
+				return session.err
+			}
+			return f(session)
+		})
 	})
 }
 

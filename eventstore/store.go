@@ -6,12 +6,11 @@ package eventstore
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -72,14 +71,18 @@ type Store struct {
 	Config
 	Pool *pgxpool.Pool
 
-	meter    Meter
-	tail     tail
-	progress Signals[domain.WorkspaceID] // a handler has finished a page
+	meter        Meter
+	link         link
+	readers      Shares
+	peers        atomic.Pointer[peers]
+	stopWatchdog func()
+	tail         tail
+	progress     Signals[domain.WorkspaceID] // a handler has finished a page
 
 	mu       sync.Mutex
 	writers  map[domain.WorkspaceID]*writer
 	watchers []Watcher
-	feeds    []*feed
+	rosters  []*roster
 	closed   chan struct{}
 	running  sync.WaitGroup
 }
@@ -87,13 +90,20 @@ type Store struct {
 // Open connects, and brings the schema up to date.
 func Open(ctx context.Context, c Config) (*Store, error) {
 	c.Decisions = append(slices.Clone(c.Decisions), marksProjection)
-	s := &Store{Config: c, writers: map[domain.WorkspaceID]*writer{}, closed: make(chan struct{})}
-	if err := migrate(ctx, c.URL); err != nil {
+	s := &Store{Config: c, readers: Shares{Each: poolSize / 2}, writers: map[domain.WorkspaceID]*writer{}, closed: make(chan struct{})}
+	config, err := connectionTo(c.URL)
+	if err != nil {
 		return nil, err
 	}
-	var err error
-	s.Pool, err = openPool(ctx, c.URL, 32, nil)
-	return s, err
+	s.startWatchdog(config) // first, as a frozen node can hold the migrations' lock too
+	if err = migrate(ctx, c.URL); err == nil {
+		s.Pool, err = s.openPool(ctx, nil)
+	}
+	if err != nil {
+		s.stopWatchdog()
+		return nil, err
+	}
+	return s, nil
 }
 
 // Close waits for the appends under way, and disconnects.
@@ -103,50 +113,7 @@ func (s *Store) Close() {
 	s.mu.Unlock()
 	s.running.Wait()
 	s.Pool.Close()
-}
-
-const applicationName = "onset"
-
-// poolSettings pin every statement to its index. Queue tables swing between
-// empty and huge, and a plan made while one was empty would scan it.
-var poolSettings = map[string]string{
-	"application_name":  applicationName,
-	"plan_cache_mode":   "force_generic_plan",
-	"enable_seqscan":    "off",
-	"enable_bitmapscan": "off",
-	"jit":               "off",
-	"timezone":          "UTC",
-}
-
-const insistOnDurability = `SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
-
-func openPool(ctx context.Context, url string, size int32, settings map[string]string) (*pgxpool.Pool, error) {
-	config, err := pgxpool.ParseConfig(url)
-	if err != nil {
-		return nil, errors.New("the database URL is not valid; write it like postgres://user:password@host/database")
-	}
-	config.MaxConns, config.MaxConnIdleTime, config.ConnConfig.ConnectTimeout = size, 5*time.Minute, 3*time.Second
-	maps.Copy(config.ConnConfig.RuntimeParams, poolSettings)
-	maps.Copy(config.ConnConfig.RuntimeParams, settings)
-	setUp := planForCitus
-	if settings["synchronous_commit"] == "" {
-		setUp += ";" + insistOnDurability
-	}
-	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, setUp)
-		return err
-	}
-	return pgxpool.NewWithConfig(ctx, config)
-}
-
-// Connect opens a connection of the caller's own, with the server's usual planner.
-func (s *Store) Connect(ctx context.Context) (*pgx.Conn, error) {
-	config, err := pgx.ParseConfig(s.URL)
-	if err != nil {
-		return nil, err
-	}
-	config.RuntimeParams["application_name"], config.RuntimeParams["timezone"] = applicationName, "UTC"
-	return pgx.ConnectConfig(ctx, config)
+	s.stopWatchdog()
 }
 
 const createHead = `

@@ -34,7 +34,7 @@ func (w Writing) writer(tx *eventstore.Tx, c *Call) (ledger.Writer, error) {
 		writer.Options.By, writer.Pretend = opened.Agent(w.Run), opened.Test
 		writer.Options.Trace = cmp.Or(c.Trace, opened.Trace)
 	}
-	return writer, writer.Options.Check(tx.Now)
+	return writer, cmp.Or(writer.Options.Check(tx.Now), keepPace(tx))
 }
 
 // Write changes one record. The body is ignored for a deletion.

@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/netip"
 	"os"
 	"runtime/debug"
 	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/onset-engine/onset/cmd/onset/engine"
 	"github.com/onset-engine/onset/eventstore"
@@ -16,12 +20,13 @@ import (
 )
 
 type serveCommand struct {
-	Listen       string    `default:"127.0.0.1:8080" env:"ONSET_LISTEN" help:"The address of the API."`
-	DatabaseURL  string    `name:"database-url" env:"ONSET_DATABASE_URL" placeholder:"URL" help:"Use this PostgreSQL, 15 or newer, and no private one."`
-	AllowNetwork []network `env:"ONSET_ALLOW_NETWORK" placeholder:"CIDR" help:"Let steps reach this loopback, private or link-local network. Repeatable."`
-	TrustProxy   []network `env:"ONSET_TRUST_PROXY" placeholder:"CIDR" help:"Believe X-Forwarded-For from this network, so that rate limits tell visitors apart. Repeatable."`
-	PublicURL    string    `name:"public-url" env:"ONSET_PUBLIC_URL" placeholder:"URL" help:"The address at which others reach this server."`
-	Demo         bool      `env:"ONSET_DEMO" help:"Load an example, in a data directory of its own, and show it at work."`
+	Listen       string       `default:"127.0.0.1:8080" env:"ONSET_LISTEN" help:"The address of the API."`
+	DatabaseURL  string       `name:"database-url" env:"ONSET_DATABASE_URL" placeholder:"URL" help:"Use this PostgreSQL, 15 or newer, and no private one."`
+	AllowNetwork []network    `env:"ONSET_ALLOW_NETWORK" placeholder:"CIDR" help:"Let steps reach this loopback, private or link-local network. Repeatable."`
+	TrustProxy   []network    `env:"ONSET_TRUST_PROXY" placeholder:"CIDR" help:"Believe X-Forwarded-For from this network, so that rate limits tell visitors apart. Repeatable."`
+	PublicURL    string       `name:"public-url" env:"ONSET_PUBLIC_URL" placeholder:"URL" help:"The address at which others reach this server."`
+	Roles        engine.Roles `default:"api,engine" env:"ONSET_ROLES" placeholder:"ROLES" help:"What this node runs: api, engine, or both, which is the default."`
+	Demo         bool         `env:"ONSET_DEMO" help:"Load an example, in a data directory of its own, and show it at work."`
 	observeFlags
 }
 
@@ -52,6 +57,9 @@ func prefixes(networks []network) (all []netip.Prefix) {
 }
 
 func (s *serveCommand) Run(ctx context.Context, o *options) (err error) {
+	if s.Roles != (engine.Roles{}) && s.DatabaseURL == "" {
+		return usageError("a node with one role needs another node on the same database; give each --database-url")
+	}
 	tuneCollector()
 	listener, err := net.Listen("tcp", s.Listen)
 	if err != nil {
@@ -76,19 +84,39 @@ func (s *serveCommand) Run(ctx context.Context, o *options) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, postgres.Stop()) }()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() {
-		<-postgres.Done()
-		cancel()
-	}()
 	s.DatabaseURL = postgres.URL()
-	return s.serve(ctx, dir, listener)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		defer stop()
+		return s.serve(ctx, dir, listener)
+	})
+	group.Go(func() error { return keepAlive(ctx, postgres, s.logger()) })
+	return group.Wait()
+}
+
+// keepAlive starts the private PostgreSQL again whenever it dies, until ctx ends.
+func keepAlive(ctx context.Context, postgres *privatepg.Server, log *slog.Logger) error {
+	for {
+		select {
+		case <-ctx.Done():
+		case <-postgres.Done():
+			eventstore.Sleep(ctx, time.Second)
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+		log.Warn("the private PostgreSQL has exited, and is started again")
+		if err := postgres.Revive(ctx); err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
 }
 
 func (s *serveCommand) serve(ctx context.Context, dir dataDir, listener net.Listener) error {
 	config := engine.Config{
-		DatabaseURL: s.DatabaseURL, OwnerKey: strings.TrimSpace(os.Getenv("ONSET_API_KEY")), Version: currentVersion(), PublicURL: s.PublicURL,
+		DatabaseURL: s.DatabaseURL, OwnerKey: strings.TrimSpace(os.Getenv("ONSET_API_KEY")), Version: currentVersion(), PublicURL: s.PublicURL, Roles: s.Roles,
 		Clock: eventstore.DatabaseClock{}, Log: s.logger(), Observing: s.observing(),
 		AllowNetwork: prefixes(s.AllowNetwork), TrustedProxies: prefixes(s.TrustProxy),
 	}

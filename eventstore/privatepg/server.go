@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"time"
 
@@ -17,6 +18,7 @@ type Server struct {
 	lock     *flock.Flock
 	address  address
 	postgres *child
+	boot     func(context.Context) (*child, error)
 
 	stopOnce sync.Once
 	stopErr  error
@@ -56,7 +58,8 @@ func (s *Server) open(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	if s.postgres, err = l.boot(ctx, s.dir, o); err != nil {
+	s.boot = func(ctx context.Context) (*child, error) { return l.boot(ctx, s.dir, o) }
+	if s.postgres, err = s.boot(ctx); err != nil {
 		return err
 	}
 	if s.address, err = newAddress(s.dir.cluster()); err != nil {
@@ -89,6 +92,21 @@ func (s *Server) URL() string { return s.address.url(database) }
 // Done is closed when postgres has exited, for whatever reason. The directory
 // stays locked until Stop.
 func (s *Server) Done() <-chan struct{} { return s.postgres.done }
+
+// Signal sends postgres a signal.
+func (s *Server) Signal(signal os.Signal) error { return s.postgres.cmd.Process.Signal(signal) }
+
+// Revive starts postgres again at the same URL, once it has exited. No other
+// method but URL may be called meanwhile.
+func (s *Server) Revive(ctx context.Context) error {
+	<-s.Done()
+	postgres, err := s.boot(ctx)
+	if err != nil {
+		return fmt.Errorf("start PostgreSQL again in %s: %w", s.dir, err)
+	}
+	s.postgres = postgres
+	return nil
+}
 
 // Stop ends open sessions, waits for postgres to exit and frees the directory.
 // It reports an exit that was not clean, and may be called more than once.

@@ -71,13 +71,17 @@ func Tasks(store *eventstore.Store, vault *eventstore.Vault, catalogs *configura
 		}
 		return due, err
 	}
-	// Tasks share a few turns, so that a thousand replays do not take every connection.
-	turns := make(chan struct{}, 8)
-	a.Step = func(ctx context.Context, key taskKey) (time.Duration, error) {
-		turns <- struct{}{}
-		defer func() { <-turns }()
-		j := &Job{Workspace: key.workspace, Store: store, Hasher: vault.Hasher(key.workspace), Catalogs: catalogs, ctx: ctx}
-		return j.step(key.position, steps)
+	// Tasks share a few turns, so that a thousand replays take neither every connection nor every turn.
+	turns, shares := make(chan struct{}, 8), &eventstore.Shares{Each: 4}
+	a.Step = func(ctx context.Context, key taskKey) (pause time.Duration, _ error) {
+		err := shares.With(ctx, key.workspace, func() (err error) {
+			turns <- struct{}{}
+			defer func() { <-turns }()
+			j := &Job{Workspace: key.workspace, Store: store, Hasher: vault.Hasher(key.workspace), Catalogs: catalogs, ctx: ctx}
+			pause, err = j.step(key.position, steps)
+			return err
+		})
+		return pause, err
 	}
 	store.Watch(func(workspace domain.WorkspaceID, events []domain.Event, _ bool) {
 		for _, e := range events {

@@ -12,6 +12,7 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/handlers"
 	"github.com/onset-engine/onset/handlers/inbound"
 )
 
@@ -23,10 +24,11 @@ var ErrUnsupported = inbound.ErrUnsupported
 
 const bodyRead = "onset.body-read"
 
-func readBody(c *fiber.Ctx) ([]byte, error) { return ReadAtMost(c, MaxBody) }
-
 // ReadAtMost reads a request's body, which every route must do this way.
-func ReadAtMost(c *fiber.Ctx, limit int) ([]byte, error) {
+func ReadAtMost(c *fiber.Ctx, limit int) ([]byte, error) { return readCounted(c, limit, io.Discard) }
+
+// readCounted shows the body to a portion as it comes, which may refuse it.
+func readCounted(c *fiber.Ctx, limit int, portion io.Writer) ([]byte, error) {
 	stream, length := c.Context().RequestBodyStream(), c.Request().Header.ContentLength()
 	if length > limit {
 		return nil, tooLarge(limit)
@@ -38,7 +40,9 @@ func ReadAtMost(c *fiber.Ctx, limit int) ([]byte, error) {
 		return nil, err
 	}
 	body := bytes.NewBuffer(make([]byte, 0, min(max(length, 0), 4<<20)+bytes.MinRead))
-	if _, err := body.ReadFrom(io.LimitReader(plain, int64(limit)+1)); err != nil {
+	if _, err := body.ReadFrom(io.TeeReader(io.LimitReader(plain, int64(limit)+1), portion)); errors.Is(err, handlers.ErrOverloaded) {
+		return nil, err
+	} else if err != nil {
 		return nil, refusal.ErrMalformed.Because("the body could not be read to its end: %v", err)
 	} else if body.Len() > limit {
 		return nil, tooLarge(limit)

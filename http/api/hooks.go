@@ -48,10 +48,12 @@ func (s *Server) call(c *fiber.Ctx) (called, int, error) {
 	if err != nil {
 		return called{}, 0, err
 	}
+	held := &portion{intake: &s.calls, workspace: domain.WorkspaceID(workspace)}
+	defer held.release()
 	caller, queued, err := s.service.Receive(handlers.Incoming{
 		Workspace: domain.WorkspaceID(workspace), Trigger: name, Token: bearer(c), Waits: wait > 0, Trace: traceOf(c),
 		Read: sync.OnceValues(func() (inbound.Request, error) {
-			body, err := ReadAtMost(c, data.MaxSize)
+			body, err := readCounted(c, data.MaxSize, held)
 			return inbound.Request{Header: c.GetReqHeaders(), Body: body}, err
 		}),
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/eventstore"
 )
 
 const problemType = "application/problem+json"
@@ -85,6 +86,9 @@ func problemOf(err error) *Problem {
 			}
 		}
 		return p
+	}
+	if eventstore.IsOutage(err) {
+		return problemOf(eventstore.ErrUnavailable.Because("the database cannot be reached; try again"))
 	}
 	if routing, ok := errors.AsType[*fiber.Error](err); ok {
 		return plainProblem(routing.Code, routing.Message+"; /openapi.json lists the calls")

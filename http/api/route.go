@@ -33,8 +33,9 @@ type route struct {
 // request is a call with its HTTP.
 type request struct {
 	*handlers.Call
-	http   *fiber.Ctx
-	status int // in place of the route's own
+	http    *fiber.Ctx
+	portion portion
+	status  int // in place of the route's own
 }
 
 // What a handler can take as its body, beside a type to decode it into.
@@ -59,6 +60,8 @@ func handle[P, B, R any](s *Server, rt route, handler func(*request, *P, B) (R, 
 	op := s.operation(rt, requestBody[B](s), options)
 	run := func(ctx context.Context, params *P) (result R, _ error) {
 		r := ctx.Value(requestKey{}).(*request)
+		r.portion = portion{intake: &s.requests, workspace: r.Workspace}
+		defer r.portion.release()
 		body, err := bodyOf[B](r, rt)
 		if err == nil {
 			result, err = handler(r, params, body)
@@ -107,7 +110,7 @@ func (s *Server) send(c *fiber.Ctx, streamed stream) {
 }
 
 func bodyOf[B any](r *request, rt route) (body B, _ error) {
-	raw, err := readBody(r.http)
+	raw, err := readCounted(r.http, MaxBody, &r.portion)
 	if err == nil {
 		err = r.once(rt, raw)
 	}

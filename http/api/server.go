@@ -38,6 +38,9 @@ type Server struct {
 	stopping context.Context
 	stop     context.CancelFunc
 	underWay atomic.Int64
+	// Calls to triggers are counted apart, as a signed one is read before its sender is known.
+	requests, calls intake
+	onlyProbes      bool
 }
 
 // New makes the API.
@@ -47,12 +50,12 @@ func New(service *handlers.Service, log *slog.Logger, version, publicURL string,
 	s.app = fiber.New(fiber.Config{
 		DisableStartupMessage: true, Immutable: true, CaseSensitive: true, StrictRouting: true,
 		// Bodies are streamed so that none is read before its sender is known.
-		// That turns Fiber's own limit off; readBody has ours.
+		// That turns Fiber's own limit off; ReadAtMost has ours.
 		StreamRequestBody: true, DisablePreParseMultipartForm: true, BodyLimit: 8 << 10,
 		ReadBufferSize: 32 << 10, ReadTimeout: 10 * time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorHandler: func(c *fiber.Ctx, err error) error { return s.problem(c, err).send(c) },
 	})
-	s.app.Use(s.count, s.observe, finishBody, proxies(trustedProxies).findSender, fiberrecover.New(fiberrecover.Config{EnableStackTrace: true, StackTraceHandler: func(*fiber.Ctx, any) {
+	s.app.Use(s.count, s.observe, finishBody, s.turnAway, proxies(trustedProxies).findSender, fiberrecover.New(fiberrecover.Config{EnableStackTrace: true, StackTraceHandler: func(*fiber.Ctx, any) {
 		log.Error("a request panicked", "stack", string(debug.Stack()))
 	}}))
 	s.api = humafiber.New(s.app, documentConfig(version))

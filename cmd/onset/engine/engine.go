@@ -58,6 +58,7 @@ type Config struct {
 	Version        string
 	Clock          eventstore.Clock
 	Log            *slog.Logger
+	Roles          Roles
 	Observing
 }
 
@@ -69,6 +70,7 @@ type Engine struct {
 	// OwnerKey is set on the first start alone.
 	OwnerKey string
 
+	roles    Roles
 	reactors []eventstore.Reactor
 	api      *api.Server
 	watch    func(context.Context)
@@ -81,7 +83,7 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{Store: store}
+	e := &Engine{Store: store, roles: c.Roles}
 	if err := e.assemble(ctx, c); err != nil {
 		store.Close()
 		return nil, err
@@ -101,6 +103,20 @@ func (e *Engine) assemble(ctx context.Context, c Config) error {
 	e.Service = handlers.New(e.Store, vault, catalogs, runner.NewClient(c.AllowNetwork))
 	e.api = api.New(e.Service, c.Log, c.Version, c.PublicURL, c.TrustedProxies)
 	e.api.Mount(web.Routes(e.Service, c.Log, c.PublicURL))
+	if c.Roles.NoAPI {
+		e.api.OnlyProbes()
+	}
+	if !c.Roles.NoEngine {
+		e.assembleEngine(c, vault, catalogs)
+	}
+	if e.watch, err = e.observe(c); err != nil {
+		return err
+	}
+	e.OwnerKey, err = e.Service.Bootstrap(ctx, c.OwnerKey)
+	return err
+}
+
+func (e *Engine) assembleEngine(c Config, vault *eventstore.Vault, catalogs *configuration.Cache) {
 	e.reactors = []eventstore.Reactor{evaluator.New(e.Store, vault)}
 	e.Loops = []agenda.Loop{
 		runner.New(e.Store, vault, catalogs, c.AllowNetwork),
@@ -110,11 +126,6 @@ func (e *Engine) assemble(ctx context.Context, c Config) error {
 		background.Chores(e.Store, catalogs),
 	}
 	e.Loops = append(e.Loops, e.connect(c, vault, catalogs)...)
-	if e.watch, err = e.observe(c); err != nil {
-		return err
-	}
-	e.OwnerKey, err = e.Service.Bootstrap(ctx, c.OwnerKey)
-	return err
 }
 
 // Run serves until ctx ends, lets the work under way finish, and closes the node.
@@ -127,8 +138,11 @@ func (e *Engine) Run(ctx context.Context, listener net.Listener) error {
 		defer stop()
 		return e.api.Serve(ctx, listener)
 	})
-	group.Go(func() error { return e.Store.RunHandlers(behind, e.reactors...) })
-	background := []func(context.Context){e.Store.RunPeers, e.upgradeViews, e.watch}
+	background := []func(context.Context){func(context.Context) { e.Store.RunPeers(behind, !e.roles.NoEngine) }, e.watch}
+	if !e.roles.NoEngine {
+		group.Go(func() error { return e.Store.RunHandlers(behind, e.reactors...) })
+		background = append(background, e.upgradeViews)
+	}
 	for _, loop := range e.Loops {
 		background = append(background, loop.Run)
 	}

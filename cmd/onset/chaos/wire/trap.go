@@ -1,0 +1,65 @@
+package wire
+
+import (
+	"strings"
+	"sync"
+)
+
+// Moment is when the database has carried out a statement, and its reply has not
+// reached the node. It is named by a part of the statement's text.
+type Moment string
+
+// The moments of Onset's transactions that are worth a fault.
+const (
+	HeadLocked       Moment = "FROM onset.heads WHERE workspace = $1 FOR UPDATE"
+	Copying          Moment = "COPY onset.events"
+	Committed        Moment = "UPDATE onset.heads SET position" // which is sent together with its COMMIT
+	CheckpointLocked Moment = "UPDATE onset.checkpoints SET position = $5"
+	Acknowledging    Moment = "SET position = greatest(position, $3)"
+)
+
+// Verdict is what becomes of a connection once a trap has sprung on it.
+type Verdict bool
+
+// The verdicts.
+const (
+	PassOn Verdict = false
+	CutIt  Verdict = true
+)
+
+type trap struct {
+	moment Moment
+	act    func() Verdict
+	once   sync.Once
+	sprung chan struct{}
+}
+
+// At calls act the next time that the moment comes, and then closes sprung.
+// Once disarm has returned, act has ended or will never be called.
+func (p *Proxy) At(moment Moment, act func() Verdict) (sprung <-chan struct{}, disarm func()) {
+	t := &trap{moment: moment, act: act, sprung: make(chan struct{})}
+	p.traps.Store(t, nil)
+	return t.sprung, func() {
+		t.once.Do(func() {})
+		p.traps.Delete(t)
+	}
+}
+
+func (p *Proxy) trip(c *connection, statement string) {
+	if statement == "" {
+		return
+	}
+	for t := range p.traps.Range {
+		if t := t.(*trap); strings.Contains(statement, string(t.moment)) {
+			c.tripped.Store(t)
+		}
+	}
+}
+
+func (t *trap) spring() (verdict Verdict) {
+	t.once.Do(func() {
+		verdict = t.act()
+		close(t.sprung)
+	})
+	return verdict
+}

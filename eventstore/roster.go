@@ -1,0 +1,107 @@
+package eventstore
+
+import (
+	"sync"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+)
+
+// slowPage is how long a page takes to make its workspace count as slow.
+const slowPage = 100 * time.Millisecond
+
+// roster shares out one handler's workspaces among its subscribers, longest
+// waiting first. A workspace has one subscriber at a time, and the slow ones
+// together never have all, so there is one free for a workspace that is quick.
+type roster struct {
+	pageHandler
+	bell Bell
+
+	mu        sync.Mutex
+	planned   map[domain.WorkspaceID]time.Time // when each is to be looked at
+	serving   map[domain.WorkspaceID]bool      // whether each is slow
+	slow      map[domain.WorkspaceID]bool      // by its last page
+	slowTurns int                              // under way
+}
+
+func newRoster(h pageHandler) *roster {
+	return &roster{
+		pageHandler: h, bell: NewBell(), planned: map[domain.WorkspaceID]time.Time{},
+		serving: map[domain.WorkspaceID]bool{}, slow: map[domain.WorkspaceID]bool{},
+	}
+}
+
+// wake has a workspace looked at within the delay.
+func (r *roster) wake(workspace domain.WorkspaceID, delay time.Duration) {
+	at := time.Now().Add(delay)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if planned, ok := r.planned[workspace]; !ok || at.Before(planned) {
+		r.planned[workspace] = at
+		r.bell.Ring()
+	}
+}
+
+// await blocks until a workspace's turn has come, or stop is closed.
+func (r *roster) await(stop <-chan struct{}) (_ domain.WorkspaceID, ok bool) {
+	for {
+		workspace, wait := r.next()
+		if wait <= 0 {
+			r.bell.Ring() // another subscriber sees to what comes next
+			return workspace, true
+		}
+		select {
+		case <-r.bell:
+		case <-time.After(wait):
+		case <-stop:
+			return 0, false
+		}
+	}
+}
+
+// next begins the turn that has waited longest, or says how soon one is due.
+func (r *roster) next() (first domain.WorkspaceID, wait time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	at := time.Now().Add(time.Hour)
+	for workspace, planned := range r.planned {
+		if planned.Before(at) && r.isFree(workspace) {
+			first, at = workspace, planned
+		}
+	}
+	if wait = time.Until(at); wait <= 0 {
+		delete(r.planned, first)
+		if r.serving[first] = r.slow[first]; r.slow[first] {
+			r.slowTurns++
+		}
+	}
+	return first, wait
+}
+
+func (r *roster) isFree(workspace domain.WorkspaceID) bool {
+	_, served := r.serving[workspace]
+	return !served && (!r.slow[workspace] || r.slowTurns < r.subscribers.slow)
+}
+
+// finish ends a turn.
+func (r *roster) finish(workspace domain.WorkspaceID, took time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.serving[workspace] {
+		r.slowTurns--
+	}
+	delete(r.serving, workspace)
+	if delete(r.slow, workspace); took > slowPage {
+		r.slow[workspace] = true
+	}
+}
+
+// find plans a workspace that the poll found behind, unless it is seen to already.
+func (r *roster) find(workspace domain.WorkspaceID) {
+	r.mu.Lock()
+	_, planned := r.planned[workspace]
+	_, served := r.serving[workspace]
+	if r.mu.Unlock(); !planned && !served {
+		r.wake(workspace, 0)
+	}
+}
