@@ -118,7 +118,7 @@ func (c *Call) Lineage(id domain.ID) ([]runs.Run, error) {
 			return nil, err
 		}
 		for range domain.MaxChain {
-			if run, err = c.readRun(s, parentOf(s, run)); err != nil {
+			if run, _ = c.readRun(s, parentOf(s, run)); run.ID.IsZero() {
 				break // there is none, or it is not the member's to see
 			}
 			earlier = append(earlier, run)

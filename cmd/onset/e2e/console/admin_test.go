@@ -114,3 +114,20 @@ func TestEventsArePagedNewestFirstUnderEachFilter(t *testing.T) {
 	require.Equal(t, []string{"3", "2"}, s.Get("/v1/audit/events?from=2&to=3").Texts("items.#.position"))
 	s.Refused(422, "invalid", "GET /v1/audit/events?type=unknown", "")
 }
+
+func TestAnAdminEndsASessionChangesARoleAndRemovesAMember(t *testing.T) {
+	s := newShop(t)
+	admin, viewer := s.signedIn("admin"), s.signedIn("viewer")
+	session := s.Get("/v1/sessions").Get("items.0")
+	member := "/members/" + session.Get("member").Str
+	require.Regexp(t, `the viewer .* the admin this one`, admin.reads("/members/sessions"))
+
+	admin.act("/members/sessions/"+session.Get("id").Str+"/end", "")
+	require.Equal(t, 303, viewer.get("/runs").Status)
+	admin.act(member+"/role", "role=auditor")
+	require.Regexp(t, `the viewer Auditor .* the viewer now has the role auditor`, admin.reads("/members"))
+	require.Equal(t, 403, admin.act(member+"/role", "role=owner").Status)
+	admin.act(member+"/remove", "")
+
+	require.Equal(t, []string{"the admin"}, s.Get("/v1/members").Texts("items.#.name"))
+}

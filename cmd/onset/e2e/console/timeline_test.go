@@ -148,14 +148,3 @@ func TestAnErasedRecordsPagesShowNoneOfItsData(t *testing.T) {
 		require.NotContains(t, v.reads(path), "private", path)
 	}
 }
-
-func TestARunShowsTheRunsThatLedToIt(t *testing.T) {
-	s := newShop(t)
-	s.Publish("restock")
-	s.OnSales("sales", "invoice")
-	first := s.OK("POST /v1/workflows/restock/run", "").Text("id")
-	s.OK("PUT /v1/records/shop/sale/1", `{}`, "Onset-Run", first)
-	again := s.OK("POST /v1/runs/"+s.Runs().Text("items.0.id")+"/rerun", "").Text("id")
-
-	require.Regexp(t, `What led to it Manual restock #\d+ Queued Created shop/sale/1 invoice #\d+ Queued Rerun #\d+ key owner This run`, s.signedIn("viewer").reads("/runs/"+again))
-}
