@@ -1,0 +1,190 @@
+package main
+
+import (
+	"bufio"
+	"io"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain"
+)
+
+// checker ticks off a record against an audit export. What it finds in the export
+// and not in the record is doubled or made up, and what is left over is lost.
+type checker struct {
+	*record
+	open struct { // what has not been ticked off
+		changes  map[int64]domain.Position
+		firings  map[firing]domain.Position
+		leases   map[domain.Position]attempt
+		accepted map[domain.Position]bool
+		heads    map[domain.Position]string
+	}
+	numbers    map[domain.Position]int64 // of the changes
+	lateSlots  map[firing]bool
+	unfinished map[domain.Position]*lease // by run
+	findings   findings
+	totals
+}
+
+// totals count what a log holds.
+type totals struct{ events, changes, runs, requeues, redeliveries int }
+
+// lease is the one that a run is under, unless its position is zero.
+type lease struct {
+	position domain.Position
+	step     string
+	until    time.Time
+}
+
+// event is a line of the export.
+type event struct {
+	position       domain.Position
+	line           gjson.Result
+	facts, payload gjson.Result
+}
+
+func check(r *record, export io.Reader) (findings, totals, error) {
+	r.Lock()
+	defer r.Unlock()
+	c := &checker{record: r, findings: r.findings, numbers: map[domain.Position]int64{}, lateSlots: map[firing]bool{}, unfinished: map[domain.Position]*lease{}}
+	c.open.changes, c.open.firings, c.open.leases = maps.Clone(r.changes), maps.Clone(r.firings), maps.Clone(r.leases)
+	c.open.accepted, c.open.heads = maps.Clone(r.accepted), maps.Clone(r.heads)
+	lines := bufio.NewScanner(export)
+	for lines.Buffer(nil, 4<<20); lines.Scan(); c.events++ {
+		line := gjson.Parse(lines.Text())
+		c.read(event{line.Get("position").Int(), line, line.Get("facts"), line.Get("payload")})
+	}
+	c.leftOver()
+	return c.findings, c.totals, lines.Err()
+}
+
+func (c *checker) read(e event) {
+	if hash, kept := c.open.heads[e.position]; kept && hash == e.line.Get("hash").Str {
+		delete(c.open.heads, e.position)
+	}
+	switch kind := e.line.Get("type").Str; kind {
+	case "record.created", "record.updated":
+		c.changed(e)
+	case "run.queued":
+		c.unfinished[e.position] = &lease{}
+		c.totals.runs++
+		c.fired(e, e.payload.Get("part").Int())
+	case "activity.discarded":
+		c.fired(e, discarded)
+	case "activity.requeued":
+		c.requeues++
+	case "step.started", "step.extended", "step.failed", "step.finished", "run.finished":
+		c.progressed(kind, e)
+	case "run.skipped", "activity.skipped", "activity.errored", "activity.expired", "schedule.missed":
+		c.findings.add(runsOnce, "position %d is %s, which the load gives no cause for: %s", e.position, kind, e.facts.Raw)
+	}
+}
+
+func (c *checker) changed(e event) {
+	number := e.payload.Get("data.n").Int()
+	answered, open := c.open.changes[number]
+	if !open {
+		c.findings.add(writesKept, "change %d, at position %d, is doubled or was never answered", number, e.position)
+	} else if answered != 0 && answered != e.position {
+		c.findings.add(writesKept, "change %d was answered with position %d, and is at %d", number, answered, e.position)
+	}
+	delete(c.open.changes, number)
+	c.numbers[e.position] = number
+	c.totals.changes++
+}
+
+func (c *checker) fired(e event, part int64) {
+	cause := e.facts.Get("cause")
+	f, slot := firing{e.facts.Get("trigger").Str, e.payload.Get("n").Int(), part}, cause.Get("slot").Time()
+	if activity := cause.Get("activity"); activity.Exists() {
+		f.number = c.numbers[positionOf(activity.Str)]
+	} else if !slot.IsZero() {
+		f.number = slot.Unix()
+	}
+	told, open := c.open.firings[f]
+	switch delete(c.open.firings, f); {
+	case c.isLate(slot) && !c.lateSlots[f]:
+		c.lateSlots[f] = true
+	case !open:
+		c.findings.add(runsOnce, "%v, at position %d, is doubled or was never owed", f, e.position)
+	case told != 0 && told != e.position:
+		c.findings.add(runsOnce, "%v was answered with run %d, and is run %d", f, told, e.position)
+	}
+}
+
+func (c *checker) progressed(kind string, e event) {
+	run := positionOf(e.facts.Get("run").Str)
+	current := c.unfinished[run]
+	switch {
+	case current == nil:
+		c.findings.add(leasesExclusive, "position %d is %s of run %d, which is not under way", e.position, kind, run)
+	case kind == "step.started":
+		c.leased(run, current, e)
+	case kind == "step.extended":
+		current.until = e.facts.Get("until").Time()
+	default:
+		c.answered(run, current, kind != "step.failed", e)
+	}
+	if kind == "run.finished" {
+		delete(c.unfinished, run)
+	}
+}
+
+func (c *checker) leased(run domain.Position, current *lease, e event) {
+	if current.position != 0 {
+		if c.redeliveries++; e.line.Get("at").Time().Before(current.until) {
+			c.findings.add(leasesExclusive, "run %d got lease %d while lease %d was live", run, e.position, current.position)
+		}
+	}
+	*current = lease{e.position, strings.Clone(e.facts.Get("step").Str), e.facts.Get("until").Time()}
+	if c.open.leases[e.position] == (attempt{step{run, current.step}, e.facts.Get("attempt").Int()}) {
+		delete(c.open.leases, e.position)
+	}
+}
+
+func (c *checker) answered(run domain.Position, current *lease, succeeded bool, e event) {
+	_, worked := c.leases[current.position]
+	switch status := e.facts.Get("status"); {
+	case status.Exists() && status.Str != "succeeded":
+		c.findings.add(leasesExclusive, "run %d ended as %s: %s", run, status.Str, e.payload.Raw)
+	case current.position == 0 || e.facts.Get("lease").Int() != current.position:
+		c.findings.add(leasesExclusive, "the result at position %d is not that of the current lease of run %d", e.position, run)
+	case succeeded && !worked && !c.deliveries[step{run, current.step}].succeeded:
+		c.findings.add(leasesExclusive, "step %s of run %d succeeded, and nobody had carried it out", current.step, run)
+	default:
+		delete(c.open.accepted, current.position)
+	}
+	*current = lease{}
+}
+
+func (c *checker) leftOver() {
+	for number := range c.open.changes {
+		c.findings.add(writesKept, "change %d was answered, and is not in the log", number)
+	}
+	for lease := range c.open.accepted {
+		c.findings.add(writesKept, "the result of lease %d was accepted, and is not in the log", lease)
+	}
+	for position := range c.open.heads {
+		c.findings.add(writesKept, "the head that was read at position %d is not in the log", position)
+	}
+	for f := range c.open.firings {
+		c.findings.add(runsOnce, "%v was owed, and is not in the log", f)
+	}
+	for lease, a := range c.open.leases {
+		c.findings.add(leasesExclusive, "lease %d was handed out for %v, and is not in the log", lease, a)
+	}
+	for run := range c.unfinished {
+		c.findings.add(leasesExclusive, "run %d never finished", run)
+	}
+	ids := map[string]step{}
+	for s, d := range c.deliveries {
+		if other, taken := ids[d.id]; taken {
+			c.findings.add(leasesExclusive, "%v and %v were delivered under one id", s, other)
+		}
+		ids[d.id] = s
+	}
+}

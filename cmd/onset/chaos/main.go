@@ -1,0 +1,36 @@
+// Command chaos puts real Onset processes through faults and overload, and checks
+// the promises of docs/guarantees.md. It starts its own PostgreSQL, and talks to
+// and signals only what it started.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// options are the flags that every command takes.
+type options struct {
+	Onset string `default:"bin/onset" type:"existingfile" help:"The binary to test."`
+}
+
+type commands struct {
+	options
+	Faults     faultsCommand     `cmd:"" default:"withargs" help:"Strike three nodes under load, and check that nothing is lost or doubled."`
+	Neighbours neighboursCommand `cmd:"" help:"Measure a quiet workspace's latency beside a troublesome one."`
+	Soak       soakCommand       `cmd:"" help:"Watch the queue and cursor tables under a steady load."`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	var root commands
+	err := kong.Parse(&root, kong.Name("chaos"), kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(&root.options)).Run()
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "chaos:", err)
+		os.Exit(1)
+	}
+}

@@ -1,0 +1,5 @@
+package main
+
+import "syscall"
+
+func dieWithParent() *syscall.SysProcAttr { return nil }

@@ -1,0 +1,137 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// shortForm strikes each kind of fault once, less some slow ones that
+// cmd/onset/e2e/faults has. It leaves the time of a takeover to the command.
+func shortForm() faultsCommand {
+	plan := faultsCommand{
+		Changes: 5000, Seed: 1, Takeover: patience,
+		Without: []string{"frozen-in-copy", "frozen-on-checkpoint", "frozen-in-acknowledgement", "killed-on-lease"},
+	}
+	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
+		plan.Without = append(plan.Without, skewFault)
+	}
+	plan.Faults = len(plan.kinds())
+	return plan
+}
+
+func report(f findings) string {
+	var text strings.Builder
+	f.print(&text)
+	return text.String()
+}
+
+func requireBroken(t *testing.T, f findings, p promise, how string) {
+	t.Helper()
+	require.Contains(t, strings.Join(f[p].samples, "\n"), how, report(f))
+}
+
+func TestThePromisesHoldUnderFaultsAndTheCheckerSeesPlantedOnes(t *testing.T) {
+	binary := filepath.Join(t.TempDir(), "onset")
+	output, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", binary, "..").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	cluster, err := startCluster(t.Context(), binary, 3, true)
+	require.NoError(t, err)
+	defer func() { cluster.close(t.Failed()) }()
+	plan := shortForm()
+
+	s, err := plan.weather(t.Context(), cluster)
+
+	require.NoError(t, err)
+	v, err := judge(t.Context(), cluster, s.load.tenants)
+	require.NoError(t, err)
+	v.merge("during the faults", s.findings)
+	require.Zero(t, v.total(), report(v.findings))
+	require.Len(t, s.struck, plan.Faults)
+	require.GreaterOrEqual(t, int64(v.changes), plan.Changes)
+
+	t.Run("planted in an export", func(t *testing.T) { plantInExport(t, s.load.tenants[0]) })
+	t.Run("planted in the database", func(t *testing.T) { plantInDatabase(t, cluster, s.load.tenants[0]) })
+}
+
+func plantInExport(t *testing.T, tenant *tenant) {
+	export, err := tenant.export(t.Context())
+	require.NoError(t, err)
+	defer export.Close()
+	text, err := io.ReadAll(export)
+	require.NoError(t, err)
+	lines := slices.Collect(strings.Lines(string(text)))
+	for _, planted := range []struct {
+		holding string // the first line that does
+		copies  int
+		broken  promise
+		how     string
+	}{
+		{`"type":"record.created"`, 0, writesKept, "was answered, and is not in the log"},
+		{`"type":"record.created"`, 2, writesKept, "is doubled"},
+		{`"cause":{"kind":"activity"`, 2, runsOnce, "is doubled"},
+		{`"cause":{"kind":"schedule"`, 0, runsOnce, "was owed, and is not in the log"},
+		{`"cause":{"kind":"schedule"`, 2, runsOnce, "is doubled"},
+		{`"type":"step.started"`, 2, leasesExclusive, "was live"},
+		{`"type":"run.finished"`, 0, leasesExclusive, "never finished"},
+		{`"type":"run.finished"`, 2, leasesExclusive, "is not under way"},
+	} {
+		i := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, planted.holding) })
+		require.NotEqual(t, -1, i, planted.holding)
+		spoiled := slices.Concat(lines[:i], slices.Repeat(lines[i:i+1], planted.copies), lines[i+1:])
+
+		found, _, err := check(tenant.record, strings.NewReader(strings.Join(spoiled, "")))
+
+		require.NoError(t, err)
+		requireBroken(t, found, planted.broken, planted.how)
+	}
+}
+
+// plantInDatabase has the evaluator forget how far it had read, so that the
+// engine itself doubles runs; alters an event; and drops a derived row.
+func plantInDatabase(t *testing.T, cluster *cluster, victim *tenant) {
+	require.NoError(t, cluster.exec(t.Context(), fmt.Sprintf(`
+		UPDATE onset.heads SET epoch = epoch + 1 WHERE workspace = %[1]d;
+		UPDATE onset.marks SET through = 0 WHERE workspace = %[1]d;
+		UPDATE onset.checkpoints SET position = 0 WHERE workspace = %[1]d AND name = 'evaluator';
+		UPDATE onset.events SET actor = 'someone else' WHERE workspace = %[1]d AND position = 20;
+		DELETE FROM onset.answers WHERE workspace = %[1]d`, victim.id())))
+	require.NoError(t, victim.catchUp(t.Context()))
+
+	v, err := judge(t.Context(), cluster, []*tenant{victim})
+
+	require.NoError(t, err)
+	requireBroken(t, v.findings, runsOnce, "is doubled")
+	requireBroken(t, v.findings, writesKept, "position 20 was altered")
+	requireBroken(t, v.findings, rebuildEqual, "answers")
+}
+
+func TestTheRecordNoticesALeaseOrAnIDThatChangesHands(t *testing.T) {
+	r := newRecord()
+
+	r.handed(7, attempt{step{1, "work"}, 1}, r.lastSlot)
+	r.handed(7, attempt{step{1, "work"}, 1}, r.lastSlot)
+	r.delivered(step{1, "call"}, "first", false)
+	r.delivered(step{1, "call"}, "second", true)
+	r.delivered(step{2, "call"}, "second", true)
+
+	found, _, err := check(r, strings.NewReader(""))
+	require.NoError(t, err)
+	for _, how := range []string{"handed out twice", "under the ids first and second", "under one id", "is not in the log"} {
+		requireBroken(t, found, leasesExclusive, how)
+	}
+}
+
+func TestASoakFailsATableThatKeepsGrowing(t *testing.T) {
+	sizes := func(queue int64) []int64 { return append([]int64{queue}, make([]int64, len(churned)-1)...) }
+
+	require.NoError(t, checkLevel([][]int64{sizes(10_000), sizes(11_000)}))
+	require.ErrorContains(t, checkLevel([][]int64{sizes(10_000), sizes(20_000)}), "queue grew")
+}

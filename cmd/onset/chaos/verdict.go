@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/onset-engine/onset/handlers/audit"
+)
+
+// verdict is all that is checked once the load has ended.
+type verdict struct {
+	findings
+	totals
+}
+
+func judge(ctx context.Context, c *cluster, tenants []*tenant) (v verdict, _ error) {
+	for _, t := range tenants {
+		if err := v.audit(ctx, t); err != nil {
+			return v, fmt.Errorf("audit %s: %w", t.name, err)
+		}
+	}
+	err := errors.Join(v.verifyProjections(ctx, c), v.readLogs(c))
+	return v, err
+}
+
+// export streams a tenant's whole log.
+func (t *tenant) export(ctx context.Context) (io.ReadCloser, error) {
+	url := t.nodes[0].url.Load()
+	if url == nil {
+		return nil, errors.New("the first node is not running")
+	}
+	response, err := request{call: "GET /v1/audit/export?payloads=true", token: t.key}.open(ctx, *url)
+	if err != nil {
+		return nil, err
+	} else if response.StatusCode != http.StatusOK {
+		return nil, errors.Join(fmt.Errorf("the export was answered with %s", response.Status), response.Body.Close())
+	}
+	return response.Body, nil
+}
+
+// audit reads the export once, for the chain and for the checker.
+func (v *verdict) audit(ctx context.Context, t *tenant) error {
+	export, err := t.export(ctx)
+	if err != nil {
+		return err
+	}
+	defer export.Close()
+	copied, copying := io.Pipe()
+	var chain errgroup.Group
+	chain.Go(func() error {
+		_, err := audit.Verify(copied, "")
+		_, _ = io.Copy(io.Discard, copied)
+		return err
+	})
+	found, counted, err := check(t.record, io.TeeReader(export, copying))
+	_ = copying.Close()
+	if broken := chain.Wait(); broken != nil {
+		found.add(writesKept, "the chain does not verify: %v", broken)
+	}
+	v.merge(t.name, found)
+	v.totals = totals{v.events + counted.events, v.changes + counted.changes, v.runs + counted.runs, v.requeues + counted.requeues, v.redeliveries + counted.redeliveries}
+	return err
+}
+
+// differs is the exit status of onset projections verify on a difference.
+const differs = 7
+
+func (v *verdict) verifyProjections(ctx context.Context, c *cluster) error {
+	verify := exec.CommandContext(ctx, c.binary, "projections", "verify", "--database-url", c.postgres.URL())
+	verify.Env = []string{}
+	_, err := verify.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == differs {
+		v.add(rebuildEqual, "%s", exit.Stderr)
+		return nil
+	} else if ok {
+		return fmt.Errorf("onset projections verify: %w: %s", err, exit.Stderr)
+	}
+	return err
+}
+
+// readLogs relies on Onset keeping the level ERROR for its own defects.
+func (v *verdict) readLogs(c *cluster) error {
+	for _, n := range c.nodes {
+		log, err := os.ReadFile(n.logFile())
+		if err != nil {
+			return err
+		}
+		for line := range strings.Lines(string(log)) {
+			if strings.Contains(line, "level=ERROR") || strings.HasPrefix(line, "panic:") || strings.HasPrefix(line, "fatal error:") {
+				v.add(wellBehaved, "%s: %.500s", n.logFile(), strings.TrimSpace(line))
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+const claimWork = `{"queue":"work","max":1000,"wait":"2s","lease":"5s"}`
+
+// worker claims and completes runs. Now and then it drops what it has claimed,
+// or asks for more time.
+type worker struct {
+	*tenant
+	chance *rand.Rand
+	takes  time.Duration // over each claim
+}
+
+func (w worker) work(ctx context.Context) error {
+	claimed, err := w.succeed(ctx, request{call: "POST /v1/runs/claim", body: claimWork})
+	items := claimed.Get("items").Array()
+	if err != nil || len(items) == 0 {
+		return err
+	}
+	w.record.note(func() {
+		for _, item := range items {
+			a := attempt{step{positionOf(item.Get("run").Str), "work"}, item.Get("attempt").Int()}
+			w.record.handed(positionOf(item.Get("lease").Str), a, item.Get("slot").Time())
+		}
+	})
+	switch eventstore.Sleep(ctx, w.takes); w.chance.IntN(100) {
+	case 0:
+		return nil
+	case 1, 2:
+		if _, err := w.hold(ctx, "POST /v1/runs/extend", `{"lease":"5s","leases":`+held(items, "")+`}`); err != nil {
+			return err
+		}
+	}
+	return w.complete(ctx, items)
+}
+
+func (w worker) complete(ctx context.Context, items []gjson.Result) error {
+	receipt, err := w.hold(ctx, "POST /v1/runs/complete", `{"results":`+held(items, `,"status":"succeeded"`)+`}`)
+	if err != nil || receipt.status == http.StatusConflict {
+		return err
+	}
+	refused := map[domain.Position]bool{}
+	for _, lease := range receipt.Get("refused.#.lease").Array() {
+		refused[positionOf(lease.Str)] = true
+	}
+	w.record.note(func() {
+		for _, item := range items {
+			if lease := positionOf(item.Get("lease").Str); !refused[lease] {
+				w.record.accepted[lease] = true
+			}
+		}
+	})
+	return nil
+}
+
+// hold sends a request about leases, which may all have gone to others.
+func (w worker) hold(ctx context.Context, call, body string) (answer, error) {
+	a, err := w.insist(ctx, request{call: call, body: body})
+	if err == nil && a.status != http.StatusOK && a.Get("code").Str != "stale_lease" {
+		err = fmt.Errorf("%s was answered with %d %.300s", call, a.status, a.Raw)
+	}
+	return a, err
+}
+
+func held(items []gjson.Result, members string) string {
+	entries := make([]string, len(items))
+	for i, item := range items {
+		entries[i] = `{"run":` + item.Get("run").Raw + `,"lease":` + item.Get("lease").Raw + members + "}"
+	}
+	return list(entries)
+}

@@ -1,0 +1,182 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	mathrand "math/rand/v2"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// change is one record's new data, which holds a number that no other has.
+type change struct {
+	number  int64
+	id      string
+	members string
+	parts   []int64 // what must come of it
+}
+
+func (c change) json() string {
+	return fmt.Sprintf(`{"id":%q,"n":%d,%s}`, c.id, c.number, c.members)
+}
+
+// writer is one client's stream of writes.
+type writer struct {
+	*tenant
+	chance *mathrand.Rand
+}
+
+// recordsEach is how many ids a type has, so that most changes are updates.
+const recordsEach = 50_000
+
+func (w writer) change(members string, parts ...int64) change {
+	return change{w.serial.Add(1), fmt.Sprint(w.chance.IntN(recordsEach)), members, parts}
+}
+
+func (w writer) sale() change {
+	if w.chance.IntN(10) == 0 {
+		return w.change(`"total":0`, discarded)
+	}
+	return w.change(`"total":12.5`, 0)
+}
+
+func (w writer) order() change {
+	parts := []int64{1, 2, 3, 4, 5}[:1+w.chance.IntN(5)]
+	return w.change(`"lines":`+strings.ReplaceAll(fmt.Sprint(parts), " ", ","), parts...)
+}
+
+func (w writer) alert() change { return w.change(`"urgent":true`, 0) }
+
+func (w writer) some(most int, next func() change) []change {
+	changes := make([]change, 1+w.chance.IntN(most))
+	for i := range changes {
+		changes[i] = next()
+	}
+	return changes
+}
+
+// batch writes mostly sales, as the other kinds cost several times as much.
+func (w writer) batch(ctx context.Context, most int) error {
+	switch w.chance.IntN(10) {
+	case 0:
+		return w.store(ctx, "order", w.some(most/5+1, w.order)...)
+	case 1:
+		return w.store(ctx, "alert", w.some(most/20+1, w.alert)...)
+	case 2:
+		return w.requeue(ctx, most/10+1)
+	}
+	return w.store(ctx, "sale", w.some(most, w.sale)...)
+}
+
+func (w writer) single(ctx context.Context) error {
+	switch w.chance.IntN(20) {
+	case 0, 1:
+		return w.store(ctx, "order", w.order())
+	case 2, 3:
+		return w.store(ctx, "alert", w.alert())
+	case 4, 5:
+		return w.requeue(ctx, 1)
+	case 6, 7, 8:
+		return w.call(ctx)
+	case 9:
+		return w.keepHead(ctx)
+	case 10, 11:
+		return w.store(ctx, "sale", w.some(100, w.sale)...) // so that a COPY comes while the batches rest
+	case 12:
+		return w.backfill(ctx, w.chance.IntN(schedules))
+	}
+	return w.store(ctx, "sale", w.sale())
+}
+
+// requeue writes payments that wait for their clients, and then the clients.
+func (w writer) requeue(ctx context.Context, most int) error {
+	var clients []change
+	payments := w.some(most, func() change {
+		client := w.change(`"name":"someone"`)
+		client.id = fmt.Sprint(client.number)
+		clients = append(clients, client)
+		payment := w.change(`"client":"`+client.id+`"`, 0)
+		payment.id = client.id
+		return payment
+	})
+	if err := w.store(ctx, "payment", payments...); err != nil {
+		return err
+	}
+	return w.store(ctx, "client", clients...)
+}
+
+func (w writer) store(ctx context.Context, of string, changes ...change) error {
+	r := request{call: "PUT /v1/records/shop/" + of + "/" + changes[0].id, body: changes[0].json()}
+	if len(changes) > 1 {
+		lines := make([]string, len(changes))
+		for i, c := range changes {
+			lines[i] = c.json()
+		}
+		r = request{call: "POST /v1/records/shop/" + of, body: list(lines)}
+	}
+	a, err := w.once(ctx, r)
+	if err != nil {
+		return err
+	}
+	w.changes.Add(int64(len(changes)))
+	w.record.note(func() {
+		for _, c := range changes {
+			w.record.changes[c.number] = positionOf(a.Get("activity").Str)
+			for _, part := range c.parts {
+				w.record.owe(firing{of, c.number, part}, 0)
+			}
+		}
+	})
+	return nil
+}
+
+func (w writer) call(ctx context.Context) error {
+	r, number := w.hook, w.serial.Add(1)
+	r.body = fmt.Sprintf(`{"n":%d}`, number)
+	a, err := w.once(ctx, r)
+	if err == nil {
+		w.record.note(func() { w.record.owe(firing{trigger: "hook", number: number}, positionOf(a.Get("id").Str)) })
+	}
+	return err
+}
+
+// keepHead notes a hash that the log must still have at the end.
+func (w writer) keepHead(ctx context.Context) error {
+	head, err := w.do(ctx, "GET /v1/audit/head", "")
+	if err == nil {
+		w.record.note(func() { w.record.heads[head.Get("position").Int()] = head.Get("hash").Str })
+	}
+	return err
+}
+
+// once sends a write under one key until it is answered. Now and then it sends it
+// twice at the same time, as a client does that has given up too early.
+func (w writer) once(ctx context.Context, r request) (answer, error) {
+	if r.once = rand.Text(); w.chance.IntN(20) == 0 {
+		return w.twice(ctx, r)
+	}
+	a, err := w.succeed(ctx, r)
+	if err == nil && !a.doubted && a.header.Get("Idempotent-Replayed") != "" {
+		w.record.note(func() {
+			w.record.add(writesKept, "%s was stored by a try that was said to have stored nothing", r.call)
+		})
+	}
+	return a, err
+}
+
+func (w writer) twice(ctx context.Context, r request) (answer, error) {
+	var other errgroup.Group
+	var second answer
+	other.Go(func() (err error) {
+		second, err = w.succeed(ctx, r)
+		return err
+	})
+	first, err := w.succeed(ctx, r)
+	if err = errors.Join(err, other.Wait()); err == nil && first.Raw != second.Raw {
+		w.record.note(func() { w.record.add(writesKept, "one key got the answers %s and %s", first.Raw, second.Raw) })
+	}
+	return first, err
+}
