@@ -23,6 +23,8 @@ const (
 	SubjectWorkflow   SubjectKind = "workflow"
 	SubjectTrigger    SubjectKind = "trigger"
 	SubjectRecordType SubjectKind = "record_type"
+	SubjectAccount    SubjectKind = "account"
+	SubjectApp        SubjectKind = "app"
 	SubjectSweep      SubjectKind = "sweep"
 
 	SubjectModule          SubjectKind = "module"
@@ -68,6 +70,10 @@ type Catalog struct {
 	RecordTypes    DeclaredTypes
 	Modules        map[string][]*ModuleVersion // the catalogue, oldest first
 	Connected      map[string]ConnectedModule
+	Accounts       map[string]*Account
+	Apps           map[string]App // by provider
+	// Rewired is the position of the last change that may call for other feeds.
+	Rewired Position
 
 	revisions map[Subject]Position
 	versions  map[Position]*Version
@@ -87,6 +93,7 @@ func NewCatalog() *Catalog {
 		Secrets: map[string]time.Time{}, Workflows: map[string]*Workflow{}, Triggers: map[string]*Trigger{},
 		TriggerDrafts: map[string]*TriggerDraft{}, RecordTypes: DeclaredTypes{},
 		Modules: map[string][]*ModuleVersion{}, Connected: map[string]ConnectedModule{},
+		Accounts: map[string]*Account{}, Apps: map[string]App{},
 		revisions: map[Subject]Position{}, versions: map[Position]*Version{}, states: map[Position]*Trigger{},
 		published: map[string]int{}, index: newTriggerIndex(),
 	}
@@ -98,11 +105,19 @@ func (c *Catalog) Apply(e Event) {
 	if !ok || e.Position <= c.Position {
 		return
 	}
+	fed := len(c.index.fed) > 0
 	change.configure(c, e)
+	if rewires(change.Subject(), fed || len(c.index.fed) > 0) {
+		c.Rewired = e.Position
+	}
 	c.Position, c.revisions[change.Subject()] = e.Position, e.Position
 	if _, gone := change.(Removal); gone {
 		delete(c.revisions, change.Subject())
 	}
+}
+
+func rewires(s Subject, fed bool) bool {
+	return s.Kind == SubjectAccount || s.Kind == SubjectApp || fed && (s.Kind == SubjectTrigger || s.Kind == SubjectSetup || s.Kind == SubjectWorkflow)
 }
 
 // Revision is the position of a subject's last change, or zero if it is not there.
@@ -141,6 +156,10 @@ func (c *Catalog) describe(s Subject) data.JSON {
 	case SubjectRecordType:
 		t, _ := data.ParseRecordType(s.Name)
 		return data.Encode(c.RecordTypes[t].Definition)
+	case SubjectAccount:
+		return data.Encode(c.Accounts[s.Name].AccountDetails)
+	case SubjectApp:
+		return data.Encode(c.Apps[s.Name].AppSettings)
 	case SubjectConnectedModule:
 		return data.Encode(c.Connected[s.Name].ModuleSettings)
 	default:

@@ -20,6 +20,7 @@ const (
 	ActorRunner    Actor = "onset:runner"
 	ActorTasks     Actor = "onset:tasks"
 	ActorScheduler Actor = "onset:scheduler"
+	ActorSources   Actor = "onset:sources"
 	ActorOperator  Actor = "onset:command-line"
 )
 

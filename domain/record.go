@@ -125,6 +125,9 @@ func (o WriteOptions) Check(now time.Time) error {
 // Decide works out what the write does to a record whose latest data is last.
 // It gives a draft unless nothing is to be stored.
 func (w Write) Decide(stored Record, last data.JSON, t *DeclaredType, h Hasher, o WriteOptions) (Change, Draft, error) {
+	if err := Writable(w.Ref.Connection); err != nil {
+		return "", Draft{}, refusal.Within("connection", err)
+	}
 	change, next, err := w.outcome(stored, last, t)
 	if next == nil {
 		return change, Draft{}, refusal.OnLine(w.Line, err)
@@ -195,8 +198,9 @@ type RecordChanged struct {
 	Connection string `json:"connection"`
 	RecordType string `json:"type"`
 	RecordLink
-	Version int32 `json:"version"`
-	Links   []Key `json:"links,omitempty"`
+	Version int32    `json:"version"`
+	Links   []Key    `json:"links,omitempty"`
+	Arrival *Arrival `json:"arrival,omitzero"`
 	WriteOptions
 }
 
@@ -234,8 +238,11 @@ func RecordData(e Event) data.JSON {
 	if e.Payload == nil {
 		return nil
 	}
-	id := data.Parse(e.Payload[len(`{"id":`):])
-	return e.Payload[len(`{"id":`)+len(id.Raw)+len(`,"data":`) : len(e.Payload)-1]
+	rest := afterID(e.Payload)
+	if rest[2] == trustedMember[2] {
+		rest = rest[len(trustedMember)+len(Trusted(e)):]
+	}
+	return rest[len(`,"data":`) : len(rest)-1]
 }
 
 // RecordRef names the record of a RecordChanged event. A blanked one has no id.
@@ -268,13 +275,21 @@ func (a Activity) When() time.Time {
 	return a.Date
 }
 
+// Member names the setup whose feed brought the activity, if one did.
+func (a Activity) Member() string {
+	if a.Arrival == nil {
+		return ""
+	}
+	return a.Arrival.Member
+}
+
 // Data is the record after the activity, or for a deletion its last data.
 func (a Activity) Data() data.JSON { return RecordData(a.Event) }
 
 // Scope shows expressions the activity as it happened.
 func (a Activity) Scope(now time.Time, source rules.Source) *rules.Scope {
 	return &rules.Scope{
-		Record: a.Data(), Prior: a.Before, Now: now, Source: source,
+		Record: a.Data(), Prior: a.Before, Trusted: Trusted(a.Event), Now: now, Source: source,
 		Activity: rules.Activity{ID: a.ID(), Change: string(a.Change), At: a.When(), Ref: RecordRef(a.Event)},
 	}
 }

@@ -11,10 +11,11 @@ import (
 
 // Sample is a made-up activity to test a trigger on.
 type Sample struct {
-	ID     string    `json:"id,omitzero" doc:"Default: sample"`
-	Change Change    `json:"change,omitzero" enum:"created,updated,deleted" doc:"Default: updated if there is a prior, else created"`
-	Record data.JSON `json:"record"`
-	Prior  data.JSON `json:"prior,omitzero"`
+	ID      string    `json:"id,omitzero" doc:"Default: sample"`
+	Change  Change    `json:"change,omitzero" enum:"created,updated,deleted" doc:"Default: updated if there is a prior, else created"`
+	Record  data.JSON `json:"record"`
+	Prior   data.JSON `json:"prior,omitzero"`
+	Trusted Values    `json:"trusted,omitempty" doc:"Those of an app event"`
 }
 
 // Activity dresses the sample as an activity of a type, which is in no log.
@@ -38,7 +39,7 @@ func (s Sample) Activity(of data.RecordType, h Hasher, now time.Time) (a Activit
 		return a, refusal.Field("change", "is created, updated or deleted")
 	}
 	a.RecordChanged = &RecordChanged{Change: change, Connection: of.Connection, RecordType: of.Type, RecordLink: RecordLink{Record: RecordKey(h, ref)}}
-	a.Event = Event{At: now, Fact: a.RecordChanged, Payload: recordPayload(ref.ID, record)}
+	a.Event = Event{At: now, Fact: a.RecordChanged, Payload: trustingPayload(ref.ID, s.Trusted, record)}
 	return a, ref.Check()
 }
 

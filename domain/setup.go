@@ -23,17 +23,21 @@ var (
 
 // SetupSettings are what a member chooses for themselves in a workflow.
 type SetupSettings struct {
-	Enabled  *bool  `json:"enabled,omitzero" doc:"Default true"`
-	Time     string `json:"time,omitzero" doc:"HH:MM, in place of the time of day of the workflow's schedules"`
-	Timezone string `json:"timezone,omitzero" doc:"In place of their zone"`
+	Enabled  *bool             `json:"enabled,omitzero" doc:"Default true"`
+	Time     string            `json:"time,omitzero" doc:"HH:MM, in place of the time of day of the workflow's schedules"`
+	Timezone string            `json:"timezone,omitzero" doc:"In place of their zone"`
+	Accounts map[string]string `json:"accounts,omitempty" doc:"By provider, the member's own accounts for event triggers to read"`
 }
 
-func (s SetupSettings) check() error {
+func (s SetupSettings) check(c *Catalog, member string) error {
 	if _, err := time.Parse("15:04", s.Time); err != nil && s.Time != "" {
 		return refusal.Field("time", `is a time of day such as "09:00"`)
 	}
 	_, err := LoadZone(cmp.Or(s.Timezone, "UTC"))
-	return err
+	return cmp.Or(err, InOrder("accounts", s.Accounts, func(provider, account string) error {
+		_, err := c.AccountFor(provider, account, member)
+		return err
+	}))
 }
 
 // Setup is one member's, or one key's, own use of a workflow. It never changes.
@@ -41,6 +45,7 @@ type Setup struct {
 	Workflow string `json:"workflow"`
 	Member   string `json:"member"`
 	SetupSettings
+	OffFor    Reason    `json:"paused_reason,omitzero" doc:"Why Onset switched it off"`
 	Created   Position  `json:"-"`
 	UpdatedAt time.Time `json:"updated_at"`
 }
@@ -89,10 +94,10 @@ func (c *Catalog) SaveSetup(workflow, member string, settings SetupSettings, now
 		return nil, err
 	} else if len(triggers) == 0 && (old == nil || *settings.Enabled) {
 		return nil, ErrNoSetups.Because("%q has no per_member trigger, so there is nothing to set up", workflow)
-	} else if err := settings.check(); err != nil || old != nil && data.Equal(data.Encode(old.SetupSettings), data.Encode(settings)) {
+	} else if err := settings.check(c, member); err != nil || old != nil && data.Equal(data.Encode(old.SetupSettings), data.Encode(settings)) {
 		return nil, err
 	}
-	f := &SetupSaved{setupFact{workflow, member}, settings, Timing{Restart: map[string]Upcoming{}}}
+	f := &SetupSaved{setupFact{workflow, member}, settings, "", Timing{Restart: map[string]Upcoming{}}}
 	for _, t := range triggers {
 		if s, err := t.Schedule(); err == nil && t.Enabled && *settings.Enabled {
 			s = s.For(&Setup{Member: member, SetupSettings: settings})
@@ -107,13 +112,14 @@ func (s *Setup) Delete() []Draft {
 	return draftIf(true, &SetupDeleted{setupFact{s.Workflow, s.Member}})
 }
 
+// dropSetups also disconnects the member's own accounts, which only their setups use.
 func (c *Catalog) dropSetups(member string) (drafts []Draft) {
 	for _, workflow := range slices.Sorted(maps.Keys(c.Setups)) {
 		if s := c.Setups[workflow][member]; s != nil {
 			drafts = append(drafts, s.Delete()...)
 		}
 	}
-	return drafts
+	return append(drafts, c.dropAccounts(member)...)
 }
 
 // ForMembers repeats runs for each member. Flow control treats each one's apart.
@@ -140,12 +146,19 @@ func (f *Flow) of(member string) *Flow {
 	return &own
 }
 
-// ForSetups gives a per_member trigger's verdict one set of runs for each setup that is on.
-func (c *Catalog) ForSetups(t *Trigger, v Verdict) Verdict {
-	if !t.PerMember || v.Outcome != OutcomeExecuted {
+// ForSetups gives a per_member trigger's verdict one set of runs for each setup that
+// is on. What one setup's own feed brought is for that member alone.
+func (c *Catalog) ForSetups(t *Trigger, only string, v Verdict) Verdict {
+	if !t.PerMember && only == "" || v.Outcome != OutcomeExecuted {
 		return v
 	}
-	switch members := c.SetUp(t.Workflow); {
+	members := []string{only}
+	if only == "" {
+		members = c.SetUp(t.Workflow)
+	} else if !c.Setups[t.Workflow][only].IsOn() {
+		members = nil
+	}
+	switch {
 	case len(members) == 0:
 		return Verdict{Outcome: OutcomeSkipped, Reason: NoSetup}
 	case len(members)*len(v.Runs) > MaxFanOut:
@@ -170,6 +183,7 @@ func (f setupFact) About() (workflow, trigger string) { return f.Workflow, "" }
 type SetupSaved struct {
 	setupFact
 	Settings SetupSettings `json:"settings"`
+	Reason   Reason        `json:"reason,omitzero"` // if Onset switched it off
 	Timing
 }
 
@@ -180,7 +194,7 @@ func (f *SetupSaved) configure(c *Catalog, e Event) {
 		c.Setups[f.Workflow] = map[string]*Setup{}
 	}
 	created := cmp.Or(c.Setups[f.Workflow][f.Member], &Setup{Created: e.Position}).Created
-	c.Setups[f.Workflow][f.Member] = &Setup{f.Workflow, f.Member, f.Settings, created, e.At}
+	c.Setups[f.Workflow][f.Member] = &Setup{f.Workflow, f.Member, f.Settings, f.Reason, created, e.At}
 }
 
 // SetupDeleted ends a setup, and with it its form links.

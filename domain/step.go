@@ -18,6 +18,7 @@ type StepDefinition struct {
 	ID       string    `json:"id"`
 	Kind     string    `json:"kind"`
 	If       string    `json:"if,omitzero" doc:"CEL; the step is passed over when false"`
+	Trusted  []string  `json:"trusted,omitempty" doc:"The trusted fields of an app event to give the step, such as message_id"`
 	Settings data.JSON `json:",embed" hidden:"true"`
 }
 
@@ -39,21 +40,22 @@ var StepKinds = map[string]func() StepSettings{
 
 // Step is a compiled step.
 type Step struct {
-	ID     string
-	Kind   string
-	If     *rules.Predicate
-	Action StepSettings
-	Uses   rules.Uses
-	lane   Lane   // where its runs wait; the engine's lane unless the kind says otherwise
-	retry  *Retry // nil if a failure is final
-	calls  string // the workflow that it starts, if any
+	ID      string
+	Kind    string
+	If      *rules.Predicate
+	Action  StepSettings
+	Uses    rules.Uses
+	Trusted []string
+	lane    Lane   // where its runs wait; the engine's lane unless the kind says otherwise
+	retry   *Retry // nil if a failure is final
+	calls   string // the workflow that it starts, if any
 }
 
 func (d StepDefinition) compile(workflow string) (_ *Step, err error) {
 	if err := data.CheckName("id", d.ID); err != nil {
 		return nil, err
 	}
-	s := &Step{ID: d.ID, Kind: d.Kind, lane: EngineLane}
+	s := &Step{ID: d.ID, Kind: d.Kind, Trusted: d.Trusted, lane: EngineLane}
 	if s.Action, err = settingsOf(StepKinds, d.Kind, d.Settings); err != nil {
 		return nil, err
 	}
@@ -77,6 +79,14 @@ func settingsOf[S any](kinds map[string]func() S, kind string, fields data.JSON)
 		return settings, nil
 	}
 	return settings, refusal.OnLine(0, data.Decode(fields, &settings))
+}
+
+// Given gives those of an event's trusted fields that the step asks for, or nil.
+func (s *Step) Given(trusted data.JSON) data.JSON {
+	if trusted == nil || len(s.Trusted) == 0 {
+		return nil
+	}
+	return data.Without(trusted, func(name string) bool { return !slices.Contains(s.Trusted, name) })
 }
 
 // FirstLane is where a run waits when it reaches the step. One that has an

@@ -48,6 +48,8 @@ var TriggerKinds = map[string]func() TriggerSettings{
 	"schedule":    func() TriggerSettings { return &ScheduleTrigger{} },
 	"api":         func() TriggerSettings { return &APITrigger{} },
 	"form":        func() TriggerSettings { return &FormTrigger{} },
+	"event":       func() TriggerSettings { return &EventTrigger{} },
+	"threshold":   func() TriggerSettings { return &ThresholdTrigger{} },
 	"public_form": func() TriggerSettings { return &PublicFormTrigger{} },
 }
 
@@ -57,6 +59,7 @@ type Trigger struct {
 	Workflow  string
 	Version   int
 	Enabled   bool
+	OffFor    Reason // if Onset switched it off
 	Kind      string
 	PerMember bool
 	Token     Position // where its token or link was made, while it has one
@@ -184,6 +187,8 @@ func (c *Catalog) SaveTrigger(name string, r *TriggerRule, now time.Time) ([]Dra
 	next, err := c.Candidate(name, r, now)
 	if err != nil {
 		return nil, err
+	} else if err := next.Lacks(); err != nil && next.Enabled {
+		return nil, err
 	} else if old := c.Triggers[name]; old != nil && old.Version == next.Version {
 		return c.Switch(old, next.Enabled, now), nil
 	}
@@ -232,7 +237,7 @@ func (t *Trigger) own() TriggerSettings {
 func (t *Trigger) fact() triggerFact { return triggerFact{t.Name, t.Workflow} }
 
 func (c *Catalog) saved(t *Trigger, now time.Time) Draft {
-	return Draft{&TriggerSaved{t.fact(), t.Version, t.Enabled, c.timing(t, now)}, t.source}
+	return Draft{&TriggerSaved{t.fact(), t.Version, t.Enabled, "", c.timing(t, now)}, t.source}
 }
 
 // Switch enables or disables the trigger.
@@ -291,8 +296,9 @@ func (f triggerFact) next(c *Catalog, e Event) *Trigger {
 // TriggerSaved has the definition as its payload. It ends the trigger's draft.
 type TriggerSaved struct {
 	triggerFact
-	Version int  `json:"version"`
-	Enabled bool `json:"enabled"`
+	Version int    `json:"version"`
+	Enabled bool   `json:"enabled"`
+	Reason  Reason `json:"reason,omitzero"` // if Onset switched it off
 	Timing
 }
 
@@ -300,7 +306,7 @@ func (*TriggerSaved) Type() string { return "trigger.saved" }
 
 func (f *TriggerSaved) configure(c *Catalog, e Event) {
 	t := f.next(c, e)
-	t.Version, t.Enabled, t.source = f.Version, f.Enabled, e.Payload
+	t.Version, t.Enabled, t.OffFor, t.source = f.Version, f.Enabled, f.Reason, e.Payload
 	c.putTrigger(t) // again, as its source says whether it watches records
 	t.become(data.Parse(e.Payload).Get("kind").Str, e.Position)
 	if data.Parse(e.Payload).Get("signature").Exists() {
@@ -337,7 +343,8 @@ func (f *TriggerSwitched) Type() string {
 }
 
 func (f *TriggerSwitched) configure(c *Catalog, e Event) {
-	f.next(c, e).Enabled = f.Enabled
+	t := f.next(c, e)
+	t.Enabled, t.OffFor = f.Enabled, ""
 	c.switchDraft(f.Trigger, f.Enabled)
 }
 

@@ -84,7 +84,7 @@ func (t *ActivityTrigger) StillHolds(record data.JSON) bool {
 	return record != nil && t.conditions.Hold(record)
 }
 
-// Watcher is an activity trigger, ready to judge.
+// Watcher is a trigger on activities, app events or thresholds, ready to judge.
 type Watcher struct {
 	*Trigger
 	*ActivityTrigger
@@ -93,12 +93,16 @@ type Watcher struct {
 
 // Watcher gives the trigger as one that watches records, or refuses.
 func (t *Trigger) Watcher() (Watcher, error) {
-	own, flow, err := as[*ActivityTrigger](t, "does not watch records")
+	own, flow, err := as[interface {
+		watching(*Trigger) *ActivityTrigger
+	}](t, "does not watch records")
 	if err != nil {
 		return Watcher{}, err
 	}
-	return Watcher{t, own, flow}, nil
+	return Watcher{t, own.watching(t), flow}, nil
 }
+
+func (t *ActivityTrigger) watching(*Trigger) *ActivityTrigger { return t }
 
 // Watcher finds a trigger that watches records, or refuses.
 func (c *Catalog) Watcher(name string) (Watcher, error) {
@@ -129,7 +133,7 @@ func (c *Catalog) Watchers(of data.RecordType) *Watchers {
 	return c.watchers[of]
 }
 
-// watchesRecords tells without compiling the trigger: only those that do have `on`.
+// watchesRecords tells without compiling the trigger: only activity triggers have `on`.
 func (t *Trigger) watchesRecords() bool { return data.Parse(t.source).Get("on").Exists() }
 
 func (c *Catalog) indexWatchers() {

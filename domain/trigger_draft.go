@@ -84,7 +84,7 @@ func (d TriggerDefinition) WithoutLeftovers(old TriggerDefinition) TriggerDefini
 	return d
 }
 
-// Patch applies a merge patch. One that changes the kind, connection or type
+// Patch applies a merge patch. One that changes the kind or what is watched
 // starts from a clean slate for all that spoke of the old one, and reset names
 // the settings that were lost that way.
 func (d TriggerDefinition) Patch(patch data.JSON) (patched TriggerDefinition, reset []string, _ error) {
@@ -96,7 +96,10 @@ func (d TriggerDefinition) Patch(patch data.JSON) (patched TriggerDefinition, re
 	if !differs("kind") {
 		kept = append(kept, "connection", "type", "on", "recheck", "requeue_limit")
 	}
-	if differs("kind") || differs("connection") || differs("type") {
+	if !differs("kind") && !differs("provider") {
+		kept = append(kept, "provider", "account", "interval")
+	}
+	if slices.ContainsFunc([]string{"kind", "connection", "type", "provider", "event"}, differs) {
 		base = data.Without(base, func(name string) bool {
 			lost := !slices.Contains(kept, name)
 			if lost && !changes.Get(name).Exists() {
@@ -122,6 +125,9 @@ func (c *Catalog) publishTriggerDrafts(w *Workflow, now time.Time) (saved []Draf
 		rule, err := ParseTrigger(c.TriggerDrafts[name].Definition())
 		if err == nil {
 			triggers[name], err = c.Candidate(name, rule, now)
+		}
+		if err == nil && triggers[name].Enabled {
+			err = triggers[name].Lacks()
 		}
 		if err != nil {
 			return nil, refusal.Within("triggers."+name, err)

@@ -11,10 +11,11 @@ import (
 type triggerIndex struct {
 	ofWorkflow map[string]map[string]*Trigger
 	watching   map[string]*Trigger // those that watch records, enabled or not
+	fed        map[string]*Trigger // those of them whose records feeds bring
 }
 
 func newTriggerIndex() triggerIndex {
-	return triggerIndex{map[string]map[string]*Trigger{}, map[string]*Trigger{}}
+	return triggerIndex{map[string]map[string]*Trigger{}, map[string]*Trigger{}, map[string]*Trigger{}}
 }
 
 // putTrigger makes a state the trigger's present one.
@@ -24,7 +25,11 @@ func (c *Catalog) putTrigger(t *Trigger) {
 		c.index.ofWorkflow[t.Workflow] = map[string]*Trigger{}
 	}
 	c.Triggers[t.Name], c.index.ofWorkflow[t.Workflow][t.Name] = t, t
-	if t.watchesRecords() {
+	fed := t.IsFed()
+	if fed {
+		c.index.fed[t.Name] = t
+	}
+	if fed || t.watchesRecords() {
 		c.index.watching[t.Name], c.watchers = t, nil
 	}
 }
@@ -40,6 +45,7 @@ func (c *Catalog) dropTrigger(name string) {
 	delete(c.Triggers, name)
 	delete(c.index.ofWorkflow[t.Workflow], name)
 	delete(c.index.watching, name)
+	delete(c.index.fed, name)
 }
 
 // TriggersOf lists a workflow's triggers by name.

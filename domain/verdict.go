@@ -156,7 +156,15 @@ func (w Watcher) uniqueKey(h Hearing, scope *rules.Scope) (Key, error) {
 		err = errors.New("the key is null or empty, and all such activities would share it")
 	}
 	h.trace("unique_key", w.unique, scope, asked, err == nil, err)
-	return h.Lookups.Key("unique", w.Workflow, w.Name, w.Connection, w.Type, keyText(value)), err
+	key := uniqueKey(h.Lookups, w.Trigger, w.RecordType, keyText(value))
+	if member := h.Member(); member != "" {
+		key = PlainKey(string(key[:]), member)
+	}
+	return key, err
+}
+
+func uniqueKey(h Hasher, t *Trigger, of data.RecordType, value string) Key {
+	return h.Key("unique", t.Workflow, t.Name, of.Connection, of.Type, value)
 }
 
 func (h Hearing) test(name string, p *rules.Predicate, scope *rules.Scope) (bool, error) {
@@ -190,7 +198,11 @@ func (w Watcher) Plan(a Activity, cause Cause, v Verdict) Plan {
 
 // Cause names the activity as the cause of an evaluation.
 func (a Activity) Cause(origin Origin) Cause {
-	return Cause{Kind: "activity", Activity: a.ID(), Change: a.Change, Record: a.Record, Origin: origin, Replay: origin == Replay}
+	kind := "activity"
+	if a.Arrival != nil {
+		kind = a.Arrival.Kind
+	}
+	return Cause{Kind: kind, Activity: a.ID(), Change: a.Change, Record: a.Record, Origin: origin, Replay: origin == Replay}
 }
 
 // Decided records a verdict that starts no run.

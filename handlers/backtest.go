@@ -86,7 +86,7 @@ type backtest struct {
 // choose makes the trigger under test. It reaches back before its creation
 // unless someone gave it an apply_from, or it would have no past to be tried on.
 func (b *backtest) choose(s *eventstore.Session, name string) error {
-	catalog := configuration.Of(s, s.Position, configuration.Workspace, triggerSubject(name))
+	catalog := configuration.Around(s, name)
 	saved, err := catalog.Trigger(name)
 	if err != nil && b.Trigger == nil {
 		return err

@@ -18,6 +18,7 @@ import (
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/apps"
 	"github.com/onset-engine/onset/handlers/evaluator"
 	"github.com/onset-engine/onset/projections/answers"
 	"github.com/onset-engine/onset/projections/configuration"
@@ -35,6 +36,7 @@ type Service struct {
 	vault    *eventstore.Vault
 	catalogs *configuration.Cache
 	outward  *http.Client
+	apps     *apps.Hub
 
 	tokens    *lru.Cache[string, identity]
 	local     string // the hash of the command line's token, while there is one
@@ -51,9 +53,9 @@ type Service struct {
 }
 
 // New makes the service. Outward is the client for addresses that users gave.
-func New(store *eventstore.Store, vault *eventstore.Vault, catalogs *configuration.Cache, outward *http.Client) *Service {
+func New(store *eventstore.Store, vault *eventstore.Vault, catalogs *configuration.Cache, outward *http.Client, hub *apps.Hub) *Service {
 	s := &Service{
-		store: store, vault: vault, catalogs: catalogs, outward: outward, passwords: newPasswords(), queues: newQueues(store),
+		store: store, vault: vault, catalogs: catalogs, outward: outward, apps: hub, passwords: newPasswords(), queues: newQueues(store),
 		visits: newThrottle[visitor](200*time.Millisecond, 120), submissions: newThrottle[visitor](3*time.Second, 20),
 		linkSubmissions: newThrottle[link](100*time.Millisecond, 600),
 	}
@@ -69,6 +71,7 @@ type Call struct {
 	ctx     context.Context
 	service *Service
 	once    *idempotency
+	asked   []string // the sources that its command has asked for a turn
 
 	// Stopping ends when the node is told to stop, which ends the long waits.
 	Stopping context.Context
@@ -133,10 +136,17 @@ func (cmd command[R]) run(c *Call) (result R, err error) {
 			}
 		},
 		Decide: func(tx *eventstore.Tx) (err error) {
-			result, err = cmd.decideOnce(c, tx)
+			before := tx.Position
+			c.asked = nil
+			if result, err = cmd.decideOnce(c, tx); err == nil && configuration.Current(tx.Session).Rewired > before {
+				c.asked = append(c.asked, apps.Reconcile(tx, before)...)
+			}
 			return err
 		},
 	})
+	if err == nil && c.asked != nil {
+		c.service.apps.Await(c.Stopping, c.Workspace, c.asked)
+	}
 	return result, err
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/apps"
 )
 
 // TriggerAccess is how a trigger is reached from outside.
@@ -37,7 +38,7 @@ func renew(tx *eventstore.Tx, t *domain.Trigger) (token string, _ error) {
 	return token, nil
 }
 
-// changeTrigger applies a change, and gives an API trigger its first token.
+// changeTrigger applies a change, gives an API trigger its first token, and has failing sources tried again.
 func (c *Call) changeTrigger(name string, change func(*eventstore.Tx, *domain.Catalog) ([]domain.Draft, error)) (Trigger, error) {
 	var token string
 	shown, err := c.triggerAfter(name, c.configure(triggerSubject(name), func(tx *eventstore.Tx, catalog *domain.Catalog) (_ []domain.Draft, err error) {
@@ -45,6 +46,8 @@ func (c *Call) changeTrigger(name string, change func(*eventstore.Tx, *domain.Ca
 		token, err = "", tx.EmitAll(change(tx, catalog))
 		if t := catalog.Triggers[name]; err == nil && t != nil && t.Position > before && t.NeedsToken() {
 			token, err = renew(tx, t)
+		} else if err == nil && t != nil && t.IsFed() {
+			c.asked = apps.Repair(tx, name)
 		}
 		return nil, err
 	}))

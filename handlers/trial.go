@@ -20,6 +20,8 @@ import (
 type Trial struct {
 	Activity domain.ID         `json:"activity,omitzero" doc:"A past activity to test on"`
 	Sample   *domain.Sample    `json:"sample,omitzero" doc:"Or a made-up one"`
+	Item     string            `json:"item,omitzero" doc:"Or the id of one of the latest real events; by default the newest"`
+	Account  string            `json:"account,omitzero" doc:"To load those with; default: your own"`
 	Input    data.JSON         `json:"input,omitzero" doc:"For an API trigger a sample body, and for a form sample answers"`
 	Headers  map[string]string `json:"headers,omitempty" doc:"Those of the sample call"`
 	Mode     string            `json:"mode,omitzero" enum:"trigger,run" doc:"With run, the workflow's draft is run too; default: trigger"`
@@ -51,6 +53,10 @@ func (c *Call) Test(name string, request Trial) (TrialReport, error) {
 	if request.Mode != "" && request.Mode != "trigger" && request.Mode != "run" {
 		return TrialReport{}, refusal.Field("mode", `is "trigger" or "run"`)
 	}
+	request, err := c.withLatest(name, request)
+	if err != nil {
+		return TrialReport{}, err
+	}
 	return fresh(func() (TrialReport, error) {
 		t, err := ask(c, func(s *eventstore.Session) (*trial, error) { return c.try(s, name, request) })
 		if err != nil {
@@ -63,13 +69,18 @@ func (c *Call) Test(name string, request Trial) (TrialReport, error) {
 	})
 }
 
-func (c *Call) try(s *eventstore.Session, name string, request Trial) (_ *trial, err error) {
-	t, catalog := &trial{TrialReport: TrialReport{Test: true}, epoch: s.Epoch}, configuration.Of(s, s.Position, configuration.Workspace, triggerSubject(name))
+// edited gives a trigger's draft, or the trigger if it has none, with an edit that is not saved.
+func edited(catalog *domain.Catalog, name string, edit data.JSON, now time.Time) (*domain.Trigger, error) {
 	definition, found := catalog.Edited(name)
-	if _, err := catalog.Trigger(name); !found && request.Trigger == nil {
+	if _, err := catalog.Trigger(name); !found && edit == nil {
 		return nil, err
 	}
-	if t.trigger, err = candidate(catalog, name, definition, request.Trigger, s.Now); err != nil {
+	return candidate(catalog, name, definition, edit, now)
+}
+
+func (c *Call) try(s *eventstore.Session, name string, request Trial) (_ *trial, err error) {
+	t := &trial{TrialReport: TrialReport{Test: true}, epoch: s.Epoch}
+	if t.trigger, err = edited(configuration.Around(s, name), name, request.Trigger, s.Now); err != nil {
 		return nil, err
 	}
 	if schedule, err := t.trigger.Schedule(); err == nil {

@@ -20,15 +20,18 @@ type Trigger struct {
 
 // TriggerState is what a reply adds to a trigger's definition.
 type TriggerState struct {
-	Name      string                    `json:"name"`
-	Version   int                       `json:"version"`
-	CreatedAt time.Time                 `json:"created_at"`
-	UpdatedAt time.Time                 `json:"updated_at"`
-	Draft     *domain.TriggerDefinition `json:"draft,omitzero" doc:"An edit that waits for the workflow's next publish"`
-	Reset     []string                  `json:"reset,omitempty" doc:"The settings that a PATCH dropped, as they spoke of another kind or type"`
-	LastRun   *runs.Brief               `json:"last_run"`
-	Outputs   []domain.Output           `json:"outputs" doc:"The fields of its runs' input"`
+	Name         string                    `json:"name"`
+	Version      int                       `json:"version"`
+	CreatedAt    time.Time                 `json:"created_at"`
+	UpdatedAt    time.Time                 `json:"updated_at"`
+	Draft        *domain.TriggerDefinition `json:"draft,omitzero" doc:"An edit that waits for the workflow's next publish"`
+	Reset        []string                  `json:"reset,omitempty" doc:"The settings that a PATCH dropped, as they spoke of another kind or type"`
+	LastRun      *runs.Brief               `json:"last_run"`
+	Outputs      []domain.Output           `json:"outputs" doc:"The fields of its runs' input"`
+	LastFiredAt  time.Time                 `json:"last_fired_at,omitzero" doc:"When its last run was made"`
+	PausedReason domain.Reason             `json:"paused_reason,omitzero" doc:"Why Onset disabled it"`
 	ScheduleState
+	FeedState
 	TriggerAccess
 }
 
@@ -43,12 +46,19 @@ func (c *Call) shownTrigger(catalog *domain.Catalog, name string, now time.Time)
 	}
 	if t := catalog.Triggers[name]; t != nil {
 		shown = Trigger{TriggerState{Name: name, Version: t.Version, CreatedAt: t.CreatedAt, UpdatedAt: t.UpdatedAt, Draft: shown.Draft}, t.Definition()}
-		shown.Outputs, shown.URL = t.Outputs(), c.triggerURL(t)
+		shown.Outputs, shown.URL, shown.PausedReason = t.Outputs(), c.triggerURL(t), t.OffFor
 		if s, err := t.Schedule(); err == nil {
 			shown.ScheduleState = scheduleState(s, t.Enabled && !t.PerMember, now)
 		}
 	}
 	return shown
+}
+
+// addPresent adds what is known only of now.
+func (shown *Trigger) addPresent(s *eventstore.Session, index *runs.Index, t *domain.Trigger) {
+	if shown.LastRun, shown.FeedState = index.Last(shown.Name), feedState(s, t); shown.LastRun != nil {
+		shown.LastFiredAt = shown.LastRun.CreatedAt
+	}
 }
 
 // Trigger reads one as of a moment.
@@ -60,7 +70,7 @@ func (c *Call) Trigger(name string, at Moment) (Trigger, error) {
 		}
 		shown := c.shownTrigger(catalog, name, s.Now)
 		if at.IsNow() {
-			shown.LastRun = runs.In(s).Last(name)
+			shown.addPresent(s, runs.In(s), catalog.Triggers[name])
 		}
 		return shown, nil
 	})
@@ -72,7 +82,7 @@ func (c *Call) Triggers(q paging.Query) (paging.List[Trigger], error) {
 		index := runs.In(s)
 		return configuration.List(s, domain.SubjectTrigger, q, func(catalog *domain.Catalog, name string) Trigger {
 			shown := c.shownTrigger(catalog, name, s.Now)
-			shown.LastRun = index.Last(name)
+			shown.addPresent(s, index, catalog.Triggers[name])
 			return shown
 		}), nil
 	}, runs.Projection.Name())
@@ -133,6 +143,9 @@ func (c *Call) PatchTrigger(name string, patch data.JSON, asDraft bool) (Trigger
 func (c *Call) SwitchTrigger(name string, enabled bool) (Trigger, error) {
 	return c.triggerAfter(name, c.configure(triggerSubject(name), editing(name, func(tx *eventstore.Tx, catalog *domain.Catalog) ([]domain.Draft, error) {
 		t, err := catalog.Trigger(name)
+		if err == nil && enabled {
+			err = t.Lacks()
+		}
 		return catalog.Switch(t, enabled, tx.Now), err
 	})))
 }

@@ -40,6 +40,7 @@ func environment(extra ...cel.EnvOption) func() *cel.Env {
 			cel.Variable("record", cel.DynType),
 			cel.Variable("prior", cel.DynType),
 			cel.Variable("activity", cel.DynType),
+			cel.Variable("trusted", cel.DynType),
 			cel.Variable("now", cel.TimestampType),
 			cel.Variable(scopeVariable, cel.DynType),
 			ext.Strings(), ext.Lists(), ext.Encoders(), ext.Bindings(),

@@ -15,8 +15,9 @@ type Scope struct {
 	Record, Prior data.JSON
 	Input, Steps  data.JSON
 	Headers       data.JSON
-	RawBody       *string  // of the call that caused the run, if one did
-	Activity      Activity // zero when no activity is behind the evaluation
+	Trusted       data.JSON // the ids of an app event
+	RawBody       *string   // of the call that caused the run, if one did
+	Activity      Activity  // zero when no activity is behind the evaluation
 	Now           time.Time
 	Source        Source
 	Secrets       map[string]string
@@ -24,7 +25,7 @@ type Scope struct {
 
 	Unnamed int // counts the lookups that had no id to look for
 
-	opened [5]ref.Val
+	opened [6]ref.Val
 }
 
 // Activity is the activity variable.
@@ -56,6 +57,8 @@ func (s *Scope) ResolveName(name string) (any, bool) {
 		return s.open(3, s.Steps), true
 	case "headers":
 		return s.open(4, s.Headers), true
+	case "trusted":
+		return s.open(5, s.Trusted), true
 	case "raw_body":
 		if s.RawBody == nil {
 			return types.NullValue, true

@@ -12,6 +12,7 @@ import (
 	"github.com/onset-engine/onset/projections/queue"
 	"github.com/onset-engine/onset/projections/records"
 	"github.com/onset-engine/onset/projections/runs"
+	"github.com/onset-engine/onset/projections/sources"
 	"github.com/onset-engine/onset/projections/waits"
 )
 
@@ -22,6 +23,7 @@ type aged struct {
 	position domain.Position
 	record   domain.Key  // for a record's own event
 	runs     []domain.ID // that it belongs to, or whose sample or call it is
+	passing  bool        // an app event, which is no state to keep
 }
 
 // expire blanks a page of old payloads. It starts from the beginning each time,
@@ -75,7 +77,7 @@ func expired(s *eventstore.Session, r domain.Retention, events []domain.Event) (
 		if run := runOf(e); !run.IsZero() {
 			since = facts[last[run.Position()]].At
 		}
-		if _, configures := e.Fact.(domain.Configuration); !configures && r.Expired(typeOf(facts[activityOf(e, opened)]), since, s.Now) {
+		if _, configures := e.Fact.(domain.Configuration); !configures && !sources.Needs(s, e) && r.Expired(typeOf(facts[activityOf(e, opened)]), since, s.Now) {
 			old = append(old, withReaders(s, e))
 		}
 	}
@@ -95,7 +97,7 @@ func withReaders(s *eventstore.Session, e domain.Event) aged {
 	a := aged{position: e.Position}
 	switch f := e.Fact.(type) {
 	case *domain.RecordChanged:
-		a.record = f.Record
+		a.record, a.passing = f.Record, f.Arrival != nil
 	case *domain.RunOpened, domain.RunFact:
 		a.runs = []domain.ID{runOf(e)}
 	case *domain.TriggerTested, *domain.CallReceived:
@@ -203,7 +205,7 @@ func unneeded(s *eventstore.Session, old []aged) (positions []domain.Position) {
 	}
 	for _, a := range old {
 		record := records.Get(s, a.record)
-		current := record.State == domain.RecordLive && record.Position == a.position
+		current := record.State == domain.RecordLive && record.Position == a.position && !a.passing
 		if !slices.ContainsFunc(a.runs, isUnfinished) && !current && (a.record.IsZero() || !busy[a.record]) && record.Position <= evaluated {
 			positions = append(positions, a.position)
 		}

@@ -163,7 +163,7 @@ func (h *hearing) judge(c *domain.Catalog, s *eventstore.Session, lookups domain
 		}
 		return
 	}
-	h.verdict = c.ForSetups(h.watcher.Trigger, h.watcher.Judge(domain.Hearing{Activity: h.activity, Record: record, Now: s.Now, Lookups: &lookups}))
+	h.verdict = c.ForSetups(h.watcher.Trigger, h.activity.Member(), h.watcher.Judge(domain.Hearing{Activity: h.activity, Record: record, Now: s.Now, Lookups: &lookups}))
 	h.firing = ledger.Firing{Plan: h.watcher.Plan(h.activity, cause, h.verdict), Runs: h.verdict.Runs, Copies: h.verdict.Read}
 	if lookups.Asked != nil || h.request != nil {
 		h.firing.Snapshot = s.Position

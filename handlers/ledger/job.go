@@ -96,6 +96,7 @@ func (j *Job) Scope(now time.Time, source rules.Source) *rules.Scope {
 	if a, ok := domain.ActivityOf(j.activity); ok {
 		scope = a.Scope(now, source)
 	} else if j.activity.Payload != nil {
+		scope.Trusted = domain.Trusted(j.activity)
 		scope.Activity = rules.Activity{ID: j.activity.ID(), Change: string(j.Plan.Cause.Change), At: j.activity.At, Ref: domain.RecordRef(j.activity)}
 	}
 	scope.Record, scope.Prior, scope.Input, scope.Steps = j.record, j.prior, j.Input(), j.steps
@@ -121,6 +122,7 @@ type Item struct {
 	RawBody  data.JSON `json:"raw_body,omitzero" doc:"The text of the call that caused the run"`
 	Member   string    `json:"member,omitzero" doc:"Whose setup or form it is"`
 	External []string  `json:"external,omitempty" doc:"The input's fields that come from outside the workspace"`
+	Trusted  data.JSON `json:"trusted,omitzero" doc:"Those of an app event's ids that the step asks for"`
 	Attended bool      `json:"attended,omitzero" doc:"A signed-in member started it with a form"`
 	Test     bool      `json:"test,omitzero"`
 	domain.TraceContext
@@ -130,7 +132,7 @@ type Item struct {
 func (j *Job) Item() Item {
 	return Item{
 		j.Run, j.Lease, j.Workflow, j.Plan.Version, j.Trigger, j.Step().ID, j.Attempt, j.Input(), j.record, j.steps,
-		j.Plan.Cause.Slot, j.rawBody, j.Member, j.Plan.External, j.Plan.Attended, j.Plan.Test, j.Plan.Trace.Value(),
+		j.Plan.Cause.Slot, j.rawBody, j.Member, j.Plan.External, j.Step().Given(domain.Trusted(j.activity)), j.Plan.Attended, j.Plan.Test, j.Plan.Trace.Value(),
 	}
 }
 

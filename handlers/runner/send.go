@@ -52,7 +52,7 @@ func (r *Runner) call(ctx context.Context, d *delivery, rendered domain.Request)
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxReply+domain.MaxSecretSize))
 	text := d.redact(body)
 	if status := response.StatusCode; status/100 != 2 {
-		failure := &domain.Failure{Final: !domain.WorthRetrying(status), RetryAfter: retryAfter(response.Header.Get("Retry-After"))}
+		failure := &domain.Failure{Final: !domain.WorthRetrying(status), RetryAfter: RetryAfter(response.Header.Get("Retry-After"))}
 		failure.Message = excuse(status, text)
 		return domain.Result{}, failure, nil
 	}
@@ -137,7 +137,8 @@ func excuse(status int, text string) string {
 	return message
 }
 
-func retryAfter(header string) time.Duration {
+// RetryAfter reads that header: seconds, or a date.
+func RetryAfter(header string) time.Duration {
 	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds > 0 {
 		return time.Duration(min(seconds, 1e9) * float64(time.Second))
 	}

@@ -46,6 +46,8 @@ func (s *Server) workspace() {
 			key, err := r.CreateWorkspace(body.Name)
 			return openedWorkspace{body.Name, key.Token}, err
 		}, created)
+	handle(s, route{"DELETE /v1/workspaces/{name}", "deleteWorkspace", domain.MayOwn, "Empty a workspace and lock it, keeping its log"},
+		func(r *request, p *Named, _ none) (none, error) { return none{}, r.DeleteWorkspace(p.Name) })
 	handle(s, route{"GET /v1/workspace", "getWorkspace", domain.MayRead, "Read the workspace's settings"},
 		func(r *request, _ *none, _ none) (handlers.Workspace, error) { return r.Settings() })
 	handle(s, route{"PATCH /v1/workspace", "patchWorkspace", domain.MayBuild, "Change the workspace's settings"}, patchWorkspace)

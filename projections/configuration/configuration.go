@@ -123,6 +123,19 @@ func Of(s *eventstore.Session, asOf domain.Position, subjects ...domain.Subject)
 	return c
 }
 
+const namesOfKind = `SELECT DISTINCT name FROM onset.configuration WHERE workspace = $1 AND kind = $2 AND kind <> ''`
+
+// Around gives a catalog that holds a trigger, and all that an edit of it can name.
+func Around(s *eventstore.Session, trigger string) *domain.Catalog {
+	subjects := []domain.Subject{Workspace, {Kind: domain.SubjectTrigger, Name: trigger}}
+	for _, kind := range []domain.SubjectKind{domain.SubjectSecret, domain.SubjectAccount} {
+		for _, name := range eventstore.Collect(s, pgx.RowTo[string], namesOfKind, kind) {
+			subjects = append(subjects, domain.Subject{Kind: kind, Name: name})
+		}
+	}
+	return Of(s, s.Position, subjects...)
+}
+
 const lastChange = `
 SELECT NOT removal FROM onset.configuration
 WHERE workspace = $1 AND kind = $2 AND kind <> '' AND name = $3 ORDER BY name DESC, position DESC LIMIT 1`

@@ -1,14 +1,64 @@
-// Package sources is a projection.
+// Package sources keeps where each feed and subscription stands. It is a decision
+// table: a cursor moves in the commit of its items, and that is what makes an
+// app event fire once on any number of nodes.
 package sources
 
 import (
+	"time"
+
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/eventstore"
 )
 
+var table = eventstore.NewTable[string]("sources", "name",
+	eventstore.Col("trigger", func(s *domain.Source) *string { return &s.Trigger }),
+	eventstore.Col("workflow", func(s *domain.Source) *string { return &s.Workflow }),
+	eventstore.Col("member", func(s *domain.Source) *string { return &s.Member }),
+	eventstore.Col("connection", func(s *domain.Source) *string { return &s.Connection }),
+	eventstore.Col("source", func(s *domain.Source) *[16]byte { return (*[16]byte)(&s.Source) }),
+	eventstore.Col("provider", func(s *domain.Source) *string { return &s.Provider }),
+	eventstore.Col("account", func(s *domain.Source) *int64 { return &s.Account }),
+	eventstore.Col("event", func(s *domain.Source) *string { return &s.Event }),
+	eventstore.Col("polled", func(s *domain.Source) *bool { return &s.Polled }),
+	eventstore.Col("pushed", func(s *domain.Source) *bool { return &s.Pushed }),
+	eventstore.Col("every", func(s *domain.Source) *int64 { return (*int64)(&s.Interval) }),
+	eventstore.Col("status", func(s *domain.Source) *string { return (*string)(&s.Status) }),
+	eventstore.Col("since", func(s *domain.Source) *time.Time { return &s.Since }),
+	eventstore.Col("opened", func(s *domain.Source) *int64 { return &s.Opened }),
+	eventstore.Col("asked", func(s *domain.Source) *int64 { return &s.Asked }),
+	eventstore.Col("state", func(s *domain.Source) *int64 { return &s.State }),
+	eventstore.Col("failure", func(s *domain.Source) *int64 { return &s.Failure }),
+	eventstore.Col("gap", func(s *domain.Source) *int64 { return &s.Gap }),
+)
+
 type projection struct{ eventstore.Folding }
 
-// Projection has no table yet.
-var Projection = projection{eventstore.Folds("sources", 1)}
+// Projection is a decision table.
+var Projection = projection{eventstore.Folds("sources", 1, &table.Shape)}
 
-func (projection) Fold(*eventstore.Session, domain.Event) {}
+func (projection) Fold(s *eventstore.Session, e domain.Event) {
+	switch f := e.Fact.(type) {
+	case domain.SourceFact:
+		source, _ := Get(s, f.SourceOf().Source)
+		table.In(s).Put(source.Name, f.Apply(source, e))
+	case *domain.FeedOpened:
+		if table.In(s).Put(f.Name(), f.Open(e)); f.Pushed {
+			askAgain(s, f.Subscription(e), e)
+		}
+	case *domain.FeedClosed:
+		if table.In(s).Delete(f.Name()); f.Pushed {
+			askAgain(s, domain.Source{Name: domain.SubscriptionName(f.Source)}, e)
+		}
+	case *domain.SubscriptionClosed:
+		table.In(s).Delete(f.Source)
+	}
+}
+
+// askAgain has a subscription take a turn, as its feeds have changed.
+func askAgain(s *eventstore.Session, subscription domain.Source, e domain.Event) {
+	if open, found := Get(s, subscription.Name); found {
+		subscription = open
+	}
+	subscription.Asked = e.Position
+	table.In(s).Put(subscription.Name, subscription)
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers"
 	"github.com/onset-engine/onset/handlers/agenda"
+	"github.com/onset-engine/onset/handlers/apps"
 	"github.com/onset-engine/onset/handlers/background"
 	"github.com/onset-engine/onset/handlers/evaluator"
 	"github.com/onset-engine/onset/handlers/runner"
@@ -100,14 +101,15 @@ func (e *Engine) assemble(ctx context.Context, c Config) error {
 		return err
 	}
 	catalogs := configuration.NewCache()
-	e.Service = handlers.New(e.Store, vault, catalogs, runner.NewClient(c.AllowNetwork))
+	hub := apps.New(apps.Config{Store: e.Store, Vault: vault, AllowNetwork: c.AllowNetwork, PublicURL: c.PublicURL, Providers: providers(e.Store)})
+	e.Service = handlers.New(e.Store, vault, catalogs, runner.NewClient(c.AllowNetwork), hub)
 	e.api = api.New(e.Service, c.Log, c.Version, c.PublicURL, c.TrustedProxies)
 	e.api.Mount(web.Routes(e.Service, c.Log, c.PublicURL))
 	if c.Roles.NoAPI {
 		e.api.OnlyProbes()
 	}
 	if !c.Roles.NoEngine {
-		e.assembleEngine(c, vault, catalogs)
+		e.assembleEngine(c, vault, catalogs, hub)
 	}
 	if e.watch, err = e.observe(c); err != nil {
 		return err
@@ -116,7 +118,7 @@ func (e *Engine) assemble(ctx context.Context, c Config) error {
 	return err
 }
 
-func (e *Engine) assembleEngine(c Config, vault *eventstore.Vault, catalogs *configuration.Cache) {
+func (e *Engine) assembleEngine(c Config, vault *eventstore.Vault, catalogs *configuration.Cache, hub *apps.Hub) {
 	e.reactors = []eventstore.Reactor{evaluator.New(e.Store, vault)}
 	e.Loops = []agenda.Loop{
 		runner.New(e.Store, vault, catalogs, c.AllowNetwork),
@@ -124,8 +126,8 @@ func (e *Engine) assembleEngine(c Config, vault *eventstore.Vault, catalogs *con
 		scheduler.New(e.Store, vault),
 		background.Tasks(e.Store, vault, catalogs, append([]background.Kind{scheduler.Backfill}, background.Kinds...)...),
 		background.Chores(e.Store, catalogs),
+		hub,
 	}
-	e.Loops = append(e.Loops, e.connect(c, vault, catalogs)...)
 }
 
 // Run serves until ctx ends, lets the work under way finish, and closes the node.

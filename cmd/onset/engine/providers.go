@@ -1,10 +1,24 @@
 package engine
 
 import (
+	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/eventstore"
-	"github.com/onset-engine/onset/handlers/agenda"
-	"github.com/onset-engine/onset/projections/configuration"
+	"github.com/onset-engine/onset/handlers/apps/health"
+	"github.com/onset-engine/onset/handlers/apps/jsonapi"
+	"github.com/onset-engine/onset/handlers/apps/provider"
 )
 
-// connect gives the loops that talk to providers.
-func (*Engine) connect(Config, *eventstore.Vault, *configuration.Cache) []agenda.Loop { return nil }
+func providers(store *eventstore.Store) []provider.Provider {
+	return []provider.Provider{
+		health.Provider{Store: store},
+		jsonapi.Provider{},
+	}
+}
+
+// The catalogue is filled before anything runs, as a definition is checked against it also without a node.
+func init() {
+	for _, p := range providers(nil) {
+		described := p.Describe()
+		domain.Providers[described.Name] = described
+	}
+}

@@ -1,0 +1,200 @@
+package domain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/metrics"
+	"github.com/onset-engine/onset/domain/refusal"
+)
+
+// ThresholdEvent is the kind of trigger, and the event of its feeds.
+const ThresholdEvent = "threshold"
+
+// MetricsType is the type of the records that a provider syncs, in the connection that has its account's name.
+const MetricsType = "ad_metrics"
+
+const (
+	checkHour     = 9
+	defaultWindow = 7 * Day
+	longestWindow = 1096 * Day
+	maxMetered    = 100
+)
+
+// ThresholdTrigger fires once for each ad, creative or asset whose totals meet its conditions.
+type ThresholdTrigger struct {
+	Accounts    []string          `json:"accounts,omitempty" doc:"Accounts whose provider syncs metrics"`
+	Connections []string          `json:"connections,omitempty" doc:"Connections whose ad_metrics records you write yourself"`
+	Timezone    string            `json:"timezone,omitzero" doc:"Of the connections; default: the workspace's"`
+	By          metrics.Breakdown `json:"by,omitzero" enum:"ad,creative,media" doc:"Default ad"`
+	Window      Duration          `json:"window,omitzero" doc:"Whole days, up to yesterday; default 7d"`
+	From        string            `json:"from,omitzero" doc:"The first day of a fixed range, such as 2027-01-01"`
+	To          string            `json:"to,omitzero" doc:"Its last day"`
+	Ratios      metrics.Ratios    `json:"ratios,omitempty" doc:"More that are worked out from the sums, such as {\"cvr\": \"conversions/clicks\"}"`
+	ItemRules
+
+	identity string // of the conditions and the window
+}
+
+func (t *ThresholdTrigger) compile() error {
+	if t.When == nil {
+		return refusal.Field("when", `is required, such as {"conditions": [{"field": "spend", "op": "gt", "value": 500}]}`)
+	} else if err := cmp.Or(t.By.Check(), t.Ratios.Check(), t.checkWindow(), t.checkNames()); err != nil {
+		return err
+	}
+	parts := []string{}
+	for _, c := range t.When.Conditions {
+		parts = append(parts, data.Canonical(data.Parse(data.Encode(c))))
+	}
+	slices.Sort(parts)
+	window := fmt.Sprint(t.Window.Or(defaultWindow), t.From, t.To, string(data.Encode(t.Ratios)))
+	t.identity = "@" + PlainKey(append(slices.Compact(parts), cmp.Or(t.When.Match, "all"), window)...).String()
+	return t.compileWith("activity.ref.id + '" + t.identity + "'")
+}
+
+func (t *ThresholdTrigger) checkWindow() error {
+	from, badFrom := time.Parse(time.DateOnly, t.From)
+	to, badTo := time.Parse(time.DateOnly, t.To)
+	switch {
+	case t.From+t.To == "" && time.Duration(t.Window)%Day != 0:
+		return refusal.Field("window", `is whole days, such as "7d"`)
+	case t.From+t.To == "":
+		return t.Window.Within("window", Day, longestWindow)
+	case t.Window != 0:
+		return refusal.Field("window", "stands in place of from and to; keep one of the two")
+	case badFrom != nil:
+		return refusal.Field("from", "is a day such as 2027-01-01")
+	case badTo != nil || to.Before(from) || to.Sub(from) >= longestWindow:
+		return refusal.Field("to", "is a day such as 2027-01-31, from the first up to three years after it")
+	}
+	return nil
+}
+
+func (t *ThresholdTrigger) checkNames() error {
+	names := slices.Concat(t.Accounts, t.Connections)
+	for i, name := range names {
+		field := "connections"
+		if i < len(t.Accounts) {
+			field = "accounts"
+		}
+		if err := cmp.Or(data.CheckName(field, name), refusal.Within(field, Writable(name))); err != nil {
+			return err
+		} else if i >= maxMetered || slices.Contains(names[:i], name) {
+			return refusal.Field(field, "names up to %d, and none twice", maxMetered)
+		}
+	}
+	return nil
+}
+
+// settle fixes the zone, as a schedule's is fixed.
+func (t *ThresholdTrigger) settle(_ TriggerSettings, c *Catalog, _ time.Time) error {
+	for i, name := range t.Accounts {
+		a, err := c.ownedAccount(name, "")
+		if err == nil && len(Providers[a.Provider].Metrics) == 0 {
+			err = refusal.ErrInvalid.Because("%s reports no metrics; for records that you write yourself, use connections", a.Provider)
+		}
+		if err != nil {
+			return refusal.Within(fmt.Sprintf("accounts[%d]", i), err)
+		}
+	}
+	t.Timezone = cmp.Or(t.Timezone, c.Settings.Timezone)
+	_, err := LoadZone(t.Timezone)
+	return err
+}
+
+func (t *ThresholdTrigger) lacks(bool) error {
+	if len(t.Accounts)+len(t.Connections) == 0 {
+		return refusal.Field("accounts", "is required, unless connections names where you write the metrics yourself")
+	}
+	return nil
+}
+
+func (t *ThresholdTrigger) provides(variable, field string, _ *Catalog) bool {
+	return t.providesOf(nil, variable, field)
+}
+
+func (t *ThresholdTrigger) outputs() []Output {
+	text := func(name string) Output { return Output{Name: name, Type: data.TypeText} }
+	return t.outputsOf([]Output{
+		text("account"), text("by"), text("id"), {Name: "from", Type: data.TypeDate}, {Name: "to", Type: data.TypeDate}, {Name: "ads", Type: data.TypeText, Array: true},
+	})
+}
+
+func (t *ThresholdTrigger) accounts() []string { return t.Accounts }
+
+func (t *ThresholdTrigger) replacing(account, with string) data.JSON {
+	accounts := slices.DeleteFunc(slices.Clone(t.Accounts), func(name string) bool { return name == account || name == with })
+	if with != "" {
+		accounts = append(accounts, with)
+	}
+	return data.Encode(struct {
+		Accounts []string `json:"accounts"`
+	}{accounts})
+}
+
+// feeds gives one for each account and connection, with its zone as its settings.
+func (t *ThresholdTrigger) feeds(c *Catalog, of *Trigger) (feeds []WantedFeed) {
+	for i, name := range slices.Concat(t.Accounts, t.Connections) {
+		f, zone := Feed{Trigger: of.Name, Workflow: of.Workflow, Connection: name, Event: ThresholdEvent, Polled: true}, t.Timezone
+		if a := c.Accounts[name]; a != nil && i < len(t.Accounts) {
+			f.Provider, f.Account, zone = a.Provider, a.Since, cmp.Or(a.Identity.Timezone, zone)
+		}
+		feeds = append(feeds, f.wanted(Values{"timezone": zone}, 0))
+	}
+	return feeds
+}
+
+// Threshold is a threshold trigger, ready to check.
+type Threshold struct {
+	*Trigger
+	*ThresholdTrigger
+}
+
+// Threshold gives the trigger as one that totals metrics, or refuses.
+func (t *Trigger) Threshold() (Threshold, error) {
+	own, _, err := as[*ThresholdTrigger](t, "has no thresholds")
+	return Threshold{t, own}, err
+}
+
+// Feeds gives one for each account and then each connection, whether or not the trigger is on.
+func (t Threshold) Feeds(c *Catalog) []WantedFeed { return t.feeds(c, t.Trigger) }
+
+// Checks gives the latest time at which a check fell due in a zone, and the next.
+func Checks(now time.Time, zone *time.Location) (latest, next time.Time) {
+	year, month, day := now.In(zone).Date()
+	if now.Before(time.Date(year, month, day, checkHour, 0, 0, 0, zone)) {
+		day--
+	}
+	return time.Date(year, month, day, checkHour, 0, 0, 0, zone), time.Date(year, month, day+1, checkHour, 0, 0, 0, zone)
+}
+
+// Sheet begins the totals of a connection for a check at a time, which is in that connection's zone.
+func (t *ThresholdTrigger) Sheet(connection string, at time.Time) *metrics.Sheet {
+	from, to := t.From, t.To
+	if from == "" {
+		from, to = at.AddDate(0, 0, -int(t.Window.Or(defaultWindow)/Day)).Format(time.DateOnly), at.AddDate(0, 0, -1).Format(time.DateOnly)
+	}
+	return metrics.NewSheet(metrics.Scope{Account: connection, By: cmp.Or(t.By, metrics.ByAd), From: from, To: to}, at.Location(), t.Ratios)
+}
+
+// Meets reports whether an entity's totals meet the conditions.
+func (t *ThresholdTrigger) Meets(totals data.JSON) bool { return t.watch.StillHolds(totals) }
+
+// FiredKey is the unique key that an entity uses up for these conditions and this window.
+func (t Threshold) FiredKey(h Hasher, id string) Key {
+	return uniqueKey(h, t.Trigger, t.watching(t.Trigger).RecordType, id+t.identity)
+}
+
+// Unreported warns of each condition on a field that is not among those reported.
+func (t *ThresholdTrigger) Unreported(reported []string) (warnings []string) {
+	known := t.Ratios.Known(reported)
+	for i, c := range t.When.Conditions {
+		if !known(c.Field) {
+			warnings = append(warnings, fmt.Sprintf("when.conditions[%d]: no chosen account reports %q, so the condition sees no value", i, c.Field))
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,132 @@
+package apps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+	"github.com/onset-engine/onset/projections/sources"
+)
+
+const credentialsKind eventstore.SecretKind = "credentials"
+
+// loginName goes by the login and not by the account's name, so that a
+// subscription can be removed with the credentials that made it.
+func loginName(since domain.Position) string { return fmt.Sprint("account:", since) }
+
+func appName(provider string) string { return "app:" + provider }
+
+// Credentials prove an account.
+type Credentials struct {
+	Method domain.Method `json:"method"`
+	Secret string        `json:"secret"`
+	Grant  Grant         `json:"grant,omitzero"`
+}
+
+// AppSecrets are those of a workspace's app.
+type AppSecrets struct {
+	ClientSecret  string `json:"client_secret,omitzero"`
+	SigningSecret string `json:"signing_secret,omitzero" doc:"For a provider that pushes to one URL"`
+}
+
+func unseal[T any](h *Hub, s *eventstore.Session, name string) (secret T) {
+	if text, found := h.vault.Get(s, credentialsKind, name); found {
+		s.Fail(data.Decode([]byte(text), &secret))
+	}
+	return secret
+}
+
+func seal[T any](h *Hub, tx *eventstore.Tx, name string, secret T) {
+	h.vault.Put(tx, credentialsKind, name, string(data.Encode(secret)))
+}
+
+// Holds reports whether an account has these credentials already.
+func (h *Hub) Holds(s *eventstore.Session, a *domain.Account, c Credentials) bool {
+	return unseal[Credentials](h, s, loginName(a.Since)) == c
+}
+
+// Keep stores an account's credentials, and has its sources try them at once.
+func (h *Hub) Keep(tx *eventstore.Tx, a *domain.Account, c Credentials) {
+	seal(h, tx, loginName(a.Since), c)
+	for _, s := range sources.OfAccount(tx.Session, a.Since) {
+		_ = tx.EmitAll(s.Wake(), nil)
+	}
+}
+
+// AppSecrets reads an app's.
+func (h *Hub) AppSecrets(s *eventstore.Session, provider string) AppSecrets {
+	return unseal[AppSecrets](h, s, appName(provider))
+}
+
+// KeepApp stores them, and has the provider's failing sources try them at once.
+func (h *Hub) KeepApp(tx *eventstore.Tx, provider string, secrets AppSecrets) {
+	seal(h, tx, appName(provider), secrets)
+	for _, s := range sources.All(tx.Session) {
+		if s.Provider == provider && !s.Status.IsWell() {
+			_ = tx.EmitAll(s.Wake(), nil)
+		}
+	}
+}
+
+// Login is an account at work. It remembers the secrets that it has used, to keep them out of errors.
+type Login struct {
+	*provider.Account
+	hub      *Hub
+	key      accountKey
+	provider string
+
+	mu          sync.Mutex
+	credentials Credentials
+	used        []string
+}
+
+// Login opens the account that has been one login since a position, or with zero none.
+func (h *Hub) Login(s *eventstore.Session, since domain.Position) *Login {
+	if since == 0 {
+		return h.login(s.Workspace, domain.AccountDetails{}, Credentials{})
+	}
+	l := h.login(s.Workspace, domain.AccountDetailsOf(s.Event(since)), unseal[Credentials](h, s, loginName(since)))
+	l.key.since = since
+	return l
+}
+
+func (h *Hub) login(workspace domain.WorkspaceID, d domain.AccountDetails, c Credentials) *Login {
+	l := &Login{hub: h, key: accountKey{workspace: workspace}, provider: d.Provider, credentials: c}
+	l.Account = &provider.Account{Method: c.Method, Login: d.Settings, Identity: d.Identity, Secret: l.secret, Client: h.client, Dialer: h.dialer}
+	return l
+}
+
+func (l *Login) secret(ctx context.Context, renew bool) (string, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.key.since != 0 && l.Method == domain.ByOAuth && (renew || l.credentials.Grant.hasExpired()) {
+		if err := l.refresh(ctx); err != nil {
+			return "", err
+		}
+	}
+	l.hide(l.credentials.Secret)
+	return l.credentials.Secret, nil
+}
+
+func (l *Login) hide(secret string) {
+	if n := len(l.used); n == 0 || l.used[n-1] != secret {
+		l.used = append(l.used, secret)
+	}
+}
+
+// explain gives an error's text without the secrets that a provider may have echoed.
+func (l *Login) explain(err error) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return domain.Redactor(l.used).Replace(err.Error())
+}
+
+func denial(err error) *provider.Denied {
+	denied, _ := errors.AsType[*provider.Denied](err)
+	return denied
+}

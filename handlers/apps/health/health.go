@@ -1,0 +1,91 @@
+// Package health is the provider whose events are Onset's own troubles, so that a
+// workflow can tell the admins. It polls the workspace's log, and costs nothing
+// while no trigger asks for it.
+package health
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+const (
+	name           = "health"
+	handlerFailing = "handler_failing"
+)
+
+// A cursor moves over nothing only after quietStride events, as storing it is an event too.
+const (
+	pageEvents  = 100_000
+	quietStride = 10_000
+)
+
+// Provider reads a store.
+type Provider struct{ Store *eventstore.Store }
+
+// Describe gives its entry in the catalogue.
+func (Provider) Describe() *domain.Provider {
+	event := func(name, title string, fields ...string) domain.AppEvent {
+		outputs := append(provider.Outputs(append(fields, "reason", "message")...), domain.Output{Name: "at", Type: data.TypeDate})
+		return domain.AppEvent{Name: name, Title: title, Polled: true, Interval: domain.Duration(10 * time.Second), Fields: outputs}
+	}
+	return &domain.Provider{Name: name, Title: "Onset's health", Events: []domain.AppEvent{
+		event("account_needs_reconnecting", "An account needs reconnecting", "account", "provider"),
+		event("source_unhealthy", "A source is unhealthy", "source", "provider", "trigger", "workflow"),
+		event("source_gap", "A source may have missed events", "source", "provider", "trigger", "workflow"),
+		event("run_exhausted", "A run has used up its retries", "run", "trigger", "workflow"),
+		event("run_failed", "A run has failed, for any reason", "run", "trigger", "workflow"),
+		event("wait_expired", "A requeued activity has expired", "activity", "trigger", "workflow"),
+		event(handlerFailing, "A handler is failing", "handler"),
+	}}
+}
+
+// Poll has a position in the log as its cursor.
+func (p Provider) Poll(ctx context.Context, poll provider.Poll) (provider.Page, error) {
+	if poll.Event == handlerFailing {
+		items, err := p.failingHandlers(ctx, poll.Query)
+		return provider.Page{Items: items}, err
+	}
+	return eventstore.Ask(ctx, p.Store, poll.Workspace, func(s *eventstore.Session) (page provider.Page, _ error) {
+		after := data.Parse(poll.Cursor).Int()
+		if poll.Cursor == nil {
+			after = s.Before(poll.Since)
+		}
+		through := min(after+pageEvents, s.Position)
+		page.Items, page.More = troubles(s, poll.Event, after, through), through < s.Position
+		if page.Items != nil || poll.Cursor == nil || through-after >= quietStride {
+			page.Cursor = data.Encode(through)
+		}
+		return page, nil
+	})
+}
+
+// Latest looks through the end of the log.
+func (p Provider) Latest(ctx context.Context, q provider.Query) ([]domain.AppItem, error) {
+	if q.Event == handlerFailing {
+		return p.failingHandlers(ctx, q)
+	}
+	return eventstore.Ask(ctx, p.Store, q.Workspace, func(s *eventstore.Session) ([]domain.AppItem, error) {
+		items := troubles(s, q.Event, max(s.Position-pageEvents, 0), s.Position)
+		slices.Reverse(items)
+		return items, nil
+	})
+}
+
+// failingHandlers gives each once for the position at which it is stuck.
+func (p Provider) failingHandlers(ctx context.Context, q provider.Query) (items []domain.AppItem, _ error) {
+	standing, err := p.Store.Standing(ctx, p.Store.Pool, q.Workspace)
+	for _, c := range standing.Checkpoints {
+		if c.Current && c.Error != nil {
+			report := trouble{Handler: c.Name, Reason: handlerFailing, Message: *c.Error, At: q.Now}
+			items = append(items, domain.AppItem{ID: fmt.Sprint(c.Name, "@", c.Position), Record: data.Encode(report)})
+		}
+	}
+	return items, err
+}

@@ -1,0 +1,83 @@
+package health
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/projections/configuration"
+)
+
+// trouble is an event's record. It holds no text that users' data can reach, as
+// an erasure would not find it here; it names what has the details.
+type trouble struct {
+	Account  string    `json:"account,omitzero"`
+	Source   string    `json:"source,omitzero"`
+	Provider string    `json:"provider,omitzero"`
+	Handler  string    `json:"handler,omitzero"`
+	Run      domain.ID `json:"run,omitzero"`
+	Activity domain.ID `json:"activity,omitzero"`
+	Trigger  string    `json:"trigger,omitzero"`
+	Workflow string    `json:"workflow,omitzero"`
+	Reason   string    `json:"reason"`
+	Message  string    `json:"message"`
+	At       time.Time `json:"at"`
+}
+
+var selections = map[string]eventstore.Only{
+	"account_needs_reconnecting": ` AND type = 'account.refused'`,
+	"source_unhealthy":           ` AND (type = 'source.failed' AND facts LIKE '%"status":"unhealthy"%' OR type = 'subscription.closed' AND payload IS NOT NULL)`,
+	"source_gap":                 ` AND type = 'source.gap'`,
+	"run_exhausted":              ` AND type = 'run.finished' AND facts LIKE '%"reason":"retries_exhausted"%'`,
+	"run_failed":                 ` AND type = 'run.finished' AND facts LIKE '%"status":"failed"%'`,
+	"wait_expired":               ` AND type = 'activity.expired'`,
+}
+
+// troubles leaves out those of health triggers themselves, or a report that fails would be reported for ever.
+func troubles(s *eventstore.Session, event string, after, through domain.Position) (items []domain.AppItem) {
+	reports := map[string]bool{}
+	for _, e := range s.Select(selections[event], after, through) {
+		t := troubleOf(e)
+		if _, known := reports[t.Trigger]; !known {
+			reports[t.Trigger] = isReporter(s, t.Trigger)
+		}
+		if !reports[t.Trigger] {
+			items = append(items, domain.AppItem{ID: e.ID().String(), Record: data.Encode(t)})
+		}
+	}
+	return items
+}
+
+func isReporter(s *eventstore.Session, trigger string) bool {
+	t := configuration.Of(s, s.Position, domain.Subject{Kind: domain.SubjectTrigger, Name: trigger}).Triggers[trigger]
+	if t == nil {
+		return false
+	}
+	listener, err := t.Listener()
+	return err == nil && listener.Provider == name
+}
+
+func troubleOf(e domain.Event) trouble {
+	t := trouble{At: e.At}
+	t.Workflow, t.Trigger = domain.About(e.Fact)
+	if f, ok := e.Fact.(interface{ SourceOf() *domain.SourceRef }); ok {
+		t.Source, t.Provider = f.SourceOf().Source, f.SourceOf().Provider
+	}
+	switch f := e.Fact.(type) {
+	case *domain.AccountRefused:
+		t.Account, t.Provider, t.Reason, t.Message = f.Account, f.Provider, string(domain.NeedsReconnecting), f.Text()
+	case *domain.SourceFailed:
+		t.Reason, t.Message = string(f.Status), "The source keeps failing; GET /v1/sources has its last error."
+	case *domain.SubscriptionClosed:
+		t.Reason, t.Message = "subscription_abandoned", "A subscription that nothing uses could not be removed; remove it at the provider."
+	case *domain.SourceGap:
+		t.Reason, t.Message = string(f.Reason), "Some events may never fire; the trigger's gaps say which."
+	case *domain.RunFinished:
+		t.Run, t.Reason, t.Message = f.Run, string(f.Reason), cmp.Or(f.Reason.Text(), "The run has failed; its steps have the error.")
+	case *domain.ActivityDecided:
+		t.Activity, t.Reason, t.Message = f.Cause.Activity, string(f.Outcome), "What the activity waited for did not come in time: "+f.Clause
+	}
+	return t
+}

@@ -1,0 +1,95 @@
+// Package jsonapi polls any address that lists items as JSON. It goes by their
+// ids alone, so neither their order nor their dates can hide one.
+package jsonapi
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// Provider is the generic poller.
+type Provider struct{}
+
+// Describe gives its entry in the catalogue.
+func (Provider) Describe() *domain.Provider {
+	list := domain.SettingList{
+		{Name: "url", Help: "The address that lists the items", Type: domain.URLSetting, Required: true},
+		{Name: "items_path", Help: "The dotted path to the list; by default the reply is the list"},
+		{Name: "id_field", Help: "The dotted path to an item's id", Default: "id"},
+		{Name: "order", Help: "How the list is sorted, so that runs start oldest first", Options: []string{"oldest_first", newestFirst}, Default: "oldest_first"},
+		{Name: "next_path", Help: "The dotted path to the next page's address or cursor; a Link header needs no setting"},
+		{Name: "cursor_param", Help: "The query parameter that takes that cursor"},
+		{Name: "page_param", Help: "The query parameter that counts pages from 1, up to an empty one"},
+		{Name: "pages", Help: "Read only so many pages, of a list that has the newest first", Type: domain.NumberSetting},
+	}
+	version := domain.Setting{Name: "version_field", Help: "The dotted path to what changes with each edit, such as updated_at", Required: true}
+	return &domain.Provider{
+		Name: "json_api", Title: "JSON API", Methods: []domain.Method{domain.ByToken, domain.ByPassword}, AccountOptional: true,
+		Settings: domain.SettingList{
+			provider.BaseURL(""),
+			{Name: "username", Help: "With a password, for Basic authentication"},
+			{Name: "header", Help: "The header that takes the token as it is; by default it goes as a Bearer token"},
+			{Name: "query_param", Help: "Or the query parameter that takes it"},
+		},
+		Events: []domain.AppEvent{
+			{Name: "new_item", Title: "New item", Polled: true, Settings: list},
+			{Name: "new_or_updated_item", Title: "New or updated item", Polled: true, Settings: append(slices.Clone(list), version)},
+		},
+	}
+}
+
+const newestFirst = "newest_first"
+
+// Poll gives the whole list each time. At the start it is silent.
+func (Provider) Poll(ctx context.Context, p provider.Poll) (provider.Page, error) {
+	items, err := list(ctx, p.Query)
+	for i := range items {
+		items[i].Silent = p.Cursor == nil
+	}
+	return provider.Page{Items: items}, err
+}
+
+// Latest gives the end of the list.
+func (Provider) Latest(ctx context.Context, q provider.Query) ([]domain.AppItem, error) {
+	items, err := list(ctx, q)
+	slices.Reverse(items)
+	return items, err
+}
+
+func list(ctx context.Context, q provider.Query) (items []domain.AppItem, _ error) {
+	for elements, err := range pages(ctx, q) {
+		if err != nil {
+			return nil, err
+		}
+		for _, element := range elements {
+			items = append(items, itemOf(element, q.Settings))
+		}
+	}
+	if q.Settings["order"] == newestFirst {
+		slices.Reverse(items)
+	}
+	return items, nil
+}
+
+// itemOf takes an element that is no object, as in a list of ids, for its own id.
+func itemOf(element gjson.Result, settings domain.Values) domain.AppItem {
+	item, id := domain.AppItem{Record: data.Raw(element)}, data.ParsePath(settings["id_field"]).In(data.Raw(element))
+	if !element.IsObject() {
+		item.Record, id = data.JSON(`{"value":`+element.Raw+`}`), element
+	}
+	var err error
+	if item.ID, err = data.IDOf(id); err != nil {
+		item.Problem = fmt.Sprintf("%s: %v; check id_field", settings["id_field"], err)
+	} else if field := settings["version_field"]; field != "" {
+		item.ID += "@" + cmp.Or(data.ParsePath(field).In(item.Record).String(), "none")
+	}
+	return item
+}

@@ -1,0 +1,146 @@
+// Package provider is what a provider implements, and what it is given. A
+// provider only speaks its API: it keeps no state, never waits out a throttle,
+// and leaves cursors, retries, deduplication and health to package apps.
+package provider
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+)
+
+// Provider is an app. It also implements whichever of the interfaces below its events need.
+type Provider interface {
+	Describe() *domain.Provider
+}
+
+// Identifier checks credentials before they are stored, and says whose they are.
+// An account keeps its cursors through a reconnection for as long as the ID stays.
+type Identifier interface {
+	Identify(context.Context, *Account) (domain.Identity, error)
+}
+
+// Query names a source and one of its events.
+type Query struct {
+	*Account
+	Workspace domain.WorkspaceID
+	Event     string
+	Settings  domain.Values // with their defaults
+	Now       time.Time
+}
+
+// Samples is the most that a Sampler need give.
+const Samples = 10
+
+// Sampler gives the latest events, newest first and in the shape of live ones, for a test.
+type Sampler interface {
+	Latest(context.Context, Query) ([]domain.AppItem, error)
+}
+
+// Choice is one value that a setting can have.
+type Choice struct {
+	Value string `json:"value"`
+	Label string `json:"label"`
+}
+
+// Lister gives the choices of a setting that is Listed. The query has the settings chosen so far.
+type Lister interface {
+	Choices(ctx context.Context, q Query, setting string) ([]Choice, error)
+}
+
+// Poll asks for what has happened since a cursor.
+type Poll struct {
+	Query
+	// Cursor is that of the last page which was stored. It is nil at the start,
+	// and after ErrCursorExpired. Nothing from before Since may fire.
+	Cursor data.JSON
+	Since  time.Time
+}
+
+// Page is items, oldest first, with the cursor that lies after them. The two
+// commit together or not at all. An item that has come before is dropped, so
+// cursors may overlap; an event that can recur needs its version in its id.
+type Page struct {
+	Items []domain.AppItem
+	// Cursor should be the poll's own while nothing is new, so that nothing is stored.
+	Cursor data.JSON
+	// More asks to be polled again at once. Set it to keep a page within some hundred items.
+	More bool
+}
+
+// Poller reads the events that are Polled.
+type Poller interface {
+	Poll(context.Context, Poll) (Page, error)
+}
+
+// Subscription is what the feeds of one source need of the provider. Its query names no event.
+type Subscription struct {
+	Query
+	Events []string
+	URL    string    // to push to; it is this subscription's alone, unless the provider has OneURL
+	Secret string    // to sign pushes with; with OneURL, the app's signing secret
+	State  data.JSON // from the last Subscribe that was stored, or nil
+}
+
+// Subscribed is a subscription that stands.
+type Subscribed struct {
+	State  data.JSON
+	Renew  time.Time // when to be called again; by default, in a day
+	Lapsed bool      // it had to be made anew, and events that came meanwhile are lost
+}
+
+// Push is a request from the provider, as it came.
+type Push struct {
+	Header http.Header
+	Query  url.Values
+	Body   []byte
+	Now    time.Time
+}
+
+// Received is what a push means to one subscription.
+type Received struct {
+	Items []domain.AppItem // each with its Event
+	Wake  bool             // poll its feeds now
+	Renew bool             // call Subscribe now
+}
+
+// Subscriber serves the events that are Pushed.
+type Subscriber interface {
+	// Subscribe makes, adopts, changes or renews. A crash can lose its State, so it
+	// must find what it made by the URL, and never make a second.
+	Subscribe(context.Context, Subscription) (Subscribed, error)
+	// Unsubscribe removes it, also without a State. One that is gone is no error.
+	Unsubscribe(context.Context, Subscription) error
+	// Receive verifies a push on its raw bytes and reads it. It has no account, and calls nothing.
+	Receive(Push, Subscription) (Received, error)
+}
+
+// Greeter answers the request by which a provider checks a URL, with plain text.
+// It sees each push first, also while there is no subscription to receive it.
+type Greeter interface {
+	Greet(p Push, secret string) (answer string, greeted bool, err error)
+}
+
+// Meter syncs metrics. It yields pages of one row for each ad and day, whose id
+// says both, from one day through another in the account's zone.
+type Meter interface {
+	Metrics(ctx context.Context, q Query, from, to string) iter.Seq2[[]domain.AppItem, error]
+}
+
+// Outputs declares fields that hold text.
+func Outputs(names ...string) (fields []domain.Output) {
+	for _, name := range names {
+		fields = append(fields, domain.Output{Name: name, Type: data.TypeText})
+	}
+	return fields
+}
+
+// BaseURL declares the account's setting that Call goes by.
+func BaseURL(usual string) domain.Setting {
+	return domain.Setting{Name: "base_url", Help: "The address of the API", Type: domain.URLSetting, Default: usual, Required: usual == ""}
+}

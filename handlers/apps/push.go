@@ -1,0 +1,122 @@
+package apps
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+	"github.com/onset-engine/onset/projections/sources"
+)
+
+// MaxPush bounds a push to a subscription's own URL. It is GitHub's limit. One
+// to a provider's one URL, which anyone can guess, may be as large as a record.
+const MaxPush = 25 << 20
+
+// ErrUnknownSubscription refuses a push that nothing waits for.
+var ErrUnknownSubscription = refusal.New(refusal.NotFound, "unknown_subscription")
+
+var errNoSubscription = ErrUnknownSubscription.Because("no subscription has this URL")
+
+// Pushed is a request at a push URL.
+type Pushed struct {
+	Workspace domain.WorkspaceID
+	Provider  string
+	Source    string // empty at a provider's one URL
+	Read      func(limit int) (provider.Push, error)
+}
+
+// addressee is a subscription with what a push means to it.
+type addressee struct {
+	provider.Subscription
+	provider.Received
+	source domain.Source
+}
+
+// Receive verifies a push, and has stored it when it returns. It gives the text to answer with, if any.
+func (h *Hub) Receive(ctx context.Context, in Pushed) (string, error) {
+	subscriber, pushes := h.providers[in.Provider].(provider.Subscriber)
+	if !pushes || domain.Providers[in.Provider].OneURL != (in.Source == "") {
+		return "", errNoSubscription
+	}
+	addressees, secret, push, err := h.open(ctx, in)
+	if err != nil {
+		return "", err
+	}
+	if greeter, greets := subscriber.(provider.Greeter); greets {
+		if answer, greeted, err := greeter.Greet(push, secret); greeted || err != nil {
+			return answer, err
+		}
+	}
+	for i := range addressees {
+		if addressees[i].Received, err = subscriber.Receive(push, addressees[i].Subscription); err != nil {
+			return "", err
+		}
+	}
+	addressees = slices.DeleteFunc(addressees, func(a addressee) bool { return a.Items == nil && !a.Wake && !a.Renew })
+	if len(addressees) == 0 {
+		return "", nil
+	}
+	return "", h.Store.Append(in.Workspace, eventstore.Command{Actor: domain.ActorSources, Size: len(push.Body), Decide: func(tx *eventstore.Tx) error {
+		for _, a := range addressees {
+			a.deliver(tx, h.vault.Hasher(in.Workspace))
+		}
+		return nil
+	}})
+}
+
+// open reads no body for a URL that nothing waits at.
+func (h *Hub) open(ctx context.Context, in Pushed) (addressees []addressee, secret string, push provider.Push, err error) {
+	limit, query := data.MaxSize, provider.Query{Workspace: in.Workspace}
+	err = h.Store.Read(ctx, in.Workspace, func(s *eventstore.Session) error {
+		app := h.AppSecrets(s, in.Provider)
+		secret, query.Now = app.SigningSecret, s.Now
+		for _, source := range subscriptionsAt(s, in) {
+			query.Settings = domain.SourceSettings(s.Event(source.Opened))
+			sub := h.address(provider.Subscription{Query: query, State: s.Event(source.State).Payload}, source, app)
+			addressees = append(addressees, addressee{Subscription: sub, source: source})
+		}
+		return nil
+	})
+	if in.Source != "" {
+		if secret, limit = "", MaxPush; len(addressees) > 0 {
+			secret = addressees[0].Subscription.Secret
+		}
+	}
+	if errors.Is(err, eventstore.ErrNoWorkspace) || err == nil && secret == "" {
+		err = errNoSubscription
+	} else if err == nil {
+		push, err = in.Read(limit)
+	}
+	push.Now = query.Now
+	return addressees, secret, push, err
+}
+
+func subscriptionsAt(s *eventstore.Session, in Pushed) []domain.Source {
+	var key domain.Key
+	if in.Source == "" {
+		return sources.Subscriptions(s, in.Provider)
+	} else if key.UnmarshalText([]byte(in.Source)) != nil {
+		return nil
+	} else if source, found := sources.Get(s, domain.SubscriptionName(key)); found && source.Provider == in.Provider {
+		return []domain.Source{source}
+	}
+	return nil
+}
+
+// deliver gives each feed of the source only its own event.
+func (a addressee) deliver(tx *eventstore.Tx, h domain.Hasher) {
+	for _, feed := range sources.Sharing(tx.Session, a.source.Source) {
+		own := slices.DeleteFunc(slices.Clone(a.Items), func(i domain.AppItem) bool { return i.Event != feed.Event })
+		if bring(tx, feed, arrive(h, feed.Feed, own)); a.Wake {
+			_ = tx.EmitAll(feed.Wake(), nil)
+		}
+	}
+	if subscription, open := sources.Get(tx.Session, a.source.Name); open && a.Renew {
+		_ = tx.EmitAll(subscription.Wake(), nil)
+	}
+}

@@ -1,0 +1,101 @@
+package apps
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+	"github.com/onset-engine/onset/projections/sources"
+)
+
+// PushPath begins the URLs that providers push to.
+const PushPath = "/push/"
+
+// PushURL is where a provider that has one URL pushes, and what the others' URLs begin with.
+func PushURL(base string, workspace domain.WorkspaceID, provider string) string {
+	return fmt.Sprint(base, PushPath, workspace, "/", provider)
+}
+
+func eventsOf(feeds []domain.Source) (events []string) {
+	for _, f := range feeds {
+		events = append(events, f.Event)
+	}
+	slices.Sort(events)
+	return slices.Compact(events)
+}
+
+// address gives a subscription its URL and its secret. Neither is stored, as both
+// follow from its source, so they are the same after any crash.
+func (h *Hub) address(sub provider.Subscription, s domain.Source, app AppSecrets) provider.Subscription {
+	sub.URL, sub.Secret = PushURL(h.publicURL, sub.Workspace, s.Provider), app.SigningSecret
+	if !domain.Providers[s.Provider].OneURL {
+		sub.URL, sub.Secret = sub.URL+"/"+s.Source.String(), h.vault.Hasher(sub.Workspace).Key("subscription", s.Source.String()).String()
+	}
+	return sub
+}
+
+// subscribe makes the provider push the events that the source's feeds want, and with none to stop.
+func (t *turn) subscribe() error {
+	subscriber := t.providers[t.source.Provider].(provider.Subscriber)
+	sub := t.address(provider.Subscription{Query: t.query, Events: t.events, State: t.state}, t.source, t.app)
+	t.login.hide(sub.Secret)
+	switch {
+	case len(t.events) == 0:
+		return t.unsubscribe(subscriber, sub)
+	case sub.Secret == "":
+		return fmt.Errorf("the workspace has no signing secret for %s; save it with PUT /v1/providers/%[1]s/app", t.source.Provider)
+	case t.publicURL == "" && !domain.Providers[t.source.Provider].OneURL:
+		return errors.New("the provider needs an address to push to; start Onset with --public-url")
+	}
+	made, err := subscriber.Subscribe(t.ctx, sub)
+	if err != nil {
+		return err
+	}
+	if t.Due = t.query.Now.Add(domain.Day); !made.Renew.IsZero() {
+		t.Due = t.query.Now.Add(max(made.Renew.Sub(t.query.Now), time.Minute))
+	}
+	return t.keepSubscription(made)
+}
+
+func (t *turn) keepSubscription(made provider.Subscribed) error {
+	const lapse = "The provider had dropped the subscription, and it was made anew. What happened meanwhile does not fire."
+	state := t.stateOr(made.State)
+	if !made.Lapsed && !t.isNews(state) {
+		return nil
+	}
+	return t.commit(func(tx *eventstore.Tx, s domain.Source) error {
+		advance(tx, s, state)
+		for _, feed := range sources.Sharing(tx.Session, s.Source) {
+			if made.Lapsed && feed.Polled {
+				_ = tx.EmitAll(feed.Wake(), nil) // its cursor makes up for it
+			} else if made.Lapsed {
+				tx.Emit(feed.Skip(domain.SubscriptionLapsed, lapse, domain.Key{}))
+			}
+		}
+		return nil
+	})
+}
+
+// unsubscribe keeps the subscription if a feed has come meanwhile, whose turn makes it anew.
+func (t *turn) unsubscribe(subscriber provider.Subscriber, sub provider.Subscription) error {
+	if err := subscriber.Unsubscribe(t.ctx, sub); err != nil {
+		return err
+	}
+	asked := t.source.Asked
+	return t.commit(func(tx *eventstore.Tx, s domain.Source) error {
+		if s.Asked != asked {
+			return eventstore.ErrOutdated
+		}
+		closeSubscription(tx, s, "")
+		return nil
+	})
+}
+
+func closeSubscription(tx *eventstore.Tx, s domain.Source, failure string) {
+	tx.Emit(s.Close(failure))
+	prune(tx)
+}

@@ -1,0 +1,170 @@
+package apps
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/agenda"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+	"github.com/onset-engine/onset/projections/configuration"
+	"github.com/onset-engine/onset/projections/sources"
+)
+
+// turn is one node's call on a provider for one source.
+type turn struct {
+	*Hub
+	*lease
+	source domain.Source
+	login  *Login
+	query  provider.Query
+	state  data.JSON
+
+	events []string // of a subscription
+	app    AppSecrets
+}
+
+// own marks a failure of Onset's, which is no fault of the source.
+type own struct{ error }
+
+func (e own) Unwrap() error { return e.error }
+
+func ours(err error) error {
+	if err == nil {
+		return nil
+	}
+	return own{err}
+}
+
+func (h *Hub) tend(ctx context.Context, key sourceKey) (time.Duration, error) {
+	t := &turn{Hub: h}
+	if found, err := t.load(ctx, key); !found || err != nil {
+		return agenda.Idle, err
+	}
+	leave, err := h.seat(ctx, accountKey{key.workspace, t.source.Account})
+	if err != nil {
+		return agenda.Idle, err
+	}
+	defer leave()
+	if t.lease, err = h.take(ctx, key); t.lease == nil {
+		return agenda.Idle, err
+	}
+	var rest time.Time
+	found, err := t.load(ctx, key)
+	if found && err == nil && (t.Answered != t.source.Asked || !t.Due.After(t.query.Now)) {
+		rest, err = t.call()
+	}
+	if err = cmp.Or(err, t.end(rest)); !found || t.Due.Before(t.query.Now) {
+		return agenda.Idle, err
+	}
+	return t.Due.Sub(t.query.Now), err
+}
+
+func (t *turn) load(ctx context.Context, key sourceKey) (found bool, _ error) {
+	err := t.Store.Read(ctx, key.workspace, func(s *eventstore.Session) error {
+		if t.source, found = sources.Get(s, key.name); !found {
+			return nil
+		}
+		t.login, t.state, t.events = t.Login(s, t.source.Account), s.Event(t.source.State).Payload, nil
+		t.query = provider.Query{Account: t.login.Account, Workspace: s.Workspace, Event: t.source.Event, Settings: domain.SourceSettings(s.Event(t.source.Opened)), Now: s.Now}
+		if t.source.IsSubscription() {
+			t.events, t.app = eventsOf(sources.Sharing(s, t.source.Source)), t.AppSecrets(s, t.source.Provider)
+		}
+		return nil
+	})
+	return found && t.source.TakesTurns(), err
+}
+
+// call asks the provider and sets the pace. It says until when the provider wants to be left alone.
+func (t *turn) call() (rest time.Time, err error) {
+	asked := t.source.Asked
+	if t.source.IsSubscription() {
+		err = t.subscribe()
+	} else {
+		err = t.poll()
+	}
+	throttled, isThrottled := errors.AsType[*provider.Throttled](err)
+	_, isOurs := errors.AsType[own](err)
+	switch {
+	case err == nil:
+		t.Answered, t.Failures, t.Last = asked, 0, t.query.Now
+		return rest, nil
+	case t.ctx.Err() != nil:
+		return rest, nil
+	case isOurs || errors.Is(err, eventstore.ErrUnavailable):
+		return rest, err
+	case isThrottled:
+		rest, err = t.Store.Now(t.ctx)
+		t.Answered, t.Due = asked, rest.Add(min(cmp.Or(max(throttled.After, 0), time.Minute), domain.Day))
+		return t.Due, err
+	}
+	return rest, t.fail(asked, err)
+}
+
+// fail notes nothing if the source has been asked again meanwhile, as by a reconnection.
+func (t *turn) fail(asked domain.Position, cause error) error {
+	denied := denial(cause)
+	status, pause := t.source.AfterFailure(t.Failures+1, denied != nil)
+	err := t.commit(func(tx *eventstore.Tx, current domain.Source) error {
+		if current.Asked != asked {
+			return eventstore.ErrOutdated
+		}
+		if t.Due = tx.Now.Add(pause); current.IsSubscription() && len(t.events) == 0 && status != domain.Failing {
+			closeSubscription(tx, current, t.login.explain(cause))
+			return nil
+		} else if denied != nil {
+			trouble := denied.Trouble()
+			trouble.Source = current.Name
+			_ = tx.EmitAll(configuration.Current(tx.Session).AccountSince(current.Account).Refused(*trouble), nil)
+		}
+		return tx.EmitAll(current.Fail(status, t.login.explain(cause)), nil)
+	})
+	if err == nil {
+		t.Answered, t.Failures = asked, t.Failures+1
+	}
+	return err
+}
+
+// commit runs decide unless the source has moved on, or been replaced, since it was read.
+func (t *turn) commit(decide func(*eventstore.Tx, domain.Source) error) error {
+	var after domain.Source
+	err := t.Store.Append(t.key.workspace, eventstore.Command{Actor: domain.ActorSources, Decide: func(tx *eventstore.Tx) error {
+		current, _ := sources.Get(tx.Session, t.key.name)
+		if current.Opened != t.source.Opened || current.State != t.source.State || current.Gap != t.source.Gap {
+			return eventstore.ErrOutdated
+		}
+		err := decide(tx, current)
+		after, _ = sources.Get(tx.Session, t.key.name)
+		return err
+	}})
+	if err == nil {
+		t.source = after
+	}
+	return ours(err)
+}
+
+// isNews reports whether a success with this state is worth an event.
+func (t *turn) isNews(state data.JSON) bool {
+	return t.source.Status != domain.Active || t.state == nil || !data.Equal(state, t.state)
+}
+
+func advance(tx *eventstore.Tx, s domain.Source, state data.JSON) {
+	tx.Emit(s.Advance(state))
+	if s.Status == domain.NeedsReconnecting {
+		_ = tx.EmitAll(configuration.Current(tx.Session).AccountSince(s.Account).Accepted(s.Name), nil)
+	}
+}
+
+// stateOr keeps the state that a provider did not replace, and never leaves none, which means the start.
+func (t *turn) stateOr(given data.JSON) data.JSON {
+	for _, state := range []data.JSON{given, t.state} {
+		if state != nil {
+			return state
+		}
+	}
+	return data.JSON("{}")
+}

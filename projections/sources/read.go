@@ -1,0 +1,75 @@
+package sources
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+// Get reads a feed or a subscription.
+func Get(s *eventstore.Session, name string) (domain.Source, bool) {
+	source, found := table.In(s).Get(name)
+	source.Name, source.Since = name, source.Since.UTC()
+	return source, found
+}
+
+func where(s *eventstore.Session, rest string, args ...any) (sources []domain.Source) {
+	for _, found := range table.In(s).Where(rest+" ORDER BY name", args...) {
+		source, _ := Get(s, found.Key)
+		sources = append(sources, source)
+	}
+	return sources
+}
+
+// All reads the workspace's feeds and subscriptions.
+func All(s *eventstore.Session) []domain.Source { return where(s, `true`) }
+
+// OfTrigger reads a trigger's feeds.
+func OfTrigger(s *eventstore.Session, trigger string) []domain.Source {
+	return where(s, `trigger <> '' AND trigger = $2`, trigger)
+}
+
+// Sharing reads the feeds that share a source's subscription.
+func Sharing(s *eventstore.Session, source domain.Key) []domain.Source {
+	return where(s, `pushed AND source = $2 AND event <> ''`, [16]byte(source))
+}
+
+// Subscriptions reads those of a provider.
+func Subscriptions(s *eventstore.Session, provider string) []domain.Source {
+	return where(s, `name > 'subscription:' AND provider = $2`, provider)
+}
+
+// OfAccount reads the feeds and subscriptions of the account that has been one login since a position.
+func OfAccount(s *eventstore.Session, since domain.Position) []domain.Source {
+	return where(s, `account = $2`, since)
+}
+
+// Needs reports whether a source still reads an event's payload: its settings, or its cursor.
+func Needs(s *eventstore.Session, e domain.Event) bool {
+	if f, ok := e.Fact.(*domain.SourceAdvanced); ok {
+		source, _ := Get(s, f.Source)
+		return source.State == e.Position
+	}
+	_, opens := e.Fact.(*domain.FeedOpened)
+	return opens
+}
+
+// Count is how many sources of a provider have a status.
+type Count struct {
+	Provider string
+	Status   domain.SourceStatus
+	Sources  int64
+}
+
+const census = `
+SELECT coalesce(nullif(provider, ''), event), status, count(*) FROM onset.sources
+WHERE polled OR trigger = '' GROUP BY 1, 2`
+
+// Census counts, in every workspace, the sources that take turns.
+func Census(ctx context.Context, db eventstore.Querier) ([]Count, error) {
+	rows, _ := db.Query(ctx, census)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Count])
+}
