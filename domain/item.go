@@ -52,6 +52,7 @@ type Arrival struct {
 	Kind   string `json:"kind"` // of the trigger
 	Stream Key    `json:"stream"`
 	Member string `json:"member,omitzero"`
+	Size   int32  `json:"size"` // of the payload, which retention blanks though it is the record's latest
 }
 
 // Ref names the record that holds one of the feed's items. Each setup has its own.
@@ -75,7 +76,9 @@ func (f Feed) Brought(latest Fact) bool {
 
 // Bring stores a clean item as an activity that creates its record.
 func (f Feed) Bring(i AppItem, key Key, stored Record) Draft {
-	arrival, ref := &Arrival{"event", f.stream(), f.Member}, f.Ref(i.ID)
+	ref := f.Ref(i.ID)
+	payload := trustingPayload(ref.ID, i.Trusted, i.Record)
+	arrival := &Arrival{"event", f.stream(), f.Member, int32(len(payload))}
 	if f.Event == ThresholdEvent {
 		arrival.Kind = ThresholdEvent
 	}
@@ -83,7 +86,7 @@ func (f Feed) Bring(i AppItem, key Key, stored Record) Draft {
 		Change: Created, Connection: ref.Connection, RecordType: ref.Type, RecordLink: stored.Next(key), Version: stored.Version + 1,
 		Arrival: arrival, WriteOptions: WriteOptions{Silent: i.Silent || i.Problem != ""},
 	}
-	return Draft{changed, trustingPayload(ref.ID, i.Trusted, i.Record)}
+	return Draft{changed, payload}
 }
 
 // trustedMember stands between a payload's id and its data, so that the ids are

@@ -229,6 +229,8 @@ func (f *RecordChanged) Apply(r Record, e Event) Record {
 	r.State, r.Position, r.Length, r.Version, r.Size = RecordLive, e.Position, f.Depth+1, f.Version, e.Size
 	if f.Change == Deleted {
 		r.State, r.Size = RecordGone, 0
+	} else if f.Arrival != nil {
+		r.Size = f.Arrival.Size
 	}
 	return r
 }

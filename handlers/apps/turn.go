@@ -154,7 +154,7 @@ func (t *turn) isNews(state data.JSON) bool {
 
 func advance(tx *eventstore.Tx, s domain.Source, state data.JSON) {
 	tx.Emit(s.Advance(state))
-	if s.Status == domain.NeedsReconnecting {
+	if !s.Status.IsWell() {
 		_ = tx.EmitAll(configuration.Current(tx.Session).AccountSince(s.Account).Accepted(s.Name), nil)
 	}
 }

@@ -14,7 +14,7 @@ import (
 
 var features = [][]command{
 	recordCommands, workflowCommands, triggerCommands, runCommands, hindsightCommands, erasureCommands, workspaceCommands, nodeCommands,
-	scheduleCommands, callCommands, formCommands, peopleCommands, moduleCommands,
+	scheduleCommands, callCommands, formCommands, peopleCommands, moduleCommands, appCommands,
 }
 
 func TestMain(m *testing.M) {

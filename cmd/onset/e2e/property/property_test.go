@@ -63,6 +63,7 @@ func (w *world) requireEachDecidedOnce() {
 func (w *world) requireSameAfterRebuild() {
 	w.clock.freeze()
 	w.Settle()
+	w.pollNow()
 	before, calls := w.readAll(), len(w.receiver.Calls())
 
 	w.EmptyDerivedTables()
@@ -80,7 +81,7 @@ func (w *world) requireSameAfterRebuild() {
 }
 
 func (w *world) readAll() map[string]string {
-	lists := []string{"workflows", "triggers", "record-types", "keys", "secrets", "runs", "waits", "tasks", "members", "sessions", "setups", "forms", "modules", "connected-modules"}
+	lists := []string{"workflows", "triggers", "record-types", "keys", "secrets", "runs", "waits", "tasks", "members", "sessions", "setups", "forms", "modules", "connected-modules", "accounts", "sources"}
 	for _, workflow := range w.Get("/v1/workflows").Texts("items.#.name") {
 		lists = append(lists, "workflows/"+workflow+"/setups")
 	}
@@ -92,7 +93,7 @@ func (w *world) readAll() map[string]string {
 	}
 	bodies := map[string]string{}
 	for _, path := range lists {
-		bodies[path+"?limit=1000"] = w.Get("/v1/" + path + "?limit=1000").Body
+		bodies[path+"?limit=1000"] = pace.ReplaceAllString(w.Get("/v1/"+path+"?limit=1000").Body, "")
 	}
 	for _, path := range w.tickLists() {
 		bodies[path] = w.Send("GET /v1/"+path, "").Body

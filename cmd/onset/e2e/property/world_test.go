@@ -34,6 +34,7 @@ type world struct {
 	named    map[string][]string // by the word that stands for one
 	leases   []gjson.Result
 	serial   int
+	app      *app
 }
 
 func newWorld(r *rapid.T, databaseURL string, receiver *enginetest.Receiver) *world {
@@ -61,6 +62,7 @@ func (w *world) open() {
 	}
 	saveHook(w)
 	saveForms(w)
+	openApp(w)
 	w.join("member-0")
 	w.join("member-1")
 }
