@@ -1,0 +1,110 @@
+package mail
+
+import (
+	"cmp"
+	"io"
+	"mime"
+	"net/url"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/emersion/go-message"
+	"github.com/emersion/go-message/charset"
+	gomail "github.com/emersion/go-message/mail"
+	"golang.org/x/text/encoding/charmap"
+)
+
+// What says that it is Latin-1 is often Windows-1252, which only adds to it.
+func init() { charset.RegisterEncoding("iso-8859-1", charmap.Windows1252) }
+
+func headed(h gomail.Header) Message {
+	m := Message{Subject: decoded(h.Get("Subject")), MessageID: firstID(h.Get("Message-Id"))}
+	m.ConversationID = cmp.Or(firstID(h.Get("References")), firstID(h.Get("In-Reply-To")), m.MessageID)
+	m.To, m.Cc, m.ReplyTo = addresses(h.Get("To")), addresses(h.Get("Cc")), addresses(h.Get("Reply-To"))
+	if from := people(h.Get("From")); len(from) > 0 {
+		m.From, m.FromName = from[0].Address, decoded(from[0].Name)
+	}
+	return m
+}
+
+var messageID = regexp.MustCompile(`<[^<>\s]+>`)
+
+// firstID keeps the angle brackets, which a reply's In-Reply-To needs.
+func firstID(header string) string { return messageID.FindString(mend(header)) }
+
+func addresses(header string) (bare []string) {
+	for _, person := range people(header) {
+		bare = append(bare, person.Address)
+	}
+	return bare
+}
+
+var (
+	quoted    = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+	bracketed = regexp.MustCompile(`<\s*([^<>\s]+@[^<>\s]+)\s*>`)
+	loose     = regexp.MustCompile(`([^<>\s,;:()"]+@[^<>\s,;:()"]+)`)
+)
+
+// people saves the addresses of a malformed list. It takes none from a name, which anyone can make look like one.
+func people(header string) []*gomail.Address {
+	list, err := gomail.ParseAddressList(mend(header))
+	if err == nil {
+		return list
+	}
+	unnamed, pattern := quoted.ReplaceAllString(mend(header), ""), loose
+	if bracketed.MatchString(unnamed) {
+		pattern = bracketed
+	}
+	for _, found := range pattern.FindAllStringSubmatch(unnamed, -1) {
+		list = append(list, &gomail.Address{Address: found[1]})
+	}
+	return list
+}
+
+var looseName = regexp.MustCompile(`(?i)\b(?:file)?name(?:\*0)?(?:\*=([\w-]+)'[\w-]*'|\s*=\s*)"?([^";]+)`)
+
+// fileName also reads the names that package mime refuses: unquoted ones, and those in another charset than UTF-8.
+func fileName(h message.Header) string {
+	if name, _ := (&gomail.AttachmentHeader{Header: h}).Filename(); name != "" {
+		return mend(name)
+	}
+	found := looseName.FindStringSubmatch(h.Get("Content-Disposition") + ";" + h.Get("Content-Type"))
+	if found == nil {
+		return ""
+	} else if name, err := url.PathUnescape(found[2]); found[1] != "" && err == nil {
+		text, _ := io.ReadAll(inCharset(found[1], strings.NewReader(name)))
+		return mend(string(text))
+	}
+	return decoded(found[2])
+}
+
+// decoded reads the encoded words of a header.
+func decoded(header string) string {
+	words := mime.WordDecoder{CharsetReader: func(name string, r io.Reader) (io.Reader, error) { return inCharset(name, r), nil }}
+	text, _ := words.DecodeHeader(header)
+	return mend(text)
+}
+
+// inCharset leaves the bytes of an unknown charset as they are.
+func inCharset(name string, r io.Reader) io.Reader {
+	if text, err := charset.Reader(name, r); err == nil {
+		return text
+	}
+	return r
+}
+
+// mend takes each byte that is not UTF-8 for Windows-1252, as text with no charset named mostly is.
+func mend(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	var mended strings.Builder
+	for i, r := range text {
+		if r == utf8.RuneError && !strings.HasPrefix(text[i:], string(utf8.RuneError)) {
+			r = charmap.Windows1252.DecodeByte(text[i])
+		}
+		mended.WriteRune(r)
+	}
+	return mended.String()
+}
