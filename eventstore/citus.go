@@ -6,6 +6,15 @@ import (
 	"fmt"
 )
 
+const hasCitus = `SELECT EXISTS (SELECT FROM pg_extension WHERE extname = 'citus')`
+
+// orBlocksOnAWorker adds the locks that the coordinator does not see to endStalled.
+// It asks the workers only about a transaction that has stalled.
+const orBlocksOnAWorker = `
+OR CASE WHEN xact_start IS NOT NULL AND state_change < now() - interval '3 seconds' AND application_name = $1 THEN
+    citus_calculate_gpid(citus_nodeid_for_gpid(citus_backend_gpid()), pid) = ANY (ARRAY(SELECT blocking_gpid FROM citus_lock_waits))
+END`
+
 // planForCitus undoes the pools' generic plans, as Citus needs a statement's
 // workspace to choose its worker.
 const planForCitus = `SELECT set_config('plan_cache_mode', 'auto', false) FROM pg_extension WHERE extname = 'citus'`

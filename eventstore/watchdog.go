@@ -3,6 +3,7 @@ package eventstore
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -24,6 +25,7 @@ type watchdog struct {
 	store     *Store
 	config    *pgx.ConnConfig
 	conn      *pgx.Conn
+	question  string
 	sightings []string
 }
 
@@ -37,8 +39,8 @@ FROM (
     FROM pg_stat_activity holder
     WHERE application_name = $1 AND usename = session_user AND wait_event IN ('ClientRead', 'ClientWrite')
       AND state_change < now() - interval '3 seconds'
-      AND pid IN (
-        SELECT unnest(pg_blocking_pids(pid)) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock')
+      AND (pid IN (
+        SELECT unnest(pg_blocking_pids(pid)) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock') %s)
     OFFSET 0
 ) stalled`
 
@@ -93,22 +95,35 @@ func countSilence(asking context.Context, giveUp context.CancelCauseFunc) {
 	giveUp(errSilent)
 }
 
-func (w *watchdog) ask(ctx context.Context) (err error) {
+func (w *watchdog) ask(ctx context.Context) error {
 	if w.conn == nil {
-		if w.conn, err = pgx.ConnectConfig(ctx, w.config); err != nil {
+		if err := w.connect(ctx); err != nil {
 			return err
 		}
 	}
 	var sighting string
 	var ended bool
-	rows, _ := w.conn.Query(ctx, endStalled, applicationName, w.sightings)
+	rows, _ := w.conn.Query(ctx, w.question, applicationName, w.sightings)
 	w.sightings = nil
-	_, err = pgx.ForEachRow(rows, []any{&sighting, &ended}, func() error {
+	_, err := pgx.ForEachRow(rows, []any{&sighting, &ended}, func() error {
 		if w.sightings = append(w.sightings, sighting); ended {
 			w.store.Log.Warn("ended the connection of a stalled node that held a lock")
 		}
 		return nil
 	})
+	return err
+}
+
+func (w *watchdog) connect(ctx context.Context) (err error) {
+	if w.conn, err = pgx.ConnectConfig(ctx, w.config); err != nil {
+		return err
+	}
+	var citus bool
+	if err = w.conn.QueryRow(ctx, hasCitus).Scan(&citus); err != nil {
+		w.hangUp()
+	} else if w.question = fmt.Sprintf(endStalled, ""); citus {
+		w.question = fmt.Sprintf(endStalled, orBlocksOnAWorker)
+	}
 	return err
 }
 

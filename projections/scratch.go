@@ -42,6 +42,7 @@ func openScratch(ctx context.Context, store *eventstore.Store, job Job, chosen [
 	s.session.Exec(`SET temp_buffers = '256MB'`)
 	s.session.Exec(`SET work_mem = '128MB'`)
 	s.session.Exec(`SET jit = off`)
+	s.session.Exec(`SET citus.max_intermediate_result_size = -1`) // Citus sends each table to its worker; others ignore this
 	for _, p := range chosen {
 		isView := slices.ContainsFunc(store.Views, func(v eventstore.Projection) bool { return v.Name() == p.Name() })
 		s.projections = append(s.projections, &rebuilt{Projection: p, isView: isView})
@@ -148,12 +149,13 @@ func (s *scratch) firstDifference(t *eventstore.Shape) string {
 	return eventstore.One(s.session, pgx.RowTo[string], query)
 }
 
-// folded is the part of a scratch table that the live one should hold.
+// folded is the part of a scratch table that the live one should hold. It is a
+// subquery, as Citus joins no local table with a distributed one.
 func folded(t *eventstore.Shape) string {
 	if t.Settles {
 		return "(SELECT * FROM pg_temp." + t.Name + " WHERE position <= (SELECT settled FROM onset.heads WHERE workspace = $1))"
 	}
-	return "pg_temp." + t.Name
+	return "(SELECT * FROM pg_temp." + t.Name + ")"
 }
 
 func columns(table string, names []string) string {

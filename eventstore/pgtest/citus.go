@@ -41,7 +41,10 @@ const listNodes = `SELECT nodename, nodeport, groupid <> 0 FROM pg_dist_node WHE
 func spread(t testing.TB, serverURL, databaseURL, name string) {
 	t.Helper()
 	require.NoError(t, execute(databaseURL, `CREATE EXTENSION citus`))
-	for _, node := range nodesOf(t, serverURL) {
+	cluster, err := pgx.Connect(context.Background(), serverURL)
+	require.NoError(t, err)
+	defer cluster.Close(context.Background())
+	for _, node := range lockNodes(t, cluster) {
 		register := "citus_set_coordinator_host"
 		if node.Worker {
 			worker, err := url.Parse(serverURL)
@@ -53,13 +56,13 @@ func spread(t testing.TB, serverURL, databaseURL, name string) {
 	}
 }
 
-func nodesOf(t testing.TB, serverURL string) []citusNode {
+// lockNodes holds its lock until the connection ends. Adding a worker writes the
+// user's role there, which two databases cannot do at once.
+func lockNodes(t testing.TB, cluster *pgx.Conn) []citusNode {
 	t.Helper()
-	ctx := context.Background()
-	conn, err := pgx.Connect(ctx, serverURL)
+	_, err := cluster.Exec(context.Background(), `SELECT pg_advisory_lock(hashtext('onset.pgtest'))`)
 	require.NoError(t, err)
-	defer conn.Close(ctx)
-	rows, _ := conn.Query(ctx, listNodes)
+	rows, _ := cluster.Query(context.Background(), listNodes)
 	nodes, err := pgx.CollectRows(rows, pgx.RowToStructByPos[citusNode])
 	require.NoError(t, err, citusVariable)
 	return nodes

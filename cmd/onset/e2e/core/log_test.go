@@ -73,7 +73,7 @@ func TestANodeFrozenOnTheHeadLockIsCutOff(t *testing.T) {
 	e := invoicing(t)
 	e.Settle()
 	frozen := connect(t, e.Config.DatabaseURL)
-	exec(t, frozen, `SET application_name = 'onset'; COMMIT; BEGIN; SELECT FROM onset.heads FOR UPDATE`)
+	exec(t, frozen, `SET application_name = 'onset'; COMMIT; BEGIN; SELECT FROM onset.heads WHERE workspace = 1 FOR UPDATE`)
 
 	e.Put("shop/sale/1", `{}`)
 

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/onset-engine/onset/cmd/onset/enginetest"
+	"github.com/onset-engine/onset/eventstore/pgtest"
 )
 
 // Ann is the person to be forgotten: as a sale's id, and as a client's.
@@ -238,6 +239,7 @@ func TestAnErasedIDIsSuppressedUntilAnAdminLiftsThat(t *testing.T) {
 }
 
 func TestAnErasureThatWasOvertakenSparesWhatCameAfterTheLifting(t *testing.T) {
+	pgtest.NotOnCitus(t, "it puts a trigger on a table")
 	e := newEngine(t)
 	e.Put(annsSale, annsData)
 	e.SQL(`CREATE FUNCTION delay() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.due := NEW.due + '1 hour'; RETURN NEW; END $$;

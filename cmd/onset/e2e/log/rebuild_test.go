@@ -13,6 +13,7 @@ import (
 
 	"github.com/onset-engine/onset/cmd/onset/enginetest"
 	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore/pgtest"
 	"github.com/onset-engine/onset/projections"
 )
 
@@ -190,7 +191,7 @@ func TestARebuildInterruptedWhileItAppliesLeavesTheLiveDataWhole(t *testing.T) {
 	blocker, err := e.Node.Store.Pool.Begin(t.Context())
 	require.NoError(t, err)
 	defer func() { _ = blocker.Rollback(t.Context()) }()
-	_, err = blocker.Exec(t.Context(), `SELECT FROM onset.chores FOR UPDATE`)
+	_, err = blocker.Exec(t.Context(), `SELECT FROM onset.chores WHERE workspace = 1 FOR UPDATE`)
 	require.NoError(t, err)
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
@@ -211,7 +212,10 @@ func TestARebuildInterruptedWhileItAppliesLeavesTheLiveDataWhole(t *testing.T) {
 }
 
 func (e engine) isBlocking(tx pgx.Tx) (blocking bool) {
-	const anyWaiter = `SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND $1 = ANY (pg_blocking_pids(pid)))`
+	anyWaiter := `SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND $1 = ANY (pg_blocking_pids(pid)))`
+	if pgtest.OnCitus() {
+		anyWaiter = `SELECT EXISTS (SELECT FROM citus_lock_waits WHERE citus_pid_for_gpid(blocking_gpid) = $1)`
+	}
 	require.NoError(e.t, e.Node.Store.Pool.QueryRow(e.t.Context(), anyWaiter, tx.Conn().PgConn().PID()).Scan(&blocking))
 	return blocking
 }
