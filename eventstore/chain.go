@@ -15,7 +15,8 @@ import (
 // Hash is a SHA-256 sum.
 type Hash = [sha256.Size]byte
 
-const saltSize = 16
+// SaltSize is fixed, as the digest does not say where the salt ends and the payload begins.
+const SaltSize = 16
 
 // Row is an event as it is stored.
 type Row struct {
@@ -38,7 +39,7 @@ func seal(e domain.Event, previous []byte) *Row {
 	sealed := &struct {
 		Row
 		hash, digest Hash
-		salt         [saltSize]byte
+		salt         [SaltSize]byte
 	}{Row: Row{
 		Workspace: e.Workspace, Position: e.Position, At: e.At, Type: e.Fact.Type(), Version: domain.SchemaVersion,
 		Actor: string(e.Actor), Facts: data.Encode(e.Fact), Payload: e.Payload,

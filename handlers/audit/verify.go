@@ -184,7 +184,7 @@ func (v *verifier) alteration(e exported) string {
 	switch {
 	case !bytes.Equal(hash[:], e.Hash) || !e.At.Equal(e.At.Truncate(time.Microsecond)):
 		return "its hash does not follow from its content and the hash before it"
-	case e.Definition != nil, e.Payload != nil && !bytes.Equal(digest[:], e.Digest):
+	case e.Definition != nil, e.Payload != nil && (len(e.Salt) != eventstore.SaltSize || !bytes.Equal(digest[:], e.Digest)):
 		return "its payload is not the one that was stored"
 	case v.configures(row):
 		return v.misdescription(row, e)
