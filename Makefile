@@ -4,8 +4,9 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 TOOLS = $(CURDIR)/.tools
 GOLANGCI_LINT = $(TOOLS)/golangci-lint-v2.16.0
 TEMPL = $(TOOLS)/templ-v0.3.1118
+GOVULNCHECK = $(TOOLS)/govulncheck-v1.11.0
 
-.PHONY: examples build run test lint bench chaos generate
+.PHONY: examples build run test lint bench chaos fuzz vuln generate
 
 build:
 	CGO_ENABLED=0 go build -ldflags "-X main.version=$(VERSION)" -o bin/onset ./cmd/onset
@@ -30,6 +31,16 @@ bench: build
 chaos: build
 	go run ./cmd/onset/chaos $(CHAOS)
 
+# Go fuzzes one target at a time.
+FUZZ ?= -fuzztime 30s
+fuzz:
+	@grep -rHoE --include='*_test.go' '^func Fuzz[A-Za-z0-9]*' cmd domain eventstore handlers http projections | while IFS=': ' read -r file _ name; do \
+		echo "$$name"; go test -run '^$$' -fuzz "^$$name$$" $(FUZZ) "./$${file%/*}" || exit; \
+	done
+
+vuln: $(GOVULNCHECK)
+	$(GOVULNCHECK) ./...
+
 generate: $(TEMPL)
 	$(TEMPL) generate
 
@@ -44,3 +55,7 @@ $(TOOLS)/golangci-lint-%:
 $(TOOLS)/templ-%:
 	GOBIN=$(TOOLS) go install github.com/a-h/templ/cmd/templ@$*
 	mv $(TOOLS)/templ $@
+
+$(TOOLS)/govulncheck-%:
+	GOBIN=$(TOOLS) go install golang.org/x/vuln/cmd/govulncheck@$*
+	mv $(TOOLS)/govulncheck $@
