@@ -1,21 +1,31 @@
 package domain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/onset-engine/onset/domain/data"
 )
 
-// MaxLookups bounds the records that one evaluation may read.
-const MaxLookups = 25_000
+// Limits on the records that one evaluation may read.
+const (
+	MaxLookups     = 25_000
+	MaxLookupBytes = 64 << 20
+)
+
+var (
+	errLookups     = fmt.Errorf("more than the limit of %d lookups in one evaluation", MaxLookups)
+	errLookupBytes = fmt.Errorf("the records looked up in one evaluation are over the limit of %d MiB", MaxLookupBytes>>20)
+)
 
 // World is one snapshot of a workspace's records.
 type World interface {
 	// Record gives a live record's data, or nil.
 	Record(Key) data.JSON
 	// Linked gives the latest events of the live records that were ever
-	// indexed under a LinkKey, in the order of their ids.
+	// indexed under a LinkKey, in the order of their ids. It may stop once they
+	// are more than MaxLookups, or larger than MaxLookupBytes.
 	Linked(Key) []Event
 }
 
@@ -27,6 +37,8 @@ type Lookups struct {
 	Types  DeclaredTypes
 	Asked  []Lookup
 	misses int
+	large  map[Key]bool // the records that have been counted in bytes
+	bytes  int
 }
 
 // Lookup is one question and its answer.
@@ -40,7 +52,21 @@ type Lookup struct {
 func (l *Lookups) Lookup(ref data.Reference) (data.JSON, error) {
 	key := RecordKey(l, ref)
 	record := l.Record(key)
-	return record, l.note(Lookup{key, ref.String(), record})
+	return record, cmp.Or(l.note(Lookup{key, ref.String(), record}), l.weigh(key, len(record)))
+}
+
+// weigh counts a record once. Small ones are bounded by their number.
+func (l *Lookups) weigh(key Key, size int) error {
+	if size > MaxLookupBytes/MaxLookups && !l.large[key] {
+		if l.large == nil {
+			l.large = map[Key]bool{}
+		}
+		l.large[key], l.bytes = true, l.bytes+size
+	}
+	if l.bytes > MaxLookupBytes {
+		return errLookupBytes
+	}
+	return nil
 }
 
 // Referrers gives the records whose declared reference field holds id.
@@ -50,7 +76,9 @@ func (l *Lookups) Referrers(of data.RecordType, field, id string) ([]data.Refere
 	}
 	key := LinkKey(l, of, field, id)
 	var found []data.Reference
-	for _, e := range l.Linked(key) {
+	linked, size := l.Linked(key), 0
+	for _, e := range linked {
+		size += len(e.Payload)
 		if slices.Contains(ReferredIDs(RecordData(e), field), id) {
 			found = append(found, RecordRef(e))
 			l.Asked = append(l.Asked, Lookup{Key: e.Fact.(*RecordChanged).Record})
@@ -60,7 +88,10 @@ func (l *Lookups) Referrers(of data.RecordType, field, id string) ([]data.Refere
 	if found != nil {
 		question.Found = data.Encode(found)
 	}
-	return found, l.note(question)
+	if err := cmp.Or(l.note(question), l.weigh(key, size)); err != nil || len(linked) <= MaxLookups {
+		return found, err
+	}
+	return nil, errLookups
 }
 
 func (l *Lookups) note(asked Lookup) error {
@@ -68,7 +99,7 @@ func (l *Lookups) note(asked Lookup) error {
 		l.misses++
 	}
 	if l.Asked = append(l.Asked, asked); len(l.Asked) > MaxLookups {
-		return fmt.Errorf("more than the limit of %d lookups in one evaluation", MaxLookups)
+		return errLookups
 	}
 	return nil
 }

@@ -11,6 +11,10 @@ import (
 // MaxBatch bounds the records in one request.
 const MaxBatch = 1_000_000
 
+// MaxBatchBytes bounds a batch's records as they are stored. A table's header, or
+// the record that a patch merges into, can make that far more than was sent.
+const MaxBatchBytes = 256 << 20
+
 // MaxPostdating is how far ahead an activity may be dated. It bounds how far
 // back in the log a search by date must start.
 const MaxPostdating = Day

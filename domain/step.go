@@ -122,8 +122,7 @@ func (s *Step) template(field string, place rules.Place, text string) (*rules.Te
 	if err != nil {
 		return nil, refusal.Within(field, err)
 	}
-	s.Uses.Add(t.Uses)
-	return t, nil
+	return t, refusal.Within(field, s.Uses.AddWithin(t.Uses))
 }
 
 // document compiles a JSON setting, or gives nil when it is not set.
@@ -135,8 +134,7 @@ func (s *Step) document(field string, place rules.Place, value data.JSON) (*rule
 	if err != nil {
 		return nil, refusal.Within(field, err)
 	}
-	s.Uses.Add(d.Uses)
-	return d, nil
+	return d, refusal.Within(field, s.Uses.AddWithin(d.Uses))
 }
 
 // Retry says how long a failing step is tried, and the longest pause between tries.

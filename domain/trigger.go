@@ -223,7 +223,7 @@ func (c *Catalog) Candidate(name string, r *TriggerRule, now time.Time) (*Trigge
 			next.Version++
 		}
 	}
-	return next, nil
+	return next, data.CheckLimits(next.source)
 }
 
 // own gives the settings of the trigger's kind, or nil if they no longer compile.

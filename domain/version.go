@@ -8,6 +8,7 @@ import (
 
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/domain/rules"
 )
 
 // MaxSteps bounds a workflow.
@@ -80,8 +81,12 @@ func (v *Version) compile() (steps []*Step, _ error) {
 	if len(definitions) > MaxSteps {
 		return nil, refusal.Field("steps", "has more than the limit of %d steps", MaxSteps)
 	}
+	var all rules.Uses
 	for i, definition := range definitions {
 		step, err := definition.compile(v.Workflow)
+		if err == nil {
+			err = all.AddWithin(step.Uses)
+		}
 		if err == nil && slices.ContainsFunc(steps, func(s *Step) bool { return s.ID == step.ID }) {
 			err = refusal.Field("id", "an earlier step is called %q too; give each its own id", step.ID)
 		}

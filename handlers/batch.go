@@ -15,6 +15,8 @@ import (
 // readTogether is how many of a batch's records are looked up in one query.
 const readTogether = 2000
 
+var errBatchBytes = refusal.ErrTooLarge.Because("the batch's records, as they would be stored, are over the limit of %d MiB; send it in parts", domain.MaxBatchBytes>>20)
+
 // Batch is many records of one type, which are stored all or none.
 type Batch struct {
 	Of      data.RecordType
@@ -72,7 +74,7 @@ func (c *Call) WriteBatch(b Batch) (Counts, error) {
 
 func (c *Call) store(tx *eventstore.Tx, b Batch, writes []domain.Write, keys []domain.Key) (counts Counts, _ error) {
 	writer, err := b.writer(tx, c)
-	for from := 0; err == nil && from < len(writes); from += readTogether {
+	for from, size := 0, 0; err == nil && from < len(writes); from += readTogether {
 		end := min(from+readTogether, len(writes))
 		if from > 0 {
 			tx.Release()
@@ -84,7 +86,11 @@ func (c *Call) store(tx *eventstore.Tx, b Batch, writes []domain.Write, keys []d
 			if err != nil {
 				return counts, err
 			}
-			if counts.add(written.Change); !b.Sync.IsZero() && !written.Stored && records.Get(tx.Session, w.Key).State == domain.RecordLive {
+			record := records.Get(tx.Session, w.Key)
+			if size += int(record.Size); b.Mode == domain.Merge && size > domain.MaxBatchBytes {
+				return counts, errBatchBytes
+			}
+			if counts.add(written.Change); !b.Sync.IsZero() && !written.Stored && record.State == domain.RecordLive {
 				seen = append(seen, w.Key)
 			}
 		}
@@ -103,7 +109,7 @@ func (c *Call) parse(b Batch) (writes []domain.Write, keys []domain.Key, _ error
 	if err != nil {
 		return nil, nil, err
 	}
-	idPath, hasher := data.ParsePath(columns.ID), c.hasher()
+	idPath, hasher, size := data.ParsePath(columns.ID), c.hasher(), 0
 	for row, err := range data.Read(b.Format, b.Body, columns) {
 		if err != nil {
 			return nil, nil, err
@@ -115,6 +121,8 @@ func (c *Call) parse(b Batch) (writes []domain.Write, keys []domain.Key, _ error
 		w.Key = domain.RecordKey(hasher, w.Ref)
 		if writes, keys = append(writes, w), append(keys, w.Key); len(writes) > domain.MaxBatch {
 			return nil, nil, refusal.ErrTooLarge.Because("the batch has more than the limit of %d records; send it in parts", domain.MaxBatch)
+		} else if size += len(row.Data); size > domain.MaxBatchBytes {
+			return nil, nil, errBatchBytes
 		}
 	}
 	return slices.Clip(writes), keys, nil

@@ -60,7 +60,7 @@ func Stream(format Format, text io.Reader, columns Columns) Rows {
 		var err error
 		switch format {
 		case Array:
-			err = readElements(&window{source: text}, yield)
+			err = readElements(&window{source: text, longest: longestRow}, yield)
 		case CSV:
 			err = readTable(text, columns, yield)
 		default:
@@ -101,15 +101,16 @@ func readLines(text io.Reader, yield func(Row, error) bool) error {
 // window keeps what a parser has read ahead of its last row. That tells the line
 // of an offset, and bounds what one row can take.
 type window struct {
-	source io.Reader
-	ahead  []byte
-	offset int64 // at which ahead begins
-	breaks int   // the line ends before that
-	err    error
+	source  io.Reader
+	longest int
+	ahead   []byte
+	offset  int64 // at which ahead begins
+	breaks  int   // the line ends before that
+	err     error
 }
 
 func (w *window) Read(p []byte) (int, error) {
-	if len(w.ahead) > longestRow {
+	if len(w.ahead) > w.longest {
 		blank := len(w.ahead) - len(bytes.TrimLeft(w.ahead, ", \t\r\n"))
 		w.err = refusal.OnLine(w.advance(w.offset+int64(blank)), errLongRow)
 	}

@@ -36,10 +36,45 @@ func Encode[T any](v T) JSON {
 // Decode reads users' input into one of Onset's own types, refusing unknown
 // members and naming the field at fault.
 func Decode[T any](raw []byte, into *T) error {
-	if err := json.Unmarshal(raw, into, json.RejectUnknownMembers(true)); err != nil {
+	options := json.RejectUnknownMembers(true)
+	if len(raw) > MaxSize {
+		if hasVastObject(raw) {
+			return refusal.ErrTooLarge.Because("an object has more than the limit of %d fields, and a value is at most 1 MiB", maxSettings)
+		}
+		options = json.JoinOptions(options, counted())
+	}
+	if err := json.Unmarshal(raw, into, options); err != nil {
 		return explain(raw, err)
 	}
 	return nil
+}
+
+// maxSettings bounds the values that Decode makes, as three bytes of a list can
+// take hundreds in memory. A value of users' own counts as one.
+const maxSettings = 250_000
+
+// hasVastObject is asked first, as finding a repeated name takes memory for each.
+func hasVastObject(raw []byte) bool {
+	if bytes.Count(raw, []byte(":")) <= maxSettings {
+		return false
+	}
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(raw), jsontext.AllowDuplicateNames(true))
+	for _, err := tokens.ReadToken(); err == nil; _, err = tokens.ReadToken() {
+		if kind, length := tokens.StackIndex(tokens.StackDepth()); kind == '{' && length > 2*maxSettings {
+			return true
+		}
+	}
+	return false
+}
+
+func counted() json.Options {
+	values := 0
+	return json.WithUnmarshalers(json.UnmarshalFromFunc(func(*jsontext.Decoder, any) error {
+		if values++; values > maxSettings {
+			return refusal.ErrTooLarge.Because("the request has more than the limit of %d fields and elements; send it in parts", maxSettings)
+		}
+		return errors.ErrUnsupported // which has it read as usual
+	}))
 }
 
 func explain(raw []byte, err error) error {

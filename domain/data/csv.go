@@ -23,6 +23,9 @@ type Columns struct {
 // headerWithin is how many rows, such as a title, may stand above the header.
 const headerWithin = 20
 
+// longestCSVRow is less than other formats' rows, as the reader takes 40 bytes for each comma.
+const longestCSVRow = 2 * MaxSize
+
 var separators = []rune{',', ';', '\t', '|'}
 
 // table reads CSV as people save it. The header is the first row that has the id
@@ -32,6 +35,7 @@ type table struct {
 	text   *window
 	reader *csv.Reader
 	names  []string
+	named  int // the columns up to the last that has a name
 	totals int // the line of the latest row, if it looks like a sum of those above
 }
 
@@ -53,7 +57,7 @@ func readTable(text io.Reader, columns Columns, yield func(Row, error) bool) err
 }
 
 func newTable(text io.Reader, columns Columns, separator rune) *table {
-	t := &table{Columns: columns, text: &window{source: text}}
+	t := &table{Columns: columns, text: &window{source: text, longest: longestCSVRow}}
 	t.reader = csv.NewReader(t.text)
 	t.reader.Comma, t.reader.FieldsPerRecord = separator, -1
 	return t
@@ -115,23 +119,28 @@ func (t *table) findHeader() (line int) {
 // nameColumns spells each column as the id or a declared field is spelled, where
 // only the letter case differs.
 func (t *table) nameColumns() error {
-	known := []string{t.ID}
+	spellings := map[string]string{}
 	for name := range t.Types {
-		known = append(known, name)
+		spellings[folded(name)] = name
 	}
+	spellings[folded(t.ID)] = t.ID
 	seen := map[string]bool{}
 	for i, cell := range t.names {
 		name := strings.TrimSpace(cell)
-		if k := slices.IndexFunc(known, func(k string) bool { return strings.EqualFold(k, name) }); k >= 0 && !slices.Contains(known, name) {
-			name = known[k]
+		if _, exact := t.Types[name]; !exact {
+			name = cmp.Or(spellings[folded(name)], name)
 		}
 		if seen[name] && name != "" {
 			return refusal.Field(name, "the header has this column twice; rename one")
 		}
-		t.names[i], seen[name] = name, true
+		if t.names[i], seen[name] = name, true; name != "" {
+			t.named = i + 1
+		}
 	}
 	return nil
 }
+
+func folded(name string) string { return strings.ToLower(strings.ToUpper(name)) }
 
 func (t *table) next() (Row, error) {
 	for {
@@ -164,7 +173,7 @@ func (t *table) looksLikeTotals(cells []string) bool {
 }
 
 func (t *table) record(cells []string) (JSON, error) {
-	if named := slices.IndexFunc(t.names[min(len(cells), len(t.names)):], func(name string) bool { return name != "" }); named >= 0 {
+	if named := slices.IndexFunc(t.names[min(len(cells), t.named):t.named], func(name string) bool { return name != "" }); named >= 0 {
 		return nil, refusal.Field(t.names[len(cells)+named], "the row ends before this column: it has %d cells, and the header %d", len(cells), len(t.names))
 	}
 	if slices.EqualFunc(cells, t.names, func(cell, name string) bool { return strings.EqualFold(strings.TrimSpace(cell), name) }) {

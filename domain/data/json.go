@@ -28,6 +28,9 @@ var ErrTooDeep = refusal.New(refusal.Invalid, "too_deep")
 // Clean validates raw and returns a compact copy. Refusals carry a line that
 // counts from the start of raw.
 func Clean(raw []byte) (JSON, error) {
+	if len(raw) > longestRow {
+		return nil, CheckLimits(raw)
+	}
 	clean, err := jsontext.AppendFormat(make([]byte, 0, len(raw)), raw, jsontext.PreserveRawStrings(true))
 	if err != nil {
 		return nil, explain(raw, err)

@@ -184,22 +184,23 @@ func is(value gjson.Result) func(gjson.Result) bool {
 	}
 }
 
+// oneOf spells each side once, as comparing every pair would take the product of their sizes.
 func oneOf(list gjson.Result) func(gjson.Result) bool {
-	scalars := map[string]bool{}
-	var others []gjson.Result
+	among, anyWithParts := map[string]bool{}, false
 	for _, value := range list.ForEach {
-		if key, scalar := scalarKey(value); scalar {
-			scalars[key] = true
-		} else {
-			others = append(others, value)
-		}
+		among[valueKey(value)], anyWithParts = true, anyWithParts || value.Type == gjson.JSON
 	}
-	return func(v gjson.Result) bool {
-		if key, scalar := scalarKey(v); scalar {
-			return scalars[key]
-		}
-		return slices.ContainsFunc(others, is(v))
+	return func(v gjson.Result) bool { return (anyWithParts || v.Type != gjson.JSON) && among[valueKey(v)] }
+}
+
+// valueKey spells any value so that equal ones match, and missing as null.
+func valueKey(v gjson.Result) string {
+	if key, scalar := scalarKey(v); scalar {
+		return key
+	} else if v.Type == gjson.Null {
+		return "null"
 	}
+	return data.Canonical(v)
 }
 
 func isBlank(gjson.Result) func(gjson.Result) bool { return data.Blank }
@@ -214,10 +215,16 @@ func inOrder(lowest, highest int) func(gjson.Result) func(gjson.Result) bool {
 }
 
 func including(value gjson.Result) func(gjson.Result) bool {
+	key := valueKey(value)
 	return func(v gjson.Result) bool {
-		if v.IsArray() {
-			return slices.ContainsFunc(v.Array(), is(value))
+		if !v.IsArray() {
+			return v.Type == gjson.String && value.Type == gjson.String && strings.Contains(v.Str, value.Str)
 		}
-		return v.Type == gjson.String && value.Type == gjson.String && strings.Contains(v.Str, value.Str)
+		for _, element := range v.ForEach {
+			if element.Type == value.Type && valueKey(element) == key {
+				return true
+			}
+		}
+		return false
 	}
 }

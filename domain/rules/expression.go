@@ -29,6 +29,9 @@ const (
 	maxResult = 32 << 20
 )
 
+// MaxExpressions bounds those in one workflow, and so in any part of it.
+const MaxExpressions = 2000
+
 // ErrExpression refuses an expression that does not compile.
 var ErrExpression = refusal.New(refusal.Invalid, "invalid_expression")
 
@@ -48,15 +51,24 @@ type Uses struct {
 	Secrets []string
 	Fields  []string // paths such as record.total or input.sku
 	loops   bool
+	count   int  // of expressions
 	Costly  bool // it loops or calls a library function; operators alone are bounded by its length
 }
 
 // Add gathers what another expression reads.
 func (u *Uses) Add(other Uses) {
 	u.Prior, u.Lookups = u.Prior || other.Prior, u.Lookups || other.Lookups
-	u.Costly = u.Costly || other.Costly
+	u.Costly, u.count = u.Costly || other.Costly, u.count+other.count
 	u.Secrets = append(u.Secrets, other.Secrets...)
 	u.Fields = append(u.Fields, other.Fields...)
+}
+
+// AddWithin is Add, and refuses more than MaxExpressions.
+func (u *Uses) AddWithin(other Uses) error {
+	if u.Add(other); u.count > MaxExpressions {
+		return refusal.ErrInvalid.Because("the workflow has more than the limit of %d expressions", MaxExpressions)
+	}
+	return nil
 }
 
 // Compile checks source and prepares it to run in the given place.
@@ -73,7 +85,7 @@ func Compile(place Place, source string) (*Expression, error) {
 	if tree, issues = env.Check(tree); issues.Err() != nil {
 		return nil, mistake(issues)
 	}
-	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
+	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize), metering}
 	if uses.Costly {
 		options = append(options, cel.CostLimit(maxCost), cel.InterruptCheckFrequency(16))
 	}
@@ -81,6 +93,7 @@ func Compile(place Place, source string) (*Expression, error) {
 	if err != nil {
 		return nil, ErrExpression.Because("%v", err)
 	}
+	uses.count = 1
 	return &Expression{Source: source, Uses: uses, program: program, result: tree.OutputType(), members: literalMembers(tree.NativeRep().Expr())}, nil
 }
 
@@ -120,17 +133,30 @@ func (e *Expression) canBe(kind types.Kind) bool {
 }
 
 func (e *Expression) eval(scope *Scope) (result ref.Val, err error) {
-	if e.loops {
+	var details *cel.EvalDetails
+	if scope.meter = (meter{}); e.loops {
 		ctx, cancel := context.WithTimeout(context.Background(), maxTime)
 		defer cancel()
-		result, _, err = e.program.ContextEval(ctx, scope)
+		result, details, err = e.program.ContextEval(ctx, scope)
 	} else {
-		result, _, err = e.program.Eval(scope)
+		result, details, err = e.program.Eval(scope)
+	}
+	if cost := details.ActualCost(); cost != nil {
+		scope.meter.cost = int(min(*cost, maxCost))
 	}
 	if err != nil {
-		return nil, errors.New(asWritten.Replace(err.Error()))
+		return nil, explain(err)
 	}
 	return result, nil
+}
+
+var errTooCostly = fmt.Errorf("it takes more than the limit of %d steps or %s", maxCost, maxTime)
+
+func explain(err error) error {
+	if message := err.Error(); !strings.HasPrefix(message, "operation cancelled") && !strings.HasPrefix(message, "operation interrupted") {
+		return errors.New(asWritten.Replace(message))
+	}
+	return errTooCostly
 }
 
 // Members gives the names in the object that the expression builds, or in the
@@ -151,7 +177,7 @@ func literalMembers(e ast.Expr) []string {
 		return names
 	case ast.ListKind:
 		if elements := e.AsList().Elements(); len(elements) == 1 {
-			return literalMembers(elements[0])
+			return literalMembers(written(elements[0]))
 		}
 	case ast.ComprehensionKind:
 		if step := e.AsComprehension().LoopStep().AsCall(); step.FunctionName() == operators.Add {

@@ -87,7 +87,7 @@ func TestFailuresNameTheCause(t *testing.T) {
 		"record.n / 0":       "division by zero",
 		"record.text * 2":    "cannot calculate text * a number",
 		"record.text.first":  `cannot read "first" from text`,
-		"lists.range(9000).map(a, lists.range(9000).map(b, b)).size()": "operation",
+		"lists.range(9000).map(a, lists.range(9000).map(b, b)).size()": "limit",
 	} {
 		expression, err := rules.Compile(rules.InTrigger, source)
 		require.NoError(t, err)

@@ -7,6 +7,7 @@ import (
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
 	"github.com/tidwall/gjson"
 
 	"github.com/onset-engine/onset/domain/data"
@@ -77,7 +78,7 @@ func lookupID(s *Scope, args []ref.Val) ref.Val {
 		if err != nil {
 			return types.WrapErr(err)
 		}
-		return valueOf(data.Parse(record))
+		return s.openFound(record)
 	})
 }
 
@@ -121,6 +122,12 @@ func secret(s *Scope, args []ref.Val) ref.Val {
 }
 
 func blank(v ref.Val) ref.Val {
-	encoded, err := appendJSON(nil, v)
-	return types.Bool(err == nil && data.Blank(data.Parse(encoded)))
+	switch value := v.(type) {
+	case *object:
+		return types.Bool(data.Blank(value.json))
+	case types.String, traits.Lister, traits.Mapper:
+		return types.Bool(length(v) == 0)
+	}
+	n, isNumber := numberOf(v)
+	return types.Bool(v == types.NullValue || isNumber && n == data.Number{})
 }

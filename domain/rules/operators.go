@@ -126,7 +126,10 @@ func index(container, key ref.Val) ref.Val {
 			return c.Get(i)
 		}
 	}
-	return types.NewErr("cannot read %q from %s", fmt.Sprint(key.Value()), describe(container))
+	if hasParts(key) {
+		return types.NewErr("%s is no name of a field", describe(key))
+	}
+	return types.NewErr("cannot read %.100q from %s", fmt.Sprint(key.Value()), describe(container))
 }
 
 func has(container, key ref.Val) ref.Val {

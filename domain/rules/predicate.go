@@ -60,7 +60,7 @@ func (p *Predicate) Clause(scope *Scope) string {
 
 // splitClauses cuts source at its top-level || operators, keeping the user's
 // own spelling. A cut inside parentheses leaves a piece that does not compile,
-// which then grows up to the next cut.
+// which then grows up to the next cut. It gives up on the rest after many such.
 func splitClauses(place Place, source string) []*Expression {
 	parsed, _ := place.env().Parse(source)
 	tree, text := parsed.NativeRep(), []rune(source)
@@ -69,10 +69,13 @@ func splitClauses(place Place, source string) []*Expression {
 		return nil
 	}
 	slices.Sort(cuts)
+	const mostMisses = 32
 	var clauses []*Expression
 	start := 0
-	for _, end := range append(cuts, len(text)) {
-		if clause, err := Compile(place, strings.TrimSpace(string(text[start:end]))); err == nil {
+	for i, end := range append(cuts, len(text)) {
+		if i-len(clauses) > mostMisses {
+			break
+		} else if clause, err := Compile(place, strings.TrimSpace(string(text[start:end]))); err == nil {
 			clauses, start = append(clauses, clause), end+len("||")
 		}
 	}

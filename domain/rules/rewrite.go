@@ -8,6 +8,7 @@ import (
 	"cel.dev/cel-go/common"
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
 )
 
@@ -45,6 +46,10 @@ func (r *rewriter) visit(e ast.Expr) {
 		r.uses.Prior = r.uses.Prior || e.AsIdent() == "prior"
 	case ast.ComprehensionKind:
 		r.uses.loops, r.uses.Costly = true, true
+	case ast.ListKind:
+		e.SetKindCase(r.NewList(e.ID(), r.untyped(e.AsList().Elements()...), e.AsList().OptionalIndices()))
+	case ast.MapKind:
+		r.entries(e, e.AsMap().Entries())
 	case ast.SelectKind:
 		r.selection(e, e.AsSelect())
 	case ast.CallKind:
@@ -54,6 +59,34 @@ func (r *rewriter) visit(e ast.Expr) {
 			r.call(e, name, e.AsCall().Args())
 		}
 	}
+}
+
+// untyped hides the types of a value's parts from CEL's checker. A type that holds
+// another twice doubles with each map(), and the checker's time with it.
+func (r *rewriter) untyped(parts ...ast.Expr) (hidden []ast.Expr) {
+	for _, part := range parts {
+		if part.Kind() != ast.LiteralKind {
+			part = r.NewCall(r.nextID(), overloads.TypeConvertDyn, part)
+		}
+		hidden = append(hidden, part)
+	}
+	return hidden
+}
+
+// written undoes untyped.
+func written(part ast.Expr) ast.Expr {
+	if call := part.AsCall(); call.FunctionName() == overloads.TypeConvertDyn {
+		return call.Args()[0]
+	}
+	return part
+}
+
+func (r *rewriter) entries(e ast.Expr, entries []ast.EntryExpr) {
+	for i, entry := range entries {
+		pair := r.untyped(entry.AsMapEntry().Key(), entry.AsMapEntry().Value())
+		entries[i] = r.NewMapEntry(entry.ID(), pair[0], pair[1], entry.AsMapEntry().IsOptional())
+	}
+	e.SetKindCase(r.NewMap(e.ID(), entries))
 }
 
 func (r *rewriter) selection(e ast.Expr, s ast.SelectExpr) {
@@ -83,6 +116,8 @@ func (r *rewriter) call(e ast.Expr, name string, args []ast.Expr) {
 		}
 	case name == operators.Conditional:
 		args[0] = r.nullAsFalse(args[0])
+	case name == overloads.TypeConvertType:
+		args = r.untyped(args...)
 	case isReplaced(name) && !isAccumulator(args[0]):
 		name = ownOperator(name)
 	}

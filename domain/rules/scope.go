@@ -25,7 +25,10 @@ type Scope struct {
 
 	Unnamed int // counts the lookups that had no id to look for
 
-	opened [6]ref.Val
+	opened   [6]ref.Val
+	found    map[*byte]ref.Val // the large records that were looked up, each decoded once
+	meter    meter             // of the latest evaluation
+	rendered meter             // of all templates together
 }
 
 // Activity is the activity variable.
@@ -82,6 +85,19 @@ func (s *Scope) open(slot int, v data.JSON) ref.Val {
 		s.opened[slot] = valueOf(data.Parse(v))
 	}
 	return s.opened[slot]
+}
+
+// openFound keeps a loop from decoding one record again and again.
+func (s *Scope) openFound(record data.JSON) ref.Val {
+	if len(record) < 4<<10 {
+		return valueOf(data.Parse(record))
+	} else if s.found == nil {
+		s.found = map[*byte]ref.Val{}
+	}
+	if s.found[&record[0]] == nil {
+		s.found[&record[0]] = valueOf(data.Parse(record))
+	}
+	return s.found[&record[0]]
 }
 
 func (a Activity) value() ref.Val {

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -31,7 +32,9 @@ func CompileTemplate(place Place, text string) (*Template, error) {
 			return nil, err
 		}
 		t.expressions, text = append(t.expressions, expression), after
-		t.Add(expression.Uses)
+		if err := t.AddWithin(expression.Uses); err != nil {
+			return nil, err
+		}
 	}
 }
 
@@ -87,7 +90,9 @@ func (t *Template) Text(scope *Scope, escape func(string) (string, error)) (stri
 			return "", fmt.Errorf("{{ %s }}: %w", expression.Source, err)
 		}
 		text.WriteString(t.literals[i])
-		text.WriteString(escaped)
+		if text.WriteString(escaped); text.Len() > maxResult {
+			return "", errResultTooLarge
+		}
 	}
 	return text.String() + t.literals[len(t.expressions)], nil
 }
@@ -104,9 +109,14 @@ func (t *Template) Value(scope *Scope) (data.JSON, error) {
 	return data.AppendText(nil, text), err
 }
 
-// reveal evaluates one placeholder, and notes a value made from a secret.
+// reveal evaluates one placeholder, and notes a value made from a secret. All
+// those of one scope together have the limits of a single evaluation.
 func (e *Expression) reveal(scope *Scope) (data.JSON, error) {
 	value, err := e.Value(scope)
+	scope.rendered.cost += scope.meter.cost
+	if affordable := scope.rendered.pay(scope.meter.work + len(value)); err == nil && (!affordable || scope.rendered.cost > maxCost) {
+		err = errors.New("the step's expressions together are over the limits of one evaluation")
+	}
 	if err != nil {
 		return nil, fmt.Errorf("{{ %s }}: %w", e.Source, err)
 	}
@@ -129,13 +139,13 @@ func AsText(value data.JSON) string {
 // Document is JSON whose strings are templates. Names are always literal.
 type Document struct {
 	Uses
-	literals  []string // JSON text around the templates
+	literals  [][]byte // JSON text around the templates
 	templates []*Template
 }
 
 // CompileDocument compiles every string in a compact JSON value.
 func CompileDocument(place Place, value data.JSON) (*Document, error) {
-	d := &Document{literals: []string{""}}
+	d := &Document{literals: [][]byte{nil}}
 	return d, d.compile(place, data.Parse(value))
 }
 
@@ -148,8 +158,8 @@ func (d *Document) compile(place Place, v gjson.Result) error {
 		if err != nil {
 			return err
 		}
-		d.templates, d.literals = append(d.templates, t), append(d.literals, "")
-		d.Add(t.Uses)
+		d.templates, d.literals = append(d.templates, t), append(d.literals, nil)
+		return d.AddWithin(t.Uses)
 	default:
 		return d.compileMembers(place, v)
 	}
@@ -174,7 +184,10 @@ func (d *Document) compileMembers(place Place, v gjson.Result) error {
 	return nil
 }
 
-func (d *Document) write(text string) { d.literals[len(d.literals)-1] += text }
+func (d *Document) write(text string) {
+	last := &d.literals[len(d.literals)-1]
+	*last = append(*last, text...)
+}
 
 // Value renders the document.
 func (d *Document) Value(scope *Scope) (data.JSON, error) {

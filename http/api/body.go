@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
+	"net"
 	"strings"
 	"syscall"
 	"time"
@@ -35,22 +36,34 @@ func readCounted(c *fiber.Ctx, limit int, portion io.Writer) ([]byte, error) {
 	} else if stream == nil || length == 0 {
 		return nil, nil
 	}
-	plain, err := decompressed(stream, c.Get(fiber.HeaderContentEncoding))
+	sent := &io.LimitedReader{R: stream, N: int64(limit) + 1} // gzip can go on for ever and give nothing
+	plain, err := decompressed(sent, c.Get(fiber.HeaderContentEncoding))
 	if err != nil {
 		return nil, err
 	}
-	body := bytes.NewBuffer(make([]byte, 0, min(max(length, 0), 4<<20)+bytes.MinRead))
-	if _, err := body.ReadFrom(io.TeeReader(io.LimitReader(plain, int64(limit)+1), portion)); errors.Is(err, handlers.ErrOverloaded) {
+	body, err := readAll(io.TeeReader(io.LimitReader(plain, int64(limit)+1), portion), length)
+	switch {
+	case errors.Is(err, handlers.ErrOverloaded):
 		return nil, err
-	} else if err != nil {
-		return nil, refusal.ErrMalformed.Because("the body could not be read to its end: %v", err)
-	} else if body.Len() > limit {
+	case len(body) > limit || sent.N == 0:
 		return nil, tooLarge(limit)
-	} else if plain == stream && body.Len() < length {
-		return nil, refusal.ErrMalformed.Because("the body ended after %d of the %d bytes that were announced", body.Len(), length)
+	case err != nil:
+		return nil, refusal.ErrMalformed.Because("the body could not be read to its end: %v", err)
+	case plain == sent && len(body) < length:
+		return nil, refusal.ErrMalformed.Because("the body ended after %d of the %d bytes that were announced", len(body), length)
 	}
 	c.Locals(bodyRead, true)
-	return body.Bytes(), nil
+	return body, nil
+}
+
+// readAll makes room at once for a body of a usual size, and for a larger one as it comes.
+func readAll(body io.Reader, announced int) ([]byte, error) {
+	if announced < 0 || announced > 4<<20 {
+		return io.ReadAll(body)
+	}
+	room := bytes.NewBuffer(make([]byte, 0, announced+bytes.MinRead))
+	_, err := room.ReadFrom(body)
+	return room.Bytes(), err
 }
 
 func tooLarge(limit int) error {
@@ -74,19 +87,32 @@ func decompressed(stream io.Reader, encoding string) (io.Reader, error) {
 	return nil, refusal.Within(fiber.HeaderContentEncoding, ErrUnsupported.Because("send the body plain or as gzip"))
 }
 
-// finishBody reads off what a refused request left unread, within bounds, as a
-// client that is still sending would otherwise get a reset and not the reason.
+// finishBody ends the connection of a request that left its body unread.
 func finishBody(c *fiber.Ctx) error {
-	defer func() {
-		stream := c.Context().RequestBodyStream()
-		if stream == nil || c.Request().Header.ContentLength() == 0 || c.Locals(bodyRead) != nil {
-			return
-		}
-		_ = c.Context().Conn().SetReadDeadline(time.Now().Add(2 * time.Second))
-		_, _ = io.CopyN(io.Discard, stream, 4*MaxBody)
-		c.Context().SetConnectionClose()
-	}()
-	return c.Next()
+	err := c.Next()
+	if c.Context().RequestBodyStream() == nil || c.Request().Header.ContentLength() == 0 || c.Locals(bodyRead) != nil {
+		return err
+	}
+	if c.Context().SetConnectionClose(); err != nil {
+		err = c.App().ErrorHandler(c, err)
+	}
+	if c.Response().StatusCode() >= fiber.StatusBadRequest {
+		answerAndLinger(c)
+	}
+	return err
+}
+
+// answerAndLinger sends a refusal at once, and then reads off what still comes,
+// within bounds. A client that is sending would otherwise get a reset and not the reason.
+func answerAndLinger(c *fiber.Ctx) {
+	conn := c.Context().Conn()
+	_ = conn.SetDeadline(time.Now().Add(2 * time.Second))
+	_, _ = c.Response().WriteTo(conn)
+	c.Context().HijackSetNoResponse(true)
+	c.Context().Hijack(func(net.Conn) {
+		_ = conn.SetDeadline(time.Now().Add(2 * time.Second))
+		_, _ = io.Copy(io.Discard, conn)
+	})
 }
 
 // isConnected peeks at the socket, as fasthttp does not notice a client leaving.

@@ -90,6 +90,9 @@ func problemOf(err error) *Problem {
 	if eventstore.IsOutage(err) {
 		return problemOf(eventstore.ErrUnavailable.Because("the database cannot be reached; try again"))
 	}
+	if errors.Is(err, fiber.ErrRequestHeaderFieldsTooLarge) {
+		return plainProblem(http.StatusRequestHeaderFieldsTooLarge, "the URL and the headers together are over the limit of 32 KiB")
+	}
 	if routing, ok := errors.AsType[*fiber.Error](err); ok {
 		return plainProblem(routing.Code, routing.Message+"; /openapi.json lists the calls")
 	}

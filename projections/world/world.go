@@ -21,6 +21,13 @@ const Now domain.Position = 0
 // lookup goes to the database as it is made.
 const batchedRounds = 4
 
+// Records are read so many at a time, and in bulk only until the world holds what
+// one evaluation may look up. After that each evaluation's own limit holds.
+const (
+	readTogether  = 128
+	eventOverhead = 256
+)
+
 // World reads records in bulk for code that asks for them one by one: that code
 // runs, gets nothing for what is not loaded yet, and runs again once it is.
 type World struct {
@@ -30,6 +37,7 @@ type World struct {
 	asked   []question
 	linked  []domain.Key
 	eager   bool
+	bytes   int
 }
 
 type question struct {
@@ -53,7 +61,7 @@ func (w *World) Settle(n int, budget time.Duration, try func(i int)) int {
 	}
 	for round := 0; len(pending) > 0; round++ {
 		var again []int
-		w.eager = round == batchedRounds
+		w.eager = round == batchedRounds || w.bytes > domain.MaxLookupBytes
 		for _, i := range pending {
 			open := len(w.asked) + len(w.linked)
 			if try(i); len(w.asked)+len(w.linked) > open {
@@ -86,9 +94,9 @@ func (m moment) Linked(link domain.Key) (events []domain.Event) {
 			m.load()
 		}
 	}
-	for _, key := range m.links[link] {
-		if e := m.latest(key); e.Payload != nil {
-			events = append(events, e)
+	for keys, size := m.links[link], 0; len(keys) > 0 && len(events) <= domain.MaxLookups && size <= domain.MaxLookupBytes; keys = keys[1:] {
+		if e := m.latest(keys[0]); e.Payload != nil {
+			events, size = append(events, e), size+len(e.Payload)
 		}
 	}
 	slices.SortFunc(events, func(a, b domain.Event) int { return cmp.Compare(domain.RecordRef(a).ID, domain.RecordRef(b).ID) })
@@ -114,13 +122,22 @@ func (w *World) load() {
 			w.links[pair.Target] = append(w.links[pair.Target], pair.Owner)
 		}
 	}
-	for i, e := range w.s.Events(w.locate()) {
-		if f, ok := e.Fact.(*domain.RecordChanged); !ok || f.Change == domain.Deleted {
-			e = domain.Event{}
+	positions := w.locate()
+	for from := 0; from < len(positions) && (w.eager || w.bytes <= domain.MaxLookupBytes); from += readTogether {
+		for i, e := range w.s.Events(positions[from:min(from+readTogether, len(positions))]) {
+			w.keep(w.asked[from+i], e)
 		}
-		w.records[w.asked[i]] = e
 	}
 	w.asked, w.linked = nil, nil
+}
+
+func (w *World) keep(q question, e domain.Event) {
+	if f, ok := e.Fact.(*domain.RecordChanged); !ok || f.Change == domain.Deleted {
+		e = domain.Event{}
+	}
+	if _, known := w.records[q]; !known {
+		w.records[q], w.bytes = e, w.bytes+eventOverhead+len(e.Payload)
+	}
 }
 
 // locate finds the event that answers each question. One world is asked either
