@@ -1,12 +1,16 @@
 package console
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers"
+	"github.com/onset-engine/onset/handlers/apps"
 	"github.com/onset-engine/onset/http/web/ui"
 )
+
+const accountsPath = "/accounts"
 
 // alert is something that needs attention, with the way to where it can be mended.
 type alert struct {
@@ -19,16 +23,42 @@ type alert struct {
 	Next    ui.Link
 }
 
-func alertsOf(_ *handlers.Call, concerns []handlers.Concern, checkpoints []eventstore.Checkpoint) (alerts []alert, _ error) {
+// alertsOf puts causes before what may follow from them.
+func alertsOf(checkpoints []eventstore.Checkpoint, health handlers.Health, concerns []handlers.Concern) (alerts []alert) {
 	for _, c := range checkpoints {
 		if c.Error != nil {
 			alerts = append(alerts, alert{Tone: ui.Bad, Kind: "Stuck", Subject: link(c.Name, projectionsPath), Text: "has stopped reading the log", Detail: *c.Error})
 		}
 	}
+	for _, a := range health.Accounts {
+		alerts = append(alerts, alert{
+			Tone: ui.Bad, Kind: "Account", Subject: link(a.Name, accountsPath), Text: "needs reconnecting", Detail: a.Problem, Next: link("Reconnect", accountsPath),
+		})
+	}
+	for _, source := range health.Sources {
+		alerts = append(alerts, sourceAlert(source))
+	}
 	for _, c := range concerns {
 		alerts = append(alerts, triggerAlert(c))
 	}
-	return alerts, nil
+	return alerts
+}
+
+// sourceAlert tells of a source that fails, or else of its latest gap.
+func sourceAlert(source apps.Feed) alert {
+	a, latest := alert{Subject: link(source.Trigger, ui.TriggerPath(source.Trigger))}, source.LastError
+	if source.Status.IsWell() {
+		a.Tone, a.Kind, a.Text, latest = ui.Warn, "Gap", "may have missed events", &source.Gaps[0]
+	} else {
+		a.Tone, a.Kind, a.Text = ui.Bad, "Source", "cannot read its events"
+	}
+	if source.Member != "" {
+		a.Text += " for a member's setup"
+	}
+	if latest != nil {
+		a.At, a.Detail = latest.At, cmp.Or(latest.Message, ui.Words(latest.Reason))
+	}
+	return a
 }
 
 func triggerAlert(c handlers.Concern) alert {

@@ -35,10 +35,12 @@ func showOverview(r *ui.Request) (err error) {
 	if err != nil {
 		return err
 	}
-	p.Handlers = status.Handlers
-	if p.Alerts, err = alertsOf(r.Call, p.Concerns, p.Handlers); err != nil {
+	health, err := r.Call.Health()
+	if err != nil {
 		return err
-	} else if p.Unused, err = isUnused(r, p.Overview); err != nil {
+	}
+	p.Handlers, p.Alerts = status.Handlers, alertsOf(status.Handlers, health, p.Concerns)
+	if p.Unused, err = isUnused(r, p.Overview); err != nil {
 		return err
 	}
 	return show(r, ui.Page{Title: "Overview", Actions: periodPicker(p.Period)}, p.view())

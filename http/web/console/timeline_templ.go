@@ -589,7 +589,7 @@ func outcomes(c handlers.Chapter) templ.Component {
 			}
 		}
 		if len(c.Outcomes)+len(c.Unmoved) == 0 {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 42, "<p class=\"outcome hint\">No enabled trigger watches this type.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 42, "<p class=\"outcome hint\">No trigger acted on it.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
