@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -70,6 +71,8 @@ type Config struct {
 type Store struct {
 	Config
 	Pool *pgxpool.Pool
+	// Computing gives a workspace half of the cores, for expressions that come many at once.
+	Computing Shares
 
 	meter        Meter
 	link         link
@@ -91,6 +94,7 @@ type Store struct {
 func Open(ctx context.Context, c Config) (*Store, error) {
 	c.Decisions = append(slices.Clone(c.Decisions), marksProjection)
 	s := &Store{Config: c, readers: Shares{Each: poolSize / 2}, writers: map[domain.WorkspaceID]*writer{}, closed: make(chan struct{})}
+	s.Computing.Each = max(1, runtime.GOMAXPROCS(0)/2)
 	config, err := connectionTo(c.URL)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"cmp"
+	"context"
 	"crypto/subtle"
 	"errors"
 	"fmt"
@@ -126,7 +127,10 @@ func (c *Call) receive(d *door, call inbound.Parsed, waits bool, now time.Time) 
 	lookups, epoch := &domain.Lookups{Hasher: c.hasher(), Types: d.types}, int64(0)
 	var v domain.CallVerdict
 	if !d.LooksUp() {
-		v = d.Judge(call.Call, now, lookups, nil)
+		_ = c.service.store.Computing.With(context.Background(), c.Workspace, func() error {
+			v = d.Judge(call.Call, now, lookups, nil)
+			return nil
+		})
 	} else if err := c.service.store.Read(c.ctx, c.Workspace, func(s *eventstore.Session) error {
 		lookups.World, epoch = world.In(s).AsOf(world.Now), s.Epoch
 		v = d.Judge(call.Call, s.Now, lookups, nil)

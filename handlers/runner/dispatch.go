@@ -16,10 +16,6 @@ import (
 	"github.com/onset-engine/onset/projections/world"
 )
 
-// PerHost bounds the requests that one node has under way to one host for one
-// workspace. Each host has its own lane, so a dead one holds up no other.
-const PerHost = 64
-
 // A delivery's lease is short and renewed, so that another node soon takes over
 // from one that died.
 const (
@@ -49,17 +45,22 @@ type sender func(context.Context) (domain.Result, *domain.Failure, error)
 
 // dispatch leases as many of a host's deliveries as it has room for, and starts them.
 func (r *Runner) dispatch(key ledger.LaneKey) (wait time.Duration, _ error) {
-	r.mu.Lock()
-	room := PerHost - r.calling[key]
-	r.mu.Unlock()
-	if room == 0 {
-		return agenda.Idle, nil // the next request to end wakes the lane
+	if r.room(key) == 0 {
+		return agenda.Idle, nil // the lane's next request to end wakes it, or else the poll
 	}
 	var claimed ledger.Claimed
 	var shared delivery
 	floor := r.floors.Get(key)
 	err := r.store.Append(key.Workspace, eventstore.Command{Actor: domain.ActorRunner, Decide: func(tx *eventstore.Tx) error {
-		if claimed, wait = ledger.Claim(tx, key.Lane, floor, room, deliveryLease), 0; !claimed.More {
+		// Room is taken here, where the workspace's lanes come one after another.
+		r.count(key, -len(claimed.Jobs), 0)
+		claimed, wait = ledger.Claimed{}, agenda.Idle
+		room := r.room(key)
+		if room == 0 {
+			return nil
+		}
+		claimed, wait = ledger.Claim(tx, key.Lane, floor, room, deliveryLease), 0
+		if r.count(key, len(claimed.Jobs), 0); !claimed.More {
 			wait = r.untilNext(tx.Session, key)
 		}
 		if len(claimed.Jobs) > 0 {
@@ -72,25 +73,17 @@ func (r *Runner) dispatch(key ledger.LaneKey) (wait time.Duration, _ error) {
 		return nil
 	}})
 	if err != nil {
+		r.count(key, -len(claimed.Jobs), 0)
 		return 0, err
 	}
 	r.floors.Raise(key, floor, claimed.Floor)
-	r.count(key, len(claimed.Jobs), len(claimed.Jobs))
+	r.count(key, 0, len(claimed.Jobs))
 	for _, j := range claimed.Jobs {
 		d := shared
 		d.Job = j
 		r.deliveries.Go(func() { r.deliver(&d) })
 	}
 	return wait, nil
-}
-
-func (r *Runner) count(key ledger.LaneKey, calls, deliveries int) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.delivering += deliveries
-	if r.calling[key] += calls; r.calling[key] == 0 {
-		delete(r.calling, key)
-	}
 }
 
 // The names of a workspace's signing secrets.
@@ -112,14 +105,14 @@ func (r *Runner) deliver(d *delivery) {
 	defer r.count(d.key, 0, -1)
 	ctx, stop := r.keepLease(d)
 	result, failure, err := r.attempt(ctx, d)
-	cutOff := ctx.Err() != nil && failure != nil
+	cutOff := ctx.Err() != nil && (failure != nil || err != nil)
 	stop()
 	r.count(d.key, -1, 0)
 	r.lanes.WakeIn(d.key, 0)
 	if err == nil && !cutOff {
 		err = r.report(d, result, failure)
 	}
-	if err != nil && !eventstore.IsOutage(err) {
+	if err != nil && !cutOff && !eventstore.IsOutage(err) {
 		r.store.Log.Error("a delivery will be repeated when its lease ends", "run", d.Run, "error", err)
 	}
 }
@@ -165,7 +158,10 @@ func (r *Runner) attempt(ctx context.Context, d *delivery) (domain.Result, *doma
 			return nil
 		})
 	} else {
-		r.render(d, nil)
+		err = r.store.Computing.With(ctx, d.key.Workspace, func() error {
+			r.render(d, nil)
+			return nil
+		})
 	}
 	if err != nil || d.failure != nil {
 		return domain.Result{}, d.failure, err

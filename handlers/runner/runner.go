@@ -34,7 +34,7 @@ type Runner struct {
 	scouted  sync.Map // how far each workspace's log has been scouted
 
 	mu         sync.Mutex
-	calling    map[ledger.LaneKey]int // requests under way, by host
+	calling    map[ledger.LaneKey]int // requests under way, by host and by workspace
 	delivering int
 	deliveries sync.WaitGroup
 	calls      context.Context

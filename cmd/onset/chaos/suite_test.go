@@ -79,6 +79,7 @@ func plantInExport(t *testing.T, tenant *tenant) {
 		{`"cause":{"kind":"activity"`, 2, runsOnce, "is doubled"},
 		{`"cause":{"kind":"schedule"`, 0, runsOnce, "was owed, and is not in the log"},
 		{`"cause":{"kind":"schedule"`, 2, runsOnce, "is doubled"},
+		{`"cause":{"kind":"event"`, 2, runsOnce, "is doubled"},
 		{`"type":"step.started"`, 2, leasesExclusive, "was live"},
 		{`"type":"run.finished"`, 0, leasesExclusive, "never finished"},
 		{`"type":"run.finished"`, 2, leasesExclusive, "is not under way"},

@@ -44,6 +44,7 @@ func newTenant(ctx context.Context, c *cluster, name string) (*tenant, error) {
 		t.watch(ctx, "alert", "call"),
 		t.addHook(ctx),
 		t.addSchedules(ctx),
+		t.addFeed(ctx),
 	)
 }
 
@@ -57,6 +58,18 @@ func (t *tenant) addHook(ctx context.Context) error {
 		t.hook = request{call: "POST " + address.Path, token: saved.Get("token").Str}
 	}
 	return err
+}
+
+// addFeed waits for the first poll, as what that finds does not fire.
+func (t *tenant) addFeed(ctx context.Context) error {
+	if _, err := t.do(ctx, "PUT /v1/triggers/feed", `{"kind":"event","workflow":"work","provider":"json_api","event":"new_item",
+		"interval":"1s","settings":{"url":"`+t.outside.URL+`/feed"}}`); err != nil {
+		return err
+	}
+	return until(ctx, "the feed has been polled", func() (bool, error) {
+		polls, err := t.do(ctx, "GET /v1/audit/export?type=source.advanced", "")
+		return polls.Exists(), err
+	})
 }
 
 func scheduleName(i int) string { return fmt.Sprint("minutely-", i) }

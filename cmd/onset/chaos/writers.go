@@ -85,7 +85,10 @@ func (w writer) single(ctx context.Context) error {
 		return w.keepHead(ctx)
 	case 10, 11:
 		return w.store(ctx, "sale", w.some(100, w.sale)...) // so that a COPY comes while the batches rest
-	case 12:
+	case 12, 13:
+		w.outside.publish(w.serial.Add(1))
+		return nil
+	case 14:
 		return w.backfill(ctx, w.chance.IntN(schedules))
 	}
 	return w.store(ctx, "sale", w.sale())
