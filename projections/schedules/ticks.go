@@ -31,6 +31,9 @@ func Ran(s *eventstore.Session, trigger string, p domain.Period, after domain.Po
 	last := Get(s, trigger).Last
 	for from := last; from > after; {
 		events := s.Facts(chain(s, from, after, 5000))
+		if len(events) == 0 { // it is part of this commit, and not yet in the table
+			events = []domain.Event{s.Event(from)}
+		}
 		for _, e := range events {
 			if f, ok := e.Fact.(*domain.Ticked); ok && f.Skip == "" && p.Covers(f.Slot) {
 				slots[f.Slot.Unix()] = true
