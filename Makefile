@@ -1,4 +1,10 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+
+# Binaries are static, and hold no path of the machine that built them. Tests are
+# built the same way, so that everything is compiled once.
+export CGO_ENABLED = 0
+export GOFLAGS += -trimpath
 
 # Each tool is installed once, under a name that holds its version.
 TOOLS = $(CURDIR)/.tools
@@ -6,10 +12,23 @@ GOLANGCI_LINT = $(TOOLS)/golangci-lint-v2.16.0
 TEMPL = $(TOOLS)/templ-v0.3.1118
 GOVULNCHECK = $(TOOLS)/govulncheck-v1.11.0
 
-.PHONY: examples build run test lint bench chaos fuzz vuln generate
+.PHONY: build dist run test lint bench chaos fuzz vuln generate examples
 
 build:
-	CGO_ENABLED=0 go build -ldflags "-X main.version=$(VERSION)" -o bin/onset ./cmd/onset
+	go build -ldflags "-X main.version=$(VERSION)" -o bin/onset ./cmd/onset
+
+# An archive for each platform, laid out as a clone is after `make build`.
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		name=onset-$(VERSION)-$$platform; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -ldflags "-s -w -X main.version=$(VERSION)" -o dist/$$name/bin/onset ./cmd/onset; \
+		cp -R $(wildcard *.md LICENSE*) docs examples dist/$$name; \
+		chmod -R a+rX dist/$$name; \
+		tar -C dist --owner=0 --group=0 --exclude=.env -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
 
 run: build
 	bin/onset serve --demo

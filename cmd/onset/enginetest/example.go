@@ -3,8 +3,9 @@ package enginetest
 import (
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"runtime"
+	"strings"
 
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
@@ -12,8 +13,9 @@ import (
 
 // ApplyExample applies the onset.yaml in a folder of examples/.
 func (c Client) ApplyExample(name string) Reply {
-	_, here, _, _ := runtime.Caller(0)
-	text, err := os.ReadFile(filepath.Join(filepath.Dir(here), "../../../examples", name, "onset.yaml"))
+	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}").Output()
+	require.NoError(c.T, err)
+	text, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(root)), "examples", name, "onset.yaml"))
 	require.NoError(c.T, err)
 	var file any
 	require.NoError(c.T, yaml.Unmarshal(text, &file))
