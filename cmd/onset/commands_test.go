@@ -95,3 +95,10 @@ func TestCompletion(t *testing.T) {
 	require.Contains(t, s.ok("completion", "bash", "-c"), "complete ")
 	require.Equal(t, "rebuild\n", s.with("COMP_LINE=onset projections reb").ok())
 }
+
+func TestHelpAndTheVersionAnswerToTheirUsualNames(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	require.Equal(t, s.ok("version"), s.ok("--version"))
+	require.Contains(t, s.ok("help", "audit", "export"), "Examples:")
+}

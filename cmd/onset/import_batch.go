@@ -22,7 +22,7 @@ const (
 // batch is a part of a file on its way to the server.
 type batch struct {
 	client.Batch
-	asCSV  bool        // for the server to read the cells as they are declared
+	asCSV  bool        // for the server to spell the columns as its records and triggers do
 	lines  map[int]int // the file's line for each line of the body on which a record begins
 	breaks int
 }
@@ -40,7 +40,7 @@ func (b *batch) add(row data.Row) {
 	}
 	var names, cells []string
 	data.Parse(row.Data).ForEach(func(name, cell gjson.Result) bool {
-		names, cells = append(names, name.Str), append(cells, cell.Str)
+		names, cells = append(names, name.Str), append(cells, cellText(cell))
 		return true
 	})
 	if b.Format = data.CSV; len(b.lines) == 0 {
@@ -48,6 +48,14 @@ func (b *batch) add(row data.Row) {
 	}
 	b.lines[b.breaks+1] = row.Line
 	b.writeCSV(cells)
+}
+
+// cellText gives a value as a cell that reads back the same.
+func cellText(value gjson.Result) string {
+	if value.Type == gjson.String || value.Type == gjson.Null {
+		return value.Str
+	}
+	return value.Raw
 }
 
 func (b *batch) writeCSV(cells []string) {

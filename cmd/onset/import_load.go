@@ -29,7 +29,6 @@ type load struct {
 	merge, silent bool
 
 	columns data.Columns
-	blind   bool // the key may write, and not read what is declared
 
 	// What the check found.
 	records int
@@ -61,7 +60,7 @@ func (l *load) readDeclaration(ctx context.Context) error {
 	for _, name := range slices.Concat(slices.Collect(maps.Keys(declared.Fields)), declared.IgnoreFields, []string{declared.VersionField}) {
 		l.columns.Types[name] = declared.Fields[name].Type
 	}
-	if l.blind = client.HasCode(err, "forbidden"); l.blind {
+	if client.HasCode(err, "forbidden") {
 		note("This key cannot read record types, so declared fields are checked only as each batch arrives.")
 		return nil
 	}
@@ -127,7 +126,7 @@ func (l *load) eachBatch(ctx context.Context, what string, check func(data.JSON)
 	if err != nil {
 		return err
 	}
-	b := &batch{asCSV: l.blind && format == data.CSV}
+	b := &batch{asCSV: format == data.CSV}
 	for row, err := range data.Stream(format, text, l.columns) {
 		if err == nil {
 			err = refusal.OnLine(row.Line, check(row.Data))

@@ -32,10 +32,10 @@ func TestImportReadsEachFormat(t *testing.T) {
 	require.JSONEq(t, `{"no":"007","zip":"01067","n":1}`, string(s.record(ref).Data))
 	require.Len(t, s.runs(""), 1)
 
-	ingest := s.with("ONSET_API_KEY=" + strings.TrimSpace(s.ok("keys", "create", "--role", "ingest")))
-	ingest.ok("import", "shop/sale", sheet, "--id", "no")
+	worker := s.with("ONSET_API_KEY=" + strings.TrimSpace(s.ok("keys", "create", "--role", "worker")))
+	worker.ok("import", "shop/sale", sheet, "--id", "no")
 	require.Equal(t, want, string(s.record(ref).Data))
-	require.Contains(t, ingest.fails(exitRefused, "import", "shop/sale", s.file("bad.csv", "title\nid,t,n\n\n1,\"a\nb\",1\n2,c,x\n")), "bad.csv:6: n:")
+	require.Contains(t, worker.fails(exitRefused, "import", "shop/sale", s.file("bad.csv", "title\nid,t,n\n\n1,\"a\nb\",1\n2,c,x\n")), "bad.csv:6: n:")
 }
 
 func TestImportChecksTheWholeFileFirst(t *testing.T) {
@@ -48,6 +48,7 @@ func TestImportChecksTheWholeFileFirst(t *testing.T) {
 		"f.csv:4002: the text is not UTF-8":       "id,t\n" + strings.Repeat("1,1\n", many) + "2,Gr\xf6\xdfe\n",
 		"f.csv:2: the record that begins here":    "id,t\n1,\"never closed\n" + strings.Repeat("1,1\n", 5<<20),
 		"f.csv:3: the last row looks like totals": "id,t,n\n1,a,2\nTotal,,2\n",
+		"f.csv: the lines end in a bare carriage": "id,t\r1,a\r2,b\r",
 		"f.ndjson:4001: id: the id is missing":    strings.Repeat(`{"id":1}`+"\n", many) + "{}\n",
 		"f.json:4002: n: is text":                 "[\n" + strings.Repeat(`{"id":1},`+"\n", many) + `{"id":2,"n":"x"}]`,
 		"f.json:4003: [4000]":                     "[\n" + strings.Repeat(`{"id":1},`+"\n", many) + "{\"id\":2,\n oops}]",
@@ -104,4 +105,16 @@ func TestEachFinishedImportIsNewAndRestartGivesUpAnUnfinishedOne(t *testing.T) {
 	require.Equal(t, 12, s.record(sale(0)).Version)
 	s.ok("import", "shop/sale", file, "--restart")
 	require.Equal(t, 14, s.record(sale(0)).Version)
+}
+
+func TestImportSpellsAColumnAsATriggerDoesAndKeepsEveryCell(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).serve()
+	s.apply(strings.Replace(invoicing, "recheck: false", "when: {conditions: [{field: status, op: is, value: paid}]}", 1) +
+		"record_types:\n  shop/sale: {fields: {n: {type: number}, ok: {type: boolean}, tags: {type: list}}}\n")
+
+	s.ok("import", "shop/sale", s.file("f.csv", "ID;STATUS;n;ok;tags;note\n1;paid;;yes;\"[\"\"a\"\", 1.50]\";\" x,\"\"y\"\"\nz\"\n"))
+
+	require.Equal(t, `{"id":"1","status":"paid","n":null,"ok":true,"tags":["a",1.50],"note":" x,\"y\"\nz"}`, string(s.record(sale(1)).Data))
+	require.Len(t, s.runs(""), 1)
 }

@@ -53,6 +53,8 @@ Commands find the server through ONSET_URL and ONSET_API_KEY, or else through th
 
 type versionCommand struct{}
 
+func (versionCommand) Help() string { return examples("onset version", "onset version --json") }
+
 func (versionCommand) Run(o *options) error {
 	if o.JSON {
 		return printJSON(struct {
@@ -83,14 +85,24 @@ func run(ctx context.Context, args []string) error {
 	parser := kong.Must(&root, kong.Name("onset"), kong.Description(description), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(&root.options))
 	kongcompletion.Register(parser)
-	if len(args) == 0 {
-		args = []string{"--help"}
-	}
-	parsed, err := parser.Parse(args)
+	parsed, err := parser.Parse(spelledOut(args))
 	if err != nil {
 		return usageError("%v; see onset --help", err)
 	}
 	return parsed.Run()
+}
+
+// spelledOut takes the other usual ways to ask for help and for the version.
+func spelledOut(args []string) []string {
+	switch {
+	case len(args) == 0:
+		return []string{"--help"}
+	case args[0] == "help":
+		return append(args[1:], "--help")
+	case args[0] == "--version":
+		return append([]string{"version"}, args[1:]...)
+	}
+	return args
 }
 
 // examples lays command lines out for a command's help.

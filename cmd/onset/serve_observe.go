@@ -9,13 +9,15 @@ import (
 
 // observeFlags are those of serve that say how it is watched.
 type observeFlags struct {
-	LogLevel      slog.Level `default:"info" env:"ONSET_LOG_LEVEL" help:"The least that is logged: debug, info, warn or error. At debug, each request is."`
-	LogFormat     string     `default:"text" enum:"text,json" env:"ONSET_LOG_FORMAT" help:"text or json, to standard error."`
-	MetricsListen string     `env:"ONSET_METRICS_LISTEN" placeholder:"ADDRESS" help:"Also serve /metrics here, without a key."`
+	LogLevel      string `default:"info" enum:"debug,info,warn,error" env:"ONSET_LOG_LEVEL" help:"The least that is logged: debug, info, warn or error. At debug, each request is."`
+	LogFormat     string `default:"text" enum:"text,json" env:"ONSET_LOG_FORMAT" help:"text or json, to standard error."`
+	MetricsListen string `env:"ONSET_METRICS_LISTEN" placeholder:"ADDRESS" help:"Also serve /metrics here, without a key."`
 }
 
 func (f observeFlags) logger() *slog.Logger {
-	options := &slog.HandlerOptions{Level: f.LogLevel}
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(f.LogLevel)) // the flag admits only its names
+	options := &slog.HandlerOptions{Level: level}
 	if f.LogFormat == "json" {
 		return slog.New(slog.NewJSONHandler(os.Stderr, options))
 	}

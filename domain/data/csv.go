@@ -75,8 +75,10 @@ func openTable(text io.Reader, columns Columns) (*table, error) {
 			best, bestLine = separator, line
 		}
 	}
-	if best == 0 {
-		return nil, noHeader(start, columns.ID)
+	if first, _, _ := bytes.Cut(bytes.TrimSpace(start), []byte("\n")); bytes.ContainsRune(bytes.TrimSpace(first), '\r') && !bytes.ContainsRune(first, 0) {
+		return nil, refusal.ErrMalformed.Because("the lines end in a bare carriage return; save the file with LF or CRLF line ends")
+	} else if best == 0 {
+		return nil, noHeader(first, columns.ID)
 	}
 	t := newTable(io.MultiReader(bytes.NewReader(start), text), columns, best)
 	if t.findHeader(); len(t.names) > 1 && best != '\t' { // a header written "a, b" says that the rows are too
@@ -85,11 +87,7 @@ func openTable(text io.Reader, columns Columns) (*table, error) {
 	return t, refusal.OnLine(bestLine, cmp.Or(checkEncoding(t.names), t.nameColumns()))
 }
 
-func noHeader(start []byte, id string) error {
-	first, _, _ := bytes.Cut(bytes.TrimSpace(start), []byte("\n"))
-	if bytes.ContainsRune(bytes.TrimSpace(first), '\r') && !bytes.ContainsRune(first, 0) {
-		return refusal.ErrMalformed.Because("the lines end in a bare carriage return; save the file with LF or CRLF line ends")
-	}
+func noHeader(first []byte, id string) error {
 	return refusal.OnLine(1, cmp.Or(checkEncoding([]string{string(first)}),
 		refusal.Field(id, "no header has this column, and the file begins %.80q; name the id column with ?id= or --id", first)))
 }
