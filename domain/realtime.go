@@ -40,7 +40,7 @@ func (c *Catalog) RealTime(workflow string, triggers ...*Trigger) RealTime {
 }
 
 func (h Hook) obstacles() (obstacles []string) {
-	rule, _ := h.rule()
+	rule, _ := h.Rule()
 	for _, o := range []struct {
 		stands bool
 		remedy string

@@ -69,7 +69,13 @@ type Trigger struct {
 	UpdatedAt time.Time
 	Previous  *Trigger
 	source    data.JSON // without enabled
-	rule      func() (*TriggerRule, error)
+	compiled  *compiled // shared by the states that have the same source
+}
+
+type compiled struct {
+	sync.Once
+	rule *TriggerRule
+	err  error
 }
 
 // TriggerRule is a compiled definition.
@@ -118,7 +124,10 @@ func compileFlow(f FlowControl, own TriggerSettings) (*flowRule, error) {
 }
 
 // Rule compiles the trigger, once.
-func (t *Trigger) Rule() (*TriggerRule, error) { return t.rule() }
+func (t *Trigger) Rule() (*TriggerRule, error) {
+	t.compiled.Do(func() { t.compiled.rule, t.compiled.err = ParseTrigger(stored[TriggerDefinition](t.source)) })
+	return t.compiled.rule, t.compiled.err
+}
 
 // Definition reads the trigger as it was saved, with its defaults.
 func (t *Trigger) Definition() TriggerDefinition {
@@ -154,7 +163,7 @@ func (t *Trigger) Plan(cause Cause) Plan {
 
 // as gives a trigger's settings as those of one kind, or refuses with what the other lacks.
 func as[Own any](t *Trigger, lack string) (own Own, _ *flowRule, _ error) {
-	rule, err := t.rule()
+	rule, err := t.Rule()
 	if err != nil {
 		return own, nil, err
 	}
@@ -217,7 +226,8 @@ func (c *Catalog) Candidate(name string, r *TriggerRule, now time.Time) (*Trigge
 	}
 	d := r.TriggerDefinition
 	d.Enabled, d.Settings = nil, data.Encode(r.Own)
-	next.source, next.rule = data.Encode(d), func() (*TriggerRule, error) { return r, nil }
+	next.source, next.compiled = data.Encode(d), new(compiled)
+	next.compiled.Do(func() { next.compiled.rule = r })
 	if old != nil {
 		if next.Version = old.Version; !data.Equal(old.source, next.source) {
 			next.Version++
@@ -228,7 +238,7 @@ func (c *Catalog) Candidate(name string, r *TriggerRule, now time.Time) (*Trigge
 
 // own gives the settings of the trigger's kind, or nil if they no longer compile.
 func (t *Trigger) own() TriggerSettings {
-	if r, err := t.rule(); err == nil {
+	if r, err := t.Rule(); err == nil {
 		return r.Own
 	}
 	return nil
@@ -313,7 +323,7 @@ func (f *TriggerSaved) configure(c *Catalog, e Event) {
 		t.Token = 0 // or it would work again once the signature is removed
 	}
 	t.PerMember = data.Parse(e.Payload).Get("per_member").Bool()
-	t.rule = sync.OnceValues(func() (*TriggerRule, error) { return ParseTrigger(stored[TriggerDefinition](e.Payload)) })
+	t.compiled = new(compiled)
 	c.requeues = c.requeues || data.Parse(e.Payload).Get("requeue_if").Exists()
 	delete(c.TriggerDrafts, f.Trigger)
 }

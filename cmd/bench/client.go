@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"sync/atomic"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"github.com/valyala/fasthttp"
 	"golang.org/x/sync/errgroup"
 )
@@ -30,8 +32,8 @@ func post(path string, body []byte) request {
 // A client calls one server. It is built on fasthttp because it shares the
 // processors with what it measures.
 type client struct {
-	host          *fasthttp.HostClient
-	authorization string
+	host                  *fasthttp.HostClient
+	authorization, cookie string
 }
 
 func newClient(addr, key string) client {
@@ -48,6 +50,35 @@ func (c client) do(r request) (string, error) {
 	defer fasthttp.ReleaseResponse(reply)
 	err := c.exchange(r, reply)
 	return string(reply.Body()), err
+}
+
+// as gives a client that holds the key in a request's reply.
+func (c client) as(r request, path string) (client, error) {
+	reply, err := c.do(r)
+	c.authorization = "Bearer " + gjson.Get(reply, path).Str
+	return c, err
+}
+
+// expect fails unless the reply has a number at a path.
+func (c client) expect(r request, path string, want int) error {
+	reply, err := c.do(r)
+	if got := gjson.Get(reply, path); err == nil && got.Raw != strconv.Itoa(want) {
+		return fmt.Errorf("%s %s gave %s %s, not %d: %.500s", r.method, r.path, path, got.Raw, want, reply)
+	}
+	return err
+}
+
+// await repeats a request until its reply has a text at a path.
+func (c client) await(ctx context.Context, r request, path, want string) error {
+	for deadline := time.Now().Add(10 * patience); ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+		reply, err := c.do(r)
+		if err != nil || gjson.Get(reply, path).String() == want {
+			return err
+		} else if time.Now().After(deadline) {
+			return fmt.Errorf("%s never gave %s %s: %.500s", r.path, path, want, reply)
+		}
+	}
+	return ctx.Err()
 }
 
 // download streams a reply of any length into w.
@@ -68,9 +99,18 @@ func (c client) exchange(r request, reply *fasthttp.Response) error {
 	req.Header.SetMethod(r.method)
 	req.Header.SetContentType(r.contentType)
 	req.Header.Set("Authorization", c.authorization)
+	if c.cookie != "" {
+		req.Header.Set("Cookie", c.cookie)
+	}
 	req.SetBodyRaw(r.body)
 
-	if err := c.host.Do(req, reply); err != nil {
+	err := c.host.Do(req, reply)
+	for err == nil && reply.StatusCode() == http.StatusTooManyRequests {
+		seconds, _ := strconv.Atoi(string(reply.Header.Peek("Retry-After")))
+		time.Sleep(time.Duration(seconds) * time.Second) // Nothing was stored, and the wait counts.
+		err = c.host.Do(req, reply)
+	}
+	if err != nil {
 		return fmt.Errorf("%s %s: %w", r.method, r.path, err)
 	}
 	if reply.StatusCode()/100 != 2 {

@@ -8,7 +8,7 @@ import (
 
 const (
 	onsetName   = "onset"
-	riverName   = "river"
+	riverName   = "River"
 	recordsPath = "/v1/records/shop/sale"
 	// patience is how long a contender may make no progress before its round fails.
 	patience = time.Minute
@@ -25,6 +25,8 @@ type system interface {
 	server() *server
 	// preload stores records without causing work.
 	preload(ctx context.Context, batches []request) error
+	// deliverTo has each change posted to an address, in place of any other work.
+	deliverTo(ctx context.Context, url string) error
 	// pickedUp waits for a worker to get the one change in flight, and tells when it did.
 	pickedUp(ctx context.Context) (time.Time, error)
 	// settle returns once n changes are durably completed and nothing lags behind.

@@ -19,14 +19,15 @@ func history(n int) trial {
 		if err := r.verify(ctx, n); err != nil {
 			return nil, err
 		}
-		return (&logReader{round: r}).measure(ctx)
+		return (&logReader{round: r, changes: n}).measure(ctx)
 	}
 }
 
 // A logReader goes through one event log in each of the ways that Onset offers.
 type logReader struct {
 	*round
-	events int64
+	changes int
+	events  int64
 }
 
 func (l *logReader) measure(ctx context.Context) ([]figure, error) {
@@ -42,16 +43,21 @@ func (l *logReader) measure(ctx context.Context) ([]figure, error) {
 	if err != nil {
 		return nil, fmt.Errorf("export: %w", err)
 	}
+	backtest, err := l.rate(ctx, l.backtest)
+	if err != nil {
+		return nil, fmt.Errorf("backtest: %w", err)
+	}
 	// The rebuilds are the offline kind, which have the database to themselves.
 	if err := l.stop(); err != nil {
 		return nil, err
 	}
-	views, viewsErr := l.rate(ctx, l.rebuild("timeline", "runs", "copies"))
+	views, viewsErr := l.rate(ctx, l.rebuild("timeline", "runs", "copies", "stats"))
 	all, allErr := l.rate(ctx, l.rebuild("--all"))
 	return []figure{
-		{name: "export", unit: "events/s", value: export, bareCopy: bare},
-		{name: "rebuild views", unit: "events/s", value: views, bareCopy: bare},
-		{name: "rebuild all", unit: "events/s", value: all, bareCopy: bare},
+		{name: "export", unit: "events/s", value: export, peerName: "COPY", peer: bare},
+		{name: "backtest", unit: "events/s", value: backtest, peerName: "COPY", peer: bare},
+		{name: "rebuild views", unit: "events/s", value: views, peerName: "COPY", peer: bare},
+		{name: "rebuild all", unit: "events/s", value: all, peerName: "COPY", peer: bare},
 	}, errors.Join(viewsErr, allErr)
 }
 
@@ -75,6 +81,10 @@ func (l *logReader) export(context.Context) error {
 		return fmt.Errorf("got %d lines for %d events", lines, l.events)
 	}
 	return nil
+}
+
+func (l *logReader) backtest(context.Context) error {
+	return l.server().expect(post("/v1/triggers/sales/backtest", []byte(`{"trigger":{"discard_if":"record.total < 0"}}`)), "runs", l.changes)
 }
 
 func (l *logReader) rebuild(projections ...string) func(context.Context) error {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -78,5 +79,5 @@ func (o *options) Run(ctx context.Context) (err error) {
 
 func (o *options) contenders() []contender {
 	all := []contender{onsetContender(o.Onset), riverContender(o.River)}
-	return slices.DeleteFunc(all, func(c contender) bool { return o.Contender != "both" && o.Contender != c.name })
+	return slices.DeleteFunc(all, func(c contender) bool { return o.Contender != "both" && !strings.EqualFold(o.Contender, c.name) })
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -20,14 +21,15 @@ var onsetSetup = []request{
 
 // An onsetSystem is `onset serve` with one trigger, and the workers that pull its runs.
 type onsetSystem struct {
-	process *server
-	workers *workers
+	process  *server
+	workers  *workers
+	delivers bool
 }
 
 func onsetContender(binary string) contender {
 	return contender{name: onsetName, start: func(ctx context.Context, db *database) (system, error) {
 		process, err := startServer(ctx, func(dir string) *exec.Cmd {
-			return exec.Command(binary, "serve", "--database-url", db.url, "--data-dir", dir)
+			return exec.Command(binary, "serve", "--database-url", db.url, "--data-dir", dir, "--allow-network", "127.0.0.0/8")
 		})
 		if err != nil {
 			return nil, err
@@ -52,11 +54,20 @@ func (o *onsetSystem) preload(ctx context.Context, batches []request) error {
 	return o.awaitIdle()
 }
 
+func (o *onsetSystem) deliverTo(ctx context.Context, url string) error {
+	o.delivers = true
+	step := put("/v1/workflows/invoice", []byte(`{"steps":[{"id":"call","kind":"http","url":"`+url+`"}]}`))
+	return errors.Join(o.workers.stop(), o.process.sendAll(ctx, []request{step, onsetSetup[1]}, 1))
+}
+
 func (o *onsetSystem) pickedUp(context.Context) (time.Time, error) {
 	return o.workers.pickup.next(o.workers.alive)
 }
 
 func (o *onsetSystem) settle(ctx context.Context, n int) error {
+	if o.delivers {
+		return o.process.await(ctx, get("/v1/runs/summary"), "succeeded", strconv.Itoa(n))
+	}
 	err := awaitCount(ctx, n, func() (int, error) {
 		return o.workers.completed.await(n), context.Cause(o.workers.alive)
 	})
@@ -76,7 +87,7 @@ func (o *onsetSystem) awaitIdle() error {
 
 // verify lets the workers' last claims run out first, so that a surplus run would show.
 func (o *onsetSystem) verify(_ context.Context, n int) error {
-	if err := o.workers.stop(); err != nil {
+	if err := o.workers.stop(); err != nil || o.delivers {
 		return err
 	}
 	return exactlyOnce(o.workers.claimed(), n)

@@ -12,8 +12,9 @@ import (
 type figure struct {
 	name, unit string
 	value      float64
-	// bareCopy, if set, is the rate of a COPY that stands in for River as the peer.
-	bareCopy float64
+	// peer, if set, was measured in the same round, and stands in for River.
+	peerName string
+	peer     float64
 }
 
 func (f figure) String() string {
@@ -34,10 +35,10 @@ func (r *report) add(scenario, contender string, figures []figure) {
 		if contender == onsetName {
 			row.onset = append(row.onset, f.value)
 		} else {
-			row.peerName, row.peer = "River", append(row.peer, f.value)
+			row.peerName, row.peer = contender, append(row.peer, f.value)
 		}
-		if f.bareCopy > 0 {
-			row.peerName, row.peer = "COPY", append(row.peer, f.bareCopy)
+		if f.peerName != "" {
+			row.peerName, row.peer = f.peerName, append(row.peer, f.peer)
 		}
 	}
 }

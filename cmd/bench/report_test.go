@@ -25,7 +25,7 @@ func TestRatioIsTheMedianOfRoundsNotTheRatioOfMedians(t *testing.T) {
 
 func TestHistoryIsComparedWithCopy(t *testing.T) {
 	var r report
-	r.add("history", onsetName, []figure{{name: "export", unit: "events/s", value: 100, bareCopy: 400}})
+	r.add("history", onsetName, []figure{{name: "export", unit: "events/s", value: 100, peerName: "COPY", peer: 400}})
 	require.Contains(t, printed(t, r), "history export events/s 100 COPY 400 0.25")
 }
 

@@ -12,22 +12,23 @@ import (
 // riverTuning defaults to the fastest settings found on two cores. They are
 // flags so that the peer can be tuned afresh on other hardware.
 type riverTuning struct {
-	Cooldown time.Duration `default:"2ms" help:"River's fetch cooldown."`
-	Poll     time.Duration `default:"20ms" help:"River's fetch poll interval."`
-	Workers  int           `default:"2000" help:"River's workers."`
-	Pool     int32         `default:"16" help:"River's database connections."`
-	GOGC     int           `name:"gogc" default:"400" help:"River's GOGC, which buys speed with memory."`
+	Cooldown   time.Duration `default:"2ms" help:"River's fetch cooldown."`
+	Poll       time.Duration `default:"20ms" help:"River's fetch poll interval."`
+	Workers    int           `default:"2000" help:"River's workers."`
+	Pool       int32         `default:"16" help:"River's database connections."`
+	Deliveries int           `default:"64" help:"River's connections to a receiver."`
+	GOGC       int           `name:"gogc" default:"400" help:"River's GOGC, which buys speed with memory."`
 }
 
 func (t riverTuning) String() string {
-	return fmt.Sprintf("%d workers, fetch cooldown %s, poll interval %s, %d connections, GOGC %d",
-		t.Workers, t.Cooldown, t.Poll, t.Pool, t.GOGC)
+	return fmt.Sprintf("%d workers, fetch cooldown %s, poll interval %s, %d connections, %d to a receiver, GOGC %d",
+		t.Workers, t.Cooldown, t.Poll, t.Pool, t.Deliveries, t.GOGC)
 }
 
 func (t riverTuning) flags() []string {
 	return []string{
 		"--cooldown", t.Cooldown.String(), "--poll", t.Poll.String(),
-		"--workers", fmt.Sprint(t.Workers), "--pool", fmt.Sprint(t.Pool), "--gogc", fmt.Sprint(t.GOGC),
+		"--workers", fmt.Sprint(t.Workers), "--pool", fmt.Sprint(t.Pool), "--deliveries", fmt.Sprint(t.Deliveries), "--gogc", fmt.Sprint(t.GOGC),
 	}
 }
 
@@ -57,6 +58,11 @@ func (r *riverSystem) server() *server { return r.process }
 
 // preload does nothing: River keeps no records, so an update is a job like any other.
 func (r *riverSystem) preload(context.Context, []request) error { return nil }
+
+func (r *riverSystem) deliverTo(_ context.Context, url string) error {
+	_, err := r.process.do(put("/receiver", []byte(url)))
+	return err
+}
 
 // pickedUp reads the child's wall clock, so asking adds nothing to the latency.
 func (r *riverSystem) pickedUp(context.Context) (time.Time, error) {

@@ -18,6 +18,7 @@ type riverAPI struct {
 	jobs      *river.Client[pgx.Tx]
 	pickup    pickup
 	completed tally
+	courier   *courier
 }
 
 var errNotARecord = fiber.NewError(fiber.StatusBadRequest, "a record is a JSON object with an id")
@@ -27,6 +28,7 @@ func (a *riverAPI) serve(ctx context.Context, addr string) error {
 	app.Post("/v1/records/:connection/:type", a.insertBatch)
 	app.Put("/v1/records/:connection/:type/:id", a.insertOne)
 	app.Get("/readyz", func(c *fiber.Ctx) error { return c.SendStatus(fiber.StatusOK) })
+	app.Put("/receiver", func(c *fiber.Ctx) error { a.courier.url.Store(new(string(c.Body()))); return nil })
 	app.Get("/picked-up", a.pickedUp)
 	app.Get("/completed", a.awaitCompleted)
 

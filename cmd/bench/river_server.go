@@ -40,8 +40,8 @@ func (s *riverServer) Run(ctx context.Context) error {
 		return err
 	}
 	defer pool.Close()
-	api := &riverAPI{pickup: newPickup()}
-	if api.jobs, err = s.newClient(ctx, riverpgxv5.New(pool), api.pickup); err != nil {
+	api := &riverAPI{pickup: newPickup(), courier: newCourier(s.Tuning.Deliveries)}
+	if api.jobs, err = s.newClient(ctx, riverpgxv5.New(pool), api); err != nil {
 		return err
 	}
 	countCompleted(api.jobs, &api.completed)
@@ -60,7 +60,7 @@ func (s *riverServer) openPool(ctx context.Context) (*pgxpool.Pool, error) {
 	return pgxpool.NewWithConfig(ctx, config)
 }
 
-func (s *riverServer) newClient(ctx context.Context, driver *riverpgxv5.Driver, picked pickup) (*river.Client[pgx.Tx], error) {
+func (s *riverServer) newClient(ctx context.Context, driver *riverpgxv5.Driver, api *riverAPI) (*river.Client[pgx.Tx], error) {
 	migrator, err := rivermigrate.New(driver, nil)
 	if err != nil {
 		return nil, err
@@ -69,9 +69,9 @@ func (s *riverServer) newClient(ctx context.Context, driver *riverpgxv5.Driver, 
 		return nil, err
 	}
 	workers := river.NewWorkers()
-	river.AddWorker(workers, river.WorkFunc(func(context.Context, *river.Job[changeArgs]) error {
-		picked.note()
-		return nil
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[changeArgs]) error {
+		api.pickup.note()
+		return api.courier.deliver(ctx, job)
 	}))
 	return river.NewClient(driver, &river.Config{
 		FetchCooldown:     s.Tuning.Cooldown,

@@ -21,9 +21,7 @@ type bench struct {
 // run reverses the order of the contenders each round, so that neither always
 // inherits the other's dirty pages.
 func (b bench) run(ctx context.Context, s scenario) (report, error) {
-	order := slices.DeleteFunc(slices.Clone(b.contenders), func(c contender) bool {
-		return s.onsetOnly && c.name != onsetName
-	})
+	order := s.contenders(b.contenders)
 	work := s.prepare(max(1, int(float64(s.changes)*b.scale)))
 	var rows report
 	for n := 1; n <= b.rounds; n++ {
@@ -52,7 +50,7 @@ func (b bench) play(ctx context.Context, title string, c contender, work trial) 
 	}
 	defer func() { err = errors.Join(err, sys.stop()) }()
 
-	r := &round{system: sys, db: db}
+	r := &round{system: sys, db: db, name: c.name}
 	figures, err := work(ctx, r)
 	if err != nil {
 		return nil, sys.server().explain(err)
@@ -68,9 +66,20 @@ func (b bench) play(ctx context.Context, title string, c contender, work trial) 
 // ran inside timed.
 type round struct {
 	system
+	name                         string // of the contender
 	db                           *database
 	elapsed, serverCPU, benchCPU time.Duration
 }
+
+// memory gives the most that the server has had resident so far, where that can be known.
+func (r *round) memory(name string) []figure {
+	if peak, ok := peakRSS(r.server().pid()); ok {
+		return []figure{{name: name, unit: "MB", value: float64(peak) / 1e6}}
+	}
+	return nil
+}
+
+func (r *round) peakMemory() []figure { return r.memory("peak RSS") }
 
 // timed starts from a checkpoint, so that work does not pay for earlier writes.
 func (r *round) timed(ctx context.Context, work func() error) (time.Duration, error) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 	"strings"
 )
 
@@ -11,6 +12,8 @@ type scenario struct {
 	changes   int
 	prepare   func(changes int) trial
 	onsetOnly bool
+	// baseline, if set, names a second Onset that stands in for River. The trial spares it a burden.
+	baseline string
 }
 
 // A trial puts prepared work through one round and returns what it measured.
@@ -22,7 +25,24 @@ var scenarios = []scenario{
 	{name: "single", changes: 30_000, prepare: single},
 	{name: "latency", changes: 500, prepare: latency},
 	{name: "history", changes: 50_000, prepare: history, onsetOnly: true},
-	{name: "schedules", changes: 100_000, prepare: schedules, onsetOnly: true},
+	{name: "schedules", changes: 100_000, prepare: schedules},
+	{name: "http", changes: 50_000, prepare: deliveries},
+	{name: "triggers", changes: 100_000, prepare: burdened(manyTriggers), baseline: "one trigger"},
+	{name: "waits", changes: 100_000, prepare: burdened(manyWaits), baseline: "no waits"},
+	{name: "workspaces", changes: 100_000, prepare: burdened(manyWorkspaces), baseline: "one workspace"},
+	{name: "growth", changes: 100_000, prepare: growth, onsetOnly: true},
+	{name: "tenfold", changes: 250_000, prepare: tenfold, baseline: "a tenth"},
+}
+
+func (s scenario) contenders(all []contender) []contender {
+	if !s.onsetOnly && s.baseline == "" {
+		return slices.Clone(all)
+	} else if all[0].name != onsetName {
+		return nil
+	} else if s.onsetOnly {
+		return all[:1:1]
+	}
+	return []contender{all[0], {name: s.baseline, start: all[0].start}}
 }
 
 func scenarioNames() string {

@@ -23,6 +23,9 @@ type schedule struct {
 // clock, and works their runs.
 func schedules(n int) trial {
 	return func(ctx context.Context, r *round) ([]figure, error) {
+		if r.name == riverName {
+			return bareJobs(ctx, r, n)
+		}
 		slot := slotAfterLoading(n, time.Now())
 		applications := dailyAt(slot, n)
 		loading, err := r.timed(ctx, func() error { return r.server().sendAll(ctx, applications, 1) })
@@ -34,11 +37,18 @@ func schedules(n int) trial {
 		}
 		figures, err := watchSlot(ctx, r, slot, n)
 		figures = slices.Insert(figures, 0, seconds("load", loading))
-		if peak, ok := peakRSS(r.server().pid()); ok {
-			figures = append(figures, figure{name: "peak RSS", unit: "MB", value: float64(peak) / 1e6})
-		}
-		return figures, err
+		return append(figures, r.peakMemory()...), err
 	}
+}
+
+// bareJobs is River's part: as many jobs, as small as a schedule's payload, inserted in bulk and worked.
+func bareJobs(ctx context.Context, r *round, n int) ([]figure, error) {
+	l := load{changes: n, requests: linesInBatches(recordsPath, n, func(i int) string { return fmt.Sprintf(`{"id":"daily-%d"}`, i) }), senders: batchSenders}
+	took, err := r.timed(ctx, func() error { return l.deliver(ctx, r) })
+	if err != nil {
+		return nil, err
+	}
+	return []figure{seconds("last run finished", took)}, r.verify(ctx, n)
 }
 
 // slotAfterLoading gives the first whole minute that leaves ample time to save n schedules.

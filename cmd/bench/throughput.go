@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 )
 
 const (
@@ -27,16 +28,14 @@ func batchNew(n int) trial {
 		if err != nil {
 			return nil, err
 		}
+		idle := r.memory("idle RSS")
 		figures, err := l.measure(ctx, r)
 		if err != nil {
 			return nil, err
 		}
 		after, err := r.db.size(ctx)
 		figures = append(figures, figure{name: "stored", unit: "bytes/change", value: float64(after-before) / float64(n)})
-		if peak, ok := peakRSS(r.server().pid()); ok {
-			figures = append(figures, figure{name: "peak RSS", unit: "MB", value: float64(peak) / 1e6})
-		}
-		return figures, err
+		return slices.Concat(figures, idle, r.peakMemory()), err
 	}
 }
 

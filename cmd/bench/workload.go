@@ -114,6 +114,17 @@ func inBatches(sales []sale) []request {
 	return requests
 }
 
+// linesInBatches posts n records to a path.
+func linesInBatches(path string, n int, record func(i int) string) (requests []request) {
+	var body []byte
+	for i := range n {
+		if body = append(append(body, record(i)...), '\n'); (i+1)%batchSize == 0 || i == n-1 || len(body) > 8<<20 {
+			requests, body = append(requests, request{http.MethodPost, path, "application/x-ndjson", body}), nil
+		}
+	}
+	return requests
+}
+
 func oneByOne(sales []sale) []request {
 	requests := make([]request, len(sales))
 	for i, s := range sales {

@@ -103,6 +103,7 @@ func TestTheIndexMissesNothingThatABruteForcePassSelects(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		sets := append(rapid.SliceOfN(someSet, 20, 40).Draw(t, "sets"), nil)
+		sets = append(sets, slices.Repeat(sets[:5], 5)...) // so that many share a value
 		index := rules.NewIndex(sets)
 		for _, record := range rapid.SliceOfN(someRecord, 20, 20).Draw(t, "records") {
 			candidates := index.Candidates(record)
@@ -121,6 +122,14 @@ func TestTheIndexVisitsOnlyWhatCanMatch(t *testing.T) {
 	}
 
 	require.Equal(t, []int{42}, rules.NewIndex(sets).Candidates(data.JSON(`{"status":"paid","client":42.0}`)))
+
+	for i := range 1000 {
+		sets[i] = compiled(t, "all", condition("status", "is", `"paid"`), condition("total", []string{"gt", "lte"}[i%2], fmt.Sprint(i*(1-i%2*2))))
+	}
+	index := rules.NewIndex(sets)
+	require.Equal(t, []int{0, 2}, index.Candidates(data.JSON(`{"status":"paid","total":2.5}`)))
+	require.Equal(t, []int{1, 3}, index.Candidates(data.JSON(`{"status":"paid","total":-3}`)))
+	require.Empty(t, index.Candidates(data.JSON(`{"status":"open","total":500}`)))
 }
 
 func TestWhenFiresOnlyOnWhatAChangeMakesTrue(t *testing.T) {

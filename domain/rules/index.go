@@ -11,77 +11,159 @@ import (
 
 // Index finds, among many sets of conditions, the few that a record might
 // meet. Each set is filed under something that must be true for it to hold: a
-// field's value if possible, else a field's presence.
+// field's value if possible, else a bound on its number, else its presence. The
+// sets that share a value are filed again by the rest of their conditions.
 type Index struct {
 	unfiled []int
-	fields  map[string]*filedField   // by path
 	members map[string][]*filedField // by the top-level member that a path can start at
 }
 
 type filedField struct {
 	path    data.Path
 	present []int
-	values  map[string][]int
+	values  map[string]*Index
+	// The bounds that a number must be above, ascending, and below, descending.
+	floors, ceilings []bound
+
+	sharing map[string][]placed // until values is made from it
 }
+
+type bound struct {
+	data.Number
+	place int
+}
+
+type placed struct {
+	*Conditions
+	place int
+}
+
+// fewSets are as quick to try as to look up.
+const fewSets = 4
 
 // NewIndex files each set under its place in the list.
 func NewIndex(sets []*Conditions) *Index {
-	x := &Index{fields: map[string]*filedField{}, members: map[string][]*filedField{}}
-	popularity := countValues(sets)
+	all := make([]placed, len(sets))
 	for place, set := range sets {
+		all[place] = placed{set, place}
+	}
+	return newIndex(all, 0)
+}
+
+func newIndex(sets []placed, few int) *Index {
+	x, fields, popularity := &Index{}, map[string]*filedField{}, countValues(sets)
+	for _, set := range sets {
 		anchors := set.anchors(popularity)
-		if anchors == nil {
-			x.unfiled = append(x.unfiled, place)
+		if anchors == nil || len(sets) <= few {
+			x.unfiled = append(x.unfiled, set.place)
+			continue
 		}
 		for _, test := range anchors {
-			x.file(place, test)
+			if fields[test.Field] == nil {
+				fields[test.Field] = x.addField(test)
+			}
+			fields[test.Field].file(set, test)
 		}
+	}
+	for _, field := range fields {
+		field.finish()
 	}
 	return x
 }
 
+func (x *Index) addField(test fieldTest) *filedField {
+	field := &filedField{path: test.path, values: map[string]*Index{}, sharing: map[string][]placed{}}
+	if x.members == nil {
+		x.members = map[string][]*filedField{}
+	}
+	x.members[test.Field] = append(x.members[test.Field], field)
+	if top, _, nested := strings.Cut(test.Field, "."); nested {
+		x.members[top] = append(x.members[top], field)
+	}
+	return field
+}
+
+func (f *filedField) file(set placed, test fieldTest) {
+	switch {
+	case test.isBound() && strings.HasPrefix(test.Op, "gt"):
+		f.floors = append(f.floors, bound{data.ParseNumber(data.Parse(test.Value).Raw), set.place})
+	case test.isBound():
+		f.ceilings = append(f.ceilings, bound{data.ParseNumber(data.Parse(test.Value).Raw), set.place})
+	case test.among == nil:
+		f.present = append(f.present, set.place)
+	}
+	for _, key := range test.among {
+		f.sharing[key] = append(f.sharing[key], placed{set.beside(test), set.place})
+	}
+}
+
+func (f *filedField) finish() {
+	slices.SortFunc(f.floors, func(a, b bound) int { return a.Compare(b.Number) })
+	slices.SortFunc(f.ceilings, func(a, b bound) int { return b.Compare(a.Number) })
+	for key, sets := range f.sharing {
+		f.values[key] = newIndex(sets, fewSets)
+	}
+	f.sharing = nil
+}
+
+func (t fieldTest) isBound() bool {
+	return conditionOperators[t.Op].takes == orderedValue && data.Parse(t.Value).Type == gjson.Number
+}
+
+// beside gives what else must hold once a test does. After a list of values it
+// gives nothing, as filing the rest under each would multiply the index.
+func (c *Conditions) beside(test fieldTest) *Conditions {
+	if c.any || len(test.among) > 1 {
+		return nil
+	}
+	return &Conditions{tests: slices.DeleteFunc(slices.Clone(c.tests), func(t fieldTest) bool { return t.Field == test.Field })}
+}
+
 // Candidates gives, in order, the places of all sets that may hold for record.
 func (x *Index) Candidates(record data.JSON) []int {
-	if len(x.fields) == 0 {
+	if x.members == nil {
 		return x.unfiled
 	}
-	found := slices.Clone(x.unfiled)
-	for name := range data.Parse(record).ForEach {
-		for _, field := range x.members[name.Str] {
-			found = append(found, field.present...)
-			if key, scalar := scalarKey(field.path.In(record)); scalar {
-				found = append(found, field.values[key]...)
-			}
-		}
-	}
+	found := x.collect(nil, record)
 	slices.Sort(found)
 	return slices.Compact(found)
 }
 
-func (x *Index) file(place int, test fieldTest) {
-	field := x.fields[test.Field]
-	if field == nil {
-		field = &filedField{path: test.path, values: map[string][]int{}}
-		x.fields[test.Field] = field
-		x.members[test.Field] = append(x.members[test.Field], field)
-		if top, _, nested := strings.Cut(test.Field, "."); nested {
-			x.members[top] = append(x.members[top], field)
+func (x *Index) collect(found []int, record data.JSON) []int {
+	if found = append(found, x.unfiled...); x.members == nil {
+		return found
+	}
+	for name := range data.Parse(record).ForEach {
+		for _, field := range x.members[name.Str] {
+			found = field.collect(found, record)
 		}
 	}
-	if test.among == nil {
-		field.present = append(field.present, place)
+	return found
+}
+
+func (f *filedField) collect(found []int, record data.JSON) []int {
+	value := f.path.In(record)
+	if key, scalar := scalarKey(value); scalar && f.values[key] != nil {
+		found = f.values[key].collect(found, record)
 	}
-	for _, key := range test.among {
-		field.values[key] = append(field.values[key], place)
+	if value.Type == gjson.Number {
+		n := data.ParseNumber(value.Raw)
+		for i := 0; i < len(f.floors) && n.Compare(f.floors[i].Number) >= 0; i++ {
+			found = append(found, f.floors[i].place)
+		}
+		for i := 0; i < len(f.ceilings) && n.Compare(f.ceilings[i].Number) <= 0; i++ {
+			found = append(found, f.ceilings[i].place)
+		}
 	}
+	return append(found, f.present...)
 }
 
 type fieldValue struct{ field, value string }
 
-func countValues(sets []*Conditions) map[fieldValue]int {
+func countValues(sets []placed) map[fieldValue]int {
 	counts := map[fieldValue]int{}
 	for _, set := range sets {
-		for i := 0; set != nil && i < len(set.tests); i++ {
+		for i := 0; set.Conditions != nil && i < len(set.tests); i++ {
 			for _, key := range set.tests[i].among {
 				counts[fieldValue{set.tests[i].Field, key}]++
 			}
@@ -105,7 +187,9 @@ func (c *Conditions) anchors(popularity map[fieldValue]int) []fieldTest {
 		return usable
 	}
 	shared := func(t fieldTest) int {
-		if t.among == nil {
+		if t.isBound() {
+			return 1 << 29
+		} else if t.among == nil {
 			return 1 << 30
 		}
 		return popularity[fieldValue{t.Field, t.among[0]}]

@@ -17,12 +17,19 @@ func (s *Schedule) Next(after time.Time) time.Time {
 	if !after.Before(endOfTime) {
 		return time.Time{}
 	}
-	slot := s.firstInstant(after.UTC().Truncate(time.Second).Add(time.Second))
-	if !slot.Before(endOfTime) {
+	from, a := after.UTC().Truncate(time.Second).Add(time.Second), s.latest.Load()
+	if a == nil || !a.from.Equal(from) {
+		a = &answer{from, s.firstInstant(from)}
+		s.latest.Store(a)
+	}
+	if !a.slot.Before(endOfTime) {
 		return time.Time{}
 	}
-	return slot
+	return a.slot
 }
+
+// answer is the first slot at or after an instant.
+type answer struct{ from, slot time.Time }
 
 // firstInstant gives the first slot at or after from. It starts its walk in the
 // past to learn which readings the clock has already shown.

@@ -9,7 +9,10 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 	_ "time/tzdata" // Zones must load on a host that has none installed.
 
 	"github.com/onset-engine/onset/domain/refusal"
@@ -24,6 +27,8 @@ type Schedule struct {
 	clock    clock
 	calendar calendar
 	zone     *time.Location
+
+	latest atomic.Pointer[answer]
 }
 
 var shorthands = map[string]string{
@@ -39,6 +44,25 @@ var shorthands = map[string]string{
 // Parse reads five cron fields, or a shorthand such as @daily. It refuses an
 // expression whose date never comes. A nil zone is UTC.
 func Parse(cron string, zone *time.Location) (*Schedule, error) {
+	if s, known := parsed.Get(spelling{cron, zone}); known {
+		return s, nil
+	}
+	s, err := parse(cron, zone)
+	if err == nil {
+		parsed.Add(spelling{cron, zone}, s)
+	}
+	return s, err
+}
+
+type spelling struct {
+	cron string
+	zone *time.Location
+}
+
+// parsed lets the many triggers that have one timetable share it, and its latest answer.
+var parsed, _ = lru.New[spelling, *Schedule](4096)
+
+func parse(cron string, zone *time.Location) (*Schedule, error) {
 	texts, err := split(cron)
 	if err != nil {
 		return nil, err
@@ -49,7 +73,7 @@ func Parse(cron string, zone *time.Location) (*Schedule, error) {
 			return nil, refuse("the %s field %.40q is malformed: %v", u.name, texts[i], err)
 		}
 	}
-	s := &Schedule{newClock(fields[0], fields[1]), newCalendar(fields[2], fields[3], fields[4]), cmp.Or(zone, time.UTC)}
+	s := &Schedule{clock: newClock(fields[0], fields[1]), calendar: newCalendar(fields[2], fields[3], fields[4]), zone: cmp.Or(zone, time.UTC)}
 	if !s.calendar.comes() {
 		return nil, refuse("the date never comes: no day has day of month %.40q, month %.40q and day of week %.40q",
 			texts[2], texts[3], texts[4])
@@ -81,8 +105,10 @@ func refuse(format string, args ...any) error { return refusal.Field("cron", for
 // At gives the schedule with one time of day in place of its own, on the same days.
 func (s *Schedule) At(hour, minute int) *Schedule {
 	daily, _ := Parse(fmt.Sprintf("%d %d * * *", minute, hour), s.zone)
-	return &Schedule{daily.clock, s.calendar, s.zone}
+	return &Schedule{clock: daily.clock, calendar: s.calendar, zone: s.zone}
 }
 
 // In gives the schedule in another zone.
-func (s *Schedule) In(zone *time.Location) *Schedule { return &Schedule{s.clock, s.calendar, zone} }
+func (s *Schedule) In(zone *time.Location) *Schedule {
+	return &Schedule{clock: s.clock, calendar: s.calendar, zone: zone}
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// A feature prepares some work of a size, under a name that nothing else has.
+type feature struct {
+	name, unit string
+	share      int // its large size is the scenario's, divided by this
+	prepare    func(g *grower, name string, size int) (job, error)
+}
+
+// A job is the part to time, and how many of its feature's units that is.
+type job struct {
+	units int
+	do    func() error
+}
+
+var features = []feature{
+	{"wide records", "fields/s", 5, wideRecords},
+	{"large records", "KB/s", 200, largeRecords},
+	{"one hot record", "changes/s", 5, hotRecord},
+	{"fan-out", "runs/s", 10, fanOut},
+	{"CSV import", "rows/s", 1, csvImport},
+	{"bulk replay", "activities/s", 2, bulkReplay},
+	{"sweep", "activities/s", 2, sweep},
+	{"explain", "answers/s", 5, explain},
+	{"erasure", "activities/s", 10, erasure},
+	{"API trigger", "calls/s", 10, apiCalls},
+}
+
+// A grower is a round that keeps count of the runs that its workers are to complete.
+type grower struct {
+	*round
+	ctx   context.Context
+	runs  int
+	began time.Time
+}
+
+// growth times each feature on a small input and on one ten times as large. A
+// rate that holds shows that time grows no faster than the job.
+func growth(n int) trial {
+	return func(ctx context.Context, r *round) (figures []figure, _ error) {
+		g := &grower{round: r, ctx: ctx}
+		for i, f := range features {
+			var rates [2]float64
+			for j, size := range []int{max(n/f.share/10, 1), max(n/f.share, 10)} {
+				var err error
+				if rates[j], err = g.rate(f, fmt.Sprintf("case-%d-%d", i, j), size); err != nil {
+					return nil, fmt.Errorf("%s of %d: %w", f.name, size, err)
+				}
+			}
+			figures = append(figures, figure{name: f.name, unit: f.unit, value: rates[1], peerName: "a tenth", peer: rates[0]})
+		}
+		return append(figures, r.peakMemory()...), nil
+	}
+}
+
+func (g *grower) rate(f feature, name string, size int) (float64, error) {
+	j, err := f.prepare(g, name, size)
+	if err != nil {
+		return 0, err
+	}
+	took, err := g.timed(g.ctx, j.do)
+	return float64(j.units) / took.Seconds(), err
+}
+
+// send waits until the requests have given so many more runs, and those are completed.
+func (g *grower) send(runs, senders int, requests ...request) error {
+	if err := g.server().sendAll(g.ctx, requests, senders); err != nil {
+		return err
+	}
+	g.runs += runs
+	return g.settle(g.ctx, g.runs)
+}
+
+// watch saves a trigger on the type that has its name.
+func (g *grower) watch(name, members string) error {
+	return g.send(0, 1, put("/v1/triggers/"+name, fmt.Appendf(nil, `{"workflow":"invoice","kind":"activity","connection":"shop","type":%q%s}`, name, members)))
+}
+
+// task waits until the task that a request starts is done, and has given so many runs.
+func (g *grower) task(r request, runs int) error {
+	started, err := g.server().do(r)
+	if err == nil {
+		err = g.server().await(g.ctx, get("/v1/tasks/"+gjson.Get(started, "task").Str), "status", "done")
+	}
+	if err != nil {
+		return err
+	}
+	return g.send(runs, 1)
+}
+
+// begin marks the start of the period that since gives.
+func (g *grower) begin() error {
+	return g.db.conn.QueryRow(g.ctx, `SELECT clock_timestamp()`).Scan(&g.began)
+}
+
+func (g *grower) since() string {
+	return fmt.Sprintf(`{"from":%q,"to":%q}`, g.began.Format(time.RFC3339Nano), time.Now().Add(time.Hour).Format(time.RFC3339))
+}

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// readsEach is how often each read is timed.
+const readsEach = 21
+
+// tenfold times the main work and the reads on the log of n changes, and of ten times as many.
+func tenfold(n int) trial {
+	sales := newSales(n)
+	l := batchLoad(shipped(sales)[:n/3])
+	return func(ctx context.Context, r *round) ([]figure, error) {
+		o, past := r.system.(*onsetSystem), n
+		if r.name == onsetName {
+			past *= 10
+		}
+		if err := writeHistory(ctx, o, sales, past); err != nil {
+			return nil, err
+		}
+		took, err := r.timed(ctx, func() error {
+			if err := o.process.sendAll(ctx, l.requests, l.senders); err != nil {
+				return err
+			}
+			return o.settle(ctx, past+l.changes)
+		})
+		if err != nil {
+			return nil, err
+		}
+		reads, err := timeReads(o.process.client, sales[0].ID)
+		return append(append([]figure{{unit: "changes/s", value: float64(l.changes) / took.Seconds()}}, reads...), r.peakMemory()...), err
+	}
+}
+
+// writeHistory sends the sales, and then the same under other ids, and works their runs.
+func writeHistory(ctx context.Context, o *onsetSystem, sales []sale, n int) error {
+	for done := 0; done < n; done += len(sales) {
+		requests := linesInBatches(recordsPath, len(sales), func(i int) string {
+			s := sales[i]
+			if done > 0 {
+				s.ID += fmt.Sprint("-", done)
+			}
+			return string(s.encode())
+		})
+		if err := o.process.sendAll(ctx, requests, batchSenders); err != nil {
+			return err
+		} else if err := o.settle(ctx, done+len(sales)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type read struct {
+	name, path string
+	by         client
+}
+
+func timeReads(c client, record string) (figures []figure, _ error) {
+	timeline, err := c.do(get(recordsPath + "/" + record + "/timeline"))
+	if err != nil {
+		return nil, err
+	}
+	browser, err := signIn(c)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range []read{
+		{"read timeline", recordsPath + "/" + record + "/timeline", c},
+		{"read records", recordsPath, c},
+		{"read runs", "/v1/runs", c},
+		{"read failed runs", "/v1/runs?status=failed", c},
+		{"read triggers", "/v1/triggers", c},
+		{"read explain", "/v1/activities/" + gjson.Get(timeline, "items|@reverse|0.activity").Str + "/explain?trigger=sales", c},
+		{"page overview", "/", browser},
+		{"page timeline", "/records/timeline?connection=shop&type=sale&id=" + record, browser},
+		{"page runs", "/runs", browser},
+		{"page audit", "/audit", browser},
+	} {
+		millis := make([]float64, readsEach)
+		for i := range millis {
+			began := time.Now()
+			if _, err := r.by.do(get(r.path)); err != nil {
+				return nil, err
+			}
+			millis[i] = time.Since(began).Seconds() * 1000
+		}
+		figures = append(figures, figure{name: r.name, unit: "ms", value: median(millis)})
+	}
+	return figures, nil
+}
+
+// signIn gives a client that holds an admin's session as a browser does.
+func signIn(c client) (client, error) {
+	const credentials = `{"name":"reader","password":"a password for reading"`
+	if _, err := c.do(post("/v1/members", []byte(credentials+`,"role":"admin"}`))); err != nil {
+		return c, err
+	}
+	session, err := c.do(post("/v1/sessions", []byte(credentials+`}`)))
+	c.cookie = (&http.Cookie{Name: "onset_session", Value: gjson.Get(session, "token").Str}).String()
+	return c, err
+}
