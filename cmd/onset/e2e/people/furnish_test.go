@@ -27,7 +27,7 @@ func furnishHome(e *enginetest.Engine) furniture {
 // id of one points to about the same position in the other's log.
 func furnish(e *enginetest.Engine, c enginetest.Client, workspace string) furniture {
 	f := furniture{"secret": "confidential to " + workspace}
-	for _, word := range []string{"flow", "watch", "clock", "form", "hook", "link", "sale", "token", "name", "connection"} {
+	for _, word := range []string{"flow", "watch", "clock", "form", "hook", "link", "sale", "token", "name", "connection", "account", "spare"} {
 		f[word] = workspace + "-" + word
 	}
 	send := func(call, body string) enginetest.Reply {
@@ -51,6 +51,8 @@ func furnish(e *enginetest.Engine, c enginetest.Client, workspace string) furnit
 
 func (furniture) configure(send func(call, body string) enginetest.Reply) {
 	send("PUT /v1/secrets/$token", `{"value":"$secret"}`)
+	send("PUT /v1/accounts/$account", deskAccount)
+	send("PUT /v1/accounts/$spare", deskAccount)
 	send("PUT /v1/record-types/shop/$sale", `{"ignore_fields":["seen"]}`)
 	send("PUT /v1/workflows/$flow", oneStep)
 	send("POST /v1/workflows/$flow/publish", "")

@@ -24,6 +24,8 @@ type right struct {
 	// foreign is what an admin of another workspace gets for this one's names.
 	// It is 404 by default, and without names success.
 	foreign int
+	// short is what those who may call it get, where success takes a provider.
+	short int
 }
 
 // ownThing is the answer to a call whose names are free for any workspace to use.
@@ -43,7 +45,7 @@ const (
 var keyless = []string{"GET /healthz", "GET /readyz", "POST /v1/sessions", "POST /hooks/{workspace}/{name}"}
 
 // rights is in an order in which each call still finds what it names.
-var rights = slices.Concat(overviewRights, operationRights, coreRights)
+var rights = slices.Concat(overviewRights, operationRights, appRights, coreRights)
 
 var coreRights = []right{
 	{route: "GET /v1/status", roles: everyone},
@@ -92,6 +94,7 @@ var coreRights = []right{
 	{route: "POST /v1/projections/verify", roles: exporters, body: `{"names":["answers"]}`},
 	{route: "POST /v1/projections/rebuild", roles: builders, body: `{"names":["answers"]}`},
 	{route: "POST /v1/workspaces", roles: owners, body: `{"name":"third"}`},
+	{route: "DELETE /v1/workspaces/{name}", roles: owners, names: "third"},
 	{route: "PATCH /v1/workspace", roles: builders, body: `{"retention":"90d"}`},
 	{route: "POST /v1/workspace/retention", roles: builders},
 	{route: "POST /v1/keys", roles: builders, body: `{"name":"more","role":"viewer"}`},

@@ -124,7 +124,7 @@ func TestEveryRouteAnswersItsRoles(t *testing.T) {
 		for i, c := range slices.DeleteFunc(slices.Clone(callers), func(c caller) bool { return !c.may(r) }) {
 			reply := attempt(c.Client, home, r)
 			outrun := (i > 0 || r.route == "POST /v1/tasks/{id}/cancel") && (reply.Status == 404 || reply.Status == 409)
-			assert.True(t, reply.Status < 300 || outrun, "%s with the %s answered %s", r.route, c, reply.Body)
+			assert.True(t, reply.Status < 300 || reply.Status == r.short || outrun, "%s with the %s answered %s", r.route, c, reply.Body)
 		}
 	}
 }
