@@ -85,7 +85,7 @@ func showAudit(r *ui.Request) error {
 func gist(e audit.Event) string {
 	var parts []string
 	for name, v := range data.Parse(e.Facts).ForEach {
-		if !v.IsObject() && !v.IsArray() && (len(v.Raw) < 32 || name.Str == "name") && !instant.MatchString(v.Str) {
+		if !v.IsObject() && !v.IsArray() && (len(v.Raw) < 32 || name.Str == "name") && !ui.Instant.MatchString(v.Str) {
 			parts = append(parts, name.Str+" "+cmp.Or(v.Str, v.Raw))
 		}
 	}

@@ -266,7 +266,7 @@ func eventRow(e audit.Event) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = actor(e.Actor).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Actor(e.Actor).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -74,13 +74,6 @@ func distinctOptions(names []string) []ui.Option {
 	return ui.Options(slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })...)
 }
 
-func wordOptions[T ~string](codes ...T) (options []ui.Option) {
-	for _, code := range codes {
-		options = append(options, ui.Option{Value: string(code), Label: ui.Words(code)})
-	}
-	return options
-}
-
 // took is how long something lasted, once it has ended.
 func took(start, end *time.Time) string {
 	if start == nil || end == nil {

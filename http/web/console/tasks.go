@@ -4,6 +4,8 @@ import (
 	"cmp"
 
 	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/handlers"
 	"github.com/onset-engine/onset/http/web/ui"
 )
@@ -62,7 +64,7 @@ func askToReplayMany(r *ui.Request) error {
 	if err != nil {
 		return err
 	}
-	return r.Render(bulkReplayDialog(triggers))
+	return r.Render(bulkReplayDialog(triggers, r.Query("trigger")))
 }
 
 func replayMany(r *ui.Request) error {
@@ -72,6 +74,12 @@ func replayMany(r *ui.Request) error {
 		return err
 	}
 	choice := domain.ReplayChoice{Period: domain.Period{From: from, To: to}, DryRun: r.Form.Has("dry_run"), IncludeSilent: r.Form.Has("include_silent")}
+	choice.Force = r.Form.Has("force")
+	if rate := r.Form.Get("rate"); rate != "" {
+		if err := data.Decode([]byte(rate), &choice.Rate); err != nil {
+			return refusal.Field("rate", "must be a number, such as 50")
+		}
+	}
 	if outcome := r.Form.Get("outcomes"); outcome != "" {
 		choice.Outcomes = []domain.Outcome{domain.Outcome(outcome)}
 	}

@@ -31,6 +31,9 @@ func With(path string, pairs ...string) string {
 	return strings.TrimSuffix(path+"?"+query.Encode(), "?")
 }
 
+// NewTriggerPath leads to the picker of kinds. No name has a tilde.
+const NewTriggerPath = "/triggers/~new"
+
 // TriggerPath leads to a trigger's page.
 func TriggerPath(name string) string { return Path("/triggers", name) }
 

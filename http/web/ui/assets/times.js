@@ -32,19 +32,22 @@
 
   // A datetime-local control has no zone, so it is given and sends RFC 3339.
   const pickers = root => root.querySelectorAll("input[type=datetime-local]");
+  const given = new WeakMap(); // as an hour comes twice when the clocks go back
 
   function localise() {
     show("time[data-as]");
     for (const picker of pickers(document)) {
       if (!/(Z|[+-]\d\d:\d\d)$/.test(picker.defaultValue)) continue;
       const at = new Date(picker.defaultValue);
-      picker.defaultValue = new Date(at - at.getTimezoneOffset() * 60000).toISOString().slice(0, 16);
+      picker.value = picker.defaultValue = new Date(at - at.getTimezoneOffset() * 60000).toISOString().slice(0, 16);
+      given.set(picker, { local: picker.value, at });
     }
   }
 
   function inUTC(root, values) {
     for (const picker of pickers(root)) {
-      if (picker.value && values.has(picker.name)) values.set(picker.name, new Date(picker.value).toISOString());
+      const at = given.get(picker)?.local == picker.value ? given.get(picker).at : new Date(picker.value);
+      if (picker.value && values.has(picker.name)) values.set(picker.name, at.toISOString());
     }
   }
 
