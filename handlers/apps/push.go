@@ -108,10 +108,11 @@ func subscriptionsAt(s *eventstore.Session, in Pushed) []domain.Source {
 	return nil
 }
 
-// deliver gives each feed of the source only its own event.
+// deliver gives each feed of the source only its own event, and none from before its start.
 func (a addressee) deliver(tx *eventstore.Tx, h domain.Hasher) {
 	for _, feed := range sources.Sharing(tx.Session, a.source.Source) {
-		own := slices.DeleteFunc(slices.Clone(a.Items), func(i domain.AppItem) bool { return i.Event != feed.Event })
+		old := !a.Before.IsZero() && a.Before.Before(feed.Since)
+		own := slices.DeleteFunc(slices.Clone(a.Items), func(i domain.AppItem) bool { return old || i.Event != feed.Event })
 		if bring(tx, feed, arrive(h, feed.Feed, own)); a.Wake {
 			_ = tx.EmitAll(feed.Wake(), nil)
 		}

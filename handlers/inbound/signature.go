@@ -50,6 +50,8 @@ func (r Request) Verify(s domain.Signature, secret string, now time.Time) error 
 		signed = err == nil && webhook.VerifyIgnoringTimestamp(r.Body, r.Header) == nil && isRecent(r.Header.Get(standardwebhooks.HeaderWebhookTimestamp), now)
 	case s.Scheme == "stripe":
 		signed = r.signedByStripe(secret, now)
+	case s.Scheme == "slack":
+		signed = r.signedBySlack(secret, now)
 	case isPreset:
 		signed = r.hasHMAC(preset, secret)
 	default:
@@ -95,6 +97,12 @@ func (r Request) signedByStripe(secret string, now time.Time) bool {
 		}
 	}
 	return false
+}
+
+func (r Request) signedBySlack(secret string, now time.Time) bool {
+	at := r.Header.Get("X-Slack-Request-Timestamp")
+	r.Body = append([]byte("v0:"+at+":"), r.Body...)
+	return isRecent(at, now) && r.hasHMAC(domain.Signature{Header: "X-Slack-Signature", Prefix: "v0="}, secret)
 }
 
 func sign(algorithm func() hash.Hash, secret string, parts ...[]byte) []byte {

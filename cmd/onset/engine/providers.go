@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/apps/github"
 	"github.com/onset-engine/onset/handlers/apps/health"
 	"github.com/onset-engine/onset/handlers/apps/jsonapi"
 	"github.com/onset-engine/onset/handlers/apps/provider"
@@ -10,6 +11,7 @@ import (
 
 func providers(store *eventstore.Store) []provider.Provider {
 	return []provider.Provider{
+		github.Provider{},
 		health.Provider{Store: store},
 		jsonapi.Provider{},
 	}

@@ -107,6 +107,9 @@ type Received struct {
 	Items []domain.AppItem // each with its Event
 	Wake  bool             // poll its feeds now
 	Renew bool             // call Subscribe now
+	// Before is a time by which the items had happened, if the push may have been
+	// sent again. A feed that started later does not get them.
+	Before time.Time
 }
 
 // Subscriber serves the events that are Pushed.

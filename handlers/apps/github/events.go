@@ -1,0 +1,117 @@
+package github
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+	"github.com/onset-engine/onset/handlers/inbound"
+)
+
+// event is one of Onset's, and where GitHub has it.
+type event struct {
+	name, title  string
+	hook, action string // of its deliveries
+	at           string // the path to when it happened
+	fields       []domain.Output
+	read         func(delivery) []domain.AppItem
+	latest       sample
+}
+
+var events = []event{
+	{"push", "Push", "push", "", "repository.pushed_at", provider.FieldsOf[push](), readPush, latestCommits},
+	{"new_commit", "New commit", "push", "", "repository.pushed_at", provider.FieldsOf[commit](), readCommits, latestCommits},
+	{"issue_opened", "Issue opened", "issues", "opened", "issue.created_at", provider.FieldsOf[issue](), readIssue, latestIssues("all", "created")},
+	{"issue_closed", "Issue closed", "issues", "closed", "issue.closed_at", provider.FieldsOf[issue](), readIssue, latestIssues("closed", "updated")},
+	{"issue_comment", "New comment on an issue or a pull request", "issue_comment", "created", "comment.created_at", provider.FieldsOf[comment](), readComment, latestComments},
+	{"pull_request_opened", "Pull request opened", "pull_request", "opened", "pull_request.created_at", provider.FieldsOf[pullRequest](), readPullRequest, latestPulls("all", "created")},
+	{"pull_request_merged", "Pull request merged", "pull_request", "closed", "pull_request.merged_at", provider.FieldsOf[pullRequest](), readMerge, latestPulls("closed", "updated")},
+	{"release_published", "Release published", "release", "published", "release.published_at", provider.FieldsOf[release](), readRelease, latestReleases},
+	{"new_star", "New star", "star", "created", "starred_at", provider.FieldsOf[star](), readStar, latestStars},
+}
+
+// delivery is a payload, with the id that it keeps when it is sent again.
+type delivery struct {
+	gjson.Result
+	id string
+}
+
+func one[Record any](d delivery, record Record) []domain.AppItem {
+	return []domain.AppItem{{ID: d.id, Record: data.Encode(record)}}
+}
+
+// clockSlack is how far GitHub's clock may be behind Onset's.
+const clockSlack = time.Minute
+
+// Receive reads a delivery as each of the events that it is. A ping is none.
+func (Provider) Receive(p provider.Push, sub provider.Subscription) (r provider.Received, _ error) {
+	if err := (inbound.Request{Header: p.Header, Body: p.Body}).Verify(domain.Signature{Scheme: "github"}, sub.Secret, p.Now); err != nil {
+		return r, err
+	} else if !gjson.ValidBytes(p.Body) {
+		return r, errNotJSON
+	}
+	d := delivery{gjson.ParseBytes(p.Body), p.Header.Get("X-GitHub-Delivery")}
+	for _, e := range events {
+		if e.hook != p.Header.Get("X-GitHub-Event") || e.action != d.Get("action").Str {
+			continue
+		}
+		for _, item := range e.read(d) {
+			item.Event = e.name
+			r.Items = append(r.Items, item)
+		}
+		if at := timeOf(d.Get(e.at)); at != nil {
+			r.Before = at.Add(clockSlack)
+		}
+	}
+	return r, nil
+}
+
+var errNotJSON = refusal.ErrInvalid.Because("the body is not JSON; the hook's content type must be application/json")
+
+// timeOf reads Unix seconds too, which a push has.
+func timeOf(v gjson.Result) *time.Time {
+	if v.Type == gjson.Number {
+		return new(time.Unix(v.Int(), 0).UTC())
+	}
+	return provider.TimeOf(v)
+}
+
+// mostCommits is how many GitHub lists in a push. Gitea lists fewer, and gives their count.
+const mostCommits = 2048
+
+// commitsOf gives a push's oldest first, which Gitea does not.
+func commitsOf(d delivery) []gjson.Result {
+	commits := d.Get("commits").Array()
+	if len(commits) > 0 && commits[0].Get("id").Str == d.Get("after").Str {
+		slices.Reverse(commits)
+	}
+	return commits
+}
+
+// readCommits gives a commit once for each branch, so that one which is merged later fires there too.
+func readCommits(d delivery) (items []domain.AppItem) {
+	commits, from, on := commitsOf(d), originOf(d), refOf(d)
+	if on.Branch == "" {
+		return nil
+	}
+	for _, c := range commits {
+		items = append(items, domain.AppItem{ID: c.Get("id").Str + "@" + on.Branch, Record: data.Encode(commitOf(from, on, c))})
+	}
+	if len(commits) == mostCommits || int(d.Get("total_commits").Int()) > len(commits) {
+		items = append(items, domain.AppItem{ID: d.id, Problem: fmt.Sprintf("the push lists only %d of its commits, and the others do not fire", len(commits))})
+	}
+	return items
+}
+
+func readMerge(d delivery) []domain.AppItem {
+	if d.Get("pull_request.merged_at").Str == "" {
+		return nil
+	}
+	return readPullRequest(d)
+}

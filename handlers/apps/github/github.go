@@ -1,0 +1,142 @@
+// Package github keeps one webhook on a repository of GitHub or Gitea, and reads what it delivers.
+package github
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// Provider is GitHub.
+type Provider struct{}
+
+const gitea = "gitea"
+
+// Describe gives its entry in the catalogue. The repository is the only setting, so that all its triggers share a hook.
+func (Provider) Describe() *domain.Provider {
+	p := &domain.Provider{
+		Name: "github", Title: "GitHub", Methods: []domain.Method{domain.ByOAuth, domain.ByToken},
+		OAuth: &domain.OAuth{AuthURL: "https://github.com/login/oauth/authorize", TokenURL: "https://github.com/login/oauth/access_token", Scopes: []string{"repo"}},
+		Settings: domain.SettingList{
+			provider.BaseURL("https://api.github.com"),
+			{Name: "server", Help: "What runs at that address", Options: []string{"github", gitea}, Default: "github"},
+		},
+	}
+	settings := domain.SettingList{{Name: "repository", Help: "owner/name, of which the account is an admin", Required: true, Listed: true}}
+	for _, e := range events {
+		p.Events = append(p.Events, domain.AppEvent{Name: e.name, Title: e.title, Pushed: true, Settings: settings, Fields: e.fields})
+	}
+	return p
+}
+
+// Identify gives the token's user.
+func (Provider) Identify(ctx context.Context, a *provider.Account) (domain.Identity, error) {
+	user, err := call(ctx, a, provider.Request{Path: "/user"})
+	return domain.Identity{ID: user.Get("id").String(), Name: user.Get("login").Str}, err
+}
+
+// Choices lists the repositories that the account may put a hook on.
+func (Provider) Choices(ctx context.Context, q provider.Query, _ string) (choices []provider.Choice, _ error) {
+	for repository, err := range list(ctx, q.Account, "/user/repos") {
+		if err != nil {
+			return nil, err
+		} else if name := repository.Get("full_name").Str; repository.Get("permissions.admin").Bool() {
+			choices = append(choices, provider.Choice{Value: name, Label: name})
+		}
+	}
+	return choices, nil
+}
+
+var (
+	repositoryName = regexp.MustCompile(`^[\w-][\w.-]*/\.*[\w-][\w.-]*$`)
+	errBadName     = errors.New("the repository must be written as owner/name")
+)
+
+func repositoryPath(q provider.Query) (string, error) {
+	if !repositoryName.MatchString(q.Settings["repository"]) {
+		return "", errBadName
+	}
+	return "/repos/" + q.Settings["repository"], nil
+}
+
+// call follows the one redirect by which a repository that was renamed is still found.
+func call(ctx context.Context, a *provider.Account, r provider.Request) (provider.Reply, error) {
+	r.Judge = judge
+	reply, err := a.Call(ctx, r)
+	if reply.Status/100 != 3 {
+		return reply, err
+	}
+	base, _ := url.Parse(a.Login["base_url"])
+	if to, notURL := base.Parse(reply.Header.Get("Location")); notURL == nil && to.Host == base.Host && to.Scheme == base.Scheme {
+		r.Path = to.String()
+		return a.Call(ctx, r)
+	}
+	return reply, err
+}
+
+// list gives the elements of every page.
+func list(ctx context.Context, a *provider.Account, path string) iter.Seq2[gjson.Result, error] {
+	return func(yield func(gjson.Result, error) bool) {
+		for next := path + "?per_page=100"; next != ""; {
+			page, err := call(ctx, a, provider.Request{Path: next})
+			if err != nil {
+				yield(gjson.Result{}, err)
+				return
+			}
+			for _, element := range page.Array() {
+				if !yield(element, nil) {
+					return
+				}
+			}
+			next = page.NextLink()
+		}
+	}
+}
+
+// judge tells a throttle from a missing permission, as both can be a 403. A classic token that lacks a scope gets a 404.
+func judge(r provider.Reply) error {
+	refused := r.Status == http.StatusForbidden || r.Status == http.StatusTooManyRequests
+	permission, _, _ := strings.Cut(r.Header.Get("X-Accepted-GitHub-Permissions"), ";")
+	switch {
+	case refused && r.RetryAfter() > 0:
+		return &provider.Throttled{After: r.RetryAfter()}
+	case refused && r.Header.Get("X-RateLimit-Remaining") == "0":
+		return &provider.Throttled{After: untilReset(r.Header)}
+	case refused && strings.Contains(r.Get("message").Str, "rate limit"):
+		return &provider.Throttled{}
+	case r.Status == http.StatusForbidden && permission != "":
+		return &provider.Denied{Permission: strings.ReplaceAll(permission, ",", " ")}
+	case (r.Status == http.StatusForbidden || r.Status == http.StatusNotFound) && lacksScope(r.Header):
+		return &provider.Denied{Permission: "admin:repo_hook"}
+	}
+	return nil
+}
+
+// untilReset goes by GitHub's own clock.
+func untilReset(h http.Header) time.Duration {
+	reset, _ := strconv.ParseInt(h.Get("X-RateLimit-Reset"), 10, 64)
+	now, err := http.ParseTime(h.Get("Date"))
+	if err != nil {
+		return 0
+	}
+	return time.Unix(reset, 0).Sub(now)
+}
+
+func lacksScope(h http.Header) bool {
+	granted := h.Values("X-OAuth-Scopes")
+	return granted != nil && !slices.ContainsFunc(strings.Split(granted[0], ", "), func(scope string) bool {
+		return scope == "repo" || scope == "public_repo" || scope == "admin:repo_hook"
+	})
+}

@@ -1,0 +1,145 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// checkEvery is how soon a hook is mended, and a delivery that failed is asked for again.
+const checkEvery = time.Hour
+
+type state struct {
+	Hook  int64     `json:"hook"`
+	Swept time.Time `json:"swept,omitzero"` // when the latest delivery that was looked at was made
+}
+
+func stateOf(sub provider.Subscription) state {
+	stored := data.Parse(sub.State)
+	return state{stored.Get("hook").Int(), stored.Get("swept").Time()}
+}
+
+// hookBody always has the secret, as a change without it would remove it.
+type hookBody struct {
+	Name   string   `json:"name,omitzero"`
+	Type   string   `json:"type,omitzero"`
+	Active bool     `json:"active"`
+	Events []string `json:"events"`
+	Config struct {
+		URL         string `json:"url"`
+		ContentType string `json:"content_type"`
+		Secret      string `json:"secret"`
+	} `json:"config"`
+}
+
+func wantedHook(sub provider.Subscription) hookBody {
+	wanted := hookBody{Active: true}
+	wanted.Config.URL, wanted.Config.ContentType, wanted.Config.Secret = sub.URL, "json", sub.Secret
+	for _, e := range events {
+		if slices.Contains(sub.Events, e.name) && !slices.Contains(wanted.Events, e.hook) {
+			wanted.Events = append(wanted.Events, e.hook)
+		}
+	}
+	return wanted
+}
+
+func (b hookBody) describes(hook gjson.Result) bool {
+	has := hook.Get("events").Array()
+	return hook.Get("active").Bool() && hook.Get("config.url").Str == b.Config.URL && hook.Get("config.content_type").Str == b.Config.ContentType &&
+		len(has) == len(b.Events) && !slices.ContainsFunc(has, func(e gjson.Result) bool { return !slices.Contains(b.Events, e.Str) })
+}
+
+// findHook also goes by the id, so that a hook follows a change of Onset's address.
+func findHook(ctx context.Context, sub provider.Subscription, repository string) (gjson.Result, error) {
+	for hook, err := range list(ctx, sub.Account, repository+"/hooks") {
+		if err != nil || hook.Get("config.url").Str == sub.URL || hook.Get("id").Int() == stateOf(sub).Hook {
+			return hook, err
+		}
+	}
+	return gjson.Result{}, nil
+}
+
+func hookPath(repository string, hook gjson.Result) string {
+	return fmt.Sprint(repository, "/hooks/", hook.Get("id").Int())
+}
+
+func errNoAdmin(sub provider.Subscription) error {
+	return fmt.Errorf("there is no repository %s, or the account is not an admin of it", sub.Settings["repository"])
+}
+
+// Subscribe makes the hook or mends it.
+func (Provider) Subscribe(ctx context.Context, sub provider.Subscription) (provider.Subscribed, error) {
+	repository, err := repositoryPath(sub.Query)
+	if err != nil {
+		return provider.Subscribed{}, err
+	}
+	before := stateOf(sub)
+	hook, err := findHook(ctx, sub, repository)
+	after := state{Hook: hook.Get("id").Int()}
+	switch {
+	case provider.HasStatus(err, http.StatusNotFound):
+		err = errNoAdmin(sub)
+	case err == nil && hook.Exists():
+		after.Swept, err = mend(ctx, sub, hookPath(repository, hook), hook)
+	case err == nil:
+		after.Hook, err = create(ctx, sub, repository)
+	}
+	lapsed := before.Hook != 0 && (before.Hook != after.Hook || !hook.Get("active").Bool())
+	return provider.Subscribed{State: data.Encode(after), Renew: sub.Now.Add(checkEvery), Lapsed: lapsed}, err
+}
+
+func create(ctx context.Context, sub provider.Subscription, repository string) (id int64, _ error) {
+	wanted := wantedHook(sub)
+	if wanted.Name = "web"; sub.Login["server"] == gitea {
+		wanted.Name, wanted.Type = "", gitea
+	}
+	made, err := call(ctx, sub.Account, provider.Request{Method: http.MethodPost, Path: repository + "/hooks", Body: data.Encode(wanted)})
+	return made.Get("id").Int(), err
+}
+
+// mend sets the hook again also when deliveries have failed, since a wrong secret cannot be seen.
+func mend(ctx context.Context, sub provider.Subscription, path string, hook gjson.Result) (swept time.Time, _ error) {
+	failed, swept, err := failedDeliveries(ctx, sub, path)
+	if wanted := wantedHook(sub); err == nil && (failed != nil || !wanted.describes(hook)) {
+		_, err = call(ctx, sub.Account, provider.Request{Method: http.MethodPatch, Path: path, Body: data.Encode(wanted)})
+	}
+	if err != nil {
+		return swept, err
+	}
+	return swept, redeliver(ctx, sub.Account, path, failed)
+}
+
+// Unsubscribe removes the hook.
+func (Provider) Unsubscribe(ctx context.Context, sub provider.Subscription) error {
+	repository, err := repositoryPath(sub.Query)
+	if errors.Is(err, errBadName) {
+		return nil
+	}
+	hook, err := findHook(ctx, sub, repository)
+	if provider.HasStatus(err, http.StatusNotFound) {
+		return outOfReach(ctx, sub, repository)
+	} else if err != nil || !hook.Exists() {
+		return err
+	}
+	_, err = call(ctx, sub.Account, provider.Request{Method: http.MethodDelete, Path: hookPath(repository, hook)})
+	return err
+}
+
+// outOfReach is an error if the hook stands in a repository that is still there.
+func outOfReach(ctx context.Context, sub provider.Subscription, repository string) error {
+	switch _, err := call(ctx, sub.Account, provider.Request{Path: repository}); {
+	case stateOf(sub).Hook == 0 || provider.HasStatus(err, http.StatusNotFound):
+		return nil
+	case err != nil:
+		return err
+	}
+	return errNoAdmin(sub)
+}
