@@ -8,11 +8,12 @@ export GOFLAGS += -trimpath
 
 # Each tool is installed once, under a name that holds its version.
 TOOLS = $(CURDIR)/.tools
-GOLANGCI_LINT = $(TOOLS)/golangci-lint-v2.16.0
+LINTER_VERSION = 2.12.2
+GOLANGCI_LINT = $(TOOLS)/golangci-lint-v$(LINTER_VERSION)
 TEMPL = $(TOOLS)/templ-v0.3.1118
 GOVULNCHECK = $(TOOLS)/govulncheck-v1.11.0
 
-.PHONY: build dist run test lint bench chaos fuzz vuln generate examples
+.PHONY: build dist run test lint linter-version bench chaos fuzz vuln generate examples
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/onset ./cmd/onset
@@ -42,6 +43,9 @@ lint: $(GOLANGCI_LINT)
 	go -C cmd/bench vet ./...
 	$(GOLANGCI_LINT) run
 	cd cmd/bench && $(GOLANGCI_LINT) run
+
+linter-version:
+	@echo $(LINTER_VERSION)
 
 bench: build
 	go -C cmd/bench build -o ../../bin/bench .
