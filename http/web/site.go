@@ -10,6 +10,7 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"github.com/onset-engine/onset/handlers"
+	"github.com/onset-engine/onset/http/web/builder"
 	"github.com/onset-engine/onset/http/web/console"
 	"github.com/onset-engine/onset/http/web/ui"
 )
@@ -22,6 +23,7 @@ func Routes(service *handlers.Service, log *slog.Logger, publicURL string) func(
 		site := ui.New(router, service, log, publicURL)
 		plainRoutes(site)
 		console.Routes(site)
+		builder.Routes(site)
 	}
 }
 

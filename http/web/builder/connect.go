@@ -1,0 +1,176 @@
+package builder
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/gofiber/fiber/v2"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/handlers"
+	"github.com/onset-engine/onset/http/api"
+	"github.com/onset-engine/onset/http/web/ui"
+)
+
+const (
+	newAccountPath = accountsPath + "/~new"
+	connectingPath = accountsPath + "/~connect"
+)
+
+var methodWords = map[domain.Method]string{domain.ByOAuth: "Sign in there", domain.ByToken: "Token", domain.ByPassword: "Password"}
+
+func connectRoutes(site *ui.Site) {
+	site.Get(newAccountPath, domain.MayUse, showProviders)
+	site.Get(connectingPath, domain.MayUse, showConnecting)
+	site.Post(connectingPath, domain.MayUse, connect)
+	site.Plain(fiber.MethodGet, handlers.ConsentPath, finishConsent)
+}
+
+func connectPath(provider string) string { return ui.With(connectingPath, "provider", provider) }
+
+func reconnectPath(account string) string { return ui.With(connectingPath, "account", account) }
+
+func showProviders(r *ui.Request) error {
+	providers, err := ui.All(r.Call.Providers)
+	if err != nil {
+		return err
+	}
+	providers = slices.DeleteFunc(providers, func(p handlers.Provider) bool { return len(p.Methods) == 0 })
+	return show(r, ui.Page{Title: "Connect an account", Crumbs: []ui.Link{link("Accounts", accountsPath)}}, providerPicker(providers))
+}
+
+// connecting is an account that is being connected, or with a name reconnected.
+type connecting struct {
+	provider handlers.Provider
+	account  handlers.Account
+	method   domain.Method
+	builds   bool // the viewer may connect the workspace's
+}
+
+func connectingOf(r *ui.Request) (c connecting, err error) {
+	if name := r.Query("account"); name != "" {
+		if c.account, err = r.Call.Account(name); err != nil {
+			return c, err
+		}
+	}
+	if c.provider, err = r.Call.Provider(cmp.Or(c.account.Provider, r.Query("provider"))); err != nil {
+		return c, err
+	} else if len(c.provider.Methods) == 0 {
+		return c, refusal.ErrInvalid.Because("%s takes no account", c.provider.Title)
+	}
+	c.method, c.builds = cmp.Or(domain.Method(r.Query("method")), c.account.Method, c.usualMethod()), domain.MayBuild.Check(r.Call.Role) == nil
+	if !slices.Contains(c.provider.Methods, c.method) {
+		return c, refusal.Field("method", "is one of %v", c.provider.Methods)
+	}
+	return c, nil
+}
+
+func (c connecting) hasApp() bool { return c.provider.App != nil && c.provider.App.ClientID != "" }
+
+// usualMethod is the first that would work now.
+func (c connecting) usualMethod() domain.Method {
+	works := func(m domain.Method) bool { return m != domain.ByOAuth || c.hasApp() }
+	return c.provider.Methods[max(slices.IndexFunc(c.provider.Methods, works), 0)]
+}
+
+func (c connecting) parts() part {
+	isNew, list := c.account.Name == "", slices.Clone(c.provider.Settings)
+	for i, s := range list {
+		if s.Name == "base_url" && c.provider.App != nil {
+			list[i].Default = cmp.Or(c.provider.App.BaseURL, s.Default)
+		}
+	}
+	return parts{
+		beside(only(isNew, naming(c.provider.Name)), text("title", "Title")),
+		within("settings", boxed("beside wide", settings(list, nil))),
+		only(c.method != domain.ByOAuth, text(string(c.method), methodWords[c.method]).typed("password").required().with("autocomplete", "new-password")),
+		only(isNew && c.builds, flag{name: "personal", label: "Only for my own setups", hint: "Otherwise it is the workspace's, and any trigger may use it."}),
+	}
+}
+
+func showConnecting(r *ui.Request) error {
+	c, err := connectingOf(r)
+	if err != nil {
+		return err
+	}
+	title := "Connect " + c.provider.Title
+	if c.account.Name != "" {
+		title = "Reconnect " + c.account.Name
+	}
+	start := handlers.AccountRequest{AccountChoice: c.account.AccountChoice, Personal: r.Query("personal") != ""}
+	return show(r, ui.Page{Title: title, Crumbs: []ui.Link{link("Accounts", accountsPath)}}, c.view(filled(c.parts(), data.Encode(start))))
+}
+
+func connect(r *ui.Request) error {
+	c, err := connectingOf(r)
+	if err != nil {
+		return err
+	}
+	name := cmp.Or(c.account.Name, r.Form.Get("name"))
+	account, err := decode[handlers.NewAccount](c.parts(), r.Form)
+	if account.Provider = c.provider.Name; err == nil && c.account.Name == "" {
+		_, err = r.Call.Account(name)
+		err = vacant(err, domain.ErrUnknownAccount)
+	}
+	if err != nil {
+		return err
+	} else if c.method == domain.ByOAuth {
+		return askConsent(r, name, account.AccountRequest)
+	}
+	_, err = r.Call.ConnectAccount(name, account)
+	return doneAt(r, err, "The account "+name+" is connected.", accountsPath)
+}
+
+// askConsent has the page's script go to the provider, as the policy lets no form lead there.
+func askConsent(r *ui.Request, name string, account handlers.AccountRequest) error {
+	asked, err := r.Call.Authorize(name, handlers.Authorization{AccountRequest: account})
+	if err != nil {
+		return err
+	}
+	r.HTTP.Set("HX-Redirect", asked.URL)
+	return r.HTTP.SendStatus(fiber.StatusNoContent)
+}
+
+// finishConsent is open to strangers, as a flow that an admin's key began may end in any browser.
+func finishConsent(r *ui.Request) (err error) {
+	if r.HTTP.Method() == fiber.MethodHead { // which must not use the state up
+		return nil
+	}
+	var account handlers.Account
+	if r.Account, err = r.SignedIn(); r.Account != nil {
+		r.Call = r.Account.Call
+	}
+	if err == nil {
+		account, err = r.Site.Service.FinishConsent(context.Background(), handlers.Consented{State: r.Query("state"), Code: r.Query("code")}, r.Call)
+	}
+	switch {
+	case errors.Is(err, domain.ErrUnauthenticated) && r.Account == nil:
+		return r.AskToSignIn("")
+	case err != nil:
+		return refuseConsent(r, err)
+	case r.Account != nil && sees(r.Call, account):
+		return r.Done("The account "+account.Name+" is connected.", accountsPath)
+	}
+	return r.Render(ui.PlainLayout("Connected", consentNotice("The account is connected", cmp.Or(account.Problem, "You can close this page."))))
+}
+
+// sees is false for a session of another workspace, or one that may not list the account.
+func sees(call *handlers.Call, account handlers.Account) bool {
+	own, err := call.Account(account.Name)
+	return err == nil && own.UpdatedAt.Equal(account.UpdatedAt)
+}
+
+func refuseConsent(r *ui.Request, err error) error {
+	status, text := fiber.StatusInternalServerError, "something went wrong in Onset; its log has the cause"
+	if refused, ok := errors.AsType[*refusal.Error](err); ok {
+		status, text = api.StatusOf(refused), refused.Message
+	} else {
+		r.LogFailure(err)
+	}
+	r.HTTP.Status(status)
+	return r.Render(ui.PlainLayout("Not connected", consentNotice("The account was not connected", ui.Sentence(text))))
+}

@@ -1,0 +1,84 @@
+package builder
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+)
+
+var formKind = kind{
+	name: "form", title: "Form for members", about: "Someone who is signed in answers questions",
+	parts:  func(*triggerEditor) part { return questions() },
+	sample: sampleAnswers(),
+}
+
+var publicFormKind = kind{
+	name: "public_form", title: "Public form", about: "Whoever has the link answers questions",
+	parts: func(e *triggerEditor) part {
+		audience := usually("audience", "Who may answer", option("anyone", "Anyone with the link"), option("members", "Only members who are signed in"))
+		return parts{card("Audience", "The trigger's page has the link.", boxed("narrow", audience)), questions(), e.screen()}
+	},
+	sample: sampleAnswers(),
+}
+
+func sampleAnswers() part {
+	return document("input", "Answers, by the names of their fields").example(`{"email": "a@example.com"}`)
+}
+
+// question is a field together with how it is asked for. Their order is that of the rows.
+type question struct {
+	domain.Asked
+	Unasked bool `json:"unasked,omitzero"`
+}
+
+func questions() part {
+	row := parts{
+		beside(text("label", "Question").example("The field's name"), fieldName(), fieldType()),
+		enumOptions(),
+		beside(text("placeholder", "Placeholder"), text("example", "Example")),
+		boxed("row ticks", fieldFlags(), flag{name: "multiline", label: "Several lines"}, flag{name: "unasked", label: "Do not ask for now"}),
+	}
+	list := rows{name: "fields", noun: "question", row: row, seed: `{"type":"text"}`, ordered: true}
+	return card("Questions", "Each answer becomes a field of the run's input.", reshaped{list, spreadQuestions, gatherQuestions})
+}
+
+func spreadQuestions(from gjson.Result) data.JSON {
+	var fields domain.Fields
+	var asked []domain.Question
+	_, _ = data.Decode(data.Raw(from.Get("fields")), &fields), data.Decode(data.Raw(from.Get("questions")), &asked) // either may be left out
+	slices.SortStableFunc(asked, func(a, b domain.Question) int { return cmp.Compare(a.Order, b.Order) })
+	var list []question
+	for _, q := range asked {
+		if i := slices.IndexFunc(fields, func(f domain.Field) bool { return f.Name == q.Field }); i >= 0 {
+			fields[i].Required = fields[i].Required || q.Required
+			list = append(list, question{Asked: domain.Asked{Field: fields[i], Label: q.Label, Placeholder: q.Placeholder, Example: q.Example, Multiline: q.Multiline}})
+			fields = slices.Delete(fields, i, i+1)
+		}
+	}
+	for _, f := range fields {
+		list = append(list, question{domain.Asked{Field: f}, from.Get("questions").Exists()})
+	}
+	return data.Encode(object{"fields": data.Encode(list)})
+}
+
+// gatherQuestions says "required" in both lists, as an edit replaces only the one that it changes.
+func gatherQuestions(_ form, edited gjson.Result, into object) error {
+	if !edited.Get("fields").Exists() {
+		return nil
+	}
+	var list []question
+	var fields domain.Fields
+	var asked []domain.Question
+	err := data.Decode(data.Raw(edited.Get("fields")), &list)
+	for _, q := range list {
+		if fields = append(fields, q.Field); !q.Unasked {
+			asked = append(asked, domain.Question{Field: q.Name, Label: q.Label, Placeholder: q.Placeholder, Example: q.Example, Multiline: q.Multiline, Required: q.Required})
+		}
+	}
+	into["fields"], into["questions"] = data.Encode(fields), data.Encode(asked)
+	return err
+}

@@ -1,0 +1,78 @@
+package builder
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers"
+)
+
+var thresholdKind = kind{
+	name: domain.ThresholdEvent, title: "Threshold", about: "An ad's totals, such as its spend, cross a limit",
+	parts: func(e *triggerEditor) part {
+		metered := accountOptions(e.accounts, func(a handlers.Account) bool { return len(domain.Providers[a.Provider].Metrics) > 0 })
+		return parts{
+			card("Metrics", "They are totalled once a day, at 09:00.",
+				ticks{name: "accounts", label: "Ad accounts", options: metered},
+				only(len(metered) == 0, drawn(noteWithLink("No account that reports metrics is connected.", link("Connect one.", newAccountPath)))),
+				beside(
+					expression("connections", "Connections, one on each line").as(linesOf(textValue)).hint("Those whose "+domain.MetricsType+" records you write yourself."),
+					zone("timezone", "Their time zone").example(e.settings.Timezone),
+				),
+				beside(usually("by", "Total for each", option("ad", "Ad"), option("creative", "Creative"), option("media", "Image or video")), window()),
+				pairs("ratios", "ratio", identifier("value", "One metric over another").example("conversions/clicks").required()),
+			),
+			card("Conditions", "It fires once for each whose totals meet them.", conditions(e.fields)),
+			judging(),
+			input("the totals", "record"),
+		}
+	},
+	seed:   `{"when":{"conditions":[{"field":"spend","op":"gt","value":500}]}}`,
+	fields: metricsOf,
+	sample: parts{drawn(note("The test judges today's totals, first those that meet the conditions.")), madeUp()},
+}
+
+func window() part {
+	fixed := func(from gjson.Result) string {
+		if from.Get("from").Exists() || from.Get("to").Exists() {
+			return "fixed"
+		}
+		return ""
+	}
+	return parts{
+		steering{oneOf("range", "Over", option("", "The last days"), option("fixed", "A fixed range")), fixed},
+		cases("range", map[string]part{
+			"":      duration("window", "How many").example("7d"),
+			"fixed": parts{text("from", "From").typed("date").required(), text("to", "Through").typed("date").required()},
+		}),
+	}
+}
+
+// metricsOf gives what the chosen accounts and connections report, and the ratios of that.
+func metricsOf(e *triggerEditor, call *handlers.Call) (fieldTypes, error) {
+	names := []string{"ctr", "cpc", "cpm", "cpa", "roas"}
+	for i := range e.form.all("ratios") {
+		names = append(names, e.form.in(rowName("ratios", i)).get("name"))
+	}
+	for _, a := range e.accounts {
+		if slices.Contains(e.form.all("accounts"), a.Name) {
+			names = append(names, domain.Providers[a.Provider].Metrics...)
+		}
+	}
+	connection, _, _ := strings.Cut(e.form.get("connections"), "\n")
+	fields, err := fieldsOf(call, data.RecordType{Connection: strings.TrimSpace(connection), Type: domain.MetricsType})
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(fields, func(_ string, t data.FieldType) bool { return t != data.TypeNumber })
+	for _, name := range names {
+		fields[name] = data.TypeNumber
+	}
+	delete(fields, "")
+	return fields, nil
+}

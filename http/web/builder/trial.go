@@ -1,0 +1,143 @@
+package builder
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/handlers"
+	"github.com/onset-engine/onset/http/web/ui"
+)
+
+func trialRoutes(site *ui.Site) {
+	for verb, handler := range map[string]func(*ui.Request, *triggerEditor) error{
+		"test": testTrigger, "latest": showLatest, "backtest": backtest, "choices": showChoices,
+	} {
+		site.Post(triggerEditorPath+"/"+verb, domain.MayBuild, editingTrigger(func(r *ui.Request, e *triggerEditor) error {
+			return ofCandidate(handler(r, e))
+		}))
+	}
+}
+
+func isFed(kind string) bool { return kind == eventKind.name || kind == thresholdKind.name }
+
+// watches reports whether a kind judges activities, which can be backtested and replayed.
+func watches(kind string) bool { return isFed(kind) || kind == activityKind.name }
+
+// testing is a trial as the panel asks for it.
+type testing struct {
+	handlers.Trial
+	Record string `json:"record,omitzero"` // whose latest activity to judge
+}
+
+func (e *triggerEditor) testParts() part { return within("test", e.kind.sample) }
+
+func testTrigger(r *ui.Request, e *triggerEditor) error {
+	name, unsaved, err := e.candidate(r)
+	asked, askedErr := decode[struct {
+		Test testing `json:"test"`
+	}](e.testParts(), r.Form)
+	if err := cmp.Or(err, askedErr); err != nil {
+		return err
+	}
+	trial := asked.Test.Trial
+	trial.Trigger, trial.Mode, trial.Item, trial.Account = unsaved, r.Query("mode"), r.Query("item"), r.Form.Get("account")
+	if trial.Item != "" {
+		trial.Sample = nil
+	}
+	var subject data.Reference
+	if e.kind.name == activityKind.name && trial.Sample == nil {
+		subject = data.Reference{RecordType: data.RecordType{Connection: r.Form.Get("connection"), Type: r.Form.Get("type")}, ID: asked.Test.Record}
+		if trial.Activity, err = latestActivity(r.Call, &subject); err != nil {
+			return err
+		}
+	}
+	report, err := r.Call.Test(name, trial)
+	if err != nil {
+		return err
+	}
+	return r.Render(testReport(report, subject))
+}
+
+// latestActivity is that of a record. With no id given it takes the newest, and fills that in.
+func latestActivity(call *handlers.Call, of *data.Reference) (none domain.ID, _ error) {
+	if err := of.RecordType.Check(); err != nil {
+		return none, err
+	} else if of.ID == "" {
+		newest, err := call.Records(of.RecordType, first(1))
+		if err != nil || len(newest.Items) == 0 {
+			return none, cmp.Or(err, refusal.Field("test.record", "there is no record of this type yet; make one up below"))
+		}
+		of.ID = newest.Items[0].ID
+	}
+	story, err := call.Story(*of, first(1))
+	if err != nil || len(story.Items) == 0 {
+		return none, cmp.Or(err, refusal.Field("test.record", "nothing has happened to a record with this id"))
+	}
+	return story.Items[0].Activity, nil
+}
+
+func showLatest(r *ui.Request, e *triggerEditor) error {
+	name, unsaved, err := e.candidate(r)
+	if err != nil {
+		return err
+	}
+	items, err := r.Call.Latest(name, handlers.Loading{Account: r.Form.Get("account"), Trigger: unsaved})
+	if err != nil {
+		return err
+	}
+	return r.Render(latestItems(items, e.action("test")))
+}
+
+func backtestParts() part {
+	return within("backtest",
+		beside(instant("from", "From").hint("By default, all of the past."), instant("to", "Until")),
+		flag{name: "include_silent", label: "Include writes that were made with triggers off"},
+	)
+}
+
+func backtest(r *ui.Request, e *triggerEditor) error {
+	name, unsaved, err := e.candidate(r)
+	asked, askedErr := decode[struct {
+		Backtest handlers.Backtest `json:"backtest"`
+	}](backtestParts(), r.Form)
+	if err := cmp.Or(err, askedErr, refusal.Within("backtest", asked.Backtest.Check())); err != nil {
+		return err
+	}
+	asked.Backtest.Trigger = unsaved
+	report, err := r.Call.Backtest(name, asked.Backtest)
+	if err != nil {
+		return err
+	}
+	return r.Render(backtestReport(report))
+}
+
+func showChoices(r *ui.Request, e *triggerEditor) error {
+	request := handlers.ChoiceRequest{Event: e.event.Name, Setting: r.Query("setting"), Settings: domain.Values{}}
+	for _, s := range e.event.Settings {
+		request.Settings[s.Name] = r.Form.Get("settings." + s.Name)
+	}
+	account, err := browsingAccount(r, natureOf(e.start).Provider)
+	if err != nil {
+		return err
+	}
+	choices, err := r.Call.Choices(account, request)
+	if err != nil {
+		return err
+	}
+	return r.Render(choiceDialog(request.Setting, choices))
+}
+
+// browsingAccount is the trigger's, or else one of the builder's own.
+func browsingAccount(r *ui.Request, provider string) (string, error) {
+	if chosen := r.Form.Get("account"); chosen != "" {
+		return chosen, nil
+	}
+	accounts, err := ui.All(r.Call.Accounts)
+	if i := slices.IndexFunc(accounts, func(a handlers.Account) bool { return a.Provider == provider && a.Member == r.Call.Person }); i >= 0 {
+		return accounts[i].Name, nil
+	}
+	return "", cmp.Or(err, refusal.Field("account", "choose the account to browse first"))
+}

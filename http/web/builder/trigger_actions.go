@@ -1,0 +1,90 @@
+package builder
+
+import (
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers"
+	"github.com/onset-engine/onset/http/web/ui"
+	"github.com/onset-engine/onset/projections/runs"
+)
+
+func triggerActionRoutes(site *ui.Site) {
+	site.Post(oneTrigger+"/switch", domain.MayBuild, func(r *ui.Request) error {
+		_, err := r.Call.SwitchTrigger(r.Param("name"), r.Form.Get("on") == "true")
+		return done(r, err, "")
+	})
+	site.Post(oneTrigger+"/delete", domain.MayBuild, func(r *ui.Request) error {
+		return doneAt(r, r.Call.DeleteTrigger(r.Param("name"), false), "The trigger is deleted.", triggersPath)
+	})
+	site.Post(oneTrigger+"/discard", domain.MayBuild, func(r *ui.Request) error {
+		return done(r, r.Call.DeleteTrigger(r.Param("name"), true), "The edit is discarded.")
+	})
+	site.Post(oneTrigger+"/renew", domain.MayBuild, renew)
+	site.Post(oneTrigger+"/revoke", domain.MayBuild, func(r *ui.Request) error {
+		_, err := r.Call.RevokeLink(r.Param("name"))
+		return done(r, err, "The link no longer works.")
+	})
+	site.Get(oneTrigger+"/run", domain.MayUse, askToStart("This starts the workflow whatever the trigger's rules say. With no input given, a schedule's run gets its payload."))
+	site.Post(oneTrigger+"/run", domain.MayUse, start((*handlers.Call).RunTrigger))
+	site.Get(oneTrigger+"/backfill", domain.MayBuild, askToBackfill)
+	site.Post(oneTrigger+"/backfill", domain.MayBuild, backfill)
+}
+
+func renew(r *ui.Request) error {
+	t, err := r.Call.RenewToken(r.Param("name"))
+	if err == nil && t.Token != "" {
+		return r.ShowDialog(tokenDialog(t))
+	}
+	return done(r, err, "The form has a new link.")
+}
+
+func startParts() part { return document("input", "Input, as JSON").example("{}") }
+
+func askToStart(about string) ui.Handler {
+	return func(r *ui.Request) error {
+		return r.Render(formDialog("Run "+r.Param("name")+" now", about, r.Here(), "Start the run", startParts().view(form{})))
+	}
+}
+
+// start runs a trigger or a workflow by hand, and leads to the run.
+func start(run func(*handlers.Call, string, data.JSON) (runs.Run, error)) ui.Handler {
+	return func(r *ui.Request) error {
+		given, err := decode[object](startParts(), r.Form)
+		if err != nil {
+			return err
+		}
+		started, err := run(r.Call, r.Param("name"), given["input"])
+		return doneAt(r, err, "", ui.RunPath(started.ID))
+	}
+}
+
+func backfillParts(setups []ui.Option, perMember bool) part {
+	return parts{
+		beside(instant("from", "From").required(), instant("to", "Until").hint("By default, now.")),
+		only(perMember, oneOf("member", "Setup of", setups...).example("Choose…").required()),
+		flag{name: "dry_run", label: "Only count them, as a dry run"},
+	}
+}
+
+func askToBackfill(r *ui.Request) error {
+	t, err := r.Call.Trigger(r.Param("name"), handlers.Moment{})
+	if err != nil {
+		return err
+	}
+	setups, err := setupOptions(r, t)
+	if err != nil {
+		return err
+	}
+	p := backfillParts(setups, t.PerMember)
+	const about = "Each past slot that has not run starts a real run."
+	return r.Render(formDialog("Backfill "+t.Name, about, r.Here(), "Start", p.view(filled(p, data.JSON(`{"dry_run":true}`)))))
+}
+
+func backfill(r *ui.Request) error {
+	choice, err := decode[domain.BackfillChoice](backfillParts(nil, true), r.Form)
+	if err != nil {
+		return err
+	}
+	started, err := r.Call.Backfill(r.Param("name"), choice)
+	return doneAt(r, err, "", ui.TaskPath(started.Task))
+}

@@ -1,0 +1,226 @@
+package builder
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/handlers"
+	"github.com/onset-engine/onset/http/web/ui"
+)
+
+const triggerEditorPath = triggersPath + "/~editor"
+
+func triggerEditorRoutes(site *ui.Site) {
+	site.Get(ui.NewTriggerPath, domain.MayBuild, showPicker)
+	site.Get(triggerEditorPath, domain.MayBuild, editingTrigger(showTriggerEditor))
+	site.Post(triggerEditorPath+"/redraw", domain.MayBuild, editingTrigger(redrawTrigger))
+	site.Post(triggerEditorPath+"/save", domain.MayBuild, editingTrigger(saveTrigger))
+}
+
+func editTriggerPath(name string) string { return ui.With(triggerEditorPath, "trigger", name) }
+
+// nature is what the picker settles of a trigger, and its editor's address holds.
+type nature struct {
+	Kind     string `json:"kind,omitzero"`
+	Provider string `json:"provider,omitzero"`
+	Event    string `json:"event,omitzero"`
+}
+
+func natureOf(d domain.TriggerDefinition) nature {
+	settings := data.Parse(d.Settings)
+	return nature{d.Kind, settings.Get("provider").Str, settings.Get("event").Str}
+}
+
+func (n nature) in(path string) string {
+	return ui.With(path, "kind", n.Kind, "provider", n.Provider, "event", n.Event)
+}
+
+func (n nature) title() string {
+	if p := domain.Providers[n.Provider]; p != nil {
+		event, _ := p.Event(n.Event)
+		return p.Title + ": " + cmp.Or(event.Title, n.Event)
+	}
+	return kindTitle(n.Kind)
+}
+
+// triggerEditor is one request's view of a trigger that is being edited.
+type triggerEditor struct {
+	name     string // empty for a new one
+	revision domain.Position
+	hasDraft bool
+	start    domain.TriggerDefinition // what the edit is applied to
+	kind     kind
+	provider *domain.Provider
+	event    domain.AppEvent
+
+	// What only drawing it needs.
+	form form
+	offers
+	fields  fieldTypes
+	outline handlers.Outline
+}
+
+// editingTrigger gives a handler the editor that the address names. With no kind settled, that is the picker's to ask for.
+func editingTrigger(handler func(*ui.Request, *triggerEditor) error) ui.Handler {
+	return func(r *ui.Request) error {
+		e := &triggerEditor{name: r.Query("trigger"), start: domain.TriggerDefinition{Workflow: r.Query("workflow")}}
+		if e.name != "" {
+			t, err := r.Call.Trigger(e.name, handlers.Moment{})
+			if err != nil {
+				return err
+			}
+			e.start, e.revision, e.hasDraft = *cmp.Or(t.Draft, &t.TriggerDefinition), r.Call.Revision, t.Draft != nil
+		}
+		if err := e.become(nature{r.Query("kind"), r.Query("provider"), r.Query("event")}); err != nil {
+			return err
+		} else if !e.findKind() {
+			return r.Redirect(ui.With(ui.NewTriggerPath, "trigger", e.name, "workflow", r.Query("workflow")))
+		}
+		return handler(r, e)
+	}
+}
+
+// become starts afresh, as a patch does, for all that spoke of another kind or event.
+func (e *triggerEditor) become(n nature) (err error) {
+	if n == (nature{}) || n == natureOf(e.start) {
+		return nil
+	}
+	k, _ := findKind(n.Kind)
+	e.start, _, err = e.start.Patch(data.Merge(data.JSON(cmp.Or(k.seed, "{}")), data.Encode(n)))
+	return err
+}
+
+func (e *triggerEditor) findKind() (found bool) {
+	n := natureOf(e.start)
+	if e.kind, found = findKind(n.Kind); n.Kind != eventKind.name {
+		return found
+	}
+	var err error
+	if e.provider, err = domain.FindProvider(n.Provider); err == nil {
+		e.event, err = e.provider.Event(n.Event)
+	}
+	return err == nil
+}
+
+func (e *triggerEditor) action(verb string) string {
+	return natureOf(e.start).in(ui.With(triggerEditorPath+"/"+verb, "trigger", e.name))
+}
+
+// definition gives the trigger as the posted form has it.
+func (e *triggerEditor) definition(r *ui.Request) (d domain.TriggerDefinition, _ error) {
+	start := data.Encode(e.start)
+	edited, err := edit(e.parts(), start, r.Form)
+	if err != nil {
+		return d, err
+	}
+	same := func(name string) bool { return data.Parse(start).Get(name).Raw == data.Parse(edited).Get(name).Raw }
+	if same("apply_from") && !(same("connection") && same("type")) { // it has no claim on another type's past
+		edited = data.Without(edited, func(name string) bool { return name == "apply_from" })
+	}
+	return d, refusal.OnLine(0, data.Decode(edited, &d))
+}
+
+// candidate gives the posted form as an edit to try, which needs neither a name nor a workflow yet.
+func (e *triggerEditor) candidate(r *ui.Request) (name string, _ data.JSON, _ error) {
+	d, err := e.definition(r)
+	unsaved := data.Without(data.Encode(d), func(member string) bool { return member == "workflow" && d.Workflow == "" })
+	if name = cmp.Or(e.name, r.Form.Get("name")); data.CheckName("name", name) != nil {
+		name = "untitled"
+	}
+	return name, unsaved, err
+}
+
+// ofCandidate names the faults of an edit as its controls are named.
+func ofCandidate(err error) error {
+	refused, ok := errors.AsType[*refusal.Error](err)
+	if !ok || !isWithin(refused.Field, "trigger") {
+		return err
+	}
+	own := *refused
+	own.Field = strings.TrimPrefix(strings.TrimPrefix(own.Field, "trigger"), ".")
+	return &own
+}
+
+// faultOf keeps a refusal to show beside the controls, and passes any other error on.
+func faultOf(err error) (*refusal.Error, error) {
+	if refused, ok := errors.AsType[*refusal.Error](err); ok && refused.Reason.Kind != refusal.Unavailable {
+		return refused, nil
+	}
+	return nil, err
+}
+
+// prepare reads what drawing the form needs.
+func (e *triggerEditor) prepare(r *ui.Request) (err error) {
+	e.form = form{values: r.Form}
+	if e.offers, err = offersOf(r.Call); err == nil && e.kind.fields != nil {
+		e.fields, err = e.kind.fields(e, r.Call)
+	}
+	if err != nil {
+		return err
+	}
+	name, unsaved, err := e.candidate(r)
+	if err == nil {
+		e.outline, err = r.Call.Outline(name, unsaved)
+	}
+	e.form.fault, err = faultOf(ofCandidate(err))
+	return err
+}
+
+func showTriggerEditor(r *ui.Request, e *triggerEditor) error {
+	r.Form = filled(e.parts(), data.Encode(e.start)).values
+	if err := e.prepare(r); err != nil {
+		return err
+	}
+	page := ui.Page{Title: "New trigger", Crumbs: []ui.Link{link("Triggers", triggersPath)}, Badges: ui.Badge(ui.Neutral, natureOf(e.start).title())}
+	if page.Actions = ui.LinkButton(ui.Quiet, "Choose another kind", ui.With(ui.NewTriggerPath, "trigger", e.name, "workflow", r.Query("workflow"))); e.name != "" {
+		page.Title, page.Crumbs = "Edit", append(page.Crumbs, link(e.name, ui.TriggerPath(e.name)))
+	}
+	return show(r, page, e.page())
+}
+
+func redrawTrigger(r *ui.Request, e *triggerEditor) error {
+	rearrange(r.Form, r.Form.Get("change"))
+	if err := e.prepare(r); err != nil {
+		return err
+	}
+	return r.Render(e.view())
+}
+
+func saveTrigger(r *ui.Request, e *triggerEditor) error {
+	name, asDraft := cmp.Or(e.name, r.Form.Get("name")), r.Query("draft") != ""
+	d, err := e.definition(r)
+	if err != nil {
+		return err
+	} else if e.name != "" {
+		err = expectRevision(r)
+	} else if err = data.CheckName("name", name); err == nil {
+		_, err = r.Call.Trigger(name, handlers.Moment{})
+		err = vacant(err, domain.ErrUnknownTrigger)
+	}
+	if err != nil {
+		return err
+	}
+	saved, err := r.Call.SaveTrigger(name, d, asDraft)
+	switch {
+	case errors.Is(err, domain.ErrNotPublished):
+		return refusal.Field("workflow", "has never been published; publish it first, or keep the trigger for the next publish")
+	case err == nil && saved.Token != "":
+		return r.ShowDialog(tokenDialog(saved))
+	case asDraft:
+		return doneAt(r, err, "The edit waits for the next publish of "+d.Workflow+".", ui.TriggerPath(name))
+	}
+	return doneAt(r, err, "The trigger is saved.", ui.TriggerPath(name))
+}
+
+func showPicker(r *ui.Request) error {
+	providers := slices.SortedFunc(maps.Values(domain.Providers), func(a, b *domain.Provider) int { return cmp.Compare(a.Title, b.Title) })
+	editor := ui.With(triggerEditorPath, "trigger", r.Query("trigger"), "workflow", r.Query("workflow"))
+	page := ui.Page{Title: "What should start the workflow?", Crumbs: []ui.Link{link("Triggers", triggersPath)}}
+	return show(r, page, picker(editor, r.Query("trigger"), providers))
+}

@@ -1,0 +1,123 @@
+package builder
+
+import (
+	"cmp"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/handlers"
+	"github.com/onset-engine/onset/http/web/ui"
+)
+
+// newWorkflowPath is the editor's, which with a workflow in its query edits that one.
+const newWorkflowPath = workflowsPath + "/~editor"
+
+func workflowEditorRoutes(site *ui.Site) {
+	site.Get(newWorkflowPath, domain.MayBuild, editingWorkflow(showWorkflowEditor))
+	site.Post(newWorkflowPath+"/redraw", domain.MayBuild, editingWorkflow(redrawWorkflow))
+	site.Post(newWorkflowPath+"/save", domain.MayBuild, editingWorkflow(saveWorkflow))
+}
+
+func editWorkflowPath(name string) string { return ui.With(newWorkflowPath, "workflow", name) }
+
+// workflowEditor is one request's view of a workflow that is being edited.
+type workflowEditor struct {
+	name     string // empty for a new one
+	revision domain.Position
+	start    data.JSON
+
+	// What only drawing it needs.
+	form form
+	offers
+	triggers []handlers.Trigger
+}
+
+func editingWorkflow(handler func(*ui.Request, *workflowEditor) error) ui.Handler {
+	return func(r *ui.Request) error {
+		e := &workflowEditor{name: r.Query("workflow"), start: data.JSON(`{"steps":[{"id":"work","kind":"worker"}]}`)}
+		if e.name != "" {
+			w, err := r.Call.Workflow(e.name, handlers.Moment{})
+			if err != nil {
+				return err
+			}
+			e.start, e.revision = data.Encode(w.WorkflowDefinition), r.Call.Revision
+		}
+		return handler(r, e)
+	}
+}
+
+func (e *workflowEditor) parts() part {
+	return parts{
+		card("Workflow", "", beside(only(e.name == "", naming("invoice")), text("title", "Title"))),
+		card("Steps", "They run in this order.", e.steps()),
+	}
+}
+
+func (e *workflowEditor) action(verb string) string {
+	return ui.With(newWorkflowPath+"/"+verb, "workflow", e.name)
+}
+
+func (e *workflowEditor) definition(r *ui.Request) (d domain.WorkflowDefinition, _ error) {
+	edited, err := edit(e.parts(), e.start, r.Form)
+	if err != nil {
+		return d, err
+	}
+	return d, refusal.OnLine(0, data.Decode(edited, &d))
+}
+
+// prepare reads what drawing the form needs.
+func (e *workflowEditor) prepare(r *ui.Request) (err error) {
+	if e.offers, err = offersOf(r.Call); err != nil {
+		return err
+	} else if e.name != "" {
+		found, err := r.Call.FindTriggers(handlers.TriggerFilter{Workflow: e.name}, first(recentRuns))
+		if e.triggers = found.Items; err != nil {
+			return err
+		}
+	}
+	d, err := e.definition(r)
+	if err == nil {
+		_, err = domain.ParseWorkflow(cmp.Or(e.name, r.Form.Get("name"), "untitled"), d)
+	}
+	e.form.values = r.Form
+	e.form.fault, err = faultOf(err)
+	return err
+}
+
+func showWorkflowEditor(r *ui.Request, e *workflowEditor) error {
+	r.Form = filled(e.parts(), e.start).values
+	if err := e.prepare(r); err != nil {
+		return err
+	}
+	page := ui.Page{Title: "New workflow", Crumbs: []ui.Link{link("Workflows", workflowsPath)}}
+	if e.name != "" {
+		page.Title, page.Crumbs = "Edit the draft", append(page.Crumbs, link(e.name, ui.WorkflowPath(e.name)))
+	}
+	return show(r, page, e.page())
+}
+
+func redrawWorkflow(r *ui.Request, e *workflowEditor) error {
+	rearrange(r.Form, r.Form.Get("change"))
+	if err := e.prepare(r); err != nil {
+		return err
+	}
+	return r.Render(e.view())
+}
+
+func saveWorkflow(r *ui.Request, e *workflowEditor) error {
+	name := cmp.Or(e.name, r.Form.Get("name"))
+	d, err := e.definition(r)
+	if err != nil {
+		return err
+	} else if e.name != "" {
+		err = expectRevision(r)
+	} else if err = data.CheckName("name", name); err == nil {
+		_, err = r.Call.Workflow(name, handlers.Moment{})
+		err = vacant(err, domain.ErrUnknownWorkflow)
+	}
+	if err == nil {
+		_, err = r.Call.SaveWorkflow(name, d)
+	}
+	return doneAt(r, err, "The draft is saved.", ui.WorkflowPath(name))
+}
