@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/onset-engine/onset/cmd/onset/enginetest"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/http/client"
 )
@@ -158,4 +159,24 @@ triggers:
 `))
 
 	require.Equal(t, []string{"2: workflows.call.steps[0]", "3: workflows.empty.steps", "6: triggers.lost.workflow"}, placesOf(report), report)
+}
+
+func TestAnExportOfEveryKindOfTriggerAppliesBackAndHoldsNoSecret(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).serve()
+	enginetest.Client{T: t, URL: s.url, Key: ownerKey}.OK("PUT /v1/secrets/hook", `{"value":"`+private+`"}`)
+	const every = invoicing + `  daily: {workflow: invoice, kind: schedule, repeat: {every: day, at: "09:00"}}
+  called: {workflow: invoice, kind: api, signature: {scheme: github, secret: hook}}
+  asked: {workflow: invoice, kind: form, fields: [{name: note, type: text}]}
+  public: {workflow: invoice, kind: public_form, enabled: false}
+  trouble: {workflow: invoice, kind: event, provider: health, event: run_failed}
+  costly: {workflow: invoice, kind: threshold, connections: [ads], when: {conditions: [{field: spend, op: gt, value: 500}]}}
+`
+	require.Contains(t, s.apply(every), "8 changes")
+
+	exported := s.ok("export")
+
+	require.NotContains(t, exported, private)
+	require.Contains(t, s.apply(every), "0 changes, 8 unchanged")
+	require.Contains(t, s.apply(exported, "--prune"), "0 changes, 8 unchanged")
 }

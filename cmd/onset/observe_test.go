@@ -56,6 +56,8 @@ func usePrivateData(t *testing.T, api enginetest.Client) (tokens []string) {
 	form := api.OK("PUT /v1/triggers/form", `{"workflow":"send","kind":"public_form","fields":[{"name":"name","type":"text"}]}`)
 	link := strings.TrimPrefix(form.Text("url"), api.URL)
 
+	api.OK("PUT /v1/accounts/app", `{"provider":"json_api","token":"`+private+`","settings":{"base_url":"`+echo.URL+`"}}`)
+	api.OK("PUT /v1/triggers/polled", `{"workflow":"send","kind":"event","provider":"json_api","event":"new_item","account":"app","settings":{"url":"`+echo.URL+`"}}`)
 	api.Put("shop/sale/"+private, record)
 	api.OK("POST /v1/workflows/send/run", `{"input":`+record+`}`)
 	api.With(hook.Text("token")).OK("POST /hooks/1/hook?"+private, record)

@@ -61,7 +61,7 @@ type reading struct {
 
 func (r *reading) read(ctx context.Context) (err error) {
 	r.now, err = r.store.Now(ctx)
-	for _, part := range []func(context.Context) error{r.handlers, r.queues, r.waits, r.schedules} {
+	for _, part := range []func(context.Context) error{r.handlers, r.queues, r.waits, r.schedules, r.sources} {
 		if err == nil {
 			err = part(ctx)
 		}

@@ -17,6 +17,7 @@ sections:
   - {name: Records, description: Send the current state of your data. Onset works out what changed.}
   - {name: Workflows, description: 'What a run does: a list of steps, in versions.'}
   - {name: Triggers, description: 'When a workflow runs, and the tools that explain, test and replay that.'}
+  - {name: Apps, description: 'Providers, logins to their apps, and the sources that triggers read with them.'}
   - {name: Runs, description: 'Reading and mending runs, and the three calls of a pull worker.'}
   - {name: Tasks, description: 'Work that goes on in the background, such as a replay or an erasure.'}
   - {name: Workspace, description: 'Settings, keys, secrets, and the configuration as a whole.'}
@@ -144,6 +145,24 @@ operations:
   getForm: In the order in which they are asked.
   submitForm: Only what the form asks reaches the input. The run is marked `attended`, and names you.
 
+  listProviders: The catalogue that `event` and `threshold` triggers choose from.
+  getProvider: With how its accounts are connected, and the workspace's app there if it has one.
+  putApp: OAuth2 needs an app that is registered at the provider, with the `redirect_url` that reading the provider gives. Its secrets are never shown again.
+  deleteApp: No account of the provider can be connected by OAuth2 until another is saved.
+  putAccount: >
+    Credentials that the provider refuses are not stored. They are kept encrypted, are never shown again, and go only to the
+    host of the account's `base_url`.
+  authorizeAccount: Open the `url` of the reply within 15 minutes. The provider then sends you back to Onset, which connects the account.
+  finishConsent: For a program that handles the provider's redirect itself. A state works once.
+  getAccount: With its status, and in `used_by` the triggers and setups that read with it.
+  listAccounts: Never with their credentials.
+  getAccountHistory: Credentials are in no entry.
+  deleteAccount: While it is in use, this is refused with the list, unless `force` is set.
+  swapAccount: They all change in one commit, and their sources start from now.
+  listChoices: Asks the provider what a setting that is `listed` can be.
+  listSources: A source is a provider, an account and settings. Its `gaps` say when events may have been missed.
+  loadLatest: Asks the provider, and starts no run. For a threshold trigger it gives the totals as they are now.
+
   claim: >
     Gives up to `max` steps, waiting up to `wait` for some. Each is yours until its lease runs out, and is then handed out
     again, so make the work idempotent on `run` and `step`.
@@ -167,6 +186,9 @@ operations:
     `prune` deletes. Where several definitions do not fit the workspace, `errors` lists them.
   getConfiguration: Each workflow's published version, each trigger and each record type. Secrets appear by name alone.
   createWorkspace: Only an owner of the default workspace may. The reply shows an admin's key, once.
+  deleteWorkspace: >
+    Removes its triggers, workflows, accounts, secrets, members and keys, and cancels its unfinished runs. Its log and its
+    name stay, and `onset keys create` opens it again for an export or an erasure.
   getOverview: What the console's first page shows, for the period that ends now.
   getWorkspace: With the runs that count against its quota.
   patchWorkspace: The body is a JSON merge patch (RFC 7386), in which null brings back a default.

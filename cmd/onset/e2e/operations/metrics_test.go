@@ -2,6 +2,7 @@ package operations_test
 
 import (
 	"fmt"
+	"net/http"
 	"strconv"
 	"strings"
 	"testing"
@@ -129,4 +130,16 @@ func TestMetricsCountABatchThatIsTooLargeToKeepInMemory(t *testing.T) {
 	e.Batch("crm/note", lines...)
 
 	require.InDelta(t, 20, scrape(e)[`onset_events_appended_total{type="record.created"}`], 0)
+}
+
+func TestMetricsCountSourcesByTheirHealth(t *testing.T) {
+	e := invoicing(t)
+	broken := enginetest.NewReceiver(t, func(w http.ResponseWriter, _ enginetest.Call, _ int) { w.WriteHeader(http.StatusInternalServerError) })
+
+	for name, at := range map[string]string{"a": enginetest.NewReceiver(t, app).URL, "b": broken.URL, "c": broken.URL + "/more"} {
+		e.OK("PUT /v1/triggers/"+name, `{"workflow":"invoice","kind":"event","provider":"json_api","event":"new_item",
+			"settings":{"url":"`+at+`/tickets","items_path":"data"}}`)
+	}
+
+	awaitSeries(e, map[string]float64{`onset_sources{provider="json_api",status="active"}`: 1, `onset_sources{provider="json_api",status="failing"}`: 2})
 }

@@ -26,6 +26,7 @@ func TestTheTourGetsWhatTheDocumentSays(t *testing.T) {
 	t.Parallel()
 	e := enginetest.New(t, enginetest.At("2027-01-11T10:00:00Z"))
 	g := &guide{Engine: e, document: readDocument(e.Client), examples: map[string][]reference.Example{}, key: e.Key, title: "Example"}
+	g.app = enginetest.NewReceiver(t, app).URL
 
 	g.tour()
 

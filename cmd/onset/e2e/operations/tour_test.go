@@ -5,7 +5,8 @@ import "strings"
 // tour calls every operation as a user would. Each call that it shows is an example in the reference.
 func (g *guide) tour() {
 	for _, part := range []func(){
-		g.workflows, g.triggers, g.records, g.work, g.hindsight, g.schedules, g.calls, g.people, g.modules, g.workspace, g.operations, g.removals,
+		g.workflows, g.triggers, g.records, g.work, g.hindsight, g.schedules, g.calls, g.people, g.modules,
+		g.workspace, g.accounts, g.consents, g.operations, g.removals,
 	} {
 		part()
 		g.Settle()
@@ -145,6 +146,7 @@ func (g *guide) workspace() {
 		"triggers": {"new-client": {"workflow": "welcome", "kind": "activity", "connection": "crm", "type": "client", "on": ["created"]}}}`)
 	g.show("GET /v1/configuration")
 	g.show("POST /v1/workspaces", `{"name": "staging"}`)
+	g.show("DELETE /v1/workspaces/staging")
 	g.show("PATCH /v1/workspace", `{"retention": "90d", "timezone": "Europe/Berlin"}`)
 	g.show("GET /v1/overview?period=1h")
 	g.show("GET /v1/workspace")
