@@ -4,7 +4,11 @@ import (
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/apps/github"
+	"github.com/onset-engine/onset/handlers/apps/google/calendar"
+	"github.com/onset-engine/onset/handlers/apps/google/forms"
+	"github.com/onset-engine/onset/handlers/apps/google/gmail"
 	"github.com/onset-engine/onset/handlers/apps/health"
+	"github.com/onset-engine/onset/handlers/apps/imap"
 	"github.com/onset-engine/onset/handlers/apps/jsonapi"
 	"github.com/onset-engine/onset/handlers/apps/provider"
 )
@@ -12,7 +16,11 @@ import (
 func providers(store *eventstore.Store) []provider.Provider {
 	return []provider.Provider{
 		github.Provider{},
+		calendar.Provider{},
+		forms.Provider{},
+		gmail.Provider{},
 		health.Provider{Store: store},
+		imap.Provider{},
 		jsonapi.Provider{},
 	}
 }

@@ -66,6 +66,10 @@ func texts(name string) domain.Output {
 	return domain.Output{Name: name, Type: data.TypeText, Array: true}
 }
 
+// Earliest is when a mail must have been received to be new to a source that began
+// at since, and not an old one that was moved or imported. Two clocks may differ.
+func Earliest(since time.Time) time.Time { return since.Add(-10 * time.Minute) }
+
 // A record leaves room for what a step adds to it.
 const (
 	maxText   = 256 << 10

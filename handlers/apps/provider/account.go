@@ -158,7 +158,7 @@ func (a *Account) send(request *http.Request) (Reply, error) {
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, MaxReply+1))
 	if len(body) > MaxReply {
-		return Reply{}, fmt.Errorf("the reply is over the limit of %d MiB", MaxReply>>20)
+		return Reply{}, ErrTooLarge
 	}
 	text := string(data.Text(body))
 	return Reply{gjson.Parse(text), response.StatusCode, response.Header, text}, err

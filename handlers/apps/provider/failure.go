@@ -13,6 +13,9 @@ import (
 // ErrCursorExpired has a feed record a gap, and start afresh from now.
 var ErrCursorExpired = errors.New("the provider no longer knows the cursor")
 
+// ErrTooLarge is a reply that is over MaxReply.
+var ErrTooLarge = fmt.Errorf("the reply is over the limit of %d MiB", MaxReply>>20)
+
 // Denied says that the account needs reconnecting. With no Permission named,
 // its credentials were refused as a whole.
 type Denied struct {

@@ -1,0 +1,106 @@
+// Package calendar polls a Google calendar by its sync token.
+package calendar
+
+import (
+	"context"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/handlers/apps/google"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// Provider is Google Calendar.
+type Provider struct{}
+
+const (
+	eventsScope = google.Scopes + "calendar.events.readonly"
+	listScope   = google.Scopes + "calendar.calendarlist.readonly"
+	calendars   = "/calendar/v3/users/me/calendarList"
+
+	created   = "new_event"
+	updated   = "updated_event"
+	cancelled = "cancelled_event"
+	starting  = "event_starting"
+)
+
+// Describe gives its entry in the catalogue.
+func (Provider) Describe() *domain.Provider {
+	event := func(name, title string, more ...domain.Setting) domain.AppEvent {
+		return domain.AppEvent{Name: name, Title: title, Polled: true, Fields: fields, Settings: append(domain.SettingList{
+			{Name: "calendar", Help: "The id of the calendar; by default the account's own", Default: "primary", Listed: true},
+			{Name: "search", Help: "Only events with each of these words in their title, description, place or people"},
+		}, more...)}
+	}
+	lead := domain.Setting{Name: "minutes_before", Help: "How long before its start an event fires", Type: domain.NumberSetting, Default: "15"}
+	return &domain.Provider{
+		Name: "google_calendar", Title: "Google Calendar", Methods: google.Methods, OAuth: google.OAuth(eventsScope, listScope),
+		Settings: domain.SettingList{provider.BaseURL("https://www.googleapis.com")},
+		Events: []domain.AppEvent{
+			event(created, "New event"), event(updated, "Updated event"), event(cancelled, "Cancelled event"), event(starting, "Event about to start", lead),
+		},
+	}
+}
+
+// Identify reads the account's own calendar, whose id is its address.
+func (Provider) Identify(ctx context.Context, a *provider.Account) (domain.Identity, error) {
+	own, err := google.API{Account: a, Scope: listScope}.Get(ctx, calendars+"/primary", nil)
+	return domain.Identity{ID: strings.ToLower(own.Get("id").Str), Name: own.Get("id").Str, Timezone: own.Get("timeZone").Str}, err
+}
+
+// Choices lists the calendars whose events the account can read.
+func (Provider) Choices(ctx context.Context, q provider.Query, _ string) ([]provider.Choice, error) {
+	return google.API{Account: q.Account, Scope: listScope}.Choices(ctx, calendars, url.Values{"minAccessRole": {"reader"}}, "items", "summary")
+}
+
+func api(q provider.Query) google.API { return google.API{Account: q.Account, Scope: eventsScope} }
+
+func eventsPath(q provider.Query) string {
+	return "/calendar/v3/calendars/" + url.PathEscape(q.Settings["calendar"]) + "/events"
+}
+
+// list reads all the events of a query that the search lets through.
+func list(ctx context.Context, q provider.Query, query url.Values) (found []event, _ error) {
+	for reply, err := range api(q).Pages(ctx, eventsPath(q), query) {
+		if err != nil {
+			return nil, google.Missing(err, q.Settings, "calendar")
+		}
+		found = append(found, eventsOf(reply, q.Settings["search"])...)
+	}
+	return found, nil
+}
+
+func eventsOf(reply provider.Reply, search string) (found []event) {
+	reply.Get("items").ForEach(func(_, item gjson.Result) bool {
+		if e := (event{item, reply.Get("timeZone").Str}); e.has(search) {
+			found = append(found, e)
+		}
+		return true
+	})
+	return found
+}
+
+// sampled is how far back Latest looks. Google refuses to tell of changes much older.
+const sampled = 14 * domain.Day
+
+// Latest gives the events that changed last, or that started last.
+func (Provider) Latest(ctx context.Context, q provider.Query) (items []domain.AppItem, _ error) {
+	query := url.Values{"updatedMin": {stamp(q.Now.Add(-sampled))}, "orderBy": {"updated"}, "showDeleted": {"true"}}
+	if q.Event == starting {
+		query = occurrences(q, q.Now.Add(-sampled))
+	}
+	found, err := list(ctx, q, query)
+	for _, e := range slices.Backward(found) {
+		if len(items) < provider.Samples && (q.Event == starting || e.is(q.Event, time.Time{})) {
+			items = append(items, e.item(q))
+		}
+	}
+	return items, err
+}
+
+func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

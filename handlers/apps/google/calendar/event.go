@@ -1,0 +1,131 @@
+package calendar
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers/apps/google"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// event is one as Google gives it. If it is cancelled, it may have only its id.
+type event struct {
+	gjson.Result
+	zone string // of its calendar
+}
+
+func (e event) text(path string) string    { return e.Get(path).Str }
+func (e event) time(path string) time.Time { return e.Get(path).Time() }
+
+// start takes a whole day to begin at midnight in the calendar's zone.
+func (e event) start() time.Time {
+	zone, err := domain.LoadZone(e.zone)
+	if err != nil {
+		zone = time.UTC
+	}
+	if day, err := time.ParseInLocation(time.DateOnly, e.text("start.date"), zone); err == nil {
+		return day
+	}
+	return e.time("start.dateTime")
+}
+
+// settling is how long Google goes on writing to an event that it has just created.
+const settling = 5 * time.Second
+
+// is reports whether the event has had one kind of change since a time. Nothing but
+// its dates says that it is new. An occurrence that leaves its series is an update.
+func (e event) is(kind string, since time.Time) bool {
+	born, changed, occurrence := e.time("created"), e.time("updated"), e.Get("recurringEventId").Exists()
+	switch {
+	case e.text("status") == "cancelled":
+		return kind == cancelled && (changed.IsZero() || !changed.Before(since))
+	case kind == created:
+		return !occurrence && !born.Before(since)
+	}
+	return kind == updated && !changed.Before(since) && (occurrence || changed.Sub(born) > settling)
+}
+
+// has looks where Google's own search does.
+func (e event) has(search string) bool {
+	if search == "" {
+		return true
+	}
+	var all strings.Builder
+	for _, text := range e.Get("[summary,description,location,organizer.email,organizer.displayName,attendees.#.email,attendees.#.displayName]|@flatten").Array() {
+		all.WriteString(strings.ToLower(text.Str) + "\n")
+	}
+	return !slices.ContainsFunc(strings.Fields(strings.ToLower(search)), func(word string) bool { return !strings.Contains(all.String(), word) })
+}
+
+func (e event) item(q provider.Query) domain.AppItem {
+	id := e.text("id")
+	switch q.Event {
+	case updated, cancelled:
+		id += "@" + cmp.Or(e.text("updated"), e.text("etag"))
+	case starting:
+		id += "@" + stamp(e.start())
+	}
+	return domain.AppItem{ID: id, Record: google.Fit(func(c *google.Cutter) record { return e.record(q.Settings["calendar"], c) })}
+}
+
+type record struct {
+	EventID     string     `json:"event_id"`
+	Calendar    string     `json:"calendar"`
+	Status      string     `json:"status"`
+	Title       string     `json:"title"`
+	Description string     `json:"description"`
+	Location    string     `json:"location"`
+	Organizer   string     `json:"organizer"`
+	URL         string     `json:"url"`
+	MeetingURL  string     `json:"meeting_url"`
+	SeriesID    string     `json:"series_id"`
+	Timezone    string     `json:"timezone"`
+	Start       string     `json:"start,omitzero"`
+	End         string     `json:"end,omitzero"`
+	CreatedAt   string     `json:"created_at,omitzero"`
+	UpdatedAt   string     `json:"updated_at,omitzero"`
+	AllDay      bool       `json:"all_day"`
+	Recurring   bool       `json:"recurring"`
+	Attendees   []attendee `json:"attendees"`
+	Truncated   bool       `json:"truncated"`
+}
+
+type attendee struct {
+	Email    string `json:"email"`
+	Name     string `json:"name"`
+	Response string `json:"response"`
+}
+
+var fields = append(
+	provider.Outputs("event_id", "calendar", "status", "title", "description", "location", "organizer", "url", "meeting_url", "series_id", "timezone"),
+	[]domain.Output{
+		{Name: "start", Type: data.TypeDate}, {Name: "end", Type: data.TypeDate},
+		{Name: "created_at", Type: data.TypeDate}, {Name: "updated_at", Type: data.TypeDate},
+		{Name: "all_day", Type: data.TypeBoolean}, {Name: "recurring", Type: data.TypeBoolean},
+		{Name: "attendees", Type: data.TypeObject, Array: true}, {Name: "truncated", Type: data.TypeBoolean},
+	}...,
+)
+
+func (e event) record(calendar string, c *google.Cutter) record {
+	r := record{
+		EventID: e.text("id"), Calendar: calendar, Status: e.text("status"), SeriesID: e.text("recurringEventId"),
+		Title: c.Text(e.text("summary")), Description: c.Text(e.text("description")), Location: c.Text(e.text("location")),
+		Organizer: e.text("organizer.email"), URL: e.text("htmlLink"), Timezone: cmp.Or(e.text("start.timeZone"), e.zone),
+		MeetingURL: cmp.Or(e.text(`conferenceData.entryPoints.#(entryPointType=="video").uri`), e.text("hangoutLink")),
+		Start:      cmp.Or(e.text("start.dateTime"), e.text("start.date"), e.text("originalStartTime.dateTime"), e.text("originalStartTime.date")),
+		End:        cmp.Or(e.text("end.dateTime"), e.text("end.date")), CreatedAt: e.text("created"), UpdatedAt: e.text("updated"),
+	}
+	people := e.Get("attendees").Array()
+	for _, a := range people[:c.Count(len(people))] {
+		r.Attendees = append(r.Attendees, attendee{a.Get("email").Str, c.Text(a.Get("displayName").Str), a.Get("responseStatus").Str})
+	}
+	r.AllDay, r.Recurring = len(r.Start) == len(time.DateOnly), r.SeriesID != "" || e.Get("recurrence").Exists()
+	r.Truncated = c.Cut || e.Get("attendeesOmitted").Bool()
+	return r
+}

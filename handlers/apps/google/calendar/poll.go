@@ -1,0 +1,91 @@
+package calendar
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers/apps/google"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// cursor has no sync token until the whole calendar has been listed once.
+type cursor struct {
+	Sync  string    `json:"sync,omitzero"`
+	Page  string    `json:"page,omitzero"`
+	Given time.Time `json:"given,omitzero"` // the sync token
+	Late  bool      `json:"late,omitzero"`  // that first list holds changes that must fire
+}
+
+// skew is how far Google's clock may be behind Onset's.
+const skew = time.Minute
+
+// Poll reads one page of changes. A search cannot go with a sync token, so it is applied here.
+func (Provider) Poll(ctx context.Context, p provider.Poll) (page provider.Page, _ error) {
+	if p.Event == starting {
+		return pollStarts(ctx, p)
+	}
+	c, query := cursor{Late: p.StartsLate()}, url.Values{"showDeleted": {"true"}, "maxResults": {"250"}}
+	if p.Cursor != nil && data.Decode(p.Cursor, &c) != nil {
+		return page, provider.ErrCursorExpired
+	} else if c.Sync != "" {
+		query.Set("syncToken", c.Sync)
+	}
+	reply, next, err := api(p.Query).Resume(ctx, eventsPath(p.Query), query, c.Page)
+	if provider.HasStatus(err, http.StatusGone) {
+		return page, provider.ErrCursorExpired
+	} else if err != nil {
+		return page, google.Missing(err, p.Settings, "calendar")
+	}
+	changes := eventsOf(reply, p.Settings["search"])
+	slices.SortStableFunc(changes, func(a, b event) int { return a.time("updated").Compare(b.time("updated")) })
+	for _, e := range changes {
+		if c.fires(e, p) {
+			page.Items = append(page.Items, e.item(p.Query))
+		}
+	}
+	page.Cursor, page.More = data.Encode(c.after(reply, next, p.Now)), next != ""
+	return page, nil
+}
+
+func (c cursor) fires(e event, p provider.Poll) bool {
+	if c.Sync == "" {
+		return c.Late && !e.time("updated").IsZero() && e.is(p.Event, p.Since)
+	}
+	return e.is(p.Event, p.Since.Add(-skew))
+}
+
+// after keeps a token for a day while nothing changes, so that such a poll stores nothing.
+func (c cursor) after(reply provider.Reply, next string, now time.Time) cursor {
+	if next != "" {
+		c.Page = next
+	} else if c.Page != "" || reply.Get("items.0").Exists() || now.Sub(c.Given) > domain.Day {
+		return cursor{Sync: reply.Get("nextSyncToken").Str, Given: now.UTC()}
+	}
+	return c
+}
+
+// pollStarts needs no cursor, as an occurrence has its start in its id. One that is found late still fires until an hour after its end.
+func pollStarts(ctx context.Context, p provider.Poll) (page provider.Page, _ error) {
+	found, err := list(ctx, p.Query, occurrences(p.Query, p.Now.Add(-time.Hour)))
+	for _, e := range found {
+		if !e.start().Add(-lead(p.Query)).Before(p.Since) {
+			page.Items = append(page.Items, e.item(p.Query))
+		}
+	}
+	return page, err
+}
+
+func lead(q provider.Query) time.Duration {
+	const year = 366 * 24 * 60
+	return time.Duration(min(q.Settings.Number("minutes_before"), year)) * time.Minute
+}
+
+// occurrences asks for those that end after a time and are due by now, with each series spelled out.
+func occurrences(q provider.Query, from time.Time) url.Values {
+	return url.Values{"singleEvents": {"true"}, "orderBy": {"startTime"}, "timeMin": {stamp(from)}, "timeMax": {stamp(q.Now.Add(lead(q)))}}
+}

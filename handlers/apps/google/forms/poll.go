@@ -1,0 +1,65 @@
+package forms
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers/apps/google"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// overlap is how late a response may be listed, and how far Google's clock may be from Onset's.
+const overlap = 15 * time.Minute
+
+// cursor goes by Onset's clock, so no response's date can hide another.
+type cursor struct {
+	From time.Time `json:"from"`
+	// Of a list that is being read: its next page, where the list after it begins, and whether it is the first.
+	Page  string    `json:"page,omitzero"`
+	Then  time.Time `json:"then,omitzero"`
+	First bool      `json:"first,omitzero"`
+}
+
+// Poll reads one page. The first list holds responses from before the start, which are only noted.
+func (Provider) Poll(ctx context.Context, p provider.Poll) (page provider.Page, _ error) {
+	c := cursor{From: p.Since.Add(-overlap).UTC(), First: true}
+	if p.Cursor != nil {
+		if c = (cursor{}); data.Decode(p.Cursor, &c) != nil {
+			return page, provider.ErrCursorExpired
+		}
+	}
+	reply, next, err := api(p.Query).Resume(ctx, formPath(p.Query)+"/responses", submittedFrom(c.From), c.Page)
+	if err != nil {
+		return page, google.Missing(err, p.Settings, "form")
+	}
+	listed := reply.Get("responses").Array()
+	page.Cursor, page.More = data.Encode(c.after(listed, next, p.Now.Add(-overlap).UTC())), next != ""
+	fresh := slices.DeleteFunc(inOrder(listed, p.Event), func(r gjson.Result) bool { return happened(r, p.Event).Before(p.Since.Add(-overlap)) })
+	page.Items, err = itemsOf(ctx, p.Query, fresh)
+	for i := range page.Items {
+		if p.Cursor == nil && !p.StartsLate() || c.First && happened(fresh[i], p.Event).Before(p.Since) {
+			page.Items[i].Silent, page.Items[i].Record = true, data.JSON("{}")
+		}
+	}
+	return page, err
+}
+
+// after moves on only when that spares reading a response again, so that an idle poll stores nothing.
+func (c cursor) after(listed []gjson.Result, next string, settled time.Time) cursor {
+	if c.Page == "" && settled.After(c.From) {
+		c.Then = settled
+	} else if c.Page == "" {
+		c.Then = c.From
+	}
+	if next != "" {
+		c.Page = next
+		return c
+	} else if c.Page != "" || slices.ContainsFunc(listed, func(r gjson.Result) bool { return happened(r, newOrUpdated).Before(c.Then) }) {
+		return cursor{From: c.Then}
+	}
+	return cursor{From: c.From}
+}

@@ -1,0 +1,86 @@
+// Package gmail polls a Gmail mailbox by its history.
+package gmail
+
+import (
+	"context"
+	"net/url"
+	"strings"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/handlers/apps/google"
+	"github.com/onset-engine/onset/handlers/apps/mail"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// Provider is Gmail.
+type Provider struct{}
+
+const (
+	scope = google.Scopes + "gmail.readonly"
+	me    = "/gmail/v1/users/me"
+
+	withAttachment = "new_message_with_attachment"
+	labelled       = "labelled_message"
+	starred        = "starred_message"
+)
+
+// Describe gives its entry in the catalogue.
+func (Provider) Describe() *domain.Provider {
+	inbox := domain.Setting{Name: "label", Help: "The name or id of the label that the mail arrives with", Default: "INBOX", Listed: true}
+	label := domain.Setting{Name: "label", Help: "The name or id of the label that the mail is given", Required: true, Listed: true}
+	search := domain.Setting{Name: "search", Help: "Only mail that this finds in Gmail's search box, such as from:ann@example.com"}
+	event := func(name, title string, settings ...domain.Setting) domain.AppEvent {
+		return domain.AppEvent{Name: name, Title: title, Polled: true, Settings: settings, Fields: mail.LabelFields, Trusted: mail.Trusted}
+	}
+	return &domain.Provider{
+		Name: "gmail", Title: "Gmail", Methods: google.Methods, OAuth: google.OAuth(scope),
+		Settings: domain.SettingList{provider.BaseURL("https://gmail.googleapis.com")},
+		Events: []domain.AppEvent{
+			event("new_message", "New message", inbox, search),
+			event(withAttachment, "New message with an attachment", inbox, search),
+			event(labelled, "Labelled message", label, search),
+			event(starred, "Starred message", search),
+		},
+	}
+}
+
+func api(a *provider.Account) google.API { return google.API{Account: a, Scope: scope} }
+
+// Identify reads the mailbox's address.
+func (Provider) Identify(ctx context.Context, a *provider.Account) (domain.Identity, error) {
+	profile, err := api(a).Get(ctx, me+"/profile", nil)
+	address := profile.Get("emailAddress").Str
+	return domain.Identity{ID: strings.ToLower(address), Name: address}, err
+}
+
+// Choices lists the labels.
+func (Provider) Choices(ctx context.Context, q provider.Query, _ string) ([]provider.Choice, error) {
+	return listLabels(ctx, q.Account)
+}
+
+func listLabels(ctx context.Context, a *provider.Account) ([]provider.Choice, error) {
+	return api(a).Choices(ctx, me+"/labels", nil, "labels", "name")
+}
+
+// Latest looks no further back than one poll would read.
+func (Provider) Latest(ctx context.Context, q provider.Query) (items []domain.AppItem, _ error) {
+	box, err := open(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	query, read := url.Values{"labelIds": {box.label}, "q": {box.searchText()}}, 0
+	if q.Event == withAttachment {
+		query.Set("q", "has:attachment "+box.searchText())
+	}
+	for id, err := range box.list(ctx, query) {
+		if read++; err != nil || len(items) == provider.Samples || read > batch {
+			return items, err
+		}
+		found, err := box.item(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, found...)
+	}
+	return items, nil
+}

@@ -1,0 +1,129 @@
+package gmail
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"iter"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/handlers/apps/google"
+	"github.com/onset-engine/onset/handlers/apps/mail"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// mailbox is an account's, as one source sees it.
+type mailbox struct {
+	google.API
+	provider.Query
+	labels   []provider.Choice
+	label    string    // the id of the one that is watched
+	earliest time.Time // mail that was received before is no event
+}
+
+func open(ctx context.Context, q provider.Query) (*mailbox, error) {
+	labels, err := listLabels(ctx, q.Account)
+	if err != nil {
+		return nil, err
+	}
+	wanted := cmp.Or(q.Settings["label"], "STARRED")
+	i := slices.IndexFunc(labels, func(l provider.Choice) bool { return l.Value == wanted || strings.EqualFold(l.Label, wanted) })
+	if i < 0 {
+		return nil, fmt.Errorf("the mailbox has no label %q; choose one that it has", wanted)
+	}
+	return &mailbox{API: api(q.Account), Query: q, labels: labels, label: labels[i].Value}, nil
+}
+
+func (b *mailbox) watchesLabelling() bool { return b.Event == labelled || b.Event == starred }
+
+// searchText is in brackets, so that an OR in it leaves alone what is added.
+func (b *mailbox) searchText() string {
+	if b.Settings["search"] == "" {
+		return ""
+	}
+	return "(" + b.Settings["search"] + ")"
+}
+
+// list yields the ids of the messages that a query finds, newest first.
+func (b *mailbox) list(ctx context.Context, query url.Values) iter.Seq2[string, error] {
+	query.Set("includeSpamTrash", "true")
+	query.Set("maxResults", "500")
+	return func(yield func(string, error) bool) {
+		for reply, err := range b.Pages(ctx, me+"/messages", query) {
+			if err != nil {
+				yield("", err)
+			}
+			for _, id := range reply.Get("messages.#.id").Array() {
+				if !yield(id.Str, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// message gives nil for one that has been deleted.
+func (b *mailbox) message(ctx context.Context, id, format string) (*provider.Reply, error) {
+	reply, err := b.Get(ctx, me+"/messages/"+url.PathEscape(id), url.Values{"format": {format}})
+	if provider.HasStatus(err, http.StatusNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return &reply, nil
+}
+
+func receivedAt(message *provider.Reply) time.Time {
+	return time.UnixMilli(message.Get("internalDate").Int())
+}
+
+// item gives a message, unless it is gone or is no event. Of one that is too large it gives the header.
+func (b *mailbox) item(ctx context.Context, id string) ([]domain.AppItem, error) {
+	reply, err := b.message(ctx, id, "raw")
+	huge := errors.Is(err, provider.ErrTooLarge)
+	if huge {
+		reply, err = b.message(ctx, id, "metadata")
+	}
+	if reply == nil || receivedAt(reply).Before(b.earliest) || b.label != "DRAFT" && reply.Get(`labelIds.#(=="DRAFT")`).Exists() {
+		return nil, err
+	}
+	m, err := parse(reply)
+	if err != nil {
+		return []domain.AppItem{{ID: id, Problem: err.Error()}}, nil
+	} else if b.Event == withAttachment && len(m.Attachments) == 0 && !huge {
+		return nil, nil
+	}
+	m.MessageID, m.ConversationID = id, reply.Get("threadId").Str
+	m.ReceivedAt, m.Labels, m.Truncated = receivedAt(reply), b.labelNames(reply), m.Truncated || huge
+	return []domain.AppItem{m.Item(id)}, nil
+}
+
+func parse(message *provider.Reply) (mail.Message, error) {
+	raw, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(message.Get("raw").Str, "="))
+	if err != nil {
+		return mail.Message{}, err
+	}
+	for _, h := range message.Get("payload.headers").Array() {
+		raw = fmt.Appendf(raw, "%s: %s\r\n", h.Get("name").Str, h.Get("value").Str)
+	}
+	return mail.Parse(raw)
+}
+
+func (b *mailbox) labelNames(message *provider.Reply) []string {
+	names := []string{}
+	for _, label := range b.labels {
+		for _, id := range message.Get("labelIds").Array() {
+			if id.Str == label.Value {
+				names = append(names, label.Label)
+			}
+		}
+	}
+	return names
+}

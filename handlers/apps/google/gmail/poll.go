@@ -1,0 +1,135 @@
+package gmail
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers/apps/mail"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// cursor goes by the mailbox's history, so no date can hide a mail.
+type cursor struct {
+	History string      `json:"history"`
+	Queue   []string    `json:"queue,omitempty"`   // the messages before History that are yet to be read
+	Waiting []candidate `json:"waiting,omitempty"` // those that the search may yet find
+	Behind  bool        `json:"behind,omitzero"`   // there is more history to be read
+}
+
+const (
+	batch    = 50 // messages to a page
+	maxQueue = 500
+)
+
+// Poll reads a batch of the queue, which it first fills from the history if it is empty.
+func (Provider) Poll(ctx context.Context, p provider.Poll) (page provider.Page, _ error) {
+	box, err := open(ctx, p.Query)
+	if err != nil {
+		return page, err
+	} else if !box.watchesLabelling() {
+		box.earliest = mail.Earliest(p.Since)
+	}
+	c, err := box.advance(ctx, p)
+	if err != nil {
+		return page, err
+	}
+	ids := c.Queue[:min(len(c.Queue), batch)]
+	if c.Queue = c.Queue[len(ids):]; p.Settings["search"] != "" {
+		if ids, c.Waiting, err = box.sift(ctx, ids, c.Waiting); err != nil {
+			return page, err
+		}
+	}
+	for _, id := range ids {
+		found, err := box.item(ctx, id)
+		if err != nil {
+			return page, err
+		}
+		page.Items = append(page.Items, found...)
+	}
+	page.Cursor, page.More = data.Encode(c), len(c.Queue) > 0 || c.Behind
+	return page, nil
+}
+
+func (b *mailbox) advance(ctx context.Context, p provider.Poll) (c cursor, _ error) {
+	if p.Cursor == nil {
+		return b.start(ctx, p)
+	} else if err := data.Decode(p.Cursor, &c); err != nil || len(c.Queue) > 0 {
+		return c, err
+	}
+	err := b.readHistory(ctx, &c)
+	if provider.HasStatus(err, http.StatusNotFound) {
+		return c, provider.ErrCursorExpired
+	}
+	return c, err
+}
+
+// start takes the history from now. If it is late, it queues what has arrived meanwhile.
+func (b *mailbox) start(ctx context.Context, p provider.Poll) (cursor, error) {
+	profile, err := b.Get(ctx, me+"/profile", nil)
+	c := cursor{History: profile.Get("historyId").String()}
+	if err != nil || !p.StartsLate() {
+		return c, err
+	}
+	for id, err := range b.list(ctx, url.Values{"labelIds": {b.label}, "q": {between(p.Since, p.Now.Add(time.Minute))}}) {
+		if err != nil {
+			return c, err
+		}
+		c.Queue = append(c.Queue, id)
+	}
+	slices.Reverse(c.Queue)
+	return c, nil
+}
+
+func between(from, to time.Time) string {
+	return fmt.Sprintf("after:%d before:%d", from.Unix(), to.Unix())
+}
+
+func (b *mailbox) readHistory(ctx context.Context, c *cursor) error {
+	query := url.Values{"startHistoryId": {c.History}, "labelId": {b.label}, "historyTypes": {"messageAdded"}, "maxResults": {"500"}}
+	if b.watchesLabelling() {
+		query.Add("historyTypes", "labelAdded")
+	}
+	latest := c.History
+	for reply, err := range b.Pages(ctx, me+"/history", query) {
+		if err != nil {
+			return err
+		}
+		for _, record := range reply.Get("history").Array() {
+			if len(c.Queue) >= maxQueue {
+				c.Behind = true
+				return nil
+			}
+			c.History, c.Queue = record.Get("id").String(), b.enqueue(c.Queue, record)
+		}
+		latest = reply.Get("historyId").String()
+	}
+	c.History, c.Behind = latest, false
+	return nil
+}
+
+// enqueue adds the messages that arrived with the label or were given it. History
+// also tells of other labels that such a message is given, and repeats itself.
+func (b *mailbox) enqueue(queue []string, record gjson.Result) []string {
+	add := func(id string, labels gjson.Result) {
+		has := slices.ContainsFunc(labels.Array(), func(label gjson.Result) bool { return label.Str == b.label })
+		if (has || !labels.Exists()) && !slices.Contains(queue, id) {
+			queue = append(queue, id)
+		}
+	}
+	for _, added := range record.Get("messagesAdded").Array() {
+		add(added.Get("message.id").Str, added.Get("message.labelIds"))
+	}
+	for _, added := range record.Get("labelsAdded").Array() {
+		if b.watchesLabelling() {
+			add(added.Get("message.id").Str, added.Get("labelIds"))
+		}
+	}
+	return queue
+}

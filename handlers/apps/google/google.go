@@ -1,0 +1,151 @@
+// Package google is what Google's APIs share: consent, the ways to say no, and paging.
+// Each subpackage is one provider.
+package google
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// Scopes begins the name of nearly every permission.
+const Scopes = "https://www.googleapis.com/auth/"
+
+// Methods are the ways to connect an account.
+var Methods = []domain.Method{domain.ByOAuth, domain.ByToken}
+
+// OAuth asks for consent anew each time, as only then does Google give a refresh token.
+func OAuth(scopes ...string) *domain.OAuth {
+	return &domain.OAuth{
+		AuthURL: "https://accounts.google.com/o/oauth2/v2/auth", TokenURL: "https://oauth2.googleapis.com/token",
+		Scopes: scopes, Params: domain.Values{"access_type": "offline", "prompt": "consent"},
+	}
+}
+
+// API is an account's way to the calls that need one permission.
+type API struct {
+	Account *provider.Account
+	Scope   string
+}
+
+// Get makes a call.
+func (a API) Get(ctx context.Context, path string, query url.Values) (provider.Reply, error) {
+	return a.Account.Call(ctx, provider.Request{Path: path, Query: query, Judge: a.judge})
+}
+
+var (
+	throttles = []string{"rateLimitExceeded", "userRateLimitExceeded", "quotaExceeded", "dailyLimitExceeded", "RATE_LIMIT_EXCEEDED"}
+	unscoped  = []string{"insufficientPermissions", "ACCESS_TOKEN_SCOPE_INSUFFICIENT"}
+)
+
+// judge tells apart what a 403 can mean. Any other, such as a calendar that is not shared, is no fault of the account.
+func (a API) judge(r provider.Reply) error {
+	if r.Status != http.StatusForbidden {
+		return nil
+	}
+	for _, reason := range slices.Concat(r.Get("error.errors.#.reason").Array(), r.Get("error.details.#.reason").Array()) {
+		if slices.Contains(throttles, reason.Str) {
+			return &provider.Throttled{After: r.RetryAfter()}
+		} else if slices.Contains(unscoped, reason.Str) {
+			return &provider.Denied{Permission: a.Scope}
+		}
+	}
+	return nil
+}
+
+// Page gets the page of a list that a token names, or with none the first.
+func (a API) Page(ctx context.Context, path string, query url.Values, token string) (_ provider.Reply, next string, _ error) {
+	paged := url.Values{}
+	if maps.Copy(paged, query); token != "" {
+		paged.Set("pageToken", token)
+	}
+	reply, err := a.Get(ctx, path, paged)
+	return reply, reply.Get("nextPageToken").Str, err
+}
+
+// Resume is Page for a token that was stored. If that has lapsed, the list begins again.
+func (a API) Resume(ctx context.Context, path string, query url.Values, token string) (_ provider.Reply, next string, _ error) {
+	reply, next, err := a.Page(ctx, path, query, token)
+	if token != "" && provider.HasStatus(err, http.StatusBadRequest) {
+		return a.Page(ctx, path, query, "")
+	}
+	return reply, next, err
+}
+
+// maxPages bounds a list, which is refused beyond that and not cut short.
+const maxPages = 1000
+
+// Pages yields each page of a list. One that is empty need not be the last.
+func (a API) Pages(ctx context.Context, path string, query url.Values) iter.Seq2[provider.Reply, error] {
+	return func(yield func(provider.Reply, error) bool) {
+		token := ""
+		for range maxPages {
+			reply, next, err := a.Page(ctx, path, query, token)
+			if token = next; !yield(reply, err) || err != nil || token == "" {
+				return
+			}
+		}
+		yield(provider.Reply{}, errors.New("the list is over the limit of 1,000 pages"))
+	}
+}
+
+// Choices reads a list of things that have an id and a label.
+func (a API) Choices(ctx context.Context, path string, query url.Values, list, label string) (choices []provider.Choice, _ error) {
+	for reply, err := range a.Pages(ctx, path, query) {
+		if err != nil {
+			return nil, err
+		}
+		for _, thing := range reply.Get(list).Array() {
+			choices = append(choices, provider.Choice{Value: thing.Get("id").Str, Label: thing.Get(label).Str})
+		}
+	}
+	return choices, nil
+}
+
+// Missing puts a 404 in the words of the setting that caused it.
+func Missing(err error, settings domain.Values, name string) error {
+	if provider.HasStatus(err, http.StatusNotFound) {
+		return fmt.Errorf("the account has no %s %q; choose one that it can read", name, settings[name])
+	}
+	return err
+}
+
+// Cutter keeps texts and lists within a limit, and knows whether it had to cut one.
+type Cutter struct {
+	Limit int
+	Cut   bool
+}
+
+// Text cuts one.
+func (c *Cutter) Text(text string) string {
+	if len(text) <= c.Limit {
+		return text
+	}
+	c.Cut = true
+	return strings.ToValidUTF8(text[:c.Limit], "")
+}
+
+// Count says how much of a list to keep.
+func (c *Cutter) Count(length int) int {
+	most := c.Limit / 128
+	c.Cut = c.Cut || length > most
+	return min(length, most)
+}
+
+// Fit encodes a record, with a lower limit each time until it leaves room for what a step adds.
+func Fit[T any](build func(*Cutter) T) (record data.JSON) {
+	for limit := 256 << 10; limit > 0 && (record == nil || len(record) > data.MaxSize*3/4); limit /= 2 {
+		record = data.Encode(build(&Cutter{Limit: limit}))
+	}
+	return record
+}

@@ -1,0 +1,169 @@
+package imap
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/emersion/go-imap/v2"
+	"github.com/emersion/go-imap/v2/imapclient"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/handlers/apps/mail"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// A message is read up to maxMessage. A page ends at so many fetches, or once they add up to that size.
+const (
+	maxMessage = 64 << 20
+	maxFetches = 100
+)
+
+// maxFound bounds the UIDs of a search, as a server can name billions in one range.
+const maxFound = 10_000_000
+
+// folder is one that is open to be read.
+type folder struct {
+	provider.Query
+	ctx      context.Context
+	session  *session
+	broken   bool // a fetch failed, upon which servers hang up
+	validity uint32
+	next     imap.UID  // no later mail has a lower UID
+	earliest time.Time // mail that was received before is no event
+
+	fetches, size int
+}
+
+func open(ctx context.Context, q provider.Query) (*folder, error) {
+	f := &folder{Query: q, ctx: ctx}
+	state, err := f.examine()
+	if err != nil {
+		return nil, err
+	}
+	if f.validity, f.next = state.UIDValidity, state.UIDNext; f.next == 0 {
+		if f.next, err = f.afterLast(state.NumMessages); err != nil {
+			f.close()
+			return nil, err
+		}
+	}
+	return f, nil
+}
+
+func (f *folder) examine() (*imap.SelectData, error) {
+	s, err := login(f.ctx, f.Account)
+	if err != nil {
+		return nil, err
+	}
+	state, err := s.Select(f.Settings["folder"], &imap.SelectOptions{ReadOnly: true}).Wait()
+	if err != nil {
+		s.close()
+		return nil, failure(fmt.Sprintf("open the folder %q", f.Settings["folder"]), err)
+	}
+	f.session, f.broken = s, false
+	return state, nil
+}
+
+// afterLast stands in for UIDNEXT, which some servers leave out.
+func (f *folder) afterLast(count uint32) (imap.UID, error) {
+	if count == 0 {
+		return 1, nil
+	}
+	last, err := f.search(1, imap.SearchCriteria{SeqNum: []imap.SeqSet{imap.SeqSetNum(count)}})
+	if err == nil && len(last) == 0 {
+		return 0, errors.New("the folder changed while it was being opened")
+	}
+	return slices.Max(append(last, 0)) + 1, err
+}
+
+func (f *folder) close() { f.session.close() }
+
+// search gives the UIDs from one on, in order. The range n:* also holds the newest mail when that is below n.
+func (f *folder) search(from imap.UID, c imap.SearchCriteria) ([]imap.UID, error) {
+	c.UID = []imap.UIDSet{{{Start: from}}}
+	found, err := f.session.UIDSearch(&c, nil).Wait()
+	if err != nil {
+		return nil, failure("search the folder", err)
+	}
+	var uids []imap.UID
+	ranges, _ := found.All.(imap.UIDSet)
+	for _, r := range ranges {
+		for uid := uint64(max(r.Start, from)); uid <= uint64(r.Stop); uid++ {
+			if uids = append(uids, imap.UID(uid)); len(uids) > maxFound {
+				return nil, errors.New("the search finds over the limit of 10 million mails")
+			}
+		}
+	}
+	return uids, nil
+}
+
+func (f *folder) isSpent() bool { return f.fetches >= maxFetches || f.size >= maxMessage }
+
+// unfetched is a failure that may be this one mail's alone.
+type unfetched struct{ error }
+
+// item gives the mail with a UID, unless it is gone or is no event. It tries twice.
+func (f *folder) item(uid imap.UID) ([]domain.AppItem, error) {
+	fetched, err := f.fetch(uid)
+	if _, again := errors.AsType[unfetched](err); again {
+		fetched, err = f.fetch(uid)
+	}
+	if fetched == nil || fetched.InternalDate.Before(f.earliest) {
+		return nil, err
+	}
+	raw := fetched.BodySection[0].Bytes
+	m, err := mail.Parse(raw)
+	if err != nil {
+		return []domain.AppItem{f.unreadable(uid, err)}, nil
+	} else if f.Event == withAttachment && len(m.Attachments) == 0 {
+		return nil, nil
+	}
+	m.ReceivedAt, m.Folder, m.Truncated = fetched.InternalDate, f.Settings["folder"], m.Truncated || len(raw) >= maxMessage
+	// A mail that is moved out and back gets another UID, but keeps its time and its bytes.
+	return []domain.AppItem{m.Item(fmt.Sprintf("%d-%.16x", m.ReceivedAt.Unix(), sha256.Sum256(raw)))}, nil
+}
+
+func (f *folder) unreadable(uid imap.UID, cause error) domain.AppItem {
+	return domain.AppItem{ID: fmt.Sprintf("UID %d (UIDVALIDITY %d)", uid, f.validity), Problem: cause.Error()}
+}
+
+var wholeMessage = &imap.FetchOptions{
+	UID: true, InternalDate: true, BodySection: []*imap.FetchItemBodySection{{Peek: true, Partial: &imap.SectionPartial{Size: maxMessage}}},
+}
+
+// fetch gives nil for a mail that is gone.
+func (f *folder) fetch(uid imap.UID) (*imapclient.FetchMessageBuffer, error) {
+	if err := f.mend(); err != nil {
+		return nil, err
+	}
+	f.fetches++
+	found, err := f.session.Fetch(imap.UIDSetNum(uid), wholeMessage).Collect()
+	switch {
+	case isThrottle(err):
+		return nil, &provider.Throttled{}
+	case err == nil && len(found) == 0:
+		return nil, nil
+	case err == nil && len(found[0].BodySection) > 0 && found[0].BodySection[0].Bytes != nil:
+		f.size += len(found[0].BodySection[0].Bytes)
+		return found[0], nil
+	case err == nil:
+		err = errors.New("the server gave no content")
+	}
+	f.broken = true
+	return nil, unfetched{fmt.Errorf("fetch the mail with UID %d: %w", uid, err)}
+}
+
+func (f *folder) mend() error {
+	if !f.broken {
+		return nil
+	}
+	f.close()
+	state, err := f.examine()
+	if err == nil && state.UIDValidity != f.validity {
+		return provider.ErrCursorExpired
+	}
+	return err
+}

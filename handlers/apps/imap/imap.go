@@ -1,0 +1,114 @@
+// Package imap polls a folder of any IMAP server. It opens folders read-only, so no mail is marked as read.
+package imap
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/emersion/go-imap/v2"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/handlers/apps/google"
+	"github.com/onset-engine/onset/handlers/apps/mail"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// Provider is IMAP.
+type Provider struct{}
+
+const (
+	withAttachment = "new_message_with_attachment"
+	filed          = "filed_message"
+)
+
+// Describe gives its entry in the catalogue. OAuth2 is Gmail's, unless the app has other addresses.
+func (Provider) Describe() *domain.Provider {
+	settings := domain.SettingList{
+		{Name: "folder", Help: "The folder to watch", Default: "INBOX", Listed: true},
+		{Name: "from", Help: "Only mail whose sender contains this"},
+		{Name: "to", Help: "Only mail whose To contains this"},
+		{Name: "subject", Help: "Only mail whose subject contains this"},
+		{Name: "search", Help: "Only mail whose header or body contains this"},
+	}
+	event := func(name, title string) domain.AppEvent {
+		return domain.AppEvent{Name: name, Title: title, Polled: true, Settings: settings, Fields: mail.FolderFields, Trusted: mail.Trusted}
+	}
+	return &domain.Provider{
+		Name: "imap", Title: "IMAP", Methods: []domain.Method{domain.ByPassword, domain.ByOAuth, domain.ByToken},
+		OAuth: google.OAuth("https://mail.google.com/"),
+		Settings: domain.SettingList{
+			{Name: "host", Help: "The server's name, such as imap.example.com", Required: true},
+			{Name: "username", Help: "Usually the mail address", Required: true},
+			{Name: "security", Help: "With none, the password and all mail travel in the clear", Options: []string{byTLS, byStartTLS, inTheClear}, Default: byTLS},
+			{Name: "port", Help: "By default 993 with tls, and else 143", Type: domain.NumberSetting},
+			{Name: "certificate_sha256", Help: "The fingerprint of the one certificate to accept, for a server that signs its own"},
+		},
+		Events: []domain.AppEvent{
+			event("new_message", "New message"),
+			event(withAttachment, "New message with an attachment"),
+			event(filed, "Message put into a folder, however old"),
+		},
+	}
+}
+
+// Identify logs in.
+func (Provider) Identify(ctx context.Context, a *provider.Account) (domain.Identity, error) {
+	s, err := login(ctx, a)
+	if err != nil {
+		return domain.Identity{}, err
+	}
+	defer s.close()
+	return domain.Identity{ID: strings.ToLower(a.Login["username"] + " at " + a.Login["host"]), Name: a.Login["username"]}, nil
+}
+
+// Choices lists the folders that can hold mail.
+func (Provider) Choices(ctx context.Context, q provider.Query, _ string) (choices []provider.Choice, _ error) {
+	s, err := login(ctx, q.Account)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	folders, err := s.List("", "*", nil).Collect()
+	for _, f := range folders {
+		if !slices.Contains(f.Attrs, imap.MailboxAttrNoSelect) && !slices.Contains(f.Attrs, imap.MailboxAttrNonExistent) {
+			choices = append(choices, provider.Choice{Value: f.Mailbox, Label: f.Mailbox})
+		}
+	}
+	slices.SortFunc(choices, func(a, b provider.Choice) int { return strings.Compare(a.Value, b.Value) })
+	return choices, failure("list the folders", err)
+}
+
+// Latest looks no further back than one poll would read.
+func (Provider) Latest(ctx context.Context, q provider.Query) (items []domain.AppItem, _ error) {
+	f, err := open(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	defer f.close()
+	uids, err := f.search(1, criteria(q.Settings))
+	for _, uid := range slices.Backward(uids) {
+		if len(items) == provider.Samples || f.isSpent() {
+			break
+		}
+		found, err := f.item(uid)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, found...)
+	}
+	return items, err
+}
+
+// criteria are sent as quoted strings or literals, so a setting stays text.
+func criteria(settings domain.Values) (c imap.SearchCriteria) {
+	for _, header := range []string{"from", "to", "subject"} {
+		if text := settings[header]; text != "" {
+			c.Header = append(c.Header, imap.SearchCriteriaHeaderField{Key: header, Value: text})
+		}
+	}
+	if text := settings["search"]; text != "" {
+		c.Text = []string{text}
+	}
+	return c
+}

@@ -1,0 +1,115 @@
+package imap
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/emersion/go-imap/v2"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers/apps/mail"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// cursor goes by UIDs, so no date can hide a mail.
+type cursor struct {
+	Validity uint32   `json:"validity"`
+	Next     imap.UID `json:"next"`
+	// Owed are the mails below Next that could not be fetched, with when that first was.
+	Owed map[imap.UID]time.Time `json:"owed,omitempty"`
+}
+
+const (
+	// A mail is owed for so long, and is then unreadable. With more than maxOwed, it is the server that fails.
+	patience = time.Hour
+	maxOwed  = 3
+	// So many of the newest UIDs are searched again, as a server's index can lag behind its folder.
+	searchedAgain = 100
+)
+
+// Poll reads the mail that has come into the folder.
+func (Provider) Poll(ctx context.Context, p provider.Poll) (provider.Page, error) {
+	f, err := open(ctx, p.Query)
+	if err != nil {
+		return provider.Page{}, err
+	}
+	defer f.close()
+	if p.Cursor == nil {
+		return f.start(p)
+	}
+	c := cursor{Owed: map[imap.UID]time.Time{}}
+	if err := data.Decode(p.Cursor, &c); err != nil || c.Validity != f.validity {
+		return provider.Page{}, provider.ErrCursorExpired
+	}
+	wanted := criteria(p.Settings)
+	if p.Event != filed {
+		f.earliest = mail.Earliest(p.Since)
+		wanted.Since = dayBefore(f.earliest)
+	}
+	fresh, err := f.search(c.Next, wanted)
+	if err != nil {
+		return provider.Page{}, err
+	}
+	items, more, err := f.read(&c, fresh)
+	if !more && wanted.Header == nil && wanted.Text == nil {
+		c.Next = max(c.Next, f.next)
+	} else if !more && f.next > searchedAgain {
+		c.Next = max(c.Next, f.next-searchedAgain)
+	}
+	return provider.Page{Items: items, Cursor: data.Encode(c), More: more}, err
+}
+
+// dayBefore is for SINCE, which goes by whole days in the server's zone.
+func dayBefore(t time.Time) time.Time { return t.Add(-domain.Day) }
+
+// start puts the cursor at the end of the folder or, if it is late, before the first mail that came meanwhile.
+func (f *folder) start(p provider.Poll) (provider.Page, error) {
+	c := cursor{Validity: f.validity, Next: f.next}
+	if !p.StartsLate() {
+		return provider.Page{Cursor: data.Encode(c)}, nil
+	}
+	recent, err := f.search(1, imap.SearchCriteria{Since: dayBefore(p.Since)})
+	if len(recent) == 0 {
+		return provider.Page{Cursor: data.Encode(c)}, err
+	}
+	dated, err := f.session.Fetch(imap.UIDSet{{Start: recent[0]}}, &imap.FetchOptions{UID: true, InternalDate: true}).Collect()
+	for _, m := range dated {
+		if !m.InternalDate.Before(p.Since) && !m.InternalDate.After(p.Now) {
+			c.Next = min(c.Next, m.UID)
+		}
+	}
+	return provider.Page{Cursor: data.Encode(c), More: true}, failure("read the dates of recent mail", err)
+}
+
+// read takes what is owed and what is fresh, and moves the cursor past them.
+func (f *folder) read(c *cursor, fresh []imap.UID) (items []domain.AppItem, more bool, _ error) {
+	moved := false
+	for _, uid := range append(slices.Sorted(maps.Keys(c.Owed)), fresh...) {
+		if moved && f.isSpent() {
+			return items, true, nil
+		}
+		found, err := f.item(uid)
+		_, alone := errors.AsType[unfetched](err)
+		switch first, owed := c.Owed[uid]; {
+		case err == nil:
+			delete(c.Owed, uid)
+		case alone && owed && f.Now.Sub(first) < patience:
+			continue
+		case alone && owed:
+			found = []domain.AppItem{f.unreadable(uid, err)}
+			delete(c.Owed, uid)
+		case alone && len(c.Owed) < maxOwed:
+			c.Owed[uid] = f.Now
+		case moved:
+			return items, true, nil // what was read is kept, and the next poll meets the failure first
+		default:
+			return nil, false, err
+		}
+		items, c.Next, moved = append(items, found...), max(c.Next, uid+1), true
+	}
+	return items, false, nil
+}
