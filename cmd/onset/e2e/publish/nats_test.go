@@ -19,8 +19,9 @@ func TestARunReachesJetStreamAsACloudEvent(t *testing.T) {
 	runs := server.stream()
 	e.Publish("w", step(server.URL(), "runs.{{ record.region }}.sale"))
 	e.OnSales("sales", "w")
+	const trace = "00-6f1c9a20d4be47c3a1e05b77c2d98e41-52c4e1b09a7d3f68-01"
 
-	e.Put("shop/sale/1", `{"region":"eu.> *","total":12345678901234567890.10}`)
+	e.OK("PUT /v1/records/shop/sale/1", `{"region":"eu.> *","total":12345678901234567890.10}`, "traceparent", trace)
 	e.Settle()
 
 	done, messages := e.Run(e.Runs().Text("items.0.id")), runs.messages()
@@ -30,6 +31,7 @@ func TestARunReachesJetStreamAsACloudEvent(t *testing.T) {
 	require.NoError(t, got.Validate())
 	require.Equal(t, []string{done.Text("output.id"), "onset.run", "/v1/workflows/w", done.Text("id")}, []string{got.ID(), got.Type(), got.Source(), got.Subject()})
 	require.Equal(t, `["sales",12345678901234567890.10]`, gjson.GetBytes(got.Data(), "[trigger,record.total,lease]").Raw)
+	require.Equal(t, []any{trace, trace}, []any{got.Extensions()["traceparent"], messages[0].Header.Get("traceparent")})
 	require.Equal(t, "runs.eu%2E%3E%20%2A.sale", messages[0].Subject)
 	require.Equal(t, []string{got.ID(), event.ApplicationCloudEventsJSON}, []string{messages[0].Header.Get(nats.MsgIdHdr), messages[0].Header.Get("content-type")})
 }
