@@ -112,7 +112,7 @@ func (db database) requireLog(ctx context.Context) error {
 
 const (
 	hasEventsTable = `SELECT to_regclass('onset.events') IS NOT NULL`
-	hasEvents      = `SELECT EXISTS (SELECT FROM onset.events)`
+	hasEvents      = `SELECT EXISTS (SELECT 1 FROM onset.events)` // Citus refuses it without a column
 )
 
 func holdsLog(ctx context.Context, conn *pgx.Conn) (holds bool, err error) {

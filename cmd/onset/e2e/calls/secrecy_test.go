@@ -19,7 +19,7 @@ DO $$
 DECLARE name text; found boolean; secret text := '%s';
 BEGIN
     FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = 'onset' LOOP
-        EXECUTE format('SELECT EXISTS (SELECT FROM onset.%%I t WHERE strpos(t::text, $1) + strpos(t::text, $2) > 0)', name)
+        EXECUTE format('SELECT EXISTS (SELECT 1 FROM onset.%%I t WHERE strpos(t::text, $1) + strpos(t::text, $2) > 0)', name)
             INTO found USING secret, encode(secret::bytea, 'hex');
         IF found THEN RAISE 'the table %% holds %%', name, secret; END IF;
     END LOOP;
