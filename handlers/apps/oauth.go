@@ -97,10 +97,14 @@ func ungranted(asked []string, granted string) []string {
 // refresh holds the account's lease, as a provider may void a refresh token with its first use.
 func (l *Login) refresh(ctx context.Context) error {
 	name, stale := loginName(l.key.since), l.credentials
-	held, err := l.hub.take(ctx, sourceKey{l.key.workspace, name})
+	lasting, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*provider.CallTime) // as the exchange outlives its caller
+	defer cancel()
+	held, err := l.hub.take(lasting, sourceKey{l.key.workspace, name})
 	for held == nil && err == nil {
-		eventstore.Sleep(ctx, 50*time.Millisecond)
-		held, err = l.hub.take(ctx, sourceKey{l.key.workspace, name})
+		if eventstore.Sleep(ctx, 50*time.Millisecond); ctx.Err() != nil {
+			return ctx.Err()
+		}
+		held, err = l.hub.take(lasting, sourceKey{l.key.workspace, name})
 	}
 	if err != nil {
 		return err
@@ -117,12 +121,22 @@ func (l *Login) refresh(ctx context.Context) error {
 		l.credentials = stale
 		return err
 	}
-	return l.hub.Store.Append(l.key.workspace, eventstore.Command{Actor: domain.ActorSources, Decide: func(tx *eventstore.Tx) error {
-		if unseal[Credentials](l.hub, tx.Session, name) == stale {
-			seal(l.hub, tx, name, l.credentials)
+	return l.keepRenewed(ctx, stale)
+}
+
+// keepRenewed outlasts a short outage of the database, as the stale refresh token may be void.
+func (l *Login) keepRenewed(ctx context.Context, stale Credentials) error {
+	for name := loginName(l.key.since); ; eventstore.Sleep(ctx, 250*time.Millisecond) {
+		err := l.hub.Store.Append(l.key.workspace, eventstore.Command{Actor: domain.ActorSources, Decide: func(tx *eventstore.Tx) error {
+			if unseal[Credentials](l.hub, tx.Session, name) == stale {
+				seal(l.hub, tx, name, l.credentials)
+			}
+			return nil
+		}})
+		if !errors.Is(err, eventstore.ErrUnavailable) || ctx.Err() != nil {
+			return err
 		}
-		return nil
-	}})
+	}
 }
 
 func (h *Hub) renew(ctx context.Context, stale Credentials, app AppSecrets) (Credentials, error) {

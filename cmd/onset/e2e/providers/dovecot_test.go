@@ -92,7 +92,7 @@ func newDovecot(t *testing.T) *dovecot {
 	dir, err := os.MkdirTemp("", "dovecot") // a short path that another user can reach, which t.TempDir is not
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	d := &dovecot{t: t, dir: dir, password: `a "secret"`, interfere: func(string) string { return "" }}
+	d := &dovecot{t: t, dir: dir, interfere: func(string) string { return "" }}
 	front, plain, secure := d.listen(&d.front), d.listen(&d.plain), d.listen(&d.secure)
 	t.Cleanup(func() { _ = front.Close() })
 	d.configure()
@@ -127,7 +127,7 @@ func (d *dovecot) configure() {
 	require.NoError(d.t, os.Chown(d.dir, d.uid, d.gid))
 	values := map[string]string{"dir": d.dir, "user": who.Username, "group": group.Name, "plain": strconv.Itoa(d.plain), "secure": strconv.Itoa(d.secure)}
 	d.write("dovecot.conf", os.Expand(dovecotConfig, func(name string) string { return values[name] }))
-	d.write("passwd", "ann:{PLAIN}"+d.password+"\n")
+	d.write("passwd", "")
 	d.certify()
 	d.makeFolder("")
 }
@@ -181,11 +181,13 @@ func (d *dovecot) start() {
 			d.t.Logf("Dovecot's log ends:\n%s", log[max(0, len(log)-2000):])
 		}
 	})
-	d.asAnn(func(*imapclient.Client) {})
+	d.setPassword(`a "secret"`)
 }
 
-// asAnn waits until Dovecot takes her password, and then does what her mail program would.
-func (d *dovecot) asAnn(do func(*imapclient.Client)) {
+// setPassword needs one of another length, as Dovecot tells a changed file by its second and its size.
+func (d *dovecot) setPassword(password string) {
+	d.password = password
+	d.write("passwd", "ann:{PLAIN}"+password+"\n")
 	require.Eventually(d.t, func() bool {
 		client, err := imapclient.DialInsecure(fmt.Sprint("127.0.0.1:", d.plain), nil)
 		if err != nil {
@@ -194,6 +196,10 @@ func (d *dovecot) asAnn(do func(*imapclient.Client)) {
 		defer client.Close()
 		return client.Login("ann", d.password).Wait() == nil
 	}, enginetest.Patience, 50*time.Millisecond, "Dovecot takes the password")
+}
+
+// asAnn does what her mail program would.
+func (d *dovecot) asAnn(do func(*imapclient.Client)) {
 	client, err := imapclient.DialInsecure(fmt.Sprint("127.0.0.1:", d.plain), nil)
 	require.NoError(d.t, err)
 	defer client.Close()

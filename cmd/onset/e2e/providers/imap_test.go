@@ -37,12 +37,7 @@ func (d *dovecot) throttle(on bool) {
 	}
 }
 
-// revoke makes the password longer, as Dovecot tells a changed file by its second and its size.
-func (d *dovecot) revoke() {
-	d.password += "!"
-	d.write("passwd", "ann:{PLAIN}"+d.password+"\n")
-	d.asAnn(func(*imapclient.Client) {})
-}
+func (d *dovecot) revoke() { d.setPassword(d.password + "!") }
 
 func (d *dovecot) calls() int {
 	d.Lock()
