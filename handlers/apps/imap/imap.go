@@ -3,6 +3,7 @@ package imap
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -92,7 +93,7 @@ func (Provider) Latest(ctx context.Context, q provider.Query) (items []domain.Ap
 			break
 		}
 		found, err := f.item(uid)
-		if err != nil {
+		if _, alone := errors.AsType[unfetched](err); err != nil && !alone {
 			return nil, err
 		}
 		items = append(items, found...)
