@@ -36,7 +36,7 @@ var (
 		data.TypeText:    {"Text", slices.Concat(equality, among, contains, presence), textValue},
 		data.TypeNumber:  {"Number", slices.Concat(equality, among, ordering, presence), numberValue},
 		data.TypeDate:    {"Date", slices.Concat(equality, ordering, presence), dateValue},
-		data.TypeBoolean: {"True or false", slices.Concat(equality, presence), anyValue},
+		data.TypeBoolean: {"Boolean", slices.Concat(equality, presence), anyValue},
 		data.TypeList:    {"List", slices.Concat(contains, presence), anyValue},
 		data.TypeObject:  {"Object", presence, anyValue},
 	}
@@ -145,7 +145,7 @@ func operand(f form) part {
 	case slices.Contains(presence, f.get("op")):
 		return parts{}
 	case slices.Contains(among, f.get("op")):
-		return text("value", "Values, one on each line").lines().as(linesOf(kind.codec)).required()
+		return text("value", "One on each line").lines().as(linesOf(kind.codec)).required()
 	case t == data.TypeBoolean:
 		return oneOf("value", "Value", ui.Options("true", "false")...).as(kind.codec).example("Choose…").required()
 	case t == data.TypeDate:

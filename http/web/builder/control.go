@@ -147,7 +147,7 @@ func (steering) read(form, object) error          { return nil }
 
 // naming asks for the name of a new thing, which is not part of its definition.
 func naming(example string) part {
-	return steering{identifier("name", "Name").example(example).required().hint("Letters, digits, _, - and . It cannot be changed later."), func(gjson.Result) string { return "" }}
+	return steering{identifier("name", "Name").example(example).required().hint("Without spaces. It cannot be changed later."), func(gjson.Result) string { return "" }}
 }
 
 // flag is a member that is true or false, and left out while it is as usual.

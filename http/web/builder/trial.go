@@ -26,6 +26,9 @@ func isFed(kind string) bool { return kind == eventKind.name || kind == threshol
 // watches reports whether a kind judges activities, which can be backtested and replayed.
 func watches(kind string) bool { return isFed(kind) || kind == activityKind.name }
 
+// givenInTests are the checks that tell nothing when they pass, as a test is on the trigger's own records.
+var givenInTests = []string{"connection", "type", "on", "apply_from"}
+
 // testing is a trial as the panel asks for it.
 type testing struct {
 	handlers.Trial
@@ -58,6 +61,7 @@ func testTrigger(r *ui.Request, e *triggerEditor) error {
 	if err != nil {
 		return err
 	}
+	report.Checks = slices.DeleteFunc(report.Checks, func(c domain.Check) bool { return c.Passed && slices.Contains(givenInTests, c.Name) })
 	return r.Render(testReport(report, subject))
 }
 

@@ -35,12 +35,11 @@
     if (choice || target.dataset.change) redraw(0);
   });
 
-  // In a panel, Enter asks for what the panel does, and never saves.
-  form.addEventListener("keydown", event => {
-    const panel = event.target.closest("[data-panel]");
-    if (event.key != "Enter" || !panel || !event.target.matches("input")) return;
+  // Enter clicks the button that saves. In a panel, it asks for what the panel does instead.
+  form.querySelector("button.primary").addEventListener("click", event => {
+    if (event.detail || !document.activeElement.matches("[data-panel] input")) return;
     event.preventDefault();
-    panel.querySelector("[hx-post]").click();
+    document.activeElement.closest("[data-panel]").querySelector("[hx-post]").click();
   });
 
   // An action waits for the controls that the last change calls for.

@@ -30,15 +30,16 @@
     }
   }
 
-  // A datetime-local control has no zone, so it is given and sends RFC 3339.
+  // A datetime-local control has no zone, so it is given RFC 3339 as data-instant, and sends that too.
   const pickers = root => root.querySelectorAll("input[type=datetime-local]");
   const given = new WeakMap(); // as an hour comes twice when the clocks go back
 
   function localise() {
     show("time[data-as]");
     for (const picker of pickers(document)) {
-      if (!/(Z|[+-]\d\d:\d\d)$/.test(picker.defaultValue)) continue;
-      const at = new Date(picker.defaultValue);
+      const at = new Date(picker.dataset.instant);
+      delete picker.dataset.instant;
+      if (isNaN(at) || picker == document.activeElement && picker.value) continue;
       picker.value = picker.defaultValue = new Date(at - at.getTimezoneOffset() * 60000).toISOString().slice(0, 16);
       given.set(picker, { local: picker.value, at });
     }
