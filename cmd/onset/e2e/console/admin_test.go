@@ -73,10 +73,10 @@ func TestADamagedViewIsFoundAndRepaired(t *testing.T) {
 	s.Settle()
 	s.SQL(`UPDATE onset.type_stats SET activities = 7`)
 
-	require.Contains(t, v.act("/projections/verify?name=stats", "").Body, "Differs")
-	require.Contains(t, v.act("/projections/rebuild?name=stats", "").Body, "Repaired")
+	require.Contains(t, v.Act("/projections/verify?name=stats", "").Body, "Differs")
+	require.Contains(t, v.Act("/projections/rebuild?name=stats", "").Body, "Repaired")
 
-	require.Contains(t, v.reads("/records"), "shop/sale 1 ")
+	require.Contains(t, v.Reads("/records"), "shop/sale 1 ")
 }
 
 func TestTheAuditPageExportsWhatItsFiltersMatch(t *testing.T) {
@@ -85,15 +85,15 @@ func TestTheAuditPageExportsWhatItsFiltersMatch(t *testing.T) {
 	s.Put("shop/sale/1", `{"note":"private"}`)
 	v := s.signedIn("auditor")
 
-	file := v.send("POST /audit/export?type=record", "format=csv&onset:csrf="+v.csrf)
+	file := v.Request("POST /audit/export?type=record", "format=csv&onset:csrf="+v.CSRF)
 
 	require.Equal(t, `attachment; filename="onset-audit.csv"`, file.Header.Get("Content-Disposition"))
 	require.Regexp(t, `^position,.*\r\n\d+,record.created,.*,1\r\n$`, file.Body)
 	require.NotContains(t, file.Body, "private")
-	require.Contains(t, v.send("POST /audit/export", "format=ndjson&scope=all&payloads=true&onset:csrf="+v.csrf).Body, "private")
-	require.Equal(t, 2, strings.Count(v.reads("/audit?type=deeds"), "audit.exported member the auditor"))
-	require.Contains(t, v.reads("/audit"), "trigger.saved key owner")
-	require.NotContains(t, v.reads("/audit"), "record.created key owner")
+	require.Contains(t, v.Request("POST /audit/export", "format=ndjson&scope=all&payloads=true&onset:csrf="+v.CSRF).Body, "private")
+	require.Equal(t, 2, strings.Count(v.Reads("/audit?type=deeds"), "audit.exported member the auditor"))
+	require.Contains(t, v.Reads("/audit"), "trigger.saved key owner")
+	require.NotContains(t, v.Reads("/audit"), "record.created key owner")
 }
 
 func TestEventsArePagedNewestFirstUnderEachFilter(t *testing.T) {
@@ -120,14 +120,14 @@ func TestAnAdminEndsASessionChangesARoleAndRemovesAMember(t *testing.T) {
 	admin, viewer := s.signedIn("admin"), s.signedIn("viewer")
 	session := s.Get("/v1/sessions").Get("items.0")
 	member := "/members/" + session.Get("member").Str
-	require.Regexp(t, `the viewer .* the admin this one`, admin.reads("/members/sessions"))
+	require.Regexp(t, `the viewer .* the admin this one`, admin.Reads("/members/sessions"))
 
-	admin.act("/members/sessions/"+session.Get("id").Str+"/end", "")
-	require.Equal(t, 303, viewer.get("/runs").Status)
-	admin.act(member+"/role", "role=auditor")
-	require.Regexp(t, `the viewer Auditor .* the viewer now has the role auditor`, admin.reads("/members"))
-	require.Equal(t, 403, admin.act(member+"/role", "role=owner").Status)
-	admin.act(member+"/remove", "")
+	admin.Act("/members/sessions/"+session.Get("id").Str+"/end", "")
+	require.Equal(t, 303, viewer.Page("/runs").Status)
+	admin.Act(member+"/role", "role=auditor")
+	require.Regexp(t, `the viewer Auditor .* the viewer now has the role auditor`, admin.Reads("/members"))
+	require.Equal(t, 403, admin.Act(member+"/role", "role=owner").Status)
+	admin.Act(member+"/remove", "")
 
 	require.Equal(t, []string{"the admin"}, s.Get("/v1/members").Texts("items.#.name"))
 }

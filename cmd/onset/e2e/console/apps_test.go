@@ -39,14 +39,14 @@ func (s shop) onTickets(t *testing.T) func(status int, body string) {
 func TestTheOverviewTellsOfGapsFailingSourcesAndAccountsToReconnect(t *testing.T) {
 	s := newShop(t)
 	answer, v := s.onTickets(t), s.signedIn("viewer")
-	require.Contains(t, v.reads("/"), "Needs attention Nothing does.")
+	require.Contains(t, v.Reads("/"), "Needs attention Nothing does.")
 
 	answer(http.StatusOK, `[{"key":1}]`)
-	require.Regexp(t, `Gap triage may have missed events .* check id_field`, v.reads("/"))
+	require.Regexp(t, `Gap triage may have missed events .* check id_field`, v.Reads("/"))
 	answer(http.StatusBadGateway, `down for repairs`)
-	require.Regexp(t, `Source triage cannot read its events .* down for repairs`, v.reads("/"))
+	require.Regexp(t, `Source triage cannot read its events .* down for repairs`, v.Reads("/"))
 	answer(http.StatusUnauthorized, ``)
-	require.Contains(t, v.reads("/"), "Account desk needs reconnecting")
+	require.Contains(t, v.Reads("/"), "Account desk needs reconnecting")
 }
 
 func TestAnAppsEventHasATimelineAndCanBeReplayed(t *testing.T) {
@@ -54,16 +54,16 @@ func TestAnAppsEventHasATimelineAndCanBeReplayed(t *testing.T) {
 	s.onTickets(t)(http.StatusOK, `[{"id":7,"title":"Jammed"}]`)
 	v := s.signedIn("admin")
 	follow := func(from, pattern string) string {
-		found := regexp.MustCompile(`"(` + pattern + `[^"#]*)`).FindStringSubmatch(v.get(from).Body)
-		require.NotNil(t, found, "%s has no %s: %s", from, pattern, v.reads(from))
+		found := regexp.MustCompile(`"(` + pattern + `[^"#]*)`).FindStringSubmatch(v.Page(from).Body)
+		require.NotNil(t, found, "%s has no %s: %s", from, pattern, v.Reads(from))
 		return html.UnescapeString(found[1])
 	}
 	timeline := follow("/runs", `/records/timeline`)
 
-	require.Regexp(t, `title "Jammed" triage Executed`, v.reads(timeline))
-	require.Contains(t, v.reads(follow(timeline, `/records/activities/[^/]+/why\?`)), "Why triage fired")
+	require.Regexp(t, `title "Jammed" triage Executed`, v.Reads(timeline))
+	require.Contains(t, v.Reads(follow(timeline, `/records/activities/[^/]+/why\?`)), "Why triage fired")
 	replay := follow(timeline, `/records/activities/[^/]+/replay`)
-	require.Contains(t, v.reads(replay), "has already started 1 run")
-	require.Equal(t, http.StatusNoContent, v.act(replay, "").Status)
-	require.Contains(t, v.reads(timeline), "REPLAY")
+	require.Contains(t, v.Reads(replay), "has already started 1 run")
+	require.Equal(t, http.StatusNoContent, v.Act(replay, "").Status)
+	require.Contains(t, v.Reads(timeline), "REPLAY")
 }

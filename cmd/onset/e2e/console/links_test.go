@@ -17,13 +17,13 @@ func credentials(name, password string) string {
 func TestALinkSignsInOnceAndLookingUsesNothingUp(t *testing.T) {
 	s := newShop(t)
 	link, first, second := s.invite("lead", "admin"), s.visitor(), s.visitor()
-	require.Contains(t, second.reads(link), "Sign in as lead")
-	require.Equal(t, 403, s.visitor().send("POST "+link, "").Status, "a post needs the page's token")
+	require.Contains(t, second.Reads(link), "Sign in as lead")
+	require.Equal(t, 403, s.visitor().Request("POST "+link, "").Status, "a post needs the page's token")
 
-	require.Equal(t, "/", first.useLink(link, "").Header.Get("Location"))
+	require.Equal(t, "/", first.UseLink(link, "").Header.Get("Location"))
 
-	require.Contains(t, first.reads("/me"), "You have none yet")
-	require.Equal(t, 404, second.useLink(link, "").Status)
+	require.Contains(t, first.Reads("/me"), "You have none yet")
+	require.Equal(t, 404, second.UseLink(link, "").Status)
 	s.Refused(401, "unauthenticated", "POST /v1/sessions", credentials("lead", ""))
 }
 
@@ -32,8 +32,8 @@ func TestALinkIsNoKeyAndNoKeyIsALink(t *testing.T) {
 	v := s.signedIn("admin")
 
 	s.With(path.Base(s.invite("lead", "owner"))).Refused(401, "unauthenticated", "GET /v1/me", "")
-	for _, token := range []string{v.cookies["onset_session"], s.Key, "onset_9_unknown", "%00"} {
-		require.Equal(t, 404, s.visitor().get("/sign-in/"+token).Status, token)
+	for _, token := range []string{v.Cookies["onset_session"], s.Key, "onset_9_unknown", "%00"} {
+		require.Equal(t, 404, s.visitor().Page("/sign-in/"+token).Status, token)
 	}
 }
 
@@ -43,13 +43,13 @@ func TestALinkSetsAForgottenPassword(t *testing.T) {
 	earlier := s.With(s.OK("POST /v1/sessions", credentials("lead", "the forgotten one")).Text("token"))
 	link, v := s.invite("Lead", ""), s.visitor()
 
-	require.Contains(t, v.useLink(link, "short").Body, "at least 10 characters")
-	require.Equal(t, 303, v.useLink(link, browsertest.Password).Status)
+	require.Contains(t, v.UseLink(link, "short").Body, "at least 10 characters")
+	require.Equal(t, 303, v.UseLink(link, browsertest.Password).Status)
 
 	s.OK("POST /v1/sessions", credentials("lead", browsertest.Password))
 	earlier.Refused(401, "unauthenticated", "GET /v1/me", "")
-	require.Contains(t, v.reads("/me"), "Current password")
-	require.Contains(t, v.act("/me/password", "password=one more password").Body, "is not your password")
+	require.Contains(t, v.Reads("/me"), "Current password")
+	require.Contains(t, v.Act("/me/password", "password=one more password").Body, "is not your password")
 }
 
 func TestALinkEndsWithWhateverSignsItsMemberOut(t *testing.T) {
@@ -65,9 +65,9 @@ func TestALinkEndsWithWhateverSignsItsMemberOut(t *testing.T) {
 		"expired":  func(string) { s.Clock.Advance(domain.LinkLife) },
 	} {
 		link, v := s.invite(name, "viewer"), s.visitor()
-		require.Equal(t, 200, v.get(link).Status)
+		require.Equal(t, 200, v.Page(link).Status)
 		end(name)
-		require.Equal(t, 404, v.useLink(link, "").Status, name)
+		require.Equal(t, 404, v.UseLink(link, "").Status, name)
 	}
 }
 

@@ -48,10 +48,10 @@ func TestEachPageAndActionAnswersItsRolesAlone(t *testing.T) {
 		v := s.signedIn(role)
 		for path, roles := range pages {
 			want := map[bool]int{true: 200, false: 403}[slices.Contains(strings.Fields(roles), role)]
-			assert.Equal(t, want, v.get(path).Status, "%s gets %s", role, path)
+			assert.Equal(t, want, v.Page(path).Status, "%s gets %s", role, path)
 		}
 		for path, roles := range actions {
-			reply := v.act(path, "")
+			reply := v.Act(path, "")
 			assert.Equal(t, slices.Contains(strings.Fields(roles), role), reply.Status != 403, "%s posts %s: %s", role, path, reply.Body)
 		}
 	}
@@ -61,16 +61,16 @@ func TestNothingAnswersWithoutASessionAndNothingChangesWithoutItsToken(t *testin
 	s := newShop(t)
 	pages, actions := s.furnished()
 	admin, nobody := s.signedIn("admin"), s.visitor()
-	admin.csrf = s.signedIn("owner").csrf
+	admin.CSRF = s.signedIn("owner").CSRF
 	s.Settle()
 	before := s.Get("/v1/audit/head").Body
 
 	for path := range pages {
-		assert.Contains(t, nobody.get(path).Header.Get("Location"), "/sign-in?next=", path)
+		assert.Contains(t, nobody.Page(path).Header.Get("Location"), "/sign-in?next=", path)
 	}
 	for path := range actions {
-		assert.Contains(t, nobody.act(path, "").Header.Get("HX-Redirect"), "/sign-in", path)
-		assert.Equal(t, 403, admin.act(path, "name=x&role=viewer").Status, path)
+		assert.Contains(t, nobody.Act(path, "").Header.Get("HX-Redirect"), "/sign-in", path)
+		assert.Equal(t, 403, admin.Act(path, "name=x&role=viewer").Status, path)
 	}
 
 	require.Equal(t, before, s.Get("/v1/audit/head").Body)
@@ -81,13 +81,13 @@ func TestAMemberSeesOnlyTheirOwnRuns(t *testing.T) {
 	s.OK("PUT /v1/triggers/request", `{"workflow":"invoice","kind":"form"}`)
 	s.Publish("payroll")
 	other, v := "/runs/"+s.OK("POST /v1/workflows/payroll/run", "").Text("id"), s.signedIn("member")
-	require.Equal(t, 303, v.send("POST /forms/request", "onset:csrf="+v.csrf).Status)
+	require.Equal(t, 303, v.Request("POST /forms/request", "onset:csrf="+v.CSRF).Status)
 
-	require.Contains(t, v.reads("/runs"), "Queued invoice request")
-	require.NotContains(t, v.reads("/runs"), "payroll")
-	require.Equal(t, 404, v.get(other).Status)
-	require.Equal(t, 404, v.act(other+"/cancel", "").Status)
-	require.Equal(t, "/forms", v.get("/").Header.Get("Location"))
+	require.Contains(t, v.Reads("/runs"), "Queued invoice request")
+	require.NotContains(t, v.Reads("/runs"), "payroll")
+	require.Equal(t, 404, v.Page(other).Status)
+	require.Equal(t, 404, v.Act(other+"/cancel", "").Status)
+	require.Equal(t, "/forms", v.Page("/").Header.Get("Location"))
 }
 
 func TestABadAddressIsRefusedWithItsCause(t *testing.T) {
@@ -98,15 +98,15 @@ func TestABadAddressIsRefusedWithItsCause(t *testing.T) {
 		"/runs/7": "is not an id", "/records/timeline": "Connection", "/records/of/%ff/x": "not valid text", "/audit?from=then": "From is a position",
 		"/records/find?of=shop": "is not a record type",
 	} {
-		page := v.get(path)
+		page := v.Page(path)
 		assert.Contains(t, []int{404, 422}, page.Status, path)
 		assert.Contains(t, page.Body, cause, path)
 	}
-	require.Contains(t, v.reads(timelineOf("\x00..")), "Nothing has happened to this record")
+	require.Contains(t, v.Reads(timelineOf("\x00..")), "Nothing has happened to this record")
 }
 
 func TestThePolicyAllowsOnlyTheConsolesOwnFiles(t *testing.T) {
-	page := newShop(t).signedIn("viewer").get("/")
+	page := newShop(t).signedIn("viewer").Page("/")
 
 	require.Equal(t, "default-src 'none'; style-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; "+
 		"script-src 'self'; connect-src 'self'; img-src 'self'", page.Header.Get("Content-Security-Policy"))

@@ -22,9 +22,9 @@ func TestIrrelevantRunsAreCountedAndShownOnRequest(t *testing.T) {
 	s.Settle()
 	v := s.signedIn("viewer")
 
-	require.Regexp(t, `Show 1 skipped .* No run matches`, v.reads("/runs"))
-	require.Contains(t, v.reads("/runs?skipped=true"), "Skipped Not responsible invoice contact")
-	require.Contains(t, v.reads("/runs/"+run), "Something else.")
+	require.Regexp(t, `Show 1 skipped .* No run matches`, v.Reads("/runs"))
+	require.Contains(t, v.Reads("/runs?skipped=true"), "Skipped Not responsible invoice contact")
+	require.Contains(t, v.Reads("/runs/"+run), "Something else.")
 }
 
 func TestRetryAllKeepsToTheFilters(t *testing.T) {
@@ -36,12 +36,12 @@ func TestRetryAllKeepsToTheFilters(t *testing.T) {
 		s.OK("POST /v1/runs/complete", `{"results":[`+enginetest.Result(item, `"status":"failed","error":"out of paper"`)+`]}`)
 	}
 	v := s.signedIn("admin")
-	require.Contains(t, v.get("/runs?status=failed&trigger=two").Body, `hx-post="/runs/retry?trigger=two"`)
+	require.Contains(t, v.Page("/runs?status=failed&trigger=two").Body, `hx-post="/runs/retry?trigger=two"`)
 
-	task := v.act("/runs/retry?trigger=two", "").Header.Get("HX-Redirect")
+	task := v.Act("/runs/retry?trigger=two", "").Header.Get("HX-Redirect")
 	s.Settle()
 
-	require.Contains(t, v.reads(task), "Affected 1")
+	require.Contains(t, v.Reads(task), "Affected 1")
 	require.Equal(t, []string{"one"}, s.Runs("status=failed").Texts("items.#.trigger"))
 }
 
@@ -53,5 +53,5 @@ func TestARunShowsTheRunsThatLedToIt(t *testing.T) {
 	s.OK("PUT /v1/records/shop/sale/1", `{}`, "Onset-Run", first)
 	again := s.OK("POST /v1/runs/"+s.Runs().Text("items.0.id")+"/rerun", "").Text("id")
 
-	require.Regexp(t, `What led to it Manual restock #\d+ Queued Created shop/sale/1 invoice #\d+ Queued Rerun #\d+ key owner This run`, s.signedIn("viewer").reads("/runs/"+again))
+	require.Regexp(t, `What led to it Manual restock #\d+ Queued Created shop/sale/1 invoice #\d+ Queued Rerun #\d+ key owner This run`, s.signedIn("viewer").Reads("/runs/"+again))
 }

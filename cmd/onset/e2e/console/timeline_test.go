@@ -110,8 +110,8 @@ func TestAReplayShowsUnderItsActivityHoweverOld(t *testing.T) {
 	s.Await(s.OK("POST /v1/activities/"+oldest+"/replay", `{"trigger":"sales"}`))
 	v := s.signedIn("viewer")
 
-	newer := v.reads(timelineOf("1"))
-	older := v.reads(timelineOf("1") + "&cursor=" + regexp.MustCompile(`cursor=(\d+)`).FindStringSubmatch(v.get(timelineOf("1")).Body)[1])
+	newer := v.Reads(timelineOf("1"))
+	older := v.Reads(timelineOf("1") + "&cursor=" + regexp.MustCompile(`cursor=(\d+)`).FindStringSubmatch(v.Page(timelineOf("1")).Body)[1])
 
 	require.Equal(t, 20, strings.Count(newer, "sales Discarded"))
 	require.NotContains(t, newer, "REPLAY")
@@ -127,10 +127,10 @@ func TestASilentTriggerIsExplainedCheckByCheck(t *testing.T) {
 	why := "/records/activities/" + s.Put("shop/sale/1", `{"state":"open"}`) + "/why"
 	v := s.signedIn("viewer")
 
-	require.Contains(t, v.reads(timelineOf("1")), "paid stayed silent Why not?")
-	require.Regexp(t, `✓ Connection .* ✕ Conditions .* state is "paid" False not set → "open"`, v.reads(why+"?trigger=paid"))
-	require.Contains(t, v.reads(why), "Choose… off paid")
-	require.Contains(t, v.reads(why+"?trigger=off"), "✕ It was enabled")
+	require.Contains(t, v.Reads(timelineOf("1")), "paid stayed silent Why not?")
+	require.Regexp(t, `✓ Connection .* ✕ Conditions .* state is "paid" False not set → "open"`, v.Reads(why+"?trigger=paid"))
+	require.Contains(t, v.Reads(why), "Choose… off paid")
+	require.Contains(t, v.Reads(why+"?trigger=off"), "✕ It was enabled")
 }
 
 func TestAnErasedRecordsPagesShowNoneOfItsData(t *testing.T) {
@@ -139,12 +139,12 @@ func TestAnErasedRecordsPagesShowNoneOfItsData(t *testing.T) {
 	s.OnSales("errs", "invoice", `"discard_if":"int(record.note) > 1"`)
 	activity := s.Put("shop/sale/1", `{"note":"private"}`)
 	v, run := s.signedIn("admin"), "/runs/"+s.Runs().Text("items.0.id")
-	require.Contains(t, v.reads(timelineOf("1")), "private")
+	require.Contains(t, v.Reads(timelineOf("1")), "private")
 
 	s.Await(s.OK("POST /v1/records/shop/sale/1/erase", ""))
 
-	require.Contains(t, v.reads(timelineOf("1")), "Its data was erased")
+	require.Contains(t, v.Reads(timelineOf("1")), "Its data was erased")
 	for _, path := range []string{timelineOf("1"), "/", "/runs", run, "/audit?type=all", "/records/activities/" + activity + "/why?trigger=errs"} {
-		require.NotContains(t, v.reads(path), "private", path)
+		require.NotContains(t, v.Reads(path), "private", path)
 	}
 }

@@ -1,0 +1,79 @@
+package browsertest
+
+import (
+	"fmt"
+	"html"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/onset-engine/onset/cmd/onset/enginetest"
+)
+
+// Visitor asks for pages by plain HTTP. It keeps cookies, and follows no redirect.
+type Visitor struct {
+	enginetest.Client
+	Cookies map[string]string
+	CSRF    string // that of the last page
+}
+
+// NewVisitor has no session yet.
+func NewVisitor(e *enginetest.Engine) *Visitor {
+	return &Visitor{Client: e.With(""), Cookies: map[string]string{}}
+}
+
+// Invite gives the path of a sign-in link. With a role, it adds the member first.
+func Invite(e *enginetest.Engine, name, role string) string {
+	return strings.TrimPrefix(e.OK("POST /v1/sign-in-links", fmt.Sprintf(`{"name":%q,"role":%q}`, name, role)).Text("url"), e.URL)
+}
+
+// SignedIn adds a member who is named for their role, such as "the admin", and signs in as them.
+func SignedIn(e *enginetest.Engine, role string) *Visitor {
+	v := NewVisitor(e)
+	require.Equal(e.T, http.StatusSeeOther, v.UseLink(Invite(e, "the "+role, role), "").Status)
+	v.Page("/me")
+	return v
+}
+
+// UseLink signs in by a link, and sets a password if one is given.
+func (v *Visitor) UseLink(link, password string) enginetest.Reply {
+	v.Page(link)
+	return v.Request("POST "+link, "onset:csrf="+v.CSRF+"&password="+password)
+}
+
+// Page gets a path, whatever the answer.
+func (v *Visitor) Page(path string) enginetest.Reply { return v.Request("GET "+path, "") }
+
+// Act posts as the console's script does.
+func (v *Visitor) Act(path, form string) enginetest.Reply {
+	return v.Request("POST "+path, "onset:csrf="+v.CSRF+"&"+form, "HX-Request", "true")
+}
+
+var csrfToken = regexp.MustCompile(`name="onset:csrf" value="([^"]*)"`)
+
+// Request is Send with the cookies, and a form as the body.
+func (v *Visitor) Request(call, body string, headers ...string) enginetest.Reply {
+	var cookies []string
+	for name, value := range v.Cookies {
+		cookies = append(cookies, name+"="+value)
+	}
+	reply := v.Send(call, body, append(headers, "Content-Type", "application/x-www-form-urlencoded", "Cookie", strings.Join(cookies, "; "))...)
+	for _, c := range (&http.Response{Header: reply.Header}).Cookies() {
+		v.Cookies[c.Name] = c.Value
+	}
+	if found := csrfToken.FindStringSubmatch(reply.Body); found != nil {
+		v.CSRF = found[1]
+	}
+	return reply
+}
+
+var tag = regexp.MustCompile(`(?s)<head>.*</head>|<[^>]*>`)
+
+// Reads gives all the text of a page.
+func (v *Visitor) Reads(path string) string {
+	page := v.Page(path)
+	require.Equal(v.T, http.StatusOK, page.Status, page.Body)
+	return strings.Join(strings.Fields(html.UnescapeString(tag.ReplaceAllString(page.Body, " "))), " ")
+}
