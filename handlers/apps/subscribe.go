@@ -1,12 +1,14 @@
 package apps
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/apps/provider"
 	"github.com/onset-engine/onset/projections/sources"
@@ -53,12 +55,23 @@ func (t *turn) subscribe() error {
 	}
 	made, err := subscriber.Subscribe(t.ctx, sub)
 	if err != nil {
-		return err
+		return cmp.Or(t.void(made), err)
 	}
 	if t.Due = t.query.Now.Add(domain.Day); !made.Renew.IsZero() {
 		t.Due = t.query.Now.Add(max(made.Renew.Sub(t.query.Now), time.Minute))
 	}
 	return t.keepSubscription(made)
+}
+
+func (t *turn) void(made provider.Subscribed) error {
+	empty := data.JSON("{}")
+	if !made.Void || t.state == nil || data.Equal(t.state, empty) {
+		return nil
+	}
+	return t.commit(func(tx *eventstore.Tx, s domain.Source) error {
+		tx.Emit(s.Advance(empty))
+		return nil
+	})
 }
 
 func (t *turn) keepSubscription(made provider.Subscribed) error {

@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/apps/airtable"
 	"github.com/onset-engine/onset/handlers/apps/github"
 	"github.com/onset-engine/onset/handlers/apps/google/calendar"
 	"github.com/onset-engine/onset/handlers/apps/google/forms"
@@ -11,10 +12,13 @@ import (
 	"github.com/onset-engine/onset/handlers/apps/imap"
 	"github.com/onset-engine/onset/handlers/apps/jsonapi"
 	"github.com/onset-engine/onset/handlers/apps/provider"
+	"github.com/onset-engine/onset/handlers/apps/slack"
+	"github.com/onset-engine/onset/handlers/apps/tidycal"
 )
 
 func providers(store *eventstore.Store) []provider.Provider {
 	return []provider.Provider{
+		airtable.Provider{},
 		github.Provider{},
 		calendar.Provider{},
 		forms.Provider{},
@@ -22,6 +26,8 @@ func providers(store *eventstore.Store) []provider.Provider {
 		health.Provider{Store: store},
 		imap.Provider{},
 		jsonapi.Provider{},
+		slack.Provider{},
+		tidycal.Provider{},
 	}
 }
 

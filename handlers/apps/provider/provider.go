@@ -92,6 +92,8 @@ type Subscribed struct {
 	State  data.JSON
 	Renew  time.Time // when to be called again; by default, in a day
 	Lapsed bool      // it had to be made anew, and events that came meanwhile are lost
+	// Void comes with an error, and empties the State: the account has lost the access that the State vouched for.
+	Void bool
 }
 
 // Push is a request from the provider, as it came.

@@ -1,0 +1,107 @@
+package airtable
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// search is posted, as a formula may be too long for an address.
+type search struct {
+	Formula  string `json:"filterByFormula"`
+	View     string `json:"view,omitzero"`
+	PageSize int    `json:"pageSize,omitzero"`
+	Offset   string `json:"offset,omitzero"`
+}
+
+const (
+	modified = "LAST_MODIFIED_TIME()"
+	created  = "CREATED_TIME()"
+)
+
+func after(stamp string, t time.Time) string {
+	return fmt.Sprintf("IS_AFTER(%s,'%s')", stamp, t.UTC().Format(time.RFC3339))
+}
+
+var errOffsetExpired = errors.New("the offset has expired")
+
+// list gives a page of the records that the settings and some conditions select.
+func list(ctx context.Context, q provider.Query, s search, conditions ...string) (provider.Reply, error) {
+	if formula := q.Settings["formula"]; !isWhole(formula) {
+		return provider.Reply{}, errors.New("the formula has a bracket or a quote that is not closed")
+	} else if formula != "" {
+		conditions = append(conditions, "("+formula+")")
+	}
+	s.Formula, s.View = "AND("+strings.Join(conditions, ",")+")", q.Settings["view"]
+	path := "/" + url.PathEscape(q.Settings["base"]) + "/" + url.PathEscape(q.Settings["table"]) + "/listRecords"
+	page, err := call(ctx, q.Account, provider.Request{Method: http.MethodPost, Path: path, Body: data.Encode(s)})
+	if s.Offset != "" && page.Get("error.type").Str == "LIST_RECORDS_ITERATOR_NOT_AVAILABLE" {
+		return page, errOffsetExpired
+	} else if !isRefusal(err) {
+		return page, err
+	} else if _, _, err := findTable(ctx, q); err != nil {
+		return page, err
+	}
+	return page, &provider.Denied{Permission: recordsScope}
+}
+
+var quoted = regexp.MustCompile(`"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|\{(\\.|[^}\\])*\}`)
+
+// isWhole reports whether a formula stays within the brackets that it is put in.
+func isWhole(formula string) bool {
+	depth := 0
+	for _, r := range quoted.ReplaceAllString(formula, "") {
+		if r == '(' {
+			depth++
+		} else if r == ')' {
+			depth--
+		}
+		if depth < 0 || strings.ContainsRune(`"'{`, r) {
+			return false
+		}
+	}
+	return depth == 0
+}
+
+// sampledRows bounds the calls of a test, which count against the plan.
+const sampledRows = 300
+
+// Latest looks ever further back until it finds some, since Airtable sorts only by fields.
+func (Provider) Latest(ctx context.Context, q provider.Query) (items []domain.AppItem, _ error) {
+	l, _, err := layoutOf(ctx, q)
+	stamp := modified
+	if q.Event == newRecord {
+		stamp = created
+	}
+	for _, back := range []time.Duration{time.Hour, 7 * domain.Day, 50 * 365 * domain.Day} {
+		if err == nil && items == nil {
+			var rows []gjson.Result
+			rows, err = sample(ctx, q, after(stamp, q.Now.Add(-back)))
+			items = l.items(q, rows, q.Now)
+		}
+	}
+	slices.Reverse(items)
+	return items, err
+}
+
+func sample(ctx context.Context, q provider.Query, condition string) (rows []gjson.Result, _ error) {
+	for s := (search{}); ; {
+		page, err := list(ctx, q, s, condition)
+		rows, s.Offset = append(rows, page.Get("records").Array()...), page.Get("offset").Str
+		if err != nil || s.Offset == "" || len(rows) >= sampledRows {
+			return rows, err
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package airtable
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// cursor cuts Airtable's time into windows. A record does not say when it was
+// changed, so the window that it is found in stands for that in its item's id.
+// Each window is read twice, a poll apart, for the changes that show late.
+type cursor struct {
+	Start time.Time `json:"start"`
+	From  time.Time `json:"from"` // to Mid, the window that has been read once
+	Mid   time.Time `json:"mid"`
+	Round *round    `json:"round,omitzero"`
+}
+
+// round reads that window again, and then the one from Mid to To, a page at a time.
+type round struct {
+	To     time.Time `json:"to"`
+	Offset string    `json:"offset,omitzero"`
+	Layout layout    `json:"layout"`
+}
+
+// Poll makes one call while nothing changes.
+func (Provider) Poll(ctx context.Context, p provider.Poll) (provider.Page, error) {
+	var c cursor
+	if p.Cursor == nil {
+		_, schema, err := layoutOf(ctx, p.Query)
+		c.Start = timeOf(schema, p.Now).Add(-p.Now.Sub(p.Since).Truncate(time.Second))
+		c.From, c.Mid = c.Start, c.Start
+		return provider.Page{Cursor: data.Encode(c), More: true}, err
+	} else if err := data.Decode(p.Cursor, &c); err != nil {
+		return provider.Page{}, err
+	} else if c.Round == nil {
+		return c.probe(ctx, p.Query)
+	}
+	return c.read(ctx, p.Query)
+}
+
+// timeOf gives Airtable's own time, so that Onset's may differ from it.
+func timeOf(r provider.Reply, otherwise time.Time) time.Time {
+	if t, err := http.ParseTime(r.Header.Get("Date")); err == nil {
+		return t
+	}
+	return otherwise.Truncate(time.Second)
+}
+
+// conditions has a new record by its change too, so that one which starts blank is found once it is filled.
+func (c cursor) conditions(q provider.Query, from time.Time) []string {
+	if q.Event == newRecord {
+		return []string{after(modified, from), after(created, c.Start)}
+	}
+	return []string{after(modified, from)}
+}
+
+func (c cursor) probe(ctx context.Context, q provider.Query) (provider.Page, error) {
+	page, err := list(ctx, q, search{PageSize: 1}, c.conditions(q, c.From)...)
+	if err != nil || !page.Get("records.0").Exists() && !page.Get("offset").Exists() {
+		return provider.Page{}, err
+	}
+	if c.Round = (&round{To: timeOf(page, q.Now)}); c.Round.To.Before(c.Mid) {
+		c.Round.To = c.Mid
+	}
+	c.Round.Layout, _, err = layoutOf(ctx, q)
+	return provider.Page{Cursor: data.Encode(c), More: true}, err
+}
+
+func (c cursor) read(ctx context.Context, q provider.Query) (provider.Page, error) {
+	from, to, again := c.Mid, c.Round.To, c.From.Before(c.Mid)
+	if again {
+		from, to = c.From, c.Mid
+	}
+	page, err := list(ctx, q, search{Offset: c.Round.Offset}, append(c.conditions(q, from), "NOT("+after(modified, to)+")")...)
+	items := c.Round.Layout.items(q, page.Get("records").Array(), from)
+	switch c.Round.Offset = page.Get("offset").Str; {
+	case errors.Is(err, errOffsetExpired):
+		err = nil // the window is read from its start, and gives the same ids
+	case c.Round.Offset == "" && again:
+		c.From = c.Mid
+	case c.Round.Offset == "":
+		c.Mid, c.Round = to, nil
+	}
+	return provider.Page{Items: items, Cursor: data.Encode(c), More: c.Round != nil}, err
+}

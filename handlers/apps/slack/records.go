@@ -1,0 +1,95 @@
+package slack
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+type place struct {
+	Team        string `json:"team"`
+	Channel     string `json:"channel"`
+	ChannelName string `json:"channel_name"`
+}
+
+type message struct {
+	place
+	User      string    `json:"user"`
+	Text      string    `json:"text"`
+	IsReply   bool      `json:"is_reply"`
+	FromBot   bool      `json:"from_bot"`
+	Files     []file    `json:"files"`
+	SentAt    time.Time `json:"sent_at"`
+	Truncated bool      `json:"truncated"`
+}
+
+type file struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+	Size int64  `json:"size"`
+}
+
+type reaction struct {
+	place
+	User        string    `json:"user"`
+	Reaction    string    `json:"reaction"`
+	MessageUser string    `json:"message_user"`
+	ReactedAt   time.Time `json:"reacted_at"`
+}
+
+// written are the subtypes of what someone posted. The rest are edits, deletions, joins and the like.
+var written = []string{"", "thread_broadcast", "file_share", "me_message", "bot_message"}
+
+func (v view) read(event gjson.Result, settings domain.Values) []domain.AppItem {
+	at := place{v.Team, cmp.Or(event.Get("item.channel").Str, event.Get("channel").Str), v.ChannelName}
+	posted := slices.Contains(written, event.Get("subtype").Str) && (settings.Is("bots") || event.Get("bot_id").Str == "")
+	switch kind := event.Get("type").Str; {
+	case v.Channel != "" && at.Channel != v.Channel:
+		return nil
+	case kind == appMention && posted && (v.Channel != "" || v.isMentioned(event)):
+		return []domain.AppItem{messageItem(appMention, at, event)}
+	case kind == "message" && posted && v.Channel != "":
+		return []domain.AppItem{messageItem(newMessage, at, event)}
+	case kind == reactionAdded && v.Channel != "":
+		return []domain.AppItem{reactionItem(at, event)}
+	}
+	return nil
+}
+
+// isMentioned keeps the token of some other bot from hearing this app's channels.
+func (v view) isMentioned(event gjson.Result) bool {
+	text := event.Get("text").Str + event.Get("blocks").Raw
+	return strings.Contains(text, "<@"+v.User+">") || strings.Contains(text, "<@"+v.User+"|")
+}
+
+// secondOf drops the fraction, with which the time would be the message's id.
+func secondOf(ts gjson.Result) time.Time { return time.Unix(int64(ts.Float()), 0).UTC() }
+
+// idOf is a hash, as an item's id is shown to all who may read it.
+func idOf(parts ...string) string { return domain.PlainKey(parts...).String() }
+
+func messageItem(event string, at place, m gjson.Result) domain.AppItem {
+	var c provider.Clipper
+	ts := m.Get("ts").Str
+	thread := cmp.Or(m.Get("thread_ts").Str, ts)
+	r := message{place: at, User: m.Get("user").Str, Text: c.Clip(m.Get("text").Str), IsReply: thread != ts, FromBot: m.Get("bot_id").Str != "", SentAt: secondOf(m.Get("ts"))}
+	for _, f := range m.Get("files").Array() {
+		r.Files = append(r.Files, file{f.Get("name").Str, f.Get("mimetype").Str, f.Get("size").Int()})
+	}
+	r.Truncated = c.Clipped
+	return domain.AppItem{ID: idOf(at.Channel, ts), Event: event, Record: data.Encode(r), Trusted: domain.Values{"message_id": ts, "conversation_id": thread}}
+}
+
+func reactionItem(at place, e gjson.Result) domain.AppItem {
+	r := reaction{at, e.Get("user").Str, e.Get("reaction").Str, e.Get("item_user").Str, secondOf(e.Get("event_ts"))}
+	ts := e.Get("item.ts").Str
+	id := idOf(at.Channel, ts, r.User, r.Reaction, e.Get("event_ts").Str)
+	return domain.AppItem{ID: id, Event: reactionAdded, Record: data.Encode(r), Trusted: domain.Values{"message_id": ts}}
+}

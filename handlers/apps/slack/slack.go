@@ -1,0 +1,111 @@
+// Package slack reads what Slack's Events API pushes. The app has one URL for all
+// its teams and channels, so a subscription is only a check of what an account may see.
+package slack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// Provider is Slack.
+type Provider struct{}
+
+const (
+	newMessage    = "new_message"
+	appMention    = "app_mention"
+	reactionAdded = "reaction_added"
+)
+
+// Describe gives its entry in the catalogue.
+func (Provider) Describe() *domain.Provider {
+	channel := domain.Setting{Name: "channel", Help: "The id of a channel that the account is in", Required: true, Listed: true}
+	anyChannel := domain.Setting{Name: "channel", Help: "The id of a channel that the app is in; by default, all of them", Listed: true}
+	bots := domain.Setting{Name: "bots", Help: "Also fire for what bots post, which a workflow that posts there would loop on", Type: domain.BooleanSetting, Default: "false"}
+	both := []string{"message_id", "conversation_id"}
+	return &domain.Provider{
+		Name: "slack", Title: "Slack", Methods: []domain.Method{domain.ByOAuth, domain.ByToken}, OneURL: true,
+		OAuth: &domain.OAuth{
+			AuthURL: "https://slack.com/oauth/v2/authorize", TokenURL: "https://slack.com/api/oauth.v2.access",
+			Scopes: []string{"channels:read", "channels:history", "groups:read", "groups:history", "app_mentions:read", "reactions:read"},
+		},
+		Settings: domain.SettingList{provider.BaseURL("https://slack.com/api")},
+		Events: []domain.AppEvent{
+			{Name: newMessage, Title: "New message in a channel", Pushed: true, Settings: domain.SettingList{channel, bots}, Fields: provider.FieldsOf[message](), Trusted: both},
+			{Name: appMention, Title: "The app is mentioned", Pushed: true, Settings: domain.SettingList{anyChannel, bots}, Fields: provider.FieldsOf[message](), Trusted: both},
+			{Name: reactionAdded, Title: "Reaction added", Pushed: true, Settings: domain.SettingList{channel}, Fields: provider.FieldsOf[reaction](), Trusted: both[:1]},
+		},
+	}
+}
+
+// Identify gives the team, and the token's user in it.
+func (Provider) Identify(ctx context.Context, a *provider.Account) (domain.Identity, error) {
+	me, err := call(ctx, a, "auth.test", nil)
+	return domain.Identity{ID: me.Get("team_id").Str + "/" + me.Get("user_id").Str, Name: me.Get("user").Str + " at " + me.Get("team").Str}, err
+}
+
+// Choices lists the channels that the account is in.
+func (Provider) Choices(ctx context.Context, q provider.Query, _ string) (choices []provider.Choice, _ error) {
+	channels, err := joined(ctx, q.Account)
+	for _, c := range channels {
+		choices = append(choices, provider.Choice{Value: c.Get("id").Str, Label: "#" + c.Get("name").Str})
+	}
+	return choices, err
+}
+
+// joined asks for each kind apart, as an account may be allowed only one.
+func joined(ctx context.Context, a *provider.Account) ([]gjson.Result, error) {
+	public, err := joinedOf(ctx, a, "public_channel")
+	if err != nil {
+		return nil, err
+	}
+	private, err := joinedOf(ctx, a, "private_channel")
+	if denied, ok := errors.AsType[*provider.Denied](err); ok && denied.Permission != "" {
+		return public, nil
+	}
+	return append(public, private...), err
+}
+
+func joinedOf(ctx context.Context, a *provider.Account, kind string) (channels []gjson.Result, _ error) {
+	for query := (url.Values{"types": {kind}, "exclude_archived": {"true"}, "limit": {"200"}}); ; {
+		page, err := call(ctx, a, "users.conversations", query)
+		channels = append(channels, page.Get("channels").Array()...)
+		if query.Set("cursor", page.Get("response_metadata.next_cursor").Str); err != nil || query.Get("cursor") == "" {
+			return channels, err
+		}
+	}
+}
+
+func call(ctx context.Context, a *provider.Account, method string, query url.Values) (provider.Reply, error) {
+	return a.Call(ctx, provider.Request{Path: "/" + method, Query: query, Judge: judge})
+}
+
+var refusals = []string{"not_authed", "invalid_auth", "token_revoked", "token_expired", "account_inactive"}
+
+// judge reads the errors that come with the status 200.
+func judge(r provider.Reply) error {
+	switch code := r.Get("error").Str; {
+	case r.Status/100 != 2 || r.Get("ok").Bool():
+		return nil
+	case slices.Contains(refusals, code):
+		return &provider.Denied{}
+	case code == "missing_scope":
+		needed, _, _ := strings.Cut(r.Get("needed").Str, ",") // any one of them will do
+		return &provider.Denied{Permission: needed}
+	case code == "ratelimited":
+		return &provider.Throttled{After: r.RetryAfter()}
+	case code == "channel_not_found" || code == "not_in_channel":
+		return errNotInChannel
+	}
+	return fmt.Errorf("the provider answered %.200s", r.Body)
+}
+
+var errNotInChannel = errors.New("the account is not in that channel; give the channel's id, such as C0123ABCD, and invite the app to it")

@@ -1,0 +1,95 @@
+package slack
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// view is what an account has been found to see: the state of its subscription.
+type view struct {
+	Team        string `json:"team"`
+	User        string `json:"user"`
+	Channel     string `json:"channel,omitzero"`
+	ChannelName string `json:"channel_name,omitzero"`
+
+	scopes  []string // nil if Slack did not say
+	history string   // the scope that the channel's messages need
+}
+
+func viewOf(ctx context.Context, q provider.Query) (view, error) {
+	me, err := call(ctx, q.Account, "auth.test", nil)
+	v := view{Team: me.Get("team_id").Str, User: me.Get("user_id").Str}
+	if granted := me.Header.Get("X-OAuth-Scopes"); granted != "" {
+		v.scopes = strings.Split(strings.ReplaceAll(granted, " ", ""), ",")
+	}
+	switch {
+	case err != nil:
+		return v, err
+	case q.Settings["channel"] != "":
+		return v.into(ctx, q)
+	case !me.Get("bot_id").Exists():
+		return v, errors.New("only the app's bot token may listen to all its channels; connect that, or set the channel")
+	}
+	return v, nil
+}
+
+func (v view) into(ctx context.Context, q provider.Query) (view, error) {
+	reply, err := call(ctx, q.Account, "conversations.info", url.Values{"channel": {q.Settings["channel"]}})
+	channel := reply.Get("channel")
+	if err == nil && !channel.Get("is_member").Bool() && !channel.Get("is_im").Bool() {
+		err = errNotInChannel
+	}
+	v.Channel, v.ChannelName, v.history = channel.Get("id").Str, channel.Get("name").Str, historyScope(channel)
+	return v, err
+}
+
+func historyScope(channel gjson.Result) string {
+	switch {
+	case channel.Get("is_im").Bool():
+		return "im:history"
+	case channel.Get("is_mpim").Bool():
+		return "mpim:history"
+	case channel.Get("is_private").Bool():
+		return "groups:history"
+	}
+	return "channels:history"
+}
+
+// check names the scopes without which Slack would push nothing, and not say so.
+func (v view) check(events []string) error {
+	var missing []string
+	for _, event := range events {
+		scope := map[string]string{newMessage: v.history, appMention: "app_mentions:read", reactionAdded: "reactions:read"}[event]
+		if v.scopes != nil && !slices.Contains(v.scopes, scope) {
+			missing = append(missing, scope)
+		}
+	}
+	if missing != nil {
+		return &provider.Denied{Permission: strings.Join(missing, " ")}
+	}
+	return nil
+}
+
+// Subscribe checks that the account can see the channel, and notes its team. One that no
+// longer can gets nothing, though Slack goes on pushing for the app's other installations.
+func (Provider) Subscribe(ctx context.Context, sub provider.Subscription) (provider.Subscribed, error) {
+	v, err := viewOf(ctx, sub.Query)
+	if err != nil {
+		_, denied := errors.AsType[*provider.Denied](err)
+		return provider.Subscribed{Void: denied || errors.Is(err, errNotInChannel)}, err
+	}
+	wasVoid := sub.State != nil && !data.Parse(sub.State).Get("team").Exists()
+	return provider.Subscribed{State: data.Encode(v), Renew: sub.Now.Add(time.Hour), Lapsed: wasVoid}, v.check(sub.Events)
+}
+
+// Unsubscribe has nothing to remove.
+func (Provider) Unsubscribe(context.Context, provider.Subscription) error { return nil }

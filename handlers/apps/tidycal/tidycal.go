@@ -1,0 +1,109 @@
+// Package tidycal polls bookings. TidyCal cannot be asked what has changed, so each poll reads all that are upcoming.
+package tidycal
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// Provider is TidyCal.
+type Provider struct{}
+
+const (
+	newBooking  = "new_booking"
+	cancelled   = "cancelled_booking"
+	rescheduled = "rescheduled_booking"
+)
+
+// Describe gives its entry in the catalogue.
+func (Provider) Describe() *domain.Provider {
+	settings := domain.SettingList{
+		{Name: "booking_type", Help: "Only bookings of the type with this id", Type: domain.NumberSetting, Listed: true},
+		{Name: "teams", Help: "Also the bookings of the account's teams", Type: domain.BooleanSetting, Default: "false"},
+	}
+	return &domain.Provider{
+		Name: "tidycal", Title: "TidyCal", Methods: []domain.Method{domain.ByOAuth, domain.ByToken}, MinInterval: domain.Duration(time.Minute),
+		OAuth:    &domain.OAuth{AuthURL: "https://tidycal.com/oauth/authorize", TokenURL: "https://tidycal.com/oauth/token"},
+		Settings: domain.SettingList{provider.BaseURL("https://tidycal.com/api")},
+		Events: []domain.AppEvent{
+			{Name: newBooking, Title: "New booking", Polled: true, Settings: settings, Fields: provider.FieldsOf[booking]()},
+			{Name: cancelled, Title: "Cancelled booking", Polled: true, Settings: settings, Fields: provider.FieldsOf[booking]()},
+			{Name: rescheduled, Title: "Rescheduled booking", Polled: true, Settings: settings, Fields: provider.FieldsOf[move]()},
+		},
+	}
+}
+
+// Identify goes by the user's address, as TidyCal gives no id.
+func (Provider) Identify(ctx context.Context, a *provider.Account) (domain.Identity, error) {
+	me, err := a.Call(ctx, provider.Request{Path: "/me"})
+	return domain.Identity{ID: me.Get("email").Str, Name: me.Get("name").Str}, err
+}
+
+// Choices lists the booking types.
+func (Provider) Choices(ctx context.Context, q provider.Query, _ string) (choices []provider.Choice, _ error) {
+	types, err := list(ctx, q.Account, "/booking-types", url.Values{})
+	for _, t := range types {
+		choices = append(choices, provider.Choice{Value: t.Get("id").String(), Label: t.Get("title").Str})
+	}
+	return choices, err
+}
+
+// maxPages bounds a list, which is refused beyond that and not cut short.
+const maxPages = 500
+
+// list reads up to the last page if that is told, or else to an empty or a repeated one.
+func list(ctx context.Context, a *provider.Account, path string, query url.Values) (all []gjson.Result, _ error) {
+	for number, last := int64(1), ""; number <= maxPages; number++ {
+		query.Set("page", strconv.FormatInt(number, 10))
+		reply, err := a.Call(ctx, provider.Request{Path: path, Query: query})
+		page := reply.Get("data")
+		switch {
+		case err != nil:
+			return nil, err
+		case !page.IsArray():
+			return nil, errors.New("the reply has no list; check the account's base_url")
+		case !page.Get("0").Exists() || page.Raw == last:
+			return all, nil
+		}
+		if all, last = append(all, page.Array()...), page.Raw; reply.Get("[meta.last_page,last_page].0").Int() == number {
+			return all, nil
+		}
+	}
+	return nil, errors.New("the list is over the limit of 500 pages")
+}
+
+// bookings gives those that start after a time and may have the query's event. A booking
+// that was cancelled at once was new all the same, and it is not said whether the plain list has it.
+func bookings(ctx context.Context, q provider.Query, from time.Time) (all []booking, _ error) {
+	for _, onlyCancelled := range map[string][]bool{newBooking: {false, true}, cancelled: {true}, rescheduled: {false}}[q.Event] {
+		query := url.Values{"starts_at": {from.UTC().Format(time.RFC3339)}}
+		if onlyCancelled {
+			query.Set("cancelled", "true")
+		}
+		if q.Settings.Is("teams") {
+			query.Set("include_teams", "true")
+		}
+		listed, err := list(ctx, q.Account, "/bookings", query)
+		if err != nil {
+			return nil, err
+		}
+		for _, v := range listed {
+			if b := bookingOf(v); (b.CancelledAt != nil) == onlyCancelled {
+				all = append(all, b)
+			}
+		}
+	}
+	wanted := int64(q.Settings.Number("booking_type"))
+	all = slices.DeleteFunc(all, func(b booking) bool { return wanted != 0 && b.TypeID != wanted })
+	slices.SortStableFunc(all, func(a, b booking) int { return a.timeOf(q.Event).Compare(b.timeOf(q.Event)) })
+	return all, nil
+}
