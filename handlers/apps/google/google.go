@@ -11,10 +11,8 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/onset-engine/onset/domain"
-	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/handlers/apps/provider"
 )
 
@@ -118,34 +116,4 @@ func Missing(err error, settings domain.Values, name string) error {
 		return fmt.Errorf("the account has no %s %q; choose one that it can read", name, settings[name])
 	}
 	return err
-}
-
-// Cutter keeps texts and lists within a limit, and knows whether it had to cut one.
-type Cutter struct {
-	Limit int
-	Cut   bool
-}
-
-// Text cuts one.
-func (c *Cutter) Text(text string) string {
-	if len(text) <= c.Limit {
-		return text
-	}
-	c.Cut = true
-	return strings.ToValidUTF8(text[:c.Limit], "")
-}
-
-// Count says how much of a list to keep.
-func (c *Cutter) Count(length int) int {
-	most := c.Limit / 128
-	c.Cut = c.Cut || length > most
-	return min(length, most)
-}
-
-// Fit encodes a record, with a lower limit each time until it leaves room for what a step adds.
-func Fit[T any](build func(*Cutter) T) (record data.JSON) {
-	for limit := 256 << 10; limit > 0 && (record == nil || len(record) > data.MaxSize*3/4); limit /= 2 {
-		record = data.Encode(build(&Cutter{Limit: limit}))
-	}
-	return record
 }

@@ -101,14 +101,14 @@ func googleMeeting(title string, created, updated time.Time) object {
 	return object{"id": title, "summary": title, "created": created, "updated": updated.Add(300 * time.Millisecond)}
 }
 
-func googleSpan(start time.Time, length time.Duration) object {
-	return object{"start": object{"dateTime": start}, "end": object{"dateTime": start.Add(length)}}
+func googleHour(start time.Time) object {
+	return object{"start": object{"dateTime": start}, "end": object{"dateTime": start.Add(time.Hour)}}
 }
 
 func (f *googleCalendar) settings(string) string { return `{"calendar":"` + googleCalendarID + `"}` }
 
 func (f *googleCalendar) happen(event, mark string, at time.Time) {
-	longAgo, past := at.AddDate(-1, 0, 0), googleSpan(at.AddDate(0, -1, 0), time.Hour)
+	longAgo, past := at.AddDate(-1, 0, 0), googleHour(at.AddDate(0, -1, 0))
 	switch event {
 	case "new_event":
 		f.put(googleMeeting(mark, at, at), past)
@@ -117,7 +117,7 @@ func (f *googleCalendar) happen(event, mark string, at time.Time) {
 	case "cancelled_event":
 		f.put(object{"id": mark, "status": "cancelled"})
 	default:
-		f.put(googleMeeting(mark, longAgo, longAgo), googleSpan(at.Add(15*time.Minute), time.Hour))
+		f.put(googleMeeting(mark, longAgo, longAgo), googleHour(at.Add(15*time.Minute)))
 	}
 }
 
@@ -179,9 +179,9 @@ func TestGoogleCalendarSearchesCutsAndStartsLate(t *testing.T) {
 func TestGoogleCalendarFiresBeforeEachStart(t *testing.T) {
 	r, f := newRig(t, enginetest.At("2030-01-07T22:00:00Z")), newGoogleCalendar(t)
 	now := r.Clock.Now()
-	f.put(googleMeeting("running", now, now), googleSpan(now.Add(-time.Minute), time.Hour))
+	f.put(googleMeeting("running", now, now), googleHour(now.Add(-time.Minute)))
 	f.put(googleMeeting("holiday", now, now), object{"start": object{"date": "2030-01-08"}, "end": object{"date": "2030-01-09"}})
-	f.put(googleMeeting("call", now, now), googleSpan(now.Add(20*time.Minute), time.Hour))
+	f.put(googleMeeting("call", now, now), googleHour(now.Add(20*time.Minute)))
 	r.onGoogle(f.googleFake, "event_starting", f.settings(""))
 	fired := func(after time.Duration, titles ...string) {
 		t.Helper()
@@ -191,7 +191,7 @@ func TestGoogleCalendarFiresBeforeEachStart(t *testing.T) {
 
 	fired(3 * time.Minute)
 	fired(3*time.Minute, "call")
-	f.put(googleMeeting("call", now, now), googleSpan(now.Add(40*time.Minute), time.Hour))
+	f.put(googleMeeting("call", now, now), googleHour(now.Add(40*time.Minute)))
 	fired(30*time.Minute, "call", "call")
 	fired(10*time.Minute, "call", "call", "holiday")
 }

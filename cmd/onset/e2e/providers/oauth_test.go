@@ -63,7 +63,7 @@ func (r *oauthRig) receive(subject string) {
 	r.poll()
 }
 
-func (r *oauthRig) subjects(trigger string) []string { return r.inputField(trigger, "subject") }
+func (r *oauthRig) subjects() []string { return r.inputField("inbox", "subject") }
 
 func TestOAuthConnectsByTheCodeFlow(t *testing.T) {
 	r := newOAuthRig(t)
@@ -137,7 +137,7 @@ func TestOAuthRefreshesATokenThatRunsOutOrIsRefused(t *testing.T) {
 	r.restart()
 	r.receive("run out")
 	require.Equal(t, []int{1, 2, 0}, []int{s.read(&s.rejections), s.read(&s.refreshes), s.read(&s.reuses)})
-	require.Equal(t, []string{"fresh", "run out"}, r.subjects("inbox"))
+	require.Equal(t, []string{"fresh", "run out"}, r.subjects())
 }
 
 // holdRefresh voids the access tokens, and keeps back the answer to the refresh that follows.
@@ -195,7 +195,7 @@ func TestOAuthKeepsATokenThatIsRotatedWhileTheNodeStops(t *testing.T) {
 
 	s.voidAccess()
 	r.receive("hello")
-	require.Equal(t, []string{"hello"}, r.subjects("inbox"))
+	require.Equal(t, []string{"hello"}, r.subjects())
 	require.Equal(t, []int{2, 0}, []int{s.read(&s.refreshes), s.read(&s.reuses)})
 }
 
@@ -234,7 +234,7 @@ func TestOAuthNeedsReconnectingOnlyOnceItsGrantIsGone(t *testing.T) {
 	require.Equal(t, []string{"needs_reconnecting", "needs_reconnecting"}, status())
 
 	r.connect()
-	require.Equal(t, []string{"while the app is wrong", "while it is revoked"}, r.subjects("inbox"))
+	require.Equal(t, []string{"while the app is wrong", "while it is revoked"}, r.subjects())
 	require.Equal(t, []string{"connected", "active"}, status())
 	require.Empty(t, r.trigger("inbox").Texts("sources.0.gaps"))
 }
@@ -249,7 +249,7 @@ func TestOAuthAsSomeoneElseKeepsTheTriggerAndStartsFromNow(t *testing.T) {
 	r.connect()
 	r.receive("after")
 
-	require.Equal(t, []string{"after"}, r.subjects("inbox"))
+	require.Equal(t, []string{"after"}, r.subjects())
 }
 
 func TestOAuthNamesAPermissionThatWasNotGranted(t *testing.T) {
@@ -291,7 +291,7 @@ func TestOAuthLogsInToIMAP(t *testing.T) {
 	d.receive(r.rig, "hello")
 	r.poll()
 
-	require.Equal(t, []string{"hello"}, r.subjects("inbox"))
+	require.Equal(t, []string{"hello"}, r.subjects())
 	require.Equal(t, 1, s.read(&s.refreshes))
 }
 

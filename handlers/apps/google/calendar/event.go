@@ -10,7 +10,6 @@ import (
 
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/data"
-	"github.com/onset-engine/onset/handlers/apps/google"
 	"github.com/onset-engine/onset/handlers/apps/provider"
 )
 
@@ -71,7 +70,7 @@ func (e event) item(q provider.Query) domain.AppItem {
 	case starting:
 		id += "@" + stamp(e.start())
 	}
-	return domain.AppItem{ID: id, Record: google.Fit(func(c *google.Cutter) record { return e.record(q.Settings["calendar"], c) })}
+	return domain.AppItem{ID: id, Record: data.Encode(e.record(q.Settings["calendar"]))}
 }
 
 type record struct {
@@ -112,20 +111,24 @@ var fields = append(
 	}...,
 )
 
-func (e event) record(calendar string, c *google.Cutter) record {
+const maxAttendees = 1000
+
+func (e event) record(calendar string) record {
+	var c provider.Clipper
 	r := record{
 		EventID: e.text("id"), Calendar: calendar, Status: e.text("status"), SeriesID: e.text("recurringEventId"),
-		Title: c.Text(e.text("summary")), Description: c.Text(e.text("description")), Location: c.Text(e.text("location")),
+		Title: c.Clip(e.text("summary")), Location: c.Clip(e.text("location")),
 		Organizer: e.text("organizer.email"), URL: e.text("htmlLink"), Timezone: cmp.Or(e.text("start.timeZone"), e.zone),
 		MeetingURL: cmp.Or(e.text(`conferenceData.entryPoints.#(entryPointType=="video").uri`), e.text("hangoutLink")),
 		Start:      cmp.Or(e.text("start.dateTime"), e.text("start.date"), e.text("originalStartTime.dateTime"), e.text("originalStartTime.date")),
 		End:        cmp.Or(e.text("end.dateTime"), e.text("end.date")), CreatedAt: e.text("created"), UpdatedAt: e.text("updated"),
 	}
 	people := e.Get("attendees").Array()
-	for _, a := range people[:c.Count(len(people))] {
-		r.Attendees = append(r.Attendees, attendee{a.Get("email").Str, c.Text(a.Get("displayName").Str), a.Get("responseStatus").Str})
+	for _, a := range people[:min(len(people), maxAttendees)] {
+		r.Attendees = append(r.Attendees, attendee{c.Clip(a.Get("email").Str), c.Clip(a.Get("displayName").Str), a.Get("responseStatus").Str})
 	}
 	r.AllDay, r.Recurring = len(r.Start) == len(time.DateOnly), r.SeriesID != "" || e.Get("recurrence").Exists()
-	r.Truncated = c.Cut || e.Get("attendeesOmitted").Bool()
+	r.Description = c.Clip(e.text("description")) // last, as it may take all the room
+	r.Truncated = c.Clipped || len(people) > maxAttendees || e.Get("attendeesOmitted").Bool()
 	return r
 }

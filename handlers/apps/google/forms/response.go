@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -54,7 +56,7 @@ func itemsOf(ctx context.Context, q provider.Query, responses []gjson.Result) (i
 		if q.Event == newOrUpdated {
 			id += "@" + response.Get("lastSubmittedTime").Str
 		}
-		items = append(items, domain.AppItem{ID: id, Record: google.Fit(func(c *google.Cutter) record { return f.record(response, c) })})
+		items = append(items, domain.AppItem{ID: id, Record: data.Encode(f.record(response))})
 	}
 	return items, nil
 }
@@ -95,30 +97,33 @@ func (f form) add(q gjson.Result, title, choice string) {
 	f.keys[key], f.questions[id] = true, question{key, choice == "CHECKBOX"}
 }
 
-func (f form) record(response gjson.Result, c *google.Cutter) record {
+func (f form) record(response gjson.Result) record {
+	c := &provider.Clipper{}
 	r := record{
-		ResponseID: response.Get("responseId").Str, FormID: f.id, FormTitle: c.Text(f.title), Email: response.Get("respondentEmail").Str,
+		ResponseID: response.Get("responseId").Str, FormID: f.id, FormTitle: c.Clip(f.title), Email: response.Get("respondentEmail").Str,
 		CreatedAt: response.Get("createTime").Str, SubmittedAt: response.Get("lastSubmittedTime").Str, Answers: map[string]data.JSON{},
 	}
 	if score := response.Get("totalScore"); score.Exists() {
 		r.Score = data.Raw(score)
 	}
-	for id, answer := range response.Get("answers").Map() {
+	answers := response.Get("answers").Map()
+	shortestFirst := func(a, b string) int { return cmp.Or(len(answers[a].Raw)-len(answers[b].Raw), cmp.Compare(a, b)) }
+	for _, id := range slices.SortedFunc(maps.Keys(answers), shortestFirst) { // so that a long one takes no room from the rest
 		q := cmp.Or(f.questions[id], question{key: id})
-		if value := q.value(answer, c); value != nil {
+		if value := q.value(answers[id], c); value != nil {
 			r.Answers[q.key] = value
 		}
 	}
 	// The two times of a first submission differ in their last digits.
-	r.Edited, r.Truncated = happened(response, newOrUpdated).Sub(happened(response, "")).Seconds() >= 1, c.Cut
+	r.Edited, r.Truncated = happened(response, newOrUpdated).Sub(happened(response, "")).Seconds() >= 1, c.Clipped
 	return r
 }
 
 // value is nil for a question that has only a grade.
-func (q question) value(answer gjson.Result, c *google.Cutter) data.JSON {
+func (q question) value(answer gjson.Result, c *provider.Clipper) data.JSON {
 	var texts []string
 	for _, text := range answer.Get("textAnswers.answers.#.value").Array() {
-		texts = append(texts, c.Text(text.Str))
+		texts = append(texts, c.Clip(text.Str))
 	}
 	var files []file
 	for _, f := range answer.Get("fileUploadAnswers.answers").Array() {

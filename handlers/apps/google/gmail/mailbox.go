@@ -94,15 +94,19 @@ func (b *mailbox) item(ctx context.Context, id string) ([]domain.AppItem, error)
 	if reply == nil || receivedAt(reply).Before(b.earliest) || b.label != "DRAFT" && reply.Get(`labelIds.#(=="DRAFT")`).Exists() {
 		return nil, err
 	}
+	return b.itemOf(id, reply, huge), nil
+}
+
+func (b *mailbox) itemOf(id string, reply *provider.Reply, huge bool) []domain.AppItem {
 	m, err := parse(reply)
 	if err != nil {
-		return []domain.AppItem{{ID: id, Problem: err.Error()}}, nil
+		return []domain.AppItem{{ID: id, Problem: err.Error()}}
 	} else if b.Event == withAttachment && len(m.Attachments) == 0 && !huge {
-		return nil, nil
+		return nil
 	}
 	m.MessageID, m.ConversationID = id, reply.Get("threadId").Str
 	m.ReceivedAt, m.Labels, m.Truncated = receivedAt(reply), b.labelNames(reply), m.Truncated || huge
-	return []domain.AppItem{m.Item(id)}, nil
+	return []domain.AppItem{m.Item(id)}
 }
 
 func parse(message *provider.Reply) (mail.Message, error) {
