@@ -11,8 +11,12 @@ import (
 	"github.com/onset-engine/onset/handlers/apps/health"
 	"github.com/onset-engine/onset/handlers/apps/imap"
 	"github.com/onset-engine/onset/handlers/apps/jsonapi"
+	"github.com/onset-engine/onset/handlers/apps/meta"
+	"github.com/onset-engine/onset/handlers/apps/outlookcalendar"
+	"github.com/onset-engine/onset/handlers/apps/outlookmail"
 	"github.com/onset-engine/onset/handlers/apps/provider"
 	"github.com/onset-engine/onset/handlers/apps/slack"
+	"github.com/onset-engine/onset/handlers/apps/teams"
 	"github.com/onset-engine/onset/handlers/apps/tidycal"
 )
 
@@ -26,7 +30,11 @@ func providers(store *eventstore.Store) []provider.Provider {
 		health.Provider{Store: store},
 		imap.Provider{},
 		jsonapi.Provider{},
+		meta.Provider{},
+		outlookcalendar.Provider{},
+		outlookmail.Provider{},
 		slack.Provider{},
+		teams.Provider{},
 		tidycal.Provider{},
 	}
 }

@@ -1,0 +1,92 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// linkLife is how long a link is used again while nothing changes. Graph gives a
+// new one with each reply, and forgets the old ones in time.
+const linkLife = time.Hour
+
+// Delta is where a delta query stands. It is read in passes, a page at a time.
+type Delta struct {
+	Due    []string  `json:"due,omitempty"` // what is left of this pass
+	Link   string    `json:"link,omitzero"` // where the next pass begins
+	Opened time.Time `json:"opened"`        // when the query was made
+	Passed time.Time `json:"passed"`        // when the latest pass began
+
+	idle bool // it has moved on by no more than a new link
+}
+
+// Open begins a query, whose first pass lists all that there is.
+func Open(query string, now time.Time) Delta {
+	return Delta{Due: []string{query}, Opened: now, Passed: now}
+}
+
+// IsOpening reports whether that first pass is still to end.
+func (d Delta) IsOpening() bool { return d.Passed.Equal(d.Opened) && len(d.Due) > 0 }
+
+// Replace changes over to another query, between two passes. The old one is read once
+// more after the new one's list, as no list shows what was deleted before it was made.
+func (d Delta) Replace(query string, now time.Time) Delta {
+	next := Open(query, now)
+	next.Due = append(next.Due, d.Link)
+	return next
+}
+
+// Changes reads the next page and moves d past it. A link that Graph has forgotten gives
+// provider.ErrCursorExpired, unless it was given just now: starting afresh would then never end.
+func (c Client) Changes(ctx context.Context, d *Delta, now time.Time) ([]gjson.Result, error) {
+	recent := len(d.Due) == 0 && now.Sub(d.Passed) < linkLife
+	if len(d.Due) == 0 {
+		d.Due, d.Link, d.Passed = []string{d.Link}, "", now
+	}
+	page, err := c.Page(ctx, d.Due[0])
+	justOpened := d.Opened.Equal(now) && d.Link == ""
+	switch {
+	case isForgotten(err) && !justOpened:
+		return nil, provider.ErrCursorExpired
+	case err != nil:
+		return nil, err
+	case page.Next != "":
+		d.Due = slices.Concat([]string{page.Next}, d.Due[1:])
+	case page.delta != "":
+		d.Due, d.Link = d.Due[1:], cmp.Or(d.Link, page.delta)
+	default:
+		return nil, errors.New("the reply has no link to go on from")
+	}
+	d.idle = recent && len(page.Entries) == 0 && len(d.Due) == 0
+	return page.Entries, nil
+}
+
+func isForgotten(err error) bool {
+	return provider.HasStatus(err, http.StatusGone) || slices.Contains([]string{"syncstatenotfound", "syncstateinvalid", "resyncrequired"}, strings.ToLower(Code(err)))
+}
+
+// Page gives the result of a poll that has read up to d, with the cursor that holds d.
+func (d Delta) Page(items []domain.AppItem, cursor data.JSON) provider.Page {
+	if d.idle {
+		return provider.Page{}
+	}
+	return provider.Page{Items: items, Cursor: cursor, More: len(d.Due) > 0}
+}
+
+// IsRemoved reports whether a change says that its thing has left the query's view.
+func IsRemoved(change gjson.Result) bool { return change.Get(`\@removed`).Exists() }
+
+// OldestFirst sorts entries by one of their times.
+func OldestFirst(entries []gjson.Result, member string) {
+	slices.SortStableFunc(entries, func(a, b gjson.Result) int { return a.Get(member).Time().Compare(b.Get(member).Time()) })
+}

@@ -1,0 +1,120 @@
+// Package graph is what the providers on Microsoft Graph share: signing in,
+// its ways to say no, paging, delta queries and subscriptions.
+package graph
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// Who may sign in.
+const (
+	AnyAccount  = "common"
+	WorkAccount = "organizations"
+)
+
+// Describe gives an app's entry in the catalogue, with the ways to connect to Microsoft.
+func Describe(p domain.Provider, audience string, scopes ...string) *domain.Provider {
+	login := "https://login.microsoftonline.com/" + audience + "/oauth2/v2.0"
+	p.Methods = []domain.Method{domain.ByOAuth, domain.ByToken}
+	p.Settings = domain.SettingList{provider.BaseURL("https://graph.microsoft.com/v1.0")}
+	p.OAuth = &domain.OAuth{
+		AuthURL: login + "/authorize", TokenURL: login + "/token",
+		Scopes: append([]string{"offline_access", "User.Read"}, scopes...), Params: domain.Values{"prompt": "select_account"},
+	}
+	return &p
+}
+
+// User makes a provider an Identifier.
+type User struct{}
+
+// Identify gives the user who is signed in.
+func (User) Identify(ctx context.Context, a *provider.Account) (domain.Identity, error) {
+	me, err := Client{Account: a, Permission: "User.Read"}.Get(ctx, Link("/me", "$select", "id,mail,userPrincipalName"))
+	if err == nil && me.Get("id").Str == "" {
+		err = errors.New("the reply names no user; check base_url")
+	}
+	return domain.Identity{ID: me.Get("id").Str, Name: cmp.Or(me.Get("mail").Str, me.Get("userPrincipalName").Str)}, err
+}
+
+// Client calls Graph for one purpose.
+type Client struct {
+	Account    *provider.Account
+	Permission string   // that the calls need
+	Prefer     []string // for that header
+}
+
+// Get reads a path or a link.
+func (c Client) Get(ctx context.Context, link string) (provider.Reply, error) {
+	return c.send(ctx, http.MethodGet, link, nil)
+}
+
+func (c Client) send(ctx context.Context, method, link string, body data.JSON) (provider.Reply, error) {
+	request := provider.Request{Method: method, Path: link, Body: body, Judge: c.judge}
+	if len(c.Prefer) > 0 {
+		request.Header = http.Header{"Prefer": {strings.Join(c.Prefer, ", ")}}
+	}
+	return c.Account.Call(ctx, request)
+}
+
+// judge leaves other 403s as they are: no reconnection helps a user who is not in a team, or a full quota.
+func (c Client) judge(r provider.Reply) error {
+	code, message := r.Get("error.code").Str, strings.ToLower(r.Get("error.message").Str)
+	switch {
+	case r.Status == http.StatusTooManyRequests:
+		seconds, _ := strconv.ParseFloat(r.Header.Get("Retry-After"), 64)
+		return &provider.Throttled{After: time.Duration(seconds * float64(time.Second))}
+	case r.Status == http.StatusForbidden && (code == "ErrorAccessDenied" || code == "Authorization_RequestDenied" || strings.Contains(message, "permission")):
+		return &provider.Denied{Permission: c.Permission}
+	}
+	return nil
+}
+
+// Code gives Graph's name for a failure, if it gave one.
+func Code(err error) string {
+	if refused, ok := errors.AsType[*provider.StatusError](err); ok {
+		return refused.Get("error.code").Str
+	}
+	return ""
+}
+
+// Path joins segments, each of which stays one whatever it holds.
+func Path(segments ...string) (path string) {
+	for _, segment := range segments {
+		path += "/" + url.PathEscape(segment)
+	}
+	return path
+}
+
+// Link adds options to a path, as names and values in turn.
+func Link(path string, options ...string) string {
+	var query []string
+	for i := 0; i < len(options); i += 2 {
+		query = append(query, options[i]+"="+strings.ReplaceAll(url.QueryEscape(options[i+1]), "+", "%20"))
+	}
+	return path + "?" + strings.Join(query, "&")
+}
+
+// Text spells a text for a $filter.
+func Text(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+// Time spells a time for a query, rounded down to its second.
+func Time(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// Stored reads a cursor or a state. None gives the zero value.
+func Stored[T any](raw data.JSON) (stored T, err error) {
+	if raw != nil {
+		err = data.Decode(raw, &stored)
+	}
+	return stored, err
+}

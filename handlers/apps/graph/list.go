@@ -1,0 +1,65 @@
+package graph
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// maxPages bounds a list that is read at one go, which is refused beyond that and not cut short.
+const maxPages = 1000
+
+// Page is one page of a list. It may be empty and still have a next.
+type Page struct {
+	Entries []gjson.Result
+	Next    string
+	delta   string
+}
+
+// Page reads one.
+func (c Client) Page(ctx context.Context, link string) (Page, error) {
+	reply, err := c.Get(ctx, link)
+	entries := reply.Get("value")
+	if err == nil && !entries.IsArray() {
+		err = errors.New("the reply holds no list; check base_url")
+	}
+	return Page{entries.Array(), reply.Get(`\@odata\.nextLink`).Str, reply.Get(`\@odata\.deltaLink`).Str}, err
+}
+
+// Until reads a list to its end, or until the entries so far are enough.
+func (c Client) Until(ctx context.Context, link string, enough func([]gjson.Result) bool) (entries []gjson.Result, _ error) {
+	for range maxPages {
+		page, err := c.Page(ctx, link)
+		if err != nil {
+			return nil, err
+		}
+		if entries, link = append(entries, page.Entries...), page.Next; link == "" || len(entries) > 0 && enough(entries) {
+			return entries, nil
+		}
+	}
+	return nil, fmt.Errorf("the list is over the limit of %d pages", maxPages)
+}
+
+// All reads a whole list.
+func (c Client) All(ctx context.Context, link string) ([]gjson.Result, error) {
+	return c.Until(ctx, link, func([]gjson.Result) bool { return false })
+}
+
+// First reads up to so many entries.
+func (c Client) First(ctx context.Context, link string, most int) ([]gjson.Result, error) {
+	entries, err := c.Until(ctx, link, func(entries []gjson.Result) bool { return len(entries) >= most })
+	return entries[:min(len(entries), most)], err
+}
+
+// Choices gives the ids in a list, each with one of its members as the label.
+func (c Client) Choices(ctx context.Context, link, label string) (choices []provider.Choice, _ error) {
+	entries, err := c.All(ctx, link)
+	for _, entry := range entries {
+		choices = append(choices, provider.Choice{Value: entry.Get("id").Str, Label: entry.Get(label).Str})
+	}
+	return choices, err
+}

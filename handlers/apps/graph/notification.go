@@ -1,0 +1,39 @@
+package graph
+
+import (
+	"crypto/subtle"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// Notified makes a provider take Graph's pushes. They hold no content, and only wake its feeds.
+type Notified struct{}
+
+// Greet answers the validation that Graph makes while it creates a subscription.
+func (Notified) Greet(p provider.Push, _ string) (string, bool, error) {
+	return p.Query.Get("validationToken"), p.Query.Has("validationToken"), nil
+}
+
+// Receive heeds the notifications of a batch that carry the subscription's secret, and refuses a batch with none.
+func (Notified) Receive(p provider.Push, s provider.Subscription) (received provider.Received, _ error) {
+	verified := false
+	for _, notification := range gjson.GetBytes(p.Body, "value").ForEach {
+		if subtle.ConstantTimeCompare([]byte(notification.Get("clientState").Str), []byte(s.Secret)) != 1 {
+			continue
+		}
+		verified = true
+		switch notification.Get("lifecycleEvent").Str {
+		case "", "missed":
+			received.Wake = true
+		case "reauthorizationRequired", "subscriptionRemoved":
+			received.Renew = true
+		}
+	}
+	if !verified {
+		return received, domain.ErrUnauthenticated.Because("no notification has the subscription's clientState")
+	}
+	return received, nil
+}

@@ -1,0 +1,114 @@
+package graph
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// life is under the three days that Teams allows, by more than clocks differ.
+const life = 70 * time.Hour
+
+const subscriptions = "/subscriptions"
+
+// subscriptionState leaves out the expiry, so that a renewal stores nothing.
+type subscriptionState struct {
+	ID string `json:"id"`
+}
+
+type renewal struct {
+	Expiry string `json:"expirationDateTime"`
+}
+
+type creation struct {
+	renewal
+	ChangeType   string `json:"changeType"`
+	Resource     string `json:"resource"`
+	URL          string `json:"notificationUrl"`
+	LifecycleURL string `json:"lifecycleNotificationUrl"`
+	ClientState  string `json:"clientState"`
+}
+
+// Subscribe has Graph tell of what is created in a resource. A subscription
+// that is not the one last stored has Lapsed, as nothing told of the time before it.
+func (c Client) Subscribe(ctx context.Context, s provider.Subscription, resource string) (provider.Subscribed, error) {
+	known, err := Stored[subscriptionState](s.State)
+	if err != nil {
+		return provider.Subscribed{}, err
+	}
+	made, err := c.renewOrCreate(ctx, s, known.ID, resource)
+	if err != nil {
+		return provider.Subscribed{}, err
+	}
+	id, left := made.Get("id").Str, made.Get("expirationDateTime").Time().Sub(s.Now)
+	return provider.Subscribed{State: data.Encode(subscriptionState{id}), Renew: s.Now.Add(min(left/2, domain.Day)), Lapsed: id != known.ID}, nil
+}
+
+// renewOrCreate looks again after a 409, as an earlier request that got no answer may have ended meanwhile.
+func (c Client) renewOrCreate(ctx context.Context, s provider.Subscription, known, resource string) (gjson.Result, error) {
+	if renewed, err := c.renew(ctx, s, known); err != nil || renewed.Exists() {
+		return renewed, err
+	}
+	created, err := c.send(ctx, http.MethodPost, subscriptions, data.Encode(creation{expiry(s), "created", resource, s.URL, s.URL, s.Secret}))
+	if !provider.HasStatus(err, http.StatusConflict) {
+		return created.Result, err
+	} else if renewed, err := c.renew(ctx, s, known); err != nil || renewed.Exists() {
+		return renewed, err
+	}
+	return gjson.Result{}, fmt.Errorf("this user and app already subscribe to %s from another account, workspace or server, and Microsoft allows that once; use one account for both, or another app", resource)
+}
+
+func expiry(s provider.Subscription) renewal { return renewal{Time(s.Now.Add(life))} }
+
+// renew extends the one that pushes to the URL, if there is one. It removes any second,
+// and one that was made for an earlier URL, as a lifecycle URL cannot be changed.
+func (c Client) renew(ctx context.Context, s provider.Subscription, known string) (renewed gjson.Result, _ error) {
+	own, err := c.own(ctx, s.URL, known)
+	for i := 0; err == nil && i < len(own); i++ {
+		if renewed.Exists() || own[i].Get("notificationUrl").Str != s.URL {
+			_, err = c.change(ctx, http.MethodDelete, own[i], nil)
+		} else {
+			renewed, err = c.change(ctx, http.MethodPatch, own[i], data.Encode(expiry(s)))
+		}
+	}
+	return renewed, err
+}
+
+// Unsubscribe removes whatever Subscribe made.
+func (c Client) Unsubscribe(ctx context.Context, s provider.Subscription) error {
+	known, err := Stored[subscriptionState](s.State)
+	if err != nil {
+		return err
+	}
+	own, err := c.own(ctx, s.URL, known.ID)
+	for i := 0; err == nil && i < len(own); i++ {
+		_, err = c.change(ctx, http.MethodDelete, own[i], nil)
+	}
+	return err
+}
+
+func (c Client) own(ctx context.Context, url, known string) (own []gjson.Result, _ error) {
+	all, err := c.All(ctx, subscriptions)
+	for _, s := range all {
+		if url != "" && s.Get("notificationUrl").Str == url || s.Get("id").Str == known {
+			own = append(own, s)
+		}
+	}
+	return own, err
+}
+
+// change gives nothing for a subscription that is gone.
+func (c Client) change(ctx context.Context, method string, subscription gjson.Result, body data.JSON) (gjson.Result, error) {
+	reply, err := c.send(ctx, method, subscriptions+Path(subscription.Get("id").Str), body)
+	if provider.HasStatus(err, http.StatusNotFound) {
+		return gjson.Result{}, nil
+	}
+	return reply.Result, err
+}

@@ -1,0 +1,112 @@
+package meta
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+var (
+	errTooMuch = errors.New("the request is for more data than Meta gives at once")
+	errMissing = errors.New("it does not exist, or the token's user has no access to it")
+)
+
+// usualPause is for a throttle that names no time.
+const usualPause = 5 * time.Minute
+
+// get sends the token in a header, so that it is in no address of Onset's making.
+func get(ctx context.Context, a *provider.Account, path string, query url.Values) (provider.Reply, error) {
+	reply, err := a.Call(ctx, provider.Request{Path: path, Query: query, Judge: judge})
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		err = fmt.Errorf("%w, or it does not answer: %w", errTooMuch, err)
+	} else if errors.Is(err, errMissing) {
+		err = fmt.Errorf("%s: %w", path[1:], err)
+	}
+	return reply, err
+}
+
+// judge goes by the error's code, as Meta sends most of them with the status 400.
+func judge(r provider.Reply) error {
+	code, subcode, message := r.Get("error.code").Int(), r.Get("error.error_subcode").Int(), r.Get("error.message").Str
+	switch {
+	case code == 0:
+		return nil
+	case slices.Contains([]int64{4, 17, 32, 613}, code), code >= 80000 && code <= 80014:
+		return &provider.Throttled{After: cmp.Or(timeToRegain(r), r.RetryAfter(), usualPause)}
+	case code == 102, code == 190:
+		return &provider.Denied{}
+	case code == 10, code >= 200 && code <= 299:
+		return &provider.Denied{Permission: permission}
+	case subcode == 1487534, subcode == 1504018, code == 1 && strings.Contains(message, "reduce the amount of data"):
+		return errTooMuch
+	case code == 100 && subcode == 33:
+		return errMissing
+	}
+	return fmt.Errorf("the provider answered with error %d: %s", code, message)
+}
+
+func timeToRegain(r provider.Reply) (longest time.Duration) {
+	for _, limits := range gjson.Parse(r.Header.Get("X-Business-Use-Case-Usage")).ForEach {
+		for _, minutes := range limits.Get("#.estimated_time_to_regain_access").Array() {
+			longest = max(longest, time.Duration(minutes.Int())*time.Minute)
+		}
+	}
+	return longest
+}
+
+// edge is a list to read. Its pages shrink from size to least while Meta finds them too much.
+type edge struct {
+	path        string
+	query       url.Values
+	size, least int
+}
+
+// pages goes on past empty ones. It never follows Meta's own link to the next, which holds the token.
+func (e edge) pages(ctx context.Context, a *provider.Account) iter.Seq2[[]gjson.Result, error] {
+	return func(yield func([]gjson.Result, error) bool) {
+		for {
+			e.query.Set("limit", strconv.Itoa(e.size))
+			reply, err := get(ctx, a, e.path, e.query)
+			if errors.Is(err, errTooMuch) && e.size > e.least {
+				e.size = max(e.size/2, e.least)
+				continue
+			}
+			after, more := reply.Get("paging.cursors.after").Str, reply.Get("paging.next").Str != ""
+			if err == nil && (!reply.Get("data").IsArray() || more && (after == "" || after == e.query.Get("after"))) {
+				err = errors.New("the reply holds no list, or no way to its next page")
+			}
+			if e.query.Set("after", after); !yield(reply.Get("data").Array(), err) || err != nil || !more {
+				return
+			}
+		}
+	}
+}
+
+// filter is one condition on a list.
+type filter struct {
+	Field    string   `json:"field"`
+	Operator string   `json:"operator"`
+	Value    []string `json:"value"`
+}
+
+func filtering(filters ...filter) []string { return []string{string(data.Encode(filters))} }
+
+// listed are the statuses that an account's ads can be listed by. Archived ads are left out unless they are named.
+var listed = []string{
+	"ACTIVE", "PAUSED", "CAMPAIGN_PAUSED", "ADSET_PAUSED", "IN_PROCESS", "WITH_ISSUES",
+	"PENDING_REVIEW", "PREAPPROVED", "DISAPPROVED", "PENDING_BILLING_INFO", "ARCHIVED",
+}
+
+func withStatus(statuses []string) filter { return filter{"ad.effective_status", "IN", statuses} }

@@ -1,0 +1,120 @@
+package outlookcalendar
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers/apps/graph"
+	"github.com/onset-engine/onset/handlers/apps/mail"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+const (
+	created  = "createdDateTime"
+	modified = "lastModifiedDateTime"
+)
+
+// settling is how long Outlook may go on writing to an event that it has just made.
+const settling = 10 * time.Second
+
+// identity is all that is known of an event that has been deleted.
+type identity struct {
+	EventID   string `json:"event_id"`
+	Cancelled bool   `json:"cancelled"`
+	Deleted   bool   `json:"deleted"`
+}
+
+type event struct {
+	identity
+	SeriesID      string     `json:"series_id"`
+	Recurring     bool       `json:"recurring"`
+	Subject       string     `json:"subject"`
+	Description   string     `json:"description"`
+	Location      string     `json:"location"`
+	Start         *time.Time `json:"start"`
+	End           *time.Time `json:"end"`
+	AllDay        bool       `json:"all_day"`
+	Organizer     string     `json:"organizer"`
+	OrganizerName string     `json:"organizer_name"`
+	Attendees     []attendee `json:"attendees"`
+	Categories    []string   `json:"categories"`
+	ShowAs        string     `json:"show_as"`
+	Sensitivity   string     `json:"sensitivity"`
+	MeetingURL    string     `json:"meeting_url"`
+	Link          string     `json:"link"`
+	CreatedAt     time.Time  `json:"created_at"`
+	UpdatedAt     time.Time  `json:"updated_at"`
+	Truncated     bool       `json:"truncated"`
+}
+
+type attendee struct {
+	Email    string `json:"email"`
+	Name     string `json:"name"`
+	Type     string `json:"type"`
+	Response string `json:"response"`
+}
+
+// itemsOf gives the changes that are of one kind. A series stands for its occurrences, which hold only their times.
+func itemsOf(changes []gjson.Result, kind string, since time.Time) (items []domain.AppItem) {
+	for _, change := range changes {
+		if change.Get("type").Str == "occurrence" {
+			continue
+		} else if item, is := itemOf(change, kind, since); is {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// itemOf gives a cancellation no version, so that a cancelled meeting which is
+// then deleted fires once. An event that is restored has a new id.
+func itemOf(e gjson.Result, kind string, since time.Time) (item domain.AppItem, is bool) {
+	id, made, changed := e.Get("id").Str, e.Get(created).Time(), e.Get(modified).Time()
+	deleted, cancelled := graph.IsRemoved(e), e.Get("isCancelled").Bool()
+	switch {
+	case deleted, cancelled && changed.Before(since):
+		return domain.AppItem{ID: id, Record: data.Encode(identity{id, true, deleted}), Silent: !deleted}, kind == cancelledEvent
+	case cancelled:
+		is = kind == cancelledEvent
+	case kind == newEvent:
+		is = !made.Before(since) && e.Get("type").Str != "exception"
+	case kind == updatedEvent:
+		id += "@" + changed.UTC().Format(time.RFC3339Nano)
+		is = !changed.Before(since) && (changed.Sub(made) > settling || e.Get("type").Str == "exception")
+	}
+	if is {
+		item = domain.AppItem{ID: id, Record: data.Encode(eventOf(e))}
+	}
+	return item, is
+}
+
+// eventOf reads start and end as UTC, in which Graph gives them without saying so in the text.
+func eventOf(e gjson.Result) event {
+	var room provider.Clipper
+	r := event{
+		identity: identity{EventID: e.Get("id").Str, Cancelled: e.Get("isCancelled").Bool()},
+		SeriesID: e.Get("seriesMasterId").Str, Recurring: e.Get("type").Str != "singleInstance",
+		Subject: room.Clip(e.Get("subject").Str), Location: room.Clip(e.Get("location.displayName").Str),
+		Start: provider.TimeOf(e.Get("start.dateTime")), End: provider.TimeOf(e.Get("end.dateTime")), AllDay: e.Get("isAllDay").Bool(),
+		Organizer: address(e.Get("organizer")), OrganizerName: e.Get("organizer.emailAddress.name").Str,
+		Categories: room.ClipList(e.Get("categories")), ShowAs: e.Get("showAs").Str, Sensitivity: e.Get("sensitivity").Str,
+		MeetingURL: cmp.Or(e.Get("onlineMeeting.joinUrl").Str, e.Get("onlineMeetingUrl").Str), Link: e.Get("webLink").Str,
+		CreatedAt: e.Get(created).Time().UTC(), UpdatedAt: e.Get(modified).Time().UTC(),
+	}
+	for _, a := range graph.Few(e.Get("attendees"), &room) {
+		r.Attendees = append(r.Attendees, attendee{room.Clip(address(a)), room.Clip(a.Get("emailAddress.name").Str), a.Get("type").Str, a.Get("status.response").Str})
+	}
+	text, html := graph.Body(e.Get("body"))
+	r.Description = room.Clip(cmp.Or(text, mail.PlainText(html)))
+	r.Truncated = room.Clipped
+	return r
+}
+
+func address(person gjson.Result) string {
+	return strings.ToLower(person.Get("emailAddress.address").Str)
+}

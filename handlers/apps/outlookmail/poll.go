@@ -1,0 +1,127 @@
+package outlookmail
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers/apps/graph"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+const received = "receivedDateTime"
+
+// lookBack is how long before the last pass a mail may be dated, and still be found after Graph has forgotten the link.
+const lookBack = 3 * domain.Day
+
+type cursor struct {
+	Delta graph.Delta `json:"delta"`
+	Floor time.Time   `json:"floor,omitzero"` // what the first pass lists from before then is known
+}
+
+// Poll follows the folder by a delta query for ids. The query has no filter by
+// date, as Graph ends a filtered one at 5,000 mails without saying so.
+func (Provider) Poll(ctx context.Context, p provider.Poll) (provider.Page, error) {
+	c, err := graph.Stored[cursor](p.Cursor)
+	if err != nil {
+		return provider.Page{}, err
+	}
+	f, last := open(p.Query), c
+	if p.Cursor == nil {
+		c.Delta = f.delta()
+	}
+	changes, err := f.changes(ctx, &c, p.Since)
+	if errors.Is(err, provider.ErrCursorExpired) {
+		return provider.Page{Cursor: data.Encode(last.reopened(f.delta())), More: true}, nil
+	} else if err == nil {
+		changes, err = f.matching(ctx, changes)
+	}
+	if err != nil {
+		return provider.Page{}, err
+	}
+	items, err := f.read(ctx, changes)
+	return c.Delta.Page(items, data.Encode(c)), err
+}
+
+func (f folder) delta() graph.Delta {
+	return graph.Open(graph.Link(f.path+"/messages/delta", "changeType", "created", "$select", received), f.Now)
+}
+
+// reopened has the folder listed again. Within a pass, it is not known how old the unread changes are.
+func (c cursor) reopened(d graph.Delta) cursor {
+	if len(c.Delta.Due) == 0 {
+		c.Floor = c.Delta.Passed.Add(-lookBack)
+	}
+	return cursor{d, c.Floor}
+}
+
+// changes gives the mails of the next page that may be new, oldest first. A removal,
+// or a change to whether a mail has been read, has no date and so is not among them.
+func (f folder) changes(ctx context.Context, c *cursor, since time.Time) ([]gjson.Result, error) {
+	size, floor := "50", time.Time{}
+	if c.Delta.IsOpening() {
+		size, floor = "500", c.Floor
+	}
+	f.Prefer = append(slices.Clip(f.Prefer), "odata.maxpagesize="+size)
+	changes, err := f.Changes(ctx, &c.Delta, f.Now)
+	changes = slices.DeleteFunc(changes, func(change gjson.Result) bool {
+		at := change.Get(received).Time()
+		return at.Before(since.Truncate(time.Second)) || at.Before(floor)
+	})
+	graph.OldestFirst(changes, received)
+	return changes, err
+}
+
+// conditions are the query's settings as parts of a $filter.
+func (f folder) conditions() (parts []string) {
+	if from := f.Settings["from"]; from != "" {
+		parts = append(parts, "from/emailAddress/address eq "+graph.Text(from))
+	}
+	if subject := f.Settings["subject"]; subject != "" {
+		parts = append(parts, "contains(subject,"+graph.Text(subject)+")")
+	}
+	if importance := f.Settings["importance"]; importance != "" {
+		parts = append(parts, "importance eq "+graph.Text(importance))
+	}
+	if f.Event == withAttachment {
+		parts = append(parts, "hasAttachments eq true")
+	}
+	return parts
+}
+
+// search lists the ids of the mails that meet the conditions, newest first. Graph
+// wants the member that it sorts by to come first in the filter.
+func (f folder) search(dates ...string) string {
+	filter := strings.Join(append(dates, f.conditions()...), " and ")
+	return graph.Link(f.path+"/messages", "$filter", filter, "$orderby", received+" desc", "$select", received, "$top", "500")
+}
+
+// matching asks Graph which of some mails meet the conditions, as a delta query takes none.
+func (f folder) matching(ctx context.Context, mails []gjson.Result) ([]gjson.Result, error) {
+	if len(mails) == 0 || len(f.conditions()) == 0 {
+		return mails, nil
+	}
+	first, last := mails[0].Get(received).Time(), mails[len(mails)-1].Get(received).Time()
+	found, err := f.All(ctx, f.search(received+" ge "+graph.Time(first.Add(-time.Second)), received+" le "+graph.Time(last.Add(time.Second))))
+	matches := map[string]bool{}
+	for _, mail := range found {
+		matches[mail.Get("id").Str] = true
+	}
+	return slices.DeleteFunc(mails, func(mail gjson.Result) bool { return !matches[mail.Get("id").Str] }), err
+}
+
+// Latest gives the folder's newest mails that meet the conditions.
+func (Provider) Latest(ctx context.Context, q provider.Query) ([]domain.AppItem, error) {
+	f := open(q)
+	found, err := f.First(ctx, f.search(received+" ge "+graph.Time(time.Unix(0, 0))), provider.Samples)
+	if err != nil {
+		return nil, err
+	}
+	return f.read(ctx, found)
+}

@@ -1,0 +1,90 @@
+package teams
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/handlers/apps/graph"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+const (
+	// overlap is how far a pass goes back behind the last, for what Teams listed late.
+	overlap = 10 * time.Minute
+	// A link that is refused after linkLife has run out, and its pass begins again.
+	linkLife    = 10 * time.Minute
+	pagesOfPoll = 10
+)
+
+// cursor is read in passes. Teams lists the newest first, so ReadTo moves only when a pass ends.
+type cursor struct {
+	ReadTo time.Time `json:"read_to,omitzero"`
+	Newest time.Time `json:"newest,omitzero"` // that this pass has seen, but no later than it began
+	Began  time.Time `json:"began,omitzero"`
+	Due    []list    `json:"due,omitempty"`
+}
+
+// Poll reads back to where the last pass ended. A pass that took several polls
+// is followed by another, as the notifications that came meanwhile have been used up.
+func (Provider) Poll(ctx context.Context, p provider.Poll) (provider.Page, error) {
+	c, err := graph.Stored[cursor](p.Cursor)
+	s, resumed := open(p.Query), len(c.Due) > 0
+	floor := later(p.Since, c.ReadTo.Add(-overlap))
+	if err == nil && !resumed {
+		c.Newest, c.Began = c.ReadTo, p.Now
+		c.Due, err = s.lists(ctx, floor)
+	}
+	if err != nil {
+		return provider.Page{}, err
+	}
+	found, err := s.advance(ctx, &c, floor)
+	if p.Now.Sub(c.Began) > linkLife && (provider.HasStatus(err, http.StatusBadRequest) || provider.HasStatus(err, http.StatusGone)) {
+		return provider.Page{Cursor: data.Encode(cursor{ReadTo: c.ReadTo}), More: true}, nil
+	} else if len(c.Due) == 0 {
+		c = cursor{ReadTo: c.Newest}
+	}
+	return provider.Page{Items: s.items(found, p.Since), Cursor: data.Encode(c), More: resumed || len(c.Due) > 0}, err
+}
+
+// advance reads some pages. It keeps those before a failure, which the next poll
+// meets again, so that a long pass gets on under Teams' tight throttle.
+func (s source) advance(ctx context.Context, c *cursor, floor time.Time) (found []posting, _ error) {
+	for pages := 0; pages < pagesOfPoll && len(c.Due) > 0; pages++ {
+		postings, next, err := s.read(ctx, c.Due[0], floor)
+		if err != nil && pages == 0 {
+			return nil, err
+		} else if err != nil {
+			break
+		}
+		if c.Due[0].Link = next; next == "" {
+			c.Due = c.Due[1:]
+		}
+		for _, p := range postings {
+			c.Newest = later(c.Newest, earlier(p.changed(), c.Began))
+		}
+		found = append(found, postings...)
+	}
+	return found, nil
+}
+
+func later(a, b time.Time) time.Time   { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
+func earlier(a, b time.Time) time.Time { return slices.MinFunc([]time.Time{a, b}, time.Time.Compare) }
+
+// Latest gives the newest messages on the first page of the channel, or of the most recent chats.
+func (Provider) Latest(ctx context.Context, q provider.Query) ([]domain.AppItem, error) {
+	s := open(q)
+	lists, err := s.sampled(ctx)
+	var found []posting
+	for i := 0; err == nil && i < len(lists); i++ {
+		var postings []posting
+		postings, _, err = s.read(ctx, lists[i], time.Time{})
+		found = append(found, postings...)
+	}
+	items := s.items(found, time.Time{})
+	slices.Reverse(items)
+	return items, err
+}

@@ -1,0 +1,105 @@
+// Package teams reads new messages from the channels and chats of Microsoft Teams.
+// Microsoft allows one poll a day, so all other reads wait for a notification.
+package teams
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/handlers/apps/graph"
+	"github.com/onset-engine/onset/handlers/apps/provider"
+)
+
+// Provider is Microsoft Teams.
+type Provider struct {
+	graph.User
+	graph.Notified
+}
+
+const channelReply = "new_channel_reply"
+
+// The permissions.
+const (
+	listTeams    = "Team.ReadBasic.All"
+	listChannels = "Channel.ReadBasic.All"
+	readChannels = "ChannelMessage.Read.All"
+	readChats    = "Chat.Read"
+)
+
+// Describe gives its entry in the catalogue.
+func (Provider) Describe() *domain.Provider {
+	channel := domain.SettingList{
+		{Name: "team", Help: "The team's id", Required: true, Listed: true},
+		{Name: "channel", Help: "The channel's id", Required: true, Listed: true},
+	}
+	chat := domain.SettingList{{Name: "chat", Help: "The chat's id; by default all of the account's chats", Listed: true}}
+	event := func(name, title string, settings domain.SettingList, fields []domain.Output) domain.AppEvent {
+		return domain.AppEvent{
+			Name: name, Title: title, Pushed: true, Polled: true, Interval: domain.Duration(domain.Day),
+			Settings: settings, Fields: fields, Trusted: []string{"message_id", "conversation_id"},
+		}
+	}
+	return graph.Describe(domain.Provider{Name: "teams", Title: "Microsoft Teams", Events: []domain.AppEvent{
+		event("new_channel_message", "New channel message", channel, provider.FieldsOf[channelMessage]()),
+		event(channelReply, "New reply in a channel", channel, provider.FieldsOf[channelMessage]()),
+		event("new_chat_message", "New chat message", chat, provider.FieldsOf[chatMessage]()),
+	}}, graph.WorkAccount, listTeams, listChannels, readChannels, readChats)
+}
+
+// source is the channel, the chat or all the chats that a query names.
+type source struct {
+	graph.Client
+	provider.Query
+	resource string
+}
+
+func open(q provider.Query) source {
+	s := source{graph.Client{Account: q.Account, Permission: readChats}, q, graph.Path("users", q.Identity.ID, "chats", "getAllMessages")}
+	if s.isChannel() {
+		s.Permission, s.resource = readChannels, graph.Path("teams", q.Settings["team"], "channels", q.Settings["channel"], "messages")
+	} else if chat := q.Settings["chat"]; chat != "" {
+		s.resource = graph.Path("chats", chat, "messages")
+	}
+	return s
+}
+
+func (s source) isChannel() bool { return s.Settings["channel"] != "" }
+
+// Subscribe makes one subscription, which in a channel tells of both messages and replies.
+func (Provider) Subscribe(ctx context.Context, sub provider.Subscription) (provider.Subscribed, error) {
+	s := open(sub.Query)
+	return s.Subscribe(ctx, sub, s.resource)
+}
+
+// Unsubscribe removes it.
+func (Provider) Unsubscribe(ctx context.Context, sub provider.Subscription) error {
+	return open(sub.Query).Unsubscribe(ctx, sub)
+}
+
+// Choices lists the account's teams, the chosen team's channels, or the account's chats.
+func (Provider) Choices(ctx context.Context, q provider.Query, setting string) ([]provider.Choice, error) {
+	switch {
+	case setting == "chat":
+		return open(q).chatChoices(ctx)
+	case setting == "team":
+		return graph.Client{Account: q.Account, Permission: listTeams}.Choices(ctx, "/me/joinedTeams", "displayName")
+	case q.Settings["team"] == "":
+		return nil, refusal.Field("settings.team", "is required to list its channels")
+	}
+	channels := graph.Link(graph.Path("teams", q.Settings["team"], "channels"), "$select", "id,displayName")
+	return graph.Client{Account: q.Account, Permission: listChannels}.Choices(ctx, channels, "displayName")
+}
+
+// chatChoices gives the most recent chats, and calls one that has no topic by its members.
+func (s source) chatChoices(ctx context.Context) (choices []provider.Choice, _ error) {
+	const most = 500
+	chats, err := s.First(ctx, recentChats("members"), most)
+	for _, chat := range chats {
+		members := strings.Join(graph.Texts(chat.Get("members.#.displayName")), ", ")
+		choices = append(choices, provider.Choice{Value: chat.Get("id").Str, Label: cmp.Or(chat.Get("topic").Str, members)})
+	}
+	return choices, err
+}
