@@ -21,7 +21,7 @@ const (
 	connectingPath = accountsPath + "/~connect"
 )
 
-var methodWords = map[domain.Method]string{domain.ByOAuth: "Sign in there", domain.ByToken: "Token", domain.ByPassword: "Password"}
+var methodWords = map[domain.Method]string{domain.ByOAuth: "OAuth2", domain.ByToken: "Token", domain.ByPassword: "Password"}
 
 func connectRoutes(site *ui.Site) {
 	site.Get(newAccountPath, domain.MayUse, showProviders)

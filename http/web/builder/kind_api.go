@@ -47,7 +47,7 @@ func fieldName() part { return identifier("name", "Name of the field").required(
 func fieldType() part {
 	return oneOf("type", "Holds",
 		option("text", "Text"), option("number", "A number"), option("boolean", "Yes or no"), option("date", "A date"),
-		option(string(domain.TypeEnum), "One of some options"), option("object", "A JSON object"),
+		option(string(domain.TypeEnum), "A choice"), option("object", "A JSON object"),
 	)
 }
 

@@ -69,10 +69,10 @@ func settings(list domain.SettingList, browse func(domain.Setting) templ.Compone
 			s.Options = []string{"true", "false"}
 		}
 		if s.Options != nil {
-			c = oneOf(s.Name, c.Label, ui.WordOptions(s.Options...)...).example("Not set")
+			c = oneOf(s.Name, c.Label, ui.Options(s.Options...)...).example("Not set")
 		}
 		if s.Options != nil && s.Default != "" {
-			c = c.example("Default: " + ui.Words(s.Default))
+			c = c.example("Default: " + s.Default)
 		}
 		c.Hint, c.Required = ui.Sentence(s.Help), s.Required && s.Default == ""
 		if s.Listed && browse != nil {

@@ -34,7 +34,7 @@ var thresholdKind = kind{
 	},
 	seed:   `{"when":{"conditions":[{"field":"spend","op":"gt","value":500}]}}`,
 	fields: metricsOf,
-	sample: parts{drawn(note("The test judges today's totals, first those that meet the conditions.")), madeUp()},
+	sample: parts{drawn(note("The test judges the present totals of one that meets the conditions, if any does.")), madeUp()},
 }
 
 func window() part {

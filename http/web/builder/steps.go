@@ -2,6 +2,7 @@ package builder
 
 import (
 	"cmp"
+	"os"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -15,16 +16,16 @@ import (
 type stepKind struct {
 	name, title string
 	parts       func(offers) part
-	summary     []string // the settings that say most of it
+	summary     string // with $ before the names of settings
 }
 
 var stepKinds = []stepKind{
-	{"worker", "Wait for a worker", workerStep, []string{"queue"}},
-	{"http", "Send an HTTP request", httpStep, []string{"method", "url"}},
-	{"filter", "Filter", func(offers) part { return parts{} }, nil},
-	{"record", "Write a record", recordStep, []string{"connection", "type", "record_id"}},
-	{"bulk", "Run for each record", bulkStep, []string{"workflow", "connection", "type"}},
-	{"publish", "Publish to a broker", publishStep, []string{"broker", "topic"}},
+	{"worker", "Wait for a worker", workerStep, "queue $queue"},
+	{"http", "Send an HTTP request", httpStep, "$method $url"},
+	{"filter", "Filter", func(offers) part { return parts{} }, ""},
+	{"record", "Write a record", recordStep, "$connection/$type/$record_id"},
+	{"bulk", "Run for each record", bulkStep, "$workflow for $connection/$type"},
+	{"publish", "Publish to a broker", publishStep, "$topic at $broker"},
 }
 
 func findStepKind(name string) stepKind {
@@ -34,13 +35,18 @@ func findStepKind(name string) stepKind {
 	return stepKind{name: name, title: name, parts: func(offers) part { return parts{} }}
 }
 
-func summaryOf(step domain.StepDefinition) (words []string) {
-	for _, name := range findStepKind(step.Kind).summary {
-		if value := data.Parse(step.Settings).Get(name); value.Exists() {
-			words = append(words, ui.Clip(rawOrText(value), 120))
-		}
+// summaryOf is empty for a step that has none of the settings in its kind's summary.
+func summaryOf(step domain.StepDefinition) string {
+	anySet := false
+	summary := os.Expand(findStepKind(step.Kind).summary, func(name string) string {
+		value := data.Parse(step.Settings).Get(name)
+		anySet = anySet || value.Exists()
+		return ui.Clip(rawOrText(value), 120)
+	})
+	if !anySet {
+		return ""
 	}
-	return words
+	return summary
 }
 
 func (o offers) steps() part {
@@ -64,7 +70,7 @@ func (o offers) steps() part {
 }
 
 func retrying() part {
-	return parts{duration("for", "Keep trying for").example("72h"), duration("max_backoff", "Longest pause between tries").example("10m")}
+	return parts{duration("for", "Keep trying for").example("72h"), duration("max_backoff", "Longest pause").example("10m")}
 }
 
 func timing() part {
@@ -145,7 +151,7 @@ func publishStep(offers) part {
 				),
 				beside(identifier("token", "NATS token").example(secret), identifier("credentials", "NATS credentials").example(secret)),
 			),
-			within("tls", beside(expression("ca", "Authorities, as PEM"), expression("certificate", "Client certificate, as PEM"), identifier("key", "Its key").example(secret))),
+			within("tls", beside(expression("ca", "Authorities, as PEM"), expression("certificate", "Certificate, as PEM"), identifier("key", "Its key").example(secret))),
 		),
 		timing(),
 	}

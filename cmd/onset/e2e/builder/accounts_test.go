@@ -45,7 +45,7 @@ func TestInChromiumAnAccountIsConnectedByConsentBrowsedSwappedAndDisconnected(t 
 	b.Load(web.Press("Connect an account"))
 	b.Inspect("providers")
 	pick(b, "github")
-	b.Load(web.Press("Sign in there"))
+	b.Load(web.Press("OAuth2"))
 	b.Do(web.Press("Set up the app"))
 	b.Sees(e.URL + "/oauth/callback")
 	b.Do(web.Fill("client_id", "onset"), web.Fill("client_secret", "s"), web.Press("Addresses of a server of your own"))
@@ -102,6 +102,9 @@ func TestInChromiumAnAccountIsConnectedByConsentBrowsedSwappedAndDisconnected(t 
 	b.Sees("Source Failing")
 	require.Regexp(t, `Last poll .* Last error .*502`, b.Words())
 	b.Inspect("source")
+	b.Load(web.Press("Triggers"))
+	b.Sees("the provider answered 502")
+	b.Inspect("triggers")
 	b.Open("/accounts/~apps")
 	b.Inspect("apps")
 }

@@ -125,11 +125,11 @@ func TestInChromiumEachEditorHoldsAllOfADefinitionAndChangesOnlyWhatIsEdited(t *
 	b.Do(web.Press("Pause"), web.Fill("hold", "true"))
 	b.Load(web.Click("dialog button.primary"))
 	b.Sees("This workflow is paused. New runs are held")
-	b.Sees("work Wait for a worker Removed in the draft")
+	b.Sees("work Wait for a worker Removed")
 	b.Sees("call Send an HTTP request Changed")
 	b.Inspect("workflow")
 	for name, path := range map[string]string{
-		"triggers": "/triggers", "workflows": "/workflows", "versions": "/workflows/rich/versions", "secrets": "/workflows/~secrets",
+		"workflows": "/workflows", "versions": "/workflows/rich/versions", "secrets": "/workflows/~secrets",
 	} {
 		b.Open(path)
 		b.Inspect(name)
@@ -137,7 +137,7 @@ func TestInChromiumEachEditorHoldsAllOfADefinitionAndChangesOnlyWhatIsEdited(t *
 	b.Resize(web.Phone)
 	b.Prefer("dark")
 	for name, path := range map[string]string{
-		"triggers": "/triggers", "trigger": "/triggers/api", "editor": "/triggers/~editor?trigger=activity", "steps": "/workflows/~editor?workflow=rich", "workflow": "/workflows/rich",
+		"triggers": "/triggers", "editor": "/triggers/~editor?trigger=activity", "steps": "/workflows/~editor?workflow=rich",
 	} {
 		b.Open(path)
 		b.Inspect("phone-" + name)

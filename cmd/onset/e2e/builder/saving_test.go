@@ -101,7 +101,7 @@ func TestTheButtonsOfTriggersAndWorkflowsDoWhatTheySay(t *testing.T) {
 	require.Equal(t, []string{"intake"}, e.Get("/v1/triggers").Texts("items.#.name"))
 
 	act("/workflows/invoice/restore?version=1", "")
-	require.Contains(t, v.Reads("/workflows/invoice"), "second Wait for a worker Removed in the draft")
+	require.Contains(t, v.Reads("/workflows/invoice"), "second Wait for a worker Removed")
 	act("/workflows/invoice/unpublish", "")
 	require.Contains(t, v.Reads("/workflows/invoice"), "Not eligible For a caller to get the run's output in the reply: Publish the workflow.")
 	act("/workflows/invoice/delete", "")

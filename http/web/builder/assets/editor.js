@@ -35,6 +35,9 @@
     if (choice || target.dataset.change) redraw(0);
   });
 
+  // An account or a secret may have been made in another tab.
+  document.addEventListener("visibilitychange", () => document.hidden || redraw(0));
+
   // Enter clicks the button that saves. In a panel, it asks for what the panel does instead.
   form.querySelector("button.primary").addEventListener("click", event => {
     if (event.detail || !document.activeElement.matches("[data-panel] input")) return;
