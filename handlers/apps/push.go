@@ -84,7 +84,7 @@ func (h *Hub) open(ctx context.Context, in Pushed) (addressees []addressee, secr
 	})
 	if in.Source != "" {
 		if secret, limit = "", MaxPush; len(addressees) > 0 {
-			secret = addressees[0].Subscription.Secret
+			secret = addressees[0].Secret
 		}
 	}
 	if errors.Is(err, eventstore.ErrNoWorkspace) || err == nil && secret == "" {

@@ -63,9 +63,10 @@ var quoted = regexp.MustCompile(`"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|\{(\\.|[^}\\])*
 func isWhole(formula string) bool {
 	depth := 0
 	for _, r := range quoted.ReplaceAllString(formula, "") {
-		if r == '(' {
+		switch r {
+		case '(':
 			depth++
-		} else if r == ')' {
+		case ')':
 			depth--
 		}
 		if depth < 0 || strings.ContainsRune(`"'{`, r) {

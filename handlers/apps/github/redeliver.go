@@ -14,8 +14,8 @@ import (
 // listingLag is how long a delivery may take to be listed.
 const listingLag = 15 * time.Minute
 
-// failedDeliveries gives, oldest first, those since the last sweep of which no attempt
-// has succeeded. GitHub never tries one again by itself, and Gitea does not list them.
+// failedDeliveries gives, oldest first, those since the last sweep whose latest attempt
+// failed. GitHub never tries one again by itself, and Gitea does not list them.
 func failedDeliveries(ctx context.Context, sub provider.Subscription, hook string) (failed []int64, swept time.Time, _ error) {
 	if sub.Login["server"] == gitea {
 		return nil, swept, nil
@@ -28,7 +28,8 @@ func failedDeliveries(ctx context.Context, sub provider.Subscription, hook strin
 			return nil, swept, err
 		} else if at.Before(from) {
 			break
-		} else if at.After(swept) {
+		}
+		if at.After(swept) {
 			swept = at
 		}
 		if !seen[guid] && attempt.Get("status").Str != "OK" && attempt.Get("event").Str != "ping" {
