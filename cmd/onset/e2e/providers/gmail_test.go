@@ -198,16 +198,14 @@ func TestGmailPassesOverWhatIsNoNewMailAndLosesNone(t *testing.T) {
 	require.Equal(t, `["Invoices","INBOX"]`, r.inputField("new_message", "labels")[2])
 	require.Equal(t, []string{"unreadable_item"}, r.trigger("new_message").Texts("sources.0.gaps.#.reason"))
 	require.NotContains(t, r.inputs("new_message")[2], "18c")
-}
 
-func TestGmailGivesTheHeaderOfAMailThatIsTooLarge(t *testing.T) {
-	r, f := newRig(t), newGmail(t)
-	r.onGoogle(f.googleFake, "new_message", `{}`)
-
-	f.receive(&gmailMessage{at: r.second(), huge: true}, "INBOX")
+	f.receive(&gmailMessage{at: now, huge: true}, "INBOX")
 	r.poll()
+	require.Equal(t, `["only the header",true]`, r.inputField("new_message", "[subject,truncated]")[3], "of a mail that is too large")
 
-	require.Equal(t, []string{`["only the header",true]`}, r.inputField("new_message", "[subject,truncated]"))
+	f.locked(func() { f.withheld = "gmail.readonly" })
+	r.poll()
+	require.Equal(t, []string{"https://www.googleapis.com/auth/gmail.readonly"}, r.Get("/v1/accounts/ann").Texts("missing_permissions"))
 }
 
 func TestGmailWaitsForASearchThatLags(t *testing.T) {
@@ -270,14 +268,4 @@ func TestGmailLosesNothingToALateStartOrABurst(t *testing.T) {
 	r.poll()
 
 	require.Equal(t, subjects, r.inputField("inbox", "subject"))
-}
-
-func TestGmailNamesThePermissionThatItLacks(t *testing.T) {
-	r, f := newRig(t), newGmail(t)
-	r.onGoogle(f.googleFake, "new_message", `{}`)
-
-	f.locked(func() { f.withheld = "gmail.readonly" })
-	r.poll()
-
-	require.Equal(t, []string{"https://www.googleapis.com/auth/gmail.readonly"}, r.Get("/v1/accounts/ann").Texts("missing_permissions"))
 }

@@ -87,7 +87,7 @@ func (d *dovecot) receive(r *rig, subjects ...string) {
 	}
 }
 
-func TestIMAPDoesNotFireTheNewestMailWhichAnOpenRangeFinds(t *testing.T) {
+func TestIMAPFiresNoOldMailForAnOpenRangeOrARenumbering(t *testing.T) {
 	r, d := onInbox(t, 7)
 	d.asAnn(func(c *imapclient.Client) {
 		_, _ = c.Select("INBOX", nil).Wait()
@@ -109,6 +109,13 @@ func TestIMAPDoesNotFireTheNewestMailWhichAnOpenRangeFinds(t *testing.T) {
 		require.NoError(t, err)
 		require.EqualValues(t, 9, *status.NumUnseen, "no mail is marked as read")
 	})
+
+	d.expire()
+	r.poll()
+	d.receive(r, "after")
+	r.poll()
+	require.Equal(t, []string{"tomorrow", "now", "after"}, r.inputField("inbox", "subject"))
+	require.Equal(t, []string{"cursor_expired"}, r.trigger("inbox").Texts("sources.0.gaps.#.reason"))
 }
 
 func TestIMAPLosesNoMailToAFetchThatFails(t *testing.T) {
@@ -152,20 +159,6 @@ func TestIMAPShowsAMailThatCanNeverBeReadAndGoesOn(t *testing.T) {
 	require.Equal(t, []string{"unreadable_item", "unreadable_item"}, shown.Texts("sources.0.gaps.#.reason"))
 	require.Contains(t, shown.Text("last_error.message"), "fetch the mail with UID 2")
 	require.Equal(t, "active", shown.Text("sources.0.status"))
-}
-
-func TestIMAPShowsAGapWhenMailIsRenumbered(t *testing.T) {
-	r, d := onInbox(t, 3)
-	d.receive(r, "before")
-	r.poll()
-
-	d.expire()
-	r.poll()
-	d.receive(r, "after")
-	r.poll()
-
-	require.Equal(t, []string{"before", "after"}, r.inputField("inbox", "subject"))
-	require.Equal(t, []string{"cursor_expired"}, r.trigger("inbox").Texts("sources.0.gaps.#.reason"))
 }
 
 func TestIMAPReadsCharsetsAndKeepsIDsOutOfTheRecord(t *testing.T) {

@@ -237,19 +237,13 @@ func TestOAuthNeedsReconnectingOnlyOnceItsGrantIsGone(t *testing.T) {
 	require.Equal(t, []string{"while the app is wrong", "while it is revoked"}, r.subjects())
 	require.Equal(t, []string{"connected", "active"}, status())
 	require.Empty(t, r.trigger("inbox").Texts("sources.0.gaps"))
-}
-
-func TestOAuthAsSomeoneElseKeepsTheTriggerAndStartsFromNow(t *testing.T) {
-	r := newOAuthRig(t)
-	r.watch("inbox")
 
 	r.gmail.locked(func() { r.gmail.address = "bob@example.com" })
 	r.gmail.mail("before", r.second(), "INBOX")
 	r.second()
 	r.connect()
 	r.receive("after")
-
-	require.Equal(t, []string{"after"}, r.subjects())
+	require.Equal(t, []string{"after"}, r.subjects()[2:], "as someone else it starts from now")
 }
 
 func TestOAuthNamesAPermissionThatWasNotGranted(t *testing.T) {
