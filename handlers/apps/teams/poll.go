@@ -41,7 +41,10 @@ func (Provider) Poll(ctx context.Context, p provider.Poll) (provider.Page, error
 	if err != nil {
 		return provider.Page{}, err
 	}
-	found, err := s.advance(ctx, &c, floor)
+	found, pages, err := s.advance(ctx, &c, floor)
+	if pages > 0 {
+		err = nil // the next poll meets it again, and so a long pass gets on under Teams' tight throttle
+	}
 	if p.Now.Sub(c.Began) > linkLife && (provider.HasStatus(err, http.StatusBadRequest) || provider.HasStatus(err, http.StatusGone)) {
 		return provider.Page{Cursor: data.Encode(cursor{ReadTo: c.ReadTo}), More: true}, nil
 	} else if len(c.Due) == 0 {
@@ -50,15 +53,12 @@ func (Provider) Poll(ctx context.Context, p provider.Poll) (provider.Page, error
 	return provider.Page{Items: s.items(found, p.Since), Cursor: data.Encode(c), More: resumed || len(c.Due) > 0}, err
 }
 
-// advance reads some pages. It keeps those before a failure, which the next poll
-// meets again, so that a long pass gets on under Teams' tight throttle.
-func (s source) advance(ctx context.Context, c *cursor, floor time.Time) (found []posting, _ error) {
-	for pages := 0; pages < pagesOfPoll && len(c.Due) > 0; pages++ {
+// advance reads some pages, and gives those before a failure too.
+func (s source) advance(ctx context.Context, c *cursor, floor time.Time) (found []posting, pages int, _ error) {
+	for ; pages < pagesOfPoll && len(c.Due) > 0; pages++ {
 		postings, next, err := s.read(ctx, c.Due[0], floor)
-		if err != nil && pages == 0 {
-			return nil, err
-		} else if err != nil {
-			break
+		if err != nil {
+			return found, pages, err
 		}
 		if c.Due[0].Link = next; next == "" {
 			c.Due = c.Due[1:]
@@ -68,7 +68,7 @@ func (s source) advance(ctx context.Context, c *cursor, floor time.Time) (found 
 		}
 		found = append(found, postings...)
 	}
-	return found, nil
+	return found, pages, nil
 }
 
 func later(a, b time.Time) time.Time   { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }

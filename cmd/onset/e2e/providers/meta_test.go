@@ -38,11 +38,10 @@ func onMeta(t *testing.T) (*rig, *metaFake) {
 	return r, f
 }
 
-func (r *rig) metaOver500(members ...string) enginetest.Reply {
+func (r *rig) metaOver500(members ...string) {
 	members = append([]string{`"workflow":"flow","kind":"threshold","accounts":["brand"],"when":{"conditions":[{"field":"spend","op":"gt","value":500}]}`}, members...)
-	saved := r.OK("PUT /v1/triggers/costly", "{"+strings.Join(members, ",")+"}")
+	r.OK("PUT /v1/triggers/costly", "{"+strings.Join(members, ",")+"}")
 	r.Settle()
-	return saved
 }
 
 const metaUntilCheck = 8 * time.Hour

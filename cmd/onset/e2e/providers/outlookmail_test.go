@@ -50,11 +50,12 @@ func newOutlookMail(t *testing.T) *outlookMail {
 
 func (f *outlookMail) route(box, path string, handle func(w http.ResponseWriter, r *http.Request, in string)) {
 	f.HandleFunc("GET "+box+path, func(w http.ResponseWriter, r *http.Request) {
-		if box == outlookShared && f.closed {
+		switch {
+		case box == outlookShared && f.closed:
 			graphError(w, http.StatusForbidden, "ErrorAccessDenied", "Access is denied. Check credentials and try again.")
-		} else if !strings.Contains(r.Header.Get("Prefer"), `IdType="ImmutableId"`) {
+		case !strings.Contains(r.Header.Get("Prefer"), `IdType="ImmutableId"`):
 			graphError(w, http.StatusBadRequest, "ErrorInvalidIdMalformed", "These ids are immutable ones.")
-		} else {
+		default:
 			handle(w, r, box+"/"+r.PathValue("folder"))
 		}
 	})

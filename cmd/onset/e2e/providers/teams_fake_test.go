@@ -73,11 +73,12 @@ func newTeams(t *testing.T, r *rig) *teamsFake {
 
 func (f *teamsFake) read(path string, list func(*http.Request) []object) {
 	f.HandleFunc("GET "+path, func(w http.ResponseWriter, r *http.Request) {
-		if f.reads++; f.closed != "" && r.PathValue("id") == f.closed {
+		switch f.reads++; {
+		case f.closed != "" && r.PathValue("id") == f.closed:
 			graphError(w, http.StatusForbidden, "Forbidden", "InsufficientPrivileges")
-		} else if f.unpaged && r.FormValue("$skiptoken") != "" {
+		case f.unpaged && r.FormValue("$skiptoken") != "":
 			graphError(w, http.StatusBadRequest, "BadRequest", "The skip token is not valid.")
-		} else {
+		default:
 			f.page(w, r, list(r))
 		}
 	})

@@ -24,8 +24,8 @@ func onTeams(t *testing.T, events ...string) (*rig, *teamsFake) {
 	return r, f
 }
 
-func (s teamsSubscription) lifecycle(event string) int {
-	return pushTo(s.LifecycleURL, teamsBatch(object{"subscriptionId": s.ID, "clientState": s.ClientState, "lifecycleEvent": event}))
+func (s teamsSubscription) lifecycle(event string) {
+	pushTo(s.LifecycleURL, teamsBatch(object{"subscriptionId": s.ID, "clientState": s.ClientState, "lifecycleEvent": event}))
 }
 
 func TestTeamsIsReadOnlyOnANotificationAndOnceADay(t *testing.T) {
