@@ -3,6 +3,7 @@ package operations_test
 import (
 	"encoding/json"
 	"mime"
+	"net/url"
 	"regexp"
 	"strings"
 
@@ -49,14 +50,14 @@ func (g *guide) show(call string, body ...string) enginetest.Reply {
 }
 
 // credential matches keys, tokens and links, which a scanner of secrets should not find in the examples.
-var credential = regexp.MustCompile(`("(?:key|token|secret|state)":"(?:onset_\d+_|whsec_)?|state=|/f/|` + handlers.SignInLinkPath + `)[\w+/=.-]{20,}`)
+var credential = regexp.MustCompile(`("(?:key|token|secret|state)": ?"(?:onset_\d+_|whsec_)?|state=|/f/|` + handlers.SignInLinkPath + `)[\w+/=.-]{20,}`)
 
 func (g *guide) body(contentType, text string) *reference.Body {
-	const mostLines = 6
+	const usualURL, mostLines = "http://127.0.0.1:8080", 6
 	if text == "" {
 		return nil
 	}
-	text = credential.ReplaceAllString(strings.NewReplacer(g.URL, "http://127.0.0.1:8080", g.app, appAddress).Replace(text), "$1…")
+	text = credential.ReplaceAllString(strings.NewReplacer(g.URL, usualURL, url.QueryEscape(g.URL), url.QueryEscape(usualURL), g.app, appAddress).Replace(text), "$1…")
 	mediaType, _, _ := mime.ParseMediaType(contentType)
 	if mediaType != "application/json" {
 		lines := strings.SplitAfter(text[max(strings.Index(text, "# HELP onset_"), 0):], "\n") // past the Go runtime's metrics
