@@ -88,6 +88,7 @@ func (c connecting) parts() part {
 		beside(only(isNew, naming(c.provider.Name)), text("title", "Title")),
 		within("settings", boxed("beside wide", settings(list, nil))),
 		only(c.method != domain.ByOAuth, text(string(c.method), methodWords[c.method]).typed("password").required().with("autocomplete", "new-password")),
+		only(c.method == domain.ByOAuth, folded("Ask for other permissions", expression("scopes", "Scopes, one on each line").as(linesOf(textValue)))),
 		only(isNew && c.builds, flag{name: "personal", label: "Only for my own setups", hint: "Otherwise it is the workspace's, and any trigger may use it."}),
 	}
 }
@@ -111,7 +112,10 @@ func connect(r *ui.Request) error {
 		return err
 	}
 	name := cmp.Or(c.account.Name, r.Form.Get("name"))
-	account, err := decode[handlers.NewAccount](c.parts(), r.Form)
+	account, err := decode[struct {
+		handlers.NewAccount
+		Scopes []string `json:"scopes"`
+	}](c.parts(), r.Form)
 	if account.Provider = c.provider.Name; err == nil && c.account.Name == "" {
 		_, err = r.Call.Account(name)
 		err = vacant(err, domain.ErrUnknownAccount)
@@ -119,15 +123,15 @@ func connect(r *ui.Request) error {
 	if err != nil {
 		return err
 	} else if c.method == domain.ByOAuth {
-		return askConsent(r, name, account.AccountRequest)
+		return askConsent(r, name, handlers.Authorization{AccountRequest: account.AccountRequest, Scopes: account.Scopes})
 	}
-	_, err = r.Call.ConnectAccount(name, account)
+	_, err = r.Call.ConnectAccount(name, account.NewAccount)
 	return doneAt(r, err, "The account "+name+" is connected.", accountsPath)
 }
 
 // askConsent has the page's script go to the provider, as the policy lets no form lead there.
-func askConsent(r *ui.Request, name string, account handlers.AccountRequest) error {
-	asked, err := r.Call.Authorize(name, handlers.Authorization{AccountRequest: account})
+func askConsent(r *ui.Request, name string, a handlers.Authorization) error {
+	asked, err := r.Call.Authorize(name, a)
 	if err != nil {
 		return err
 	}

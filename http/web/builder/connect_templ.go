@@ -190,7 +190,7 @@ func (c connecting) view(f form) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					if c.method == domain.ByOAuth {
-						templ_7745c5c3_Err = note(c.provider.Title+" will ask you to grant: "+strings.Join(c.provider.OAuth.Scopes, ", ")+".").Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = note("Unless you name others, the permissions asked for are: "+strings.Join(c.provider.OAuth.Scopes, ", ")+".").Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}

@@ -120,6 +120,7 @@ func TestTheCallbackAdmitsWhoeverBeganAndAnyoneAfterAnAdminsKey(t *testing.T) {
 		return "/oauth/callback?code=granted&state=" + url.QueryEscape(asked.Query().Get("state"))
 	}
 
+	require.Contains(t, member.Act("/accounts/~connect?provider=github", "name=other&scopes=gist%0Auser").Header.Get("HX-Redirect"), "scope=gist+user")
 	own := callback(member.Act("/accounts/~connect?provider=github", "name=mine").Header.Get("HX-Redirect"))
 	require.Contains(t, stranger.Page(own).Header.Get("Location"), "/sign-in?next=%2Foauth%2Fcallback")
 	require.Equal(t, 401, admin.Page(own).Status)
