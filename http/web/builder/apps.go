@@ -6,6 +6,7 @@ import (
 
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/handlers"
 	"github.com/onset-engine/onset/http/web/ui"
 )
@@ -39,17 +40,13 @@ func showApps(r *ui.Request) error {
 	return show(r, ui.Page{Title: "Accounts"}, appList(providers))
 }
 
-// appParts insists on the secret of an app that has been saved, as saving replaces that too.
 func appParts(p handlers.Provider) part {
 	secret := func(name, label string) control {
 		return text(name, label).typed("password").with("autocomplete", "new-password")
 	}
-	clientSecret, oauth := secret("client_secret", "Client secret"), cmp.Or(p.OAuth, &domain.OAuth{})
-	if p.App != nil && p.App.ClientID != "" {
-		clientSecret = clientSecret.required().hint("It cannot be shown, so give it again.")
-	}
+	oauth := cmp.Or(p.OAuth, &domain.OAuth{})
 	return parts{
-		only(p.OAuth != nil, beside(identifier("client_id", "Client id"), clientSecret)),
+		only(p.OAuth != nil, beside(identifier("client_id", "Client id"), secret("client_secret", "Client secret")), flag{name: "secretless", label: "The app has no client secret"}),
 		only(p.OneURL, secret("signing_secret", "Signing secret").required()),
 		folded("Addresses of a server of your own",
 			only(p.OAuth != nil, identifier("auth_url", "Consent page").example(oauth.AuthURL), identifier("token_url", "Token endpoint").example(oauth.TokenURL)),
@@ -66,14 +63,20 @@ func askForApp(r *ui.Request) error {
 	return r.Render(appDialog(p, appParts(p).view(filled(appParts(p), data.Encode(p.App)))))
 }
 
+// saveApp takes no empty secret unasked, as that would replace the one which the form cannot show.
 func saveApp(r *ui.Request) error {
 	p, err := r.Call.Provider(r.Param("name"))
 	if err != nil {
 		return err
 	}
-	app, err := decode[handlers.NewApp](appParts(p), r.Form)
-	if err == nil {
-		_, err = r.Call.SaveApp(p.Name, app)
+	app, err := decode[struct {
+		handlers.NewApp
+		Secretless bool `json:"secretless"`
+	}](appParts(p), r.Form)
+	if err == nil && app.ClientID != "" && app.ClientSecret == "" && !app.Secretless {
+		return refusal.Field("client_secret", "is required each time that you save, unless the app has none")
+	} else if err == nil {
+		_, err = r.Call.SaveApp(p.Name, app.NewApp)
 	}
 	return done(r, err, "The app is saved.")
 }

@@ -62,7 +62,7 @@ func expectRevision(r *ui.Request) error {
 	if err != nil {
 		return refusal.Field("revision", "is required")
 	}
-	r.Call.IfMatch = new(domain.Position(revision))
+	r.Call.IfMatch = &revision
 	return nil
 }
 

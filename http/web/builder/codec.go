@@ -55,7 +55,7 @@ var (
 
 // Those of values that users compare with. Text is in quotes only where it would be misread without.
 var (
-	anyValue  = literal(func(v data.JSON) bool { return true })
+	anyValue  = literal(func(data.JSON) bool { return true })
 	textValue = literal(func(v data.JSON) bool { return v.Kind() == '"' })
 
 	numberValue = codec{anyValue.spell, func(text string) (data.JSON, error) {

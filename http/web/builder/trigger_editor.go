@@ -120,7 +120,7 @@ func (e *triggerEditor) definition(r *ui.Request) (d domain.TriggerDefinition, _
 		return d, err
 	}
 	same := func(name string) bool { return data.Parse(start).Get(name).Raw == data.Parse(edited).Get(name).Raw }
-	if same("apply_from") && !(same("connection") && same("type")) { // it has no claim on another type's past
+	if same("apply_from") && (!same("connection") || !same("type")) { // it has no claim on another type's past
 		edited = data.Without(edited, func(name string) bool { return name == "apply_from" })
 	}
 	return d, refusal.OnLine(0, data.Decode(edited, &d))

@@ -30,6 +30,7 @@ func TestAnEditorSavesNothingOverALaterChangeOrOverAnotherOfTheName(t *testing.T
 	require.Contains(t, v.Act("/workflows/~editor/save?workflow=invoice", workflow+step).Body, "changed since you opened it")
 	require.Contains(t, v.Act("/workflows/~editor/save", "name=invoice"+step).Body, "is taken")
 	require.Contains(t, v.Act("/workflows/~secrets/set", "name=key&value=second").Body, "is taken")
+	require.Contains(t, v.Act("/accounts/~apps/github", "client_id=other").Body, "is required each time")
 
 	require.Equal(t, before, e.Get("/v1/audit/head").Body)
 	require.Contains(t, v.Reads("/triggers/new"), "theirs")
@@ -110,6 +111,9 @@ func TestTheButtonsOfTriggersAndWorkflowsDoWhatTheySay(t *testing.T) {
 	require.Contains(t, v.Reads("/workflows/invoice"), "Not eligible For a caller to get the run's output in the reply: Publish the workflow.")
 	act("/workflows/invoice/delete", "")
 	require.Contains(t, v.Reads("/triggers/intake"), "Its workflow invoice has been deleted")
+
+	act("/accounts/~apps/airtable", "client_id=public&secretless=true")
+	require.Equal(t, "public", e.Get("/v1/providers/airtable").Text("app.client_id"))
 
 	act("/workflows/~secrets/set", "name=key&value=hidden")
 	require.Equal(t, []string{"key"}, e.Get("/v1/secrets").Texts("items.#.name"))
