@@ -159,10 +159,13 @@ func (e *Engine) Run(ctx context.Context, listener net.Listener) error {
 
 // upgradeViews rebuilds outdated views while the node serves.
 func (e *Engine) upgradeViews(ctx context.Context) {
-	for err := error(nil); ctx.Err() == nil; eventstore.Sleep(ctx, 10*agenda.Poll) {
-		if err = projections.Upgrade(ctx, e.Store, eventstore.KindView); err == nil || ctx.Err() != nil {
+	for {
+		err := projections.Upgrade(ctx, e.Store, eventstore.KindView)
+		if err == nil || ctx.Err() != nil {
 			return
+		} else if !eventstore.IsOutage(err) {
+			e.Store.Log.Error("an outdated view could not be rebuilt, and will be tried again", "error", err)
 		}
-		e.Store.Log.Error("an outdated view could not be rebuilt, and will be tried again", "error", err)
+		eventstore.Sleep(ctx, 10*agenda.Poll)
 	}
 }
