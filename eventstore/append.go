@@ -155,7 +155,7 @@ func (w *writer) attempt(group []*submission) (spoiler int, _ error) {
 	tx, spoiler := &Tx{Session: w.session}, -1
 	err := w.store.borrow(ctx, w.session, func() error {
 		if tx.Begin("BEGIN", true); tx.err != nil {
-			return nil
+			return tx.err
 		}
 		w.revalidate()
 		if spoiler = tx.decide(group); spoiler < 0 && tx.effects > 0 {

@@ -101,11 +101,13 @@ func keepAlive(ctx context.Context, postgres *privatepg.Server, log *slog.Logger
 	for {
 		select {
 		case <-ctx.Done():
-		case <-postgres.Done():
-			eventstore.Sleep(ctx, time.Second)
-		}
-		if ctx.Err() != nil {
 			return nil
+		case <-postgres.Done():
+		}
+		select {
+		case <-ctx.Done(): // a supervisor may have signalled both
+			return nil
+		case <-time.After(time.Second):
 		}
 		log.Warn("the private PostgreSQL has exited, and is started again")
 		if err := postgres.Revive(ctx); err != nil && ctx.Err() == nil {

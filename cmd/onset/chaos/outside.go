@@ -16,7 +16,7 @@ type outside struct {
 	*httptest.Server
 	record           *record
 	failing, hanging atomic.Int32 // how many faults ask for it
-	items []string // of the feed, under the record's lock
+	items            []string     // of the feed, under the record's lock
 }
 
 func newOutside(r *record) *outside {

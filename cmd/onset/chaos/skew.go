@@ -31,7 +31,7 @@ func writeSkewed(from, to string, skew time.Duration) error {
 	if err != nil {
 		return fmt.Errorf("skew the clock of %s: %w; leave that fault out with --without=%s", from, err, skewFault)
 	}
-	binary.LittleEndian.PutUint32(code[bytes.Index(code, epoch):], uint32(wallEpoch+int64(skew.Seconds())))
+	copy(code, bytes.Replace(code, epoch, binary.LittleEndian.AppendUint32(nil, uint32(wallEpoch+int64(skew.Seconds()))), 1))
 	return os.WriteFile(to, program, 0o700)
 }
 
