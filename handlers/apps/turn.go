@@ -94,7 +94,7 @@ func (t *turn) call() (rest time.Time, err error) {
 		t.Answered, t.Failures, t.Last = asked, 0, t.query.Now
 		return rest, nil
 	case t.ctx.Err() != nil:
-		return rest, nil
+		return rest, nil //nolint:nilerr // the node is stopping or has lost its lease, and the turn stays due
 	case isOurs || errors.Is(err, eventstore.ErrUnavailable):
 		return rest, err
 	case isThrottled:

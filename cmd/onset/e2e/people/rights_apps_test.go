@@ -18,5 +18,4 @@ var appRights = []right{
 	{route: "POST /v1/accounts/{name}/choices", roles: users, names: "$account", body: `{"event":"new_item","setting":"url"}`, short: 422},
 	{route: "POST /v1/accounts/{name}/swap", roles: users, names: "$account", body: `{"to":"$spare"}`},
 	{route: "DELETE /v1/accounts/{name}", roles: users, names: "$spare"},
-	{route: "PUT /v1/accounts/{name}", roles: users, names: "$spare", body: deskAccount, foreign: ownThing},
 }

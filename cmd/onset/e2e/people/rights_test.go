@@ -153,6 +153,7 @@ var coreRights = []right{
 	{route: "PUT /v1/me/password", roles: people, body: `{"current":"` + password + `","password":"another password"}`},
 	{route: "PUT /v1/modules/{name}", roles: owners, names: "more", body: module},
 	{route: "PUT /v1/connected-modules/{name}", roles: builders, names: "common", body: mapping, foreign: ownThing},
+	{route: "PUT /v1/accounts/{name}", roles: users, names: "$spare", body: deskAccount, foreign: ownThing},
 	{route: "PUT /v1/secrets/{name}", roles: builders, names: "$token", body: `{"value":"another value"}`, foreign: ownThing},
 	{route: "PUT /v1/workflows/{name}", roles: builders, names: "$flow", body: oneStep, foreign: ownThing},
 	{route: "PUT /v1/triggers/{name}", roles: builders, names: "$watch ?draft=true", body: salesWatch, foreign: ownThing},

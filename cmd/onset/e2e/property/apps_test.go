@@ -15,7 +15,7 @@ const (
 	thresholdName = "ship-threshold"
 )
 
-// app is a list of items that takes one token.
+// app is a list of items that takes one token, and as much of GitHub as a subscription needs.
 type app struct {
 	url string
 
@@ -31,8 +31,14 @@ func (a *app) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusUnauthorized)
 		return
 	}
-	w.WriteHeader(a.status)
-	_, _ = fmt.Fprint(w, "[", strings.Join(a.items, ","), "]")
+	switch w.WriteHeader(a.status); {
+	case r.URL.Path == "/user" || r.Method == http.MethodPost:
+		_, _ = fmt.Fprint(w, `{"id":1}`)
+	case strings.HasPrefix(r.URL.Path, "/repos/"):
+		_, _ = fmt.Fprint(w, "[]")
+	default:
+		_, _ = fmt.Fprint(w, "[", strings.Join(a.items, ","), "]")
+	}
 }
 
 func (a *app) change(f func()) {
@@ -58,11 +64,7 @@ var thresholdSettings = [][]string{
 
 var appCommands = []command{
 	{2, saveListeners},
-	{5, func(w *world) {
-		item := w.fill(fmt.Sprint(`{`, pick(w, `"id"`, `"id"`, `"id"`, `"no id"`), `:`, w.serial, `,"total":$n}`))
-		w.app.change(func() { w.app.items = append(w.app.items, item) })
-		w.After(3 * time.Minute)
-	}},
+	{5, func(w *world) { addItem(w, pick(w, "id", "id", "id", "no id")) }},
 	{1, func(w *world) {
 		status := pick(w, http.StatusOK, http.StatusOK, http.StatusUnauthorized, http.StatusBadGateway)
 		w.app.change(func() { w.app.status = status })
@@ -72,6 +74,19 @@ var appCommands = []command{
 	calls(1, "POST /v1/accounts/desk-$n/swap", `{"to":"desk-$n"}`),
 	calls(1, "POST /v1/triggers/"+eventName+"/replay", ""),
 	calls(1, "POST /v1/triggers/"+thresholdName+"/test", `{"mode":"run"}`),
+	{1, func(w *world) {
+		w.send("PUT /v1/providers/github/app", `{"base_url":"`+w.app.url+`"}`)
+		w.send("PUT /v1/accounts/code", `{"provider":"github","token":"good"}`)
+		w.send("PUT /v1/triggers/ship-push", `{"workflow":"ship","kind":"event","provider":"github","event":"push","account":"code","settings":{"repository":"shop/$n"}}`)
+		w.send("DELETE /v1/providers/github/app", "")
+		w.send("DELETE /v1/triggers/ship-push", "")
+	}},
+	{1, func(w *world) {
+		for _, status := range []int{http.StatusUnauthorized, http.StatusOK} {
+			w.app.change(func() { w.app.status = status })
+			w.After(2 * time.Hour)
+		}
+	}},
 	calls(1, "DELETE /v1/workspaces/other-$n", ""),
 	{2, func(w *world) {
 		day := w.Clock.Now().AddDate(0, 0, -1).Format(time.DateOnly)
@@ -85,8 +100,16 @@ func openApp(w *world) {
 	w.draw.Cleanup(server.Close)
 	w.app.url = server.URL
 	connect(w, "desk-0", "good")
+	connect(w, "desk-own", "good")
+	w.OK("PUT /v1/triggers/ship-event", `{"workflow":"ship","kind":"event","provider":"json_api","event":"new_item","account":"desk-own","settings":{"url":"`+w.app.url+`"}}`)
 	saveListeners(w)
 	w.OK("PUT /v1/triggers/ship-health", `{"workflow":"ship","kind":"event","provider":"health","event":"source_gap","interval":"1h"}`)
+}
+
+func addItem(w *world, idField string) {
+	item := w.fill(fmt.Sprintf(`{%q:%d,"total":$n}`, idField, w.serial))
+	w.app.change(func() { w.app.items = append(w.app.items, item) })
+	w.After(3 * time.Minute)
 }
 
 func connect(w *world, name, token string) {

@@ -11,6 +11,7 @@ const (
 )
 
 var recordCommands = []command{
+	{1, writeRarities},
 	calls(16, "PUT /v1/records/shop/sale/$id", `{`+fields+`}`),
 	calls(4, "PUT /v1/records/crm/client/$id", `{"total":$n}`),
 	calls(1, "PUT /v1/records/$type/$id?triggers=off", `{`+fields+`}`),
@@ -37,5 +38,17 @@ func fullSync(w *world) {
 		w.send("POST /v1/syncs/"+of+"/"+sync+"/finish", `{"force":$bool}`)
 	} else {
 		w.send("DELETE /v1/syncs/"+of+"/"+sync, "")
+	}
+}
+
+// writeRarities fans out over nothing, changes only a field that is ignored, and syncs a record unchanged.
+func writeRarities(w *world) {
+	w.send("PUT /v1/record-types/shop/visit", `{"ignore_fields":["seen"]}`)
+	w.send("PUT /v1/triggers/ship-visits", `{"workflow":"ship","kind":"activity","connection":"shop","type":"visit","input":{"mode":"fanout","expression":"[]"}}`)
+	w.send("PUT /v1/records/shop/visit/a", `{"seen":0,"page":$n}`)
+	w.send("PATCH /v1/records/shop/visit/a", `{"seen":1}`)
+	sync := w.send("POST /v1/syncs/shop/visit", "").Text("sync")
+	for range 2 {
+		w.send("POST /v1/records/shop/visit?sync="+sync, `[{"id":"b"}]`)
 	}
 }

@@ -3,21 +3,25 @@ package property_test
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
 	"github.com/onset-engine/onset/cmd/onset/enginetest"
+	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/eventstore/pgtest"
@@ -56,9 +60,21 @@ func TestWhatEachFormatStoredOpensWhole(t *testing.T) {
 			for path, reply := range stored.Replies {
 				requireWithin(t, path, gjson.Parse(reply), e.Get("/v1/"+path).Result)
 			}
-			e.VerifyChain()
+			if e.VerifyChain(); path == current {
+				require.Subset(t, addedTypes, unusedTypes(e), "list a new type in addedTypes")
+			}
 		})
 	}
+}
+
+// addedTypes are the event types that came after the current format's sample, which holds all others.
+var addedTypes []string
+
+func unusedTypes(e *enginetest.Engine) []string {
+	rows, _ := e.Node.Store.Pool.Query(context.Background(), `SELECT DISTINCT type FROM onset.events`)
+	used, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	require.NoError(e.T, err)
+	return slices.DeleteFunc(domain.EventTypes(), func(name string) bool { return slices.Contains(used, name) })
 }
 
 // requireWithin lets objects have gained members, and nothing else change.
@@ -94,11 +110,18 @@ var psqlCommands = regexp.MustCompile(`(?m)^\\(un)?restrict .*`)
 func storeSample(t *testing.T, r *rapid.T, path string) {
 	w, commands := newWorld(r, pgtest.Database(t), enginetest.NewReceiver(t, answerByPath)), weighted()
 	w.open()
-	for range 4 * historyLength {
-		pick(w, commands...).do(w)
+	writeRarities(w)
+	addItem(w, "id")
+	addItem(w, "no id")
+	for done := 0; len(unusedTypes(w.Engine)) > 0; done++ {
+		require.Less(t, done, 30, "no command gives %v", unusedTypes(w.Engine))
+		for range historyLength / 2 {
+			pick(w, commands...).do(w)
+		}
 	}
 	w.clock.freeze()
 	w.Settle()
+	w.pollNow()
 	s := sample{At: *w.clock.stopped.Load(), Replies: w.readAll()}
 	w.Stop()
 	for path, reply := range s.Replies {

@@ -98,8 +98,9 @@ func (h giteaHome) configure(t *testing.T) (address string) {
 
 // startGitea gives a client of its API that holds the token of the user dev.
 func startGitea(t *testing.T) enginetest.Client {
-	_, err := exec.LookPath("gitea")
-	require.NoError(t, err, "this test needs gitea and git on PATH")
+	if _, err := exec.LookPath("gitea"); err != nil {
+		t.Skip("this test needs gitea on PATH, which .ci/run installs")
+	}
 	home := newGiteaHome(t)
 	api := enginetest.Client{T: t, URL: home.configure(t) + "/api/v1"}
 	server := home.command(t, "web")
