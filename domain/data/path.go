@@ -8,7 +8,10 @@ import (
 
 // Path is a dotted way into an object, such as client.address.zip. A number
 // picks an element of a list.
-type Path struct{ whole, query string }
+type Path struct {
+	whole, query string
+	unnamed      int // the empty names before the query, whose dots gjson would take for syntax
+}
 
 // ParsePath reads a dotted path. Every other character is part of a name.
 func ParsePath(text string) Path {
@@ -16,7 +19,8 @@ func ParsePath(text string) Path {
 	for i, name := range names {
 		names[i] = gjson.Escape(name)
 	}
-	p := Path{query: strings.Join(names, ".")}
+	unnamed := len(text) - len(strings.TrimLeft(text, "."))
+	p := Path{query: strings.Join(names[unnamed:], "."), unnamed: unnamed}
 	if len(names) > 1 {
 		p.whole = gjson.Escape(text)
 	}
@@ -27,8 +31,11 @@ func ParsePath(text string) Path {
 // name holds the dots counts, as flattened exports have them.
 func (p Path) In(v JSON) gjson.Result {
 	root := Parse(v)
-	found := root.Get(p.query)
-	if !found.Exists() && p.whole != "" {
+	found := root
+	for range p.unnamed {
+		found = Member(found, "")
+	}
+	if found = found.Get(p.query); !found.Exists() && p.whole != "" {
 		return root.Get(p.whole)
 	}
 	return found

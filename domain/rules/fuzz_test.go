@@ -2,6 +2,7 @@ package rules_test
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -19,7 +20,7 @@ func follow(v gjson.Result, names []string) gjson.Result {
 	}
 	if v.Type == gjson.JSON {
 		for key, member := range v.ForEach {
-			if key.String() == names[0] {
+			if index, err := strconv.ParseUint(names[0], 10, 64); v.IsObject() && key.Str == names[0] || v.IsArray() && err == nil && key.Uint() == index {
 				return follow(member, names[1:])
 			}
 		}
@@ -30,6 +31,7 @@ func follow(v gjson.Result, names []string) gjson.Result {
 func FuzzConditionsMeanWhatTheDocsSay(f *testing.F) {
 	f.Add("a.0.b", `1.0`, `{"a":[{"b":1}]}`)
 	f.Add("a.b", `{"x":[1],"y":null}`, `{"a.b":[{"y":null,"x":[10e-1]}]}`)
+	f.Add("..0", `1`, `{"":{"":[1]}}`)
 	f.Add("#.@this|*", `"2027-01-01"`, `{"#":{"@this|*":"2027-01-01T00:00:00Z"}}`)
 	f.Fuzz(func(t *testing.T, field, written, recordText string) {
 		value, err := data.Clean([]byte(written))
