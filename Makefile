@@ -55,7 +55,7 @@ chaos: build
 	go run ./cmd/onset/chaos $(CHAOS)
 
 # Go fuzzes one target at a time.
-FUZZ ?= -fuzztime 30s
+FUZZ ?= -fuzztime 30s -fuzzminimizetime 10x
 fuzz:
 	@grep -rHoE --include='*_test.go' '^func Fuzz[A-Za-z0-9]*' cmd domain eventstore handlers http projections | while IFS=': ' read -r file _ name; do \
 		echo "$$name"; go test -run '^$$' -fuzz "^$$name$$" $(FUZZ) "./$${file%/*}" || exit; \

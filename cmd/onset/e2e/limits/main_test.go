@@ -1,4 +1,4 @@
-// Package limits_test goes past each limit of docs/limits.md on the real binary,
+// Package limits_test goes past the limits of docs/limits.md on the real binary,
 // which the kernel ends if it takes more memory than memoryCap.
 package limits_test
 
