@@ -44,6 +44,8 @@ type writer struct {
 	session *Session
 	left    Head
 	passed  milestone
+	manner  manner
+	added   int64         // events, by its last commit
 	waiting []*submission // guarded by the store's lock
 	bell    Bell
 }
@@ -69,7 +71,7 @@ func (s *Store) submit(workspace domain.WorkspaceID, sub *submission) error {
 	}
 	w := s.writers[workspace]
 	if w == nil {
-		w = &writer{store: s, session: s.newSession(workspace), bell: NewBell()}
+		w = &writer{store: s, session: s.newSession(workspace), manner: manner{workspace: workspace}, bell: NewBell()}
 		s.writers[workspace] = w
 		s.running.Go(w.run)
 	}
@@ -90,7 +92,10 @@ func (w *writer) run() {
 			_ = w.left.Settled == w.left.Position || w.settle()
 		}
 		for group := w.take(leaving); group != nil; group = w.take(leaving) {
+			began := time.Now()
+			w.added = 0
 			w.serve(group)
+			time.Sleep(w.store.courtesy.rest(&w.manner, w.added, began, time.Now()))
 		}
 		if leaving {
 			return
@@ -197,6 +202,7 @@ func (w *writer) distrust(trusted domain.Position) {
 func (w *writer) committed(tx *Tx) {
 	tx.counted()
 	events := tx.events.appended
+	w.added = tx.Position - w.left.Position
 	if tx.Epoch != w.left.Epoch {
 		w.store.tail.forget(tx.Workspace)
 	} else if len(events) > 0 {

@@ -76,6 +76,7 @@ type Store struct {
 
 	meter        Meter
 	link         link
+	courtesy     courtesy
 	readers      Shares
 	peers        atomic.Pointer[peers]
 	stopWatchdog func()
@@ -94,7 +95,8 @@ type Store struct {
 func Open(ctx context.Context, c Config) (*Store, error) {
 	c.Decisions = append(slices.Clone(c.Decisions), marksProjection)
 	s := &Store{Config: c, readers: Shares{Each: poolSize / 2}, writers: map[domain.WorkspaceID]*writer{}, closed: make(chan struct{})}
-	s.Computing.Each = max(1, runtime.GOMAXPROCS(0)/2)
+	s.courtesy.cores = runtime.GOMAXPROCS(0)
+	s.Computing.Each = max(1, s.courtesy.cores/2)
 	config, err := connectionTo(c.URL)
 	if err != nil {
 		return nil, err
