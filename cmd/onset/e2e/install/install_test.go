@@ -2,6 +2,7 @@ package install_test
 
 import (
 	"debug/elf"
+	"flag"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -19,6 +20,8 @@ import (
 
 const version = "v0.0.1"
 
+var fromGit = flag.Bool("git", false, "also install by go install from a git URL, which compiles everything again")
+
 func TestOnsetRunsItsQuickStartWhereverItIsInstalled(t *testing.T) {
 	dir := pgtest.Dir(t)
 	require.NoError(t, os.Chmod(dir, 0o755))
@@ -28,10 +31,14 @@ func TestOnsetRunsItsQuickStartWhereverItIsInstalled(t *testing.T) {
 	builder.run(t, fenceWith(t, "README.md", "make dist"))
 	builder.run(t, `cd dist && shasum -c SHA256SUMS && mkdir ../../archive && tar -xzf *.tar.gz -C ../../archive --strip-components 1`)
 	require.Equal(t, "onset "+version+"\n", builder.run(t, `"$GOBIN/onset" version && rm "$GOBIN/onset"`))
-	installFromGit(t, builder, dir)
+	installs := []string{"archive"}
+	if *fromGit {
+		installFromGit(t, builder, dir)
+		installs = append(installs, "git")
+	}
 	require.NoError(t, os.RemoveAll(builder.dir))
 
-	for _, from := range []string{"archive", "git"} {
+	for _, from := range installs {
 		requireStatic(t, filepath.Join(dir, from, "bin/onset"))
 		for name, credential := range users(t) {
 			t.Run(from+" as "+name, func(t *testing.T) { quickStart(t, userShell(t, filepath.Join(dir, from), credential)) })
