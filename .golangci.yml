@@ -19,5 +19,8 @@ linters:
       ignore-rules: [cancelled, cancelling]
   exclusions:
     presets: [comments, std-error-handling]
+    rules:
+      # The JSON library has this option, and staticcheck does not know it.
+      - {linters: [staticcheck], text: "unknown `embed` tag option"}
 formatters:
   enable: [gofmt]

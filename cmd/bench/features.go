@@ -64,7 +64,7 @@ func csvImport(g *grower, name string, rows int) (job, error) {
 	}
 	file := filepath.Join(s.dir, name+".csv")
 	command := exec.CommandContext(g.ctx, s.cmd.Path, "import", "shop/"+name, file)
-	command.Env = append(s.cmd.Env, "ONSET_URL=http://"+s.host.Addr)
+	command.Env = append(slices.Clone(s.cmd.Env), "ONSET_URL=http://"+s.host.Addr)
 	return job{rows, func() error {
 		if out, err := command.CombinedOutput(); err != nil {
 			return fmt.Errorf("%w: %s", err, tail(out))

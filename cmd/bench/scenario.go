@@ -35,11 +35,12 @@ var scenarios = []scenario{
 }
 
 func (s scenario) contenders(all []contender) []contender {
-	if !s.onsetOnly && s.baseline == "" {
+	switch {
+	case !s.onsetOnly && s.baseline == "":
 		return slices.Clone(all)
-	} else if all[0].name != onsetName {
+	case all[0].name != onsetName:
 		return nil
-	} else if s.onsetOnly {
+	case s.onsetOnly:
 		return all[:1:1]
 	}
 	return []contender{all[0], {name: s.baseline, start: all[0].start}}

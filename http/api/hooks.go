@@ -72,18 +72,19 @@ func (s *Server) call(c *fiber.Ctx) (called, int, error) {
 	if caller.Stopping = s.stopping; wait > 0 {
 		// The call has been stored, so a wait that fails must not look like a refusal.
 		if run, err := caller.AwaitRun(answer.ID, wait); err == nil {
-			return answer.after(run)
+			answer, status := answer.after(run)
+			return answer, status, nil
 		}
 	}
 	return answer, http.StatusAccepted, nil
 }
 
-func (answer called) after(run runs.Run) (called, int, error) {
+func (answer called) after(run runs.Run) (called, int) {
 	if answer.Status = run.Status; run.FinishedAt == nil {
-		return answer, http.StatusAccepted, nil
+		return answer, http.StatusAccepted
 	}
 	answer.Message, answer.Reason, answer.Output = "Workflow execution "+string(run.Status), run.Reason, run.Output
-	return answer, http.StatusOK, nil
+	return answer, http.StatusOK
 }
 
 func (s *Server) hookOperation() *huma.Operation {

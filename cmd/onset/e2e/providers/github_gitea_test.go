@@ -146,6 +146,8 @@ func TestGiteaDeliversToOneHookUntilItsLastTriggerGoes(t *testing.T) {
 	gitea.OK("POST"+site+"/issues/1/comments", `{"body":"Seen"}`)
 	gitea.OK("PATCH"+site+"/issues/1", `{"state":"closed"}`)
 	gitea.OK("POST"+site+"/contents/fix.txt", `{"new_branch":"fix","message":"Mend it","content":"`+base64.StdEncoding.EncodeToString([]byte("x"))+`"}`)
+	// Gitea lists a push's commits later, and leaves out those that another branch has by then.
+	r.Eventually("the push is delivered", func() bool { return slices.Contains(r.field("push", "[branch]"), `["fix"]`) })
 	gitea.OK("POST"+site+"/pulls", `{"title":"Mend","base":"main","head":"fix"}`)
 	gitea.Eventually("it can be merged", func() bool { return gitea.Send("POST"+site+"/pulls/2/merge", `{"Do":"merge"}`).Status == http.StatusOK })
 	gitea.OK("POST"+site+"/releases", `{"tag_name":"v1","name":"First"}`)
