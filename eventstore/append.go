@@ -169,12 +169,13 @@ func (w *writer) attempt(group []*submission) (spoiler int, _ error) {
 		}
 		return nil
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		spoiler = -1
-	}
-	if err != nil || spoiler >= 0 {
+		w.distrust(0) // a read that broke off leaves a gap in what was folded, even of committed events
+	case spoiler >= 0:
 		w.distrust(w.left.Position)
-	} else if tx.effects > 0 {
+	case tx.effects > 0:
 		w.committed(tx)
 	}
 	w.session.trim()
