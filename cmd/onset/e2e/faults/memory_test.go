@@ -20,7 +20,7 @@ func (f *folded) Outdate(trusted domain.Position) {
 }
 
 func TestWhatWasFoldedWhileAReadFailedIsForgotten(t *testing.T) {
-	e := invoicing(t, onlyAPI)
+	e := invoicing(t)
 	fold := func(failure error) (before domain.Position, err error) {
 		err = e.Node.Store.Append(domain.DefaultWorkspace, eventstore.Command{Decide: func(tx *eventstore.Tx) error {
 			f := eventstore.Recall[folded](tx.Session)
