@@ -3,17 +3,15 @@ package eventstore
 import (
 	"context"
 	"sync"
-
-	"github.com/onset-engine/onset/domain"
 )
 
-// Shares bounds how much of something common each workspace has at once, so
-// that a busy one queues behind itself and not in front of the others.
-type Shares struct {
+// Shares bounds how much of something common each key, such as a workspace, has at
+// once, so that a busy one queues behind itself and not in front of the others.
+type Shares[K comparable] struct {
 	Each int
 
 	mu     sync.Mutex
-	shares map[domain.WorkspaceID]*share
+	shares map[K]*share
 }
 
 type share struct {
@@ -21,10 +19,10 @@ type share struct {
 	users int // who hold a part, or wait for one
 }
 
-// With calls f once the workspace has room, unless ctx ends first.
-func (s *Shares) With(ctx context.Context, workspace domain.WorkspaceID, f func() error) error {
-	own := s.count(workspace, 1)
-	defer s.count(workspace, -1)
+// With calls f once the key has room, unless ctx ends first.
+func (s *Shares[K]) With(ctx context.Context, key K, f func() error) error {
+	own := s.count(key, 1)
+	defer s.count(key, -1)
 	select {
 	case own.taken <- struct{}{}:
 		defer func() { <-own.taken }()
@@ -34,19 +32,19 @@ func (s *Shares) With(ctx context.Context, workspace domain.WorkspaceID, f func(
 	}
 }
 
-func (s *Shares) count(workspace domain.WorkspaceID, users int) *share {
+func (s *Shares[K]) count(key K, users int) *share {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.shares == nil {
-		s.shares = map[domain.WorkspaceID]*share{}
+		s.shares = map[K]*share{}
 	}
-	own := s.shares[workspace]
+	own := s.shares[key]
 	if own == nil {
 		own = &share{taken: make(chan struct{}, s.Each)}
-		s.shares[workspace] = own
+		s.shares[key] = own
 	}
 	if own.users += users; own.users == 0 {
-		delete(s.shares, workspace)
+		delete(s.shares, key)
 	}
 	return own
 }

@@ -72,12 +72,12 @@ type Store struct {
 	Config
 	Pool *pgxpool.Pool
 	// Computing gives a workspace half of the cores, for expressions that come many at once.
-	Computing Shares
+	Computing Shares[domain.WorkspaceID]
 
 	meter        Meter
 	link         link
 	courtesy     courtesy
-	readers      Shares
+	readers      Shares[domain.WorkspaceID]
 	peers        atomic.Pointer[peers]
 	stopWatchdog func()
 	tail         tail
@@ -94,7 +94,7 @@ type Store struct {
 // Open connects, and brings the schema up to date.
 func Open(ctx context.Context, c Config) (*Store, error) {
 	c.Decisions = append(slices.Clone(c.Decisions), marksProjection)
-	s := &Store{Config: c, readers: Shares{Each: poolSize / 2}, writers: map[domain.WorkspaceID]*writer{}, closed: make(chan struct{})}
+	s := &Store{Config: c, readers: Shares[domain.WorkspaceID]{Each: poolSize / 2}, writers: map[domain.WorkspaceID]*writer{}, closed: make(chan struct{})}
 	s.courtesy.cores = runtime.GOMAXPROCS(0)
 	s.Computing.Each = max(1, s.courtesy.cores/2)
 	config, err := connectionTo(c.URL)

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/agenda"
@@ -38,7 +36,8 @@ type Hub struct {
 	providers map[string]provider.Provider
 	client    *http.Client
 	dialer    *net.Dialer
-	seats     *lru.Cache[accountKey, chan struct{}]
+
+	accountSeats, otherSeats eventstore.Shares[accountKey]
 }
 
 type sourceKey struct {
@@ -60,7 +59,7 @@ func New(c Config) *Hub {
 	for _, p := range c.Providers {
 		h.providers[p.Describe().Name] = p
 	}
-	h.seats, _ = lru.New[accountKey, chan struct{}](10_000)
+	h.accountSeats.Each, h.otherSeats.Each = seatsOfAccount, seatsOfRest
 	h.Name, h.Store, h.Find, h.Step = "sources", c.Store, h.findDue, h.tend
 	c.Store.Watch(h.notice)
 	return h
@@ -81,20 +80,11 @@ const (
 	seatsOfRest    = 16
 )
 
-func (h *Hub) seat(ctx context.Context, key accountKey) (leave func(), _ error) {
-	seats := make(chan struct{}, seatsOfAccount)
+func (h *Hub) seated(ctx context.Context, key accountKey, f func() error) error {
 	if key.since == 0 {
-		seats = make(chan struct{}, seatsOfRest)
+		return h.otherSeats.With(ctx, key, f)
 	}
-	if earlier, found, _ := h.seats.PeekOrAdd(key, seats); found {
-		seats = earlier
-	}
-	select {
-	case seats <- struct{}{}:
-		return func() { <-seats }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	return h.accountSeats.With(ctx, key, f)
 }
 
 // startPatience is how long a change waits for the sources that it has started.

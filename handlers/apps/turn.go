@@ -45,12 +45,17 @@ func (h *Hub) tend(ctx context.Context, key sourceKey) (time.Duration, error) {
 	if found, err := t.load(ctx, key); !found || err != nil {
 		return agenda.Idle, err
 	}
-	leave, err := h.seat(ctx, accountKey{key.workspace, t.source.Account})
-	if err != nil {
-		return agenda.Idle, err
-	}
-	defer leave()
-	if t.lease, err = h.take(ctx, key); t.lease == nil {
+	pause := agenda.Idle
+	err := h.seated(ctx, accountKey{key.workspace, t.source.Account}, func() (err error) {
+		pause, err = t.underLease(ctx, key)
+		return err
+	})
+	return pause, err
+}
+
+// underLease takes the turn unless another node has it, and says how soon the next is due.
+func (t *turn) underLease(ctx context.Context, key sourceKey) (_ time.Duration, err error) {
+	if t.lease, err = t.take(ctx, key); t.lease == nil {
 		return agenda.Idle, err
 	}
 	var rest time.Time

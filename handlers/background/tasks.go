@@ -72,7 +72,7 @@ func Tasks(store *eventstore.Store, vault *eventstore.Vault, catalogs *configura
 		return due, err
 	}
 	// Tasks share a few turns, so that a thousand replays take neither every connection nor every turn.
-	turns, shares := make(chan struct{}, 8), &eventstore.Shares{Each: 4}
+	turns, shares := make(chan struct{}, 8), &eventstore.Shares[domain.WorkspaceID]{Each: 4}
 	a.Step = func(ctx context.Context, key taskKey) (pause time.Duration, _ error) {
 		err := shares.With(ctx, key.workspace, func() (err error) {
 			turns <- struct{}{}
