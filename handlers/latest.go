@@ -24,13 +24,15 @@ type Loading struct {
 	Trigger data.JSON `json:"trigger,omitzero" doc:"An edit to load with, without saving it"`
 }
 
-func (c *Call) loadLatest(name string, l Loading) ([]domain.AppItem, error) {
-	t, err := latest(c, func(catalog *domain.Catalog, now time.Time) (*domain.Trigger, error) {
-		return edited(catalog, name, l.Trigger, now)
+// editedNow is edited, for the configuration as it stands.
+func (c *Call) editedNow(name string, edit data.JSON) (*domain.Trigger, error) {
+	return latest(c, func(catalog *domain.Catalog, now time.Time) (*domain.Trigger, error) {
+		return edited(catalog, name, edit, now)
 	})
-	if err != nil {
-		return nil, err
-	} else if threshold, err := t.Threshold(); err == nil {
+}
+
+func (c *Call) loadLatest(t *domain.Trigger, accountName string) ([]domain.AppItem, error) {
+	if threshold, err := t.Threshold(); err == nil {
 		return c.totals(threshold)
 	}
 	listener, err := t.Listener()
@@ -38,7 +40,7 @@ func (c *Call) loadLatest(name string, l Loading) ([]domain.AppItem, error) {
 		return nil, err
 	}
 	q, err := c.question(func(catalog *domain.Catalog) (domain.Position, apps.Question, error) {
-		account, err := c.testAccount(catalog, t, listener, l.Account)
+		account, err := c.testAccount(catalog, t, listener, accountName)
 		return account, apps.Question{Provider: listener.Provider, Event: listener.Event, Settings: listener.Filled()}, refusal.Within("account", err)
 	})
 	if err != nil {
@@ -97,7 +99,11 @@ func (c *Call) totals(t domain.Threshold) ([]domain.AppItem, error) {
 // Latest loads them, newest first, and moves no cursor. For a threshold they are
 // its entities' totals, first those that meet its conditions.
 func (c *Call) Latest(name string, l Loading) ([]domain.AppItem, error) {
-	items, err := c.loadLatest(name, l)
+	t, err := c.editedNow(name, l.Trigger)
+	if err != nil {
+		return nil, err
+	}
+	items, err := c.loadLatest(t, l.Account)
 	return items[:min(len(items), shownTotals)], err
 }
 
@@ -106,13 +112,11 @@ func (c *Call) withLatest(name string, r Trial) (Trial, error) {
 	if r.Sample != nil || !r.Activity.IsZero() {
 		return r, nil
 	}
-	t, err := latest(c, func(catalog *domain.Catalog, now time.Time) (*domain.Trigger, error) {
-		return edited(catalog, name, r.Trigger, now)
-	})
+	t, err := c.editedNow(name, r.Trigger)
 	if err != nil || !t.IsFed() {
 		return r, err
 	}
-	items, err := c.loadLatest(name, Loading{r.Account, r.Trigger})
+	items, err := c.loadLatest(t, r.Account)
 	for _, item := range items {
 		if cmp.Or(r.Item, item.ID) == item.ID {
 			r.Sample = &domain.Sample{ID: item.ID, Record: item.Record, Trusted: item.Trusted}
