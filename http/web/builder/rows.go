@@ -8,11 +8,13 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/a-h/templ"
 	"github.com/tidwall/gjson"
 
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/http/web/ui"
 )
 
 const (
@@ -92,6 +94,20 @@ func rearrange(values url.Values, change string) {
 		order[i-1], order[i] = i, i-1
 	}
 	reorder(values, list, order)
+}
+
+// editor is a form that the server draws again as it is changed.
+type editor interface {
+	prepare(*ui.Request) error
+	view() templ.Component
+}
+
+func redraw[E editor](r *ui.Request, e E) error {
+	rearrange(r.Form, r.Form.Get("change"))
+	if err := e.prepare(r); err != nil {
+		return err
+	}
+	return r.Render(e.view())
 }
 
 // reorder leaves the rows of a list that have those places, in that order.

@@ -19,7 +19,7 @@ const triggerEditorPath = triggersPath + "/~editor"
 func triggerEditorRoutes(site *ui.Site) {
 	site.Get(ui.NewTriggerPath, domain.MayBuild, showPicker)
 	site.Get(triggerEditorPath, domain.MayBuild, editingTrigger(showTriggerEditor))
-	site.Post(triggerEditorPath+"/redraw", domain.MayBuild, editingTrigger(redrawTrigger))
+	site.Post(triggerEditorPath+"/redraw", domain.MayBuild, editingTrigger(redraw))
 	site.Post(triggerEditorPath+"/save", domain.MayBuild, editingTrigger(saveTrigger))
 }
 
@@ -182,14 +182,6 @@ func showTriggerEditor(r *ui.Request, e *triggerEditor) error {
 		page.Title, page.Crumbs = "Edit", append(page.Crumbs, link(e.name, ui.TriggerPath(e.name)))
 	}
 	return show(r, page, e.page())
-}
-
-func redrawTrigger(r *ui.Request, e *triggerEditor) error {
-	rearrange(r.Form, r.Form.Get("change"))
-	if err := e.prepare(r); err != nil {
-		return err
-	}
-	return r.Render(e.view())
 }
 
 func saveTrigger(r *ui.Request, e *triggerEditor) error {

@@ -15,7 +15,7 @@ const newWorkflowPath = workflowsPath + "/~editor"
 
 func workflowEditorRoutes(site *ui.Site) {
 	site.Get(newWorkflowPath, domain.MayBuild, editingWorkflow(showWorkflowEditor))
-	site.Post(newWorkflowPath+"/redraw", domain.MayBuild, editingWorkflow(redrawWorkflow))
+	site.Post(newWorkflowPath+"/redraw", domain.MayBuild, editingWorkflow(redraw))
 	site.Post(newWorkflowPath+"/save", domain.MayBuild, editingWorkflow(saveWorkflow))
 }
 
@@ -95,14 +95,6 @@ func showWorkflowEditor(r *ui.Request, e *workflowEditor) error {
 		page.Title, page.Crumbs = "Edit the draft", append(page.Crumbs, link(e.name, ui.WorkflowPath(e.name)))
 	}
 	return show(r, page, e.page())
-}
-
-func redrawWorkflow(r *ui.Request, e *workflowEditor) error {
-	rearrange(r.Form, r.Form.Get("change"))
-	if err := e.prepare(r); err != nil {
-		return err
-	}
-	return r.Render(e.view())
 }
 
 func saveWorkflow(r *ui.Request, e *workflowEditor) error {
