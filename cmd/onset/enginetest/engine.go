@@ -71,6 +71,16 @@ func New(t *testing.T, options ...func(*Engine)) *Engine {
 	return e
 }
 
+// Invoicing is New for a parallel test, in which the trigger sales starts the workflow invoice.
+func Invoicing(t *testing.T, members ...string) *Engine {
+	t.Helper()
+	t.Parallel()
+	e := New(t)
+	e.Publish("invoice")
+	e.OnSales("sales", "invoice", members...)
+	return e
+}
+
 // On prepares a node on a database, for a caller that starts, checks and stops it itself.
 func On(t require.TestingT, databaseURL string) *Engine {
 	e := &Engine{Client: Client{T: t, Key: OwnerKey}, Clock: &Clock{}, Errors: &ErrorLog{}}

@@ -30,13 +30,9 @@ func newEngine(t *testing.T, options ...func(*enginetest.Engine)) engine {
 	return engine{enginetest.New(t, options...), t}
 }
 
-// invoicing has the trigger sales start the workflow invoice.
 func invoicing(t *testing.T, members ...string) engine {
 	t.Helper()
-	e := newEngine(t)
-	e.Publish("invoice")
-	e.OnSales("sales", "invoice", members...)
-	return e
+	return engine{enginetest.Invoicing(t, members...), t}
 }
 
 func input(expression string) string {

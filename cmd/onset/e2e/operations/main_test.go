@@ -12,15 +12,7 @@ import (
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-// invoicing has the trigger sales start the workflow invoice.
-func invoicing(t *testing.T, members ...string) *enginetest.Engine {
-	t.Helper()
-	t.Parallel()
-	e := enginetest.New(t)
-	e.Publish("invoice")
-	e.OnSales("sales", "invoice", members...)
-	return e
-}
+var invoicing = enginetest.Invoicing
 
 // busy is a receiver that asks to be called again in an hour.
 func busy(w http.ResponseWriter, _ enginetest.Call, _ int) {
