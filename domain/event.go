@@ -121,6 +121,7 @@ var factTypes = map[string]func() Fact{
 	"step.routed":             fact[StepRouted],
 	"step.started":            fact[StepStarted],
 	"step.extended":           fact[StepExtended],
+	"step.returned":           fact[StepReturned],
 	"step.progressed":         fact[StepProgressed],
 	"step.failed":             fact[StepFailed],
 	"step.finished":           fact[StepFinished],

@@ -120,6 +120,11 @@ func (w Work) Extend(lease time.Duration, now time.Time) Draft {
 	return Draft{Fact: &StepExtended{w.Ref(), now.Add(lease)}}
 }
 
+// Return gives back a lease under which nothing was tried.
+func (w Work) Return(lease Event) Draft {
+	return Draft{Fact: &StepReturned{lease.Fact.(*StepStarted).RunRef, w.Lease}}
+}
+
 // Succeed ends the step, and the run if that was its last.
 func (w Work) Succeed(v *Version, result Result) Draft { return w.leave(v, false, result) }
 
@@ -228,6 +233,21 @@ func (*StepExtended) Type() string { return "step.extended" }
 
 // advance leaves the event out of the run's links, which heartbeats would swell.
 func (f *StepExtended) advance(w *Work, _ Event) { w.Due, w.Last = f.Until, f.Prev }
+
+// StepReturned undoes a lease, which then counts as no attempt. It links to the
+// event before that, and like it is left out of the run's links.
+type StepReturned struct {
+	RunRef
+	Lease Position `json:"lease"`
+}
+
+func (*StepReturned) Type() string { return "step.returned" }
+
+func (f *StepReturned) advance(w *Work, e Event) {
+	if w.Attempt, w.Lease, w.Due, w.Last = w.Attempt-1, 0, e.At, f.Prev; w.Attempt == 0 {
+		w.Since = time.Time{}
+	}
+}
 
 // StepFailed ends an attempt that will be repeated. The payload is a Result.
 type StepFailed struct {

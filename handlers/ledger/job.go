@@ -87,6 +87,11 @@ func earlierSteps(s *eventstore.Session, done domain.Position) data.JSON {
 // Step is the step that the run has reached.
 func (j *Job) Step() *domain.Step { return j.Version.Step(j.Work.Step) }
 
+// Bytes is roughly how much data the job holds.
+func (j *Job) Bytes() int {
+	return len(j.input.Payload) + len(j.activity.Payload) + len(j.record) + len(j.prior) + len(j.steps) + len(j.rawBody)
+}
+
 // Input is the run's input, or nil if it has been blanked.
 func (j *Job) Input() data.JSON { return domain.InputOf(j.input, j.activity) }
 

@@ -33,22 +33,21 @@ type Runner struct {
 	lanes    agenda.Agenda[ledger.LaneKey]
 	scouted  sync.Map // how far each workspace's log has been scouted
 
-	mu         sync.Mutex
-	calling    map[ledger.LaneKey]int // requests under way, by host and by workspace
-	delivering int
-	deliveries sync.WaitGroup
-	calls      context.Context
-	abort      context.CancelFunc
+	lines    *lines
+	working  sync.WaitGroup // senders and clerks
+	stopping chan struct{}
+	abort    context.CancelFunc
 }
 
 // New makes a runner that may also reach the allowed private networks.
 func New(store *eventstore.Store, vault *eventstore.Vault, catalogs *configuration.Cache, allowed []netip.Prefix) *Runner {
 	r := &Runner{
 		store: store, vault: vault, catalogs: catalogs, client: NewClient(allowed), brokers: broker.NewPool(NewDialer(allowed), idleTime),
-		floors: ledger.NewFloors(), calling: map[ledger.LaneKey]int{},
+		floors: ledger.NewFloors(), stopping: make(chan struct{}),
 	}
 	r.lanes.Name, r.lanes.Store, r.lanes.Find, r.lanes.Step = "runner", store, r.find, r.step
-	r.calls, r.abort = context.WithCancel(context.Background())
+	calls, abort := context.WithCancel(context.Background())
+	r.lines, r.abort = newLines(calls), abort
 	store.Watch(func(workspace domain.WorkspaceID, events []domain.Event, local bool) {
 		if local {
 			r.wake(workspace, events)
@@ -59,12 +58,22 @@ func New(store *eventstore.Store, vault *eventstore.Vault, catalogs *configurati
 	return r
 }
 
-// wake starts on the runner's lanes that the events put runs in.
+// wake starts on the runner's lanes that the events put runs in, and drops what
+// it has leased ahead for the runs that they cancel.
 func (r *Runner) wake(workspace domain.WorkspaceID, events []domain.Event) {
 	for lane := range ledger.Filled(events) {
 		if lane == domain.EngineLane || lane.IsHost() {
 			r.lanes.WakeIn(ledger.LaneKey{Workspace: workspace, Lane: lane}, 0)
 		}
+	}
+	cancelled := map[domain.ID]bool{}
+	for _, e := range events {
+		if f, ok := e.Fact.(*domain.RunFinished); ok && f.Status == domain.Cancelled {
+			cancelled[f.Run] = true
+		}
+	}
+	if len(cancelled) > 0 {
+		r.lines.withdraw(workspace, cancelled)
 	}
 }
 
@@ -73,7 +82,8 @@ func (r *Runner) wake(workspace domain.WorkspaceID, events []domain.Event) {
 func (r *Runner) Run(ctx context.Context) {
 	r.lanes.Run(ctx)
 	defer time.AfterFunc(drainTime, r.abort).Stop()
-	r.deliveries.Wait()
+	close(r.stopping)
+	r.working.Wait()
 	r.client.CloseIdleConnections()
 	r.brokers.Close()
 }
@@ -84,9 +94,7 @@ func (r *Runner) Check(ctx context.Context) (bool, error) {
 		return true, err
 	}
 	busy, err := r.lanes.Check(ctx)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return busy || r.delivering > 0, err
+	return busy || r.lines.busy(), err
 }
 
 func (r *Runner) find(ctx context.Context) (due []agenda.Due[ledger.LaneKey], _ error) {

@@ -118,9 +118,12 @@ func (d *delivery) redact(body []byte) string {
 
 func output(status int, text string, truncated bool) data.JSON {
 	r := reply{Status: status, Truncated: truncated}
+	if text == "" {
+		return data.Encode(r)
+	}
 	if body, err := data.Clean([]byte(text)); err == nil && !truncated {
 		r.Body = body
-	} else if text != "" {
+	} else {
 		r.Body = data.AppendText(nil, text[:min(len(text), maxReply)])
 	}
 	return data.Encode(r)

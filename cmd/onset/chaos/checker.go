@@ -77,7 +77,7 @@ func (c *checker) read(e event) {
 		c.fired(e, discarded)
 	case "activity.requeued":
 		c.requeues++
-	case "step.started", "step.extended", "step.failed", "step.finished", "run.finished":
+	case "step.started", "step.extended", "step.returned", "step.failed", "step.finished", "run.finished":
 		c.progressed(kind, e)
 	case "run.skipped", "activity.skipped", "activity.errored", "activity.expired", "schedule.missed":
 		c.findings.add(runsOnce, "position %d is %s, which the load gives no cause for: %s", e.position, kind, e.facts.Raw)
@@ -126,6 +126,11 @@ func (c *checker) progressed(kind string, e event) {
 		c.leased(run, current, e)
 	case kind == "step.extended":
 		current.until = e.facts.Get("until").Time()
+	case kind == "step.returned":
+		if e.facts.Get("lease").Int() != current.position {
+			c.findings.add(leasesExclusive, "position %d gives back another lease than the current one of run %d", e.position, run)
+		}
+		*current = lease{}
 	default:
 		c.answered(run, current, kind != "step.failed", e)
 	}

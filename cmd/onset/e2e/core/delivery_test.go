@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -170,4 +171,58 @@ func TestADeadEndpointHoldsUpNobodyElse(t *testing.T) {
 
 	e.Eventually("the live endpoint is called", func() bool { return len(alive.Calls()) == 1 && len(dead.Calls()) >= runner.PerHost })
 	require.Len(t, dead.Calls(), runner.PerHost)
+}
+
+// stalling starts so many runs whose receiver answers its first calls at once, and the rest when released.
+func stalling(t *testing.T, e *enginetest.Engine, runs int) (_ *enginetest.Receiver, release func()) {
+	released := make(chan struct{})
+	receiver := enginetest.NewReceiver(t, func(_ http.ResponseWriter, _ call, number int) {
+		if number > 4*runner.PerHost {
+			<-released
+		}
+	})
+	release = sync.OnceFunc(func() { close(released) })
+	t.Cleanup(release)
+	e.Publish("w", receiver.Step(`"timeout":"5m"`))
+	e.OnSales("sales", "w")
+	lines := make([]string, runs)
+	for id := range lines {
+		lines[id] = fmt.Sprintf(`{"id":%d}`, id)
+	}
+	e.Batch("shop/sale", lines...)
+	e.Eventually("the receiver stalls", func() bool { return len(receiver.Calls()) == 5*runner.PerHost })
+	return receiver, release
+}
+
+func TestStepsLeasedAheadOfAStallCountAsNoAttempt(t *testing.T) {
+	const runs = 8 * runner.PerHost
+	e := newEngine(t)
+	receiver, release := stalling(t, e, runs)
+
+	e.Eventually("only the calls under way are running", func() bool {
+		summary := e.Get("/v1/runs/summary")
+		return summary.Get("running").Int() == runner.PerHost && summary.Get("queued").Int() == 3*runner.PerHost
+	})
+	release()
+	e.Settle()
+
+	require.Len(t, receiver.Calls(), runs)
+	for _, c := range receiver.Calls() {
+		require.Contains(t, c.Body, `"attempt":1,`)
+	}
+	last := e.Run(receiver.Calls()[runs-1].Header.Get("Onset-Run"))
+	require.Equal(t, `["succeeded"]`, last.Get("steps.0.attempts.#.status").Raw)
+}
+
+func TestACancelledStepThatWasLeasedAheadIsNotSent(t *testing.T) {
+	const runs = 6 * runner.PerHost
+	e := newEngine(t)
+	receiver, release := stalling(t, e, runs)
+	last := e.Get("/v1/runs?limit=1").Text("items.0.id")
+
+	e.OK("POST /v1/runs/"+last+"/cancel", "")
+	release()
+	e.Settle()
+
+	require.Len(t, receiver.Calls(), runs-1)
 }

@@ -1,0 +1,107 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/ledger"
+	"github.com/onset-engine/onset/projections/world"
+)
+
+// delivery is one attempt at an outbound step, or at a screen.
+type delivery struct {
+	ledger.Job
+	*terms
+	leased, began time.Time // by this node's clock; a renewal counts as a lease
+	ctx           context.Context
+	cancel        context.CancelFunc
+
+	send   sender
+	hidden []string
+	copies []domain.Key
+
+	result  domain.Result
+	failure *domain.Failure
+	verdict *domain.Relevance // if the step is a screen
+	dropped bool              // it has no outcome: its run has ended, or it is repeated when its lease does
+}
+
+// sender sends what was rendered. An error says that no answer came.
+type sender func(context.Context) (domain.Result, *domain.Failure, error)
+
+func (r *Runner) deliver(d *delivery) {
+	defer d.cancel()
+	if d.dropped {
+		return
+	}
+	err := r.attempt(d)
+	cutOff := d.ctx.Err() != nil && (d.failure != nil || err != nil)
+	if d.dropped, d.send = cutOff || err != nil, nil; err != nil && !cutOff {
+		r.complain(err, d.key)
+	}
+}
+
+func (r *Runner) complain(err error, key ledger.LaneKey) {
+	if !eventstore.IsOutage(err) {
+		r.store.Log.Error("deliveries will be repeated when their leases end", "workspace", key.Workspace, "error", err)
+	}
+}
+
+func (r *Runner) attempt(d *delivery) (err error) {
+	step := d.Step()
+	if step == domain.ScreenStep {
+		d.failure = r.screen(d.ctx, d)
+		return nil
+	}
+	if step.Uses.Lookups {
+		err = r.store.Read(d.ctx, d.key.Workspace, func(s *eventstore.Session) error {
+			r.render(d, world.In(s).AsOf(world.Now))
+			return nil
+		})
+	} else {
+		err = r.store.Computing.With(d.ctx, d.key.Workspace, func() error {
+			r.render(d, nil)
+			return nil
+		})
+	}
+	if err == nil && d.failure == nil {
+		d.sendWithin(step.Action.(domain.Outbound).TimeLimit())
+	}
+	return err
+}
+
+func (d *delivery) sendWithin(limit time.Duration) {
+	ctx, cancel := context.WithTimeout(d.ctx, limit)
+	defer cancel()
+	var err error
+	if d.result, d.failure, err = d.send(ctx); err != nil {
+		d.failure = d.unreached(err, limit)
+	}
+}
+
+// render works out what to send. A missing secret is worth retrying, as it can be put back.
+func (r *Runner) render(d *delivery, w domain.World) {
+	step, item, lookups := d.Step(), d.Item(), r.lookups(d.key.Workspace, w, d.types)
+	for _, name := range step.Uses.Secrets {
+		if _, found := d.secrets[name]; !found {
+			d.failure = &domain.Failure{Result: domain.Result{Message: fmt.Sprintf("there is no secret %q; save it with PUT /v1/secrets/%s", name, name)}}
+			return
+		}
+	}
+	scope := d.Scope(d.now, lookups)
+	scope.Secrets, item.Lease = d.secrets, domain.ID{}
+	var err error
+	switch action := step.Action.(type) {
+	case *domain.HTTPStep:
+		d.send, err = r.request(d, action, scope, data.Encode(item))
+	case *domain.PublishStep:
+		d.send, err = r.publication(d, action, scope, data.Encode(item))
+	}
+	if d.hidden, d.copies = scope.Used(step.Uses), lookups.Keys(0); err != nil {
+		d.failure = &domain.Failure{Result: domain.Result{Message: domain.Redactor(d.hidden).Replace(err.Error())}, Final: true}
+	}
+}

@@ -1,0 +1,111 @@
+package runner
+
+import (
+	"slices"
+	"time"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/ledger"
+	"github.com/onset-engine/onset/projections/records"
+)
+
+// A delivery's lease is short and renewed, so that another node soon takes over
+// from one that died.
+const (
+	deliveryLease = 8 * time.Second
+	renewEvery    = deliveryLease / 3
+)
+
+// errands are what a line has for the log.
+type errands struct {
+	done    []*delivery
+	overdue []*delivery // unsent, to be given back
+	lasting []*delivery // under way, to be renewed
+	bytes   int
+}
+
+// attend takes a line's errands to the log, many to a command, until the line is empty.
+func (r *Runner) attend(l *line) {
+	rounds := time.NewTicker(patience / 4)
+	defer rounds.Stop()
+	for stopping := r.stopping; ; {
+		mayClose := true
+		select {
+		case <-l.bell:
+			mayClose = stopping == nil
+		case <-rounds.C: // so a line outlasts a pause, and with it what it knows of its host
+		case <-stopping:
+			stopping = nil
+		}
+		e := r.lines.errands(l, time.Now())
+		r.run(l.key, e)
+		if closed := r.lines.ran(l, e, mayClose); closed {
+			return
+		}
+		r.staff(l, time.Now())
+	}
+}
+
+func (r *Runner) run(key ledger.LaneKey, e errands) {
+	all := slices.Concat(e.done, e.overdue, e.lasting)
+	if len(all) == 0 {
+		return
+	}
+	runs := make([]domain.ID, len(all))
+	for i, d := range all {
+		runs[i] = d.Run
+	}
+	err := r.store.Append(key.Workspace, eventstore.Command{
+		Actor: domain.ActorRunner, Size: e.bytes,
+		Expect: func(tx *eventstore.Tx) { ledger.Expect(tx.Session, runs) },
+		Decide: e.decide,
+	})
+	if err != nil {
+		r.complain(err, key)
+		return
+	}
+	for _, d := range e.lasting {
+		d.leased = time.Now()
+	}
+	if e.overdue != nil || slices.ContainsFunc(e.done, func(d *delivery) bool { return d.failure != nil }) {
+		r.lanes.WakeIn(key, 0) // for it to learn when those are due
+	}
+}
+
+func (e errands) decide(tx *eventstore.Tx) error {
+	for _, d := range e.done {
+		if w, _, held := ledger.Leased(tx, d.Run, d.Lease); held && !d.dropped {
+			d.report(tx, w)
+		}
+	}
+	for _, d := range e.overdue {
+		if w, _, held := ledger.Leased(tx, d.Run, d.Lease); held {
+			tx.Emit(w.Return(tx.Event(w.Lease)))
+		}
+	}
+	for _, d := range e.lasting {
+		if w, _, held := ledger.Leased(tx, d.Run, d.Lease); held {
+			tx.Emit(w.Extend(deliveryLease, tx.Now))
+		} else if tx.Err() == nil {
+			d.cancel()
+		}
+	}
+	return nil
+}
+
+// report stores the attempt's result, unless it may echo a record that has
+// been erased in the meantime.
+func (d *delivery) report(tx *eventstore.Tx, w domain.Work) {
+	erasedSince := func(key domain.Key) bool { return records.ErasedSince(tx.Session, key, d.Lease.Position()) }
+	switch {
+	case slices.ContainsFunc(d.copies, erasedSince):
+		ledger.Cancel(tx, w.Run, domain.DataErased)
+	case d.failure != nil:
+		ledger.Record(tx, w, w.Fail(d.Version, *d.failure, tx.Now).Copying(d.copies))
+	case d.verdict != nil:
+		ledger.Record(tx, w, w.Screened(d.Version, *d.verdict))
+	default:
+		ledger.Record(tx, w, w.Succeed(d.Version, d.result).Copying(d.copies))
+	}
+}

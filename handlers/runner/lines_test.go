@@ -1,0 +1,98 @@
+package runner
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/handlers/ledger"
+)
+
+func host(i int) ledger.LaneKey {
+	return ledger.LaneKey{Workspace: 1, Lane: domain.Lane(fmt.Sprint("host:", i))}
+}
+
+func TestDeadHostsLeaveRoomForOtherHostsAndWorkspaces(t *testing.T) {
+	all := newLines(t.Context())
+	fill := func(hosts int) int {
+		for i := range hosts {
+			for room := all.room(host(i)); room > 0; room = all.room(host(i)) {
+				all.reserve(host(i), room)
+			}
+		}
+		return all.calling[1]
+	}
+
+	require.Equal(t, PerHost, fill(1))
+	require.Less(t, fill(PerWorkspace/PerHost+2), PerWorkspace)
+	require.Positive(t, all.room(host(-1)))
+	require.Equal(t, PerWorkspace, fill(5000))
+	require.Equal(t, PerHost, all.room(ledger.LaneKey{Workspace: 2, Lane: "host:1"}))
+}
+
+var noon = time.Date(2027, 1, 1, 12, 0, 0, 0, time.UTC)
+
+// lease fills all of a host's room.
+func lease(all *lines) *line {
+	deliveries := make([]*delivery, all.room(host(0)))
+	for i := range deliveries {
+		deliveries[i] = &delivery{leased: noon}
+	}
+	all.reserve(host(0), len(deliveries))
+	l, _ := all.add(host(0), deliveries)
+	return l
+}
+
+func begin(all *lines, l *line, now time.Time) (begun []*delivery) {
+	for d := all.next(l, now); d != nil; d = all.next(l, now) {
+		begun = append(begun, d)
+	}
+	return begun
+}
+
+// answering gives the lines after a host has answered one round of requests, each in the same time.
+func answering(t *testing.T, took time.Duration) *lines {
+	all := newLines(t.Context())
+	l := lease(all)
+	for _, d := range begin(all, l, noon) {
+		all.finish(l, d, noon.Add(took))
+	}
+	all.ran(l, all.errands(l, noon), false)
+	return all
+}
+
+func TestOnlyAQuickHostIsLeasedAhead(t *testing.T) {
+	require.Equal(t, PerHost, answering(t, outlook+1).room(host(0)))
+	require.Equal(t, 5*PerHost, answering(t, outlook/4).room(host(0)))
+	require.Equal(t, PerHost+mostAhead, answering(t, time.Microsecond).room(host(0)))
+}
+
+func TestAHostThatStallsIsGivenNoMoreAndTheRestGoBack(t *testing.T) {
+	all := answering(t, outlook/4)
+	l := lease(all)
+	require.Len(t, begin(all, l, noon), PerHost)
+	require.Empty(t, all.errands(l, noon.Add(patience)).overdue)
+
+	e := all.errands(l, noon.Add(renewEvery+1))
+
+	require.Len(t, e.overdue, 4*PerHost)
+	require.Len(t, e.lasting, PerHost)
+	require.Zero(t, all.room(host(0)))
+}
+
+func TestSendingWaitsForLargeResultsToBeStored(t *testing.T) {
+	all := answering(t, outlook/4)
+	l := lease(all)
+	d := begin(all, l, noon)[0]
+	d.result.Output = make([]byte, lineBytes+1)
+
+	all.finish(l, d, noon)
+	e := all.errands(l, noon)
+
+	require.Empty(t, begin(all, l, noon))
+	all.ran(l, e, false)
+	require.Len(t, begin(all, l, noon), 1)
+}
