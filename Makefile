@@ -11,6 +11,7 @@ TOOLS = $(CURDIR)/.tools
 LINTER_VERSION = 2.12.2
 GOLANGCI_LINT = $(TOOLS)/golangci-lint-v$(LINTER_VERSION)
 TEMPL = $(TOOLS)/templ-v0.3.1118
+EASYJSON = $(TOOLS)/easyjson-v0.9.2
 GOVULNCHECK = $(TOOLS)/govulncheck-v1.11.0
 
 .PHONY: build dist run test lint linter-version bench chaos fuzz vuln generate examples
@@ -65,8 +66,9 @@ fuzz:
 vuln: $(GOVULNCHECK)
 	$(GOVULNCHECK) ./...
 
-generate: $(TEMPL)
+generate: $(TEMPL) $(EASYJSON)
 	$(TEMPL) generate
+	$(EASYJSON) -pkg -no_std_marshalers domain handlers/ledger
 
 # Records the examples of the API's reference from a running node.
 examples:
@@ -79,6 +81,10 @@ $(TOOLS)/golangci-lint-%:
 $(TOOLS)/templ-%:
 	GOBIN=$(TOOLS) go install github.com/a-h/templ/cmd/templ@$*
 	mv $(TOOLS)/templ $@
+
+$(TOOLS)/easyjson-%:
+	GOBIN=$(TOOLS) go install github.com/mailru/easyjson/easyjson@$*
+	mv $(TOOLS)/easyjson $@
 
 $(TOOLS)/govulncheck-%:
 	GOBIN=$(TOOLS) go install golang.org/x/vuln/cmd/govulncheck@$*

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/onset-engine/onset/domain/data"
 )
 
@@ -161,7 +159,7 @@ func DecodeFact(name string, version int, facts []byte) (Fact, error) {
 		return nil, fmt.Errorf("event %s version %d was written by a newer Onset; upgrade this one", name, version)
 	}
 	f := create()
-	if err := json.Unmarshal(facts, f); err != nil {
+	if err := data.Restore(facts, f); err != nil {
 		return nil, fmt.Errorf("decode %s: %w", name, err)
 	}
 	return f, nil

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/mailru/easyjson/jwriter"
 
+	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
 )
 
@@ -51,6 +53,9 @@ func (id ID) MarshalText() ([]byte, error) { return id.AppendText(nil) }
 // AppendText is MarshalText without the allocation.
 func (id ID) AppendText(dst []byte) ([]byte, error) { return append(dst, id.String()...), nil }
 
+// MarshalEasyJSON spares the generated encoders two copies.
+func (id ID) MarshalEasyJSON(w *jwriter.Writer) { data.WritePlain(w, id.String()) }
+
 // UnmarshalText reads the usual form of a UUID.
 func (id *ID) UnmarshalText(text []byte) error {
 	if err := (*uuid.UUID)(id).UnmarshalText(text); err != nil {
@@ -92,6 +97,9 @@ func (k Key) MarshalText() ([]byte, error) { return k.AppendText(nil) }
 
 // AppendText is MarshalText without the allocation.
 func (k Key) AppendText(dst []byte) ([]byte, error) { return hex.AppendEncode(dst, k[:]), nil }
+
+// MarshalEasyJSON spares the generated encoders two copies.
+func (k Key) MarshalEasyJSON(w *jwriter.Writer) { data.WritePlain(w, k.String()) }
 
 // UnmarshalText reads what MarshalText wrote.
 func (k *Key) UnmarshalText(text []byte) error {

@@ -197,6 +197,8 @@ func (w Write) outcome(stored Record, last data.JSON, t *DeclaredType) (Change, 
 
 // RecordChanged has {"id", "data"} as its payload: the whole record, or for a
 // deletion its last data.
+//
+//easyjson:json
 type RecordChanged struct {
 	Change     Change `json:"change"`
 	Connection string `json:"connection"`

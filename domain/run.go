@@ -200,6 +200,8 @@ func (c *Copied) CopiedFrom() []Key { return c.Copies }
 // RunOpened begins a run, which has this event's id. The payload is its input;
 // without one, the input is a reference to the record of its cause. The runs of
 // one firing stand at consecutive positions.
+//
+//easyjson:json
 type RunOpened struct {
 	Plan
 	Admission
@@ -237,9 +239,7 @@ func (p *Plan) work(run ID, e Event) Work {
 
 // AutoInput is the input of a run whose trigger builds none.
 func AutoInput(ref data.Reference) data.JSON {
-	return data.Encode(struct {
-		Object data.Reference `json:"input_object"`
-	}{ref})
+	return append(ref.AppendJSON(append(make([]byte, 0, 128), `{"input_object":`...)), '}')
 }
 
 // RunRef begins the facts of every later event of a run, and links them.
@@ -289,6 +289,8 @@ func ResultOf(e Event) Result {
 }
 
 // RunFinished ends a run, and with it the step that it was at. The payload is a Result.
+//
+//easyjson:json
 type RunFinished struct {
 	RunRef
 	Status   RunStatus `json:"status"`

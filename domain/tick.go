@@ -136,6 +136,8 @@ func (f *tickFact) Moved(e Event) (string, Cursor) {
 func (f *tickFact) Earlier() Position { return f.Prev }
 
 // Ticked says that a slot has come. It commits with its run.
+//
+//easyjson:json
 type Ticked struct {
 	tickFact
 	Slot     time.Time `json:"slot"`

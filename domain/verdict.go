@@ -216,6 +216,8 @@ func (v Verdict) Decided(p Plan, snapshot Position) Draft {
 
 // ActivityDecided is an outcome without a run. An error's text is in the
 // payload, a Result; a clause is configuration, and so a fact.
+//
+//easyjson:json
 type ActivityDecided struct {
 	Outcome        Outcome  `json:"outcome"`
 	Workflow       string   `json:"workflow,omitzero"`
@@ -236,6 +238,8 @@ func (f *ActivityDecided) About() (workflow, trigger string) { return f.Workflow
 
 // EvaluationRequested asks the evaluator to judge an activity again, with the
 // rules as they are at this event.
+//
+//easyjson:json
 type EvaluationRequested struct {
 	Activity ID     `json:"activity"`
 	Record   Key    `json:"record"`

@@ -207,6 +207,8 @@ func (f *StepRouted) To() Lane                 { return f.Lane }
 func (f *StepRouted) advance(w *Work, e Event) { w.Lane, w.Due = f.Lane, e.At }
 
 // StepStarted begins an attempt under a lease, which has this event's id.
+//
+//easyjson:json
 type StepStarted struct {
 	RunRef
 	Step    string    `json:"step"`
@@ -262,6 +264,8 @@ func (*StepFailed) Type() string               { return "step.failed" }
 func (f *StepFailed) advance(w *Work, _ Event) { w.Lease, w.Due = 0, f.RetryAt }
 
 // StepFinished ends a step that is not the last. The payload is a Result.
+//
+//easyjson:json
 type StepFinished struct {
 	RunRef
 	Step     string   `json:"step"`

@@ -18,8 +18,10 @@ type Command struct {
 	Actor domain.Actor
 	Size  int // roughly, in bytes
 	// Expect, if set, asks for what Decide will read, so that the whole
-	// transaction's rows load together.
+	// transaction's rows load together. It may do nothing else.
 	Expect func(*Tx)
+	// Foresee says that those rows are seldom cached, and so worth reading ahead.
+	Foresee bool
 	// Decide emits events, or refuses. It may be run more than once, and only
 	// the last time counts. Refusing after an Emit is allowed, but costs a retry.
 	Decide func(*Tx) error
@@ -33,8 +35,9 @@ const (
 
 type submission struct {
 	Command
-	err  error
-	done chan struct{}
+	foreseen *Session
+	err      error
+	done     chan struct{}
 }
 
 // writer appends to one workspace's log. Its session's caches are valid for as
@@ -54,6 +57,10 @@ type writer struct {
 // takes no context: a command that has been handed in is seen through.
 func (s *Store) Append(workspace domain.WorkspaceID, c Command) error {
 	sub := &submission{Command: c, done: make(chan struct{})}
+	if c.Foresee && c.Size >= foreseeFrom && s.foreseeing.TryAcquire(1) {
+		defer s.foreseeing.Release(1)
+		sub.foreseen = s.foresee(workspace, c.Expect)
+	}
 	if err := s.submit(workspace, sub); err != nil {
 		return err
 	}
@@ -158,6 +165,7 @@ func (w *writer) attempt(group []*submission) (spoiler int, _ error) {
 	ctx, cancel := context.WithTimeout(context.Background(), commitDeadline)
 	defer cancel()
 	tx, spoiler := &Tx{Session: w.session}, -1
+	tx.events.appended = borrowEvents()
 	err := w.store.borrow(ctx, w.session, func() error {
 		if tx.Begin("BEGIN", true); tx.err != nil {
 			return tx.err
@@ -178,6 +186,7 @@ func (w *writer) attempt(group []*submission) (spoiler int, _ error) {
 	case tx.effects > 0:
 		w.committed(tx)
 	}
+	returnEvents(tx.events.appended)
 	w.session.trim()
 	return spoiler, err
 }
@@ -190,11 +199,11 @@ func (w *writer) revalidate() {
 	} else if !bytes.Equal(found.Hash, w.left.Hash) || found.Settled != w.left.Settled {
 		w.distrust(w.left.Position)
 	}
-	w.left = found
+	w.left, w.session.watchedSince = found, min(w.session.watchedSince, found.Position)
 }
 
 func (w *writer) distrust(trusted domain.Position) {
-	clear(w.session.overlays)
+	w.session.overlays, w.session.watchedSince = nil, forgotten
 	for _, memory := range w.session.memories {
 		memory.Outdate(trusted)
 	}
@@ -202,7 +211,7 @@ func (w *writer) distrust(trusted domain.Position) {
 
 func (w *writer) committed(tx *Tx) {
 	tx.counted()
-	events := tx.events.appended
+	events := slices.Clone(tx.events.appended)
 	w.added = tx.Position - w.left.Position
 	if tx.Epoch != w.left.Epoch {
 		w.store.tail.forget(tx.Workspace)
@@ -219,6 +228,7 @@ func (w *writer) committed(tx *Tx) {
 // decide runs the commands, up to one that fails after changing something.
 func (tx *Tx) decide(group []*submission) (spoiler int) {
 	for _, sub := range group {
+		tx.adopt(sub.foreseen)
 		if sub.err = nil; sub.Expect != nil {
 			sub.err = tx.run(sub, func(tx *Tx) error { sub.Expect(tx); return nil })
 		}

@@ -34,25 +34,29 @@ type Row struct {
 	Size      int32
 }
 
+// sealed is a row with the memory for its parts, which serves one event after another.
+type sealed struct {
+	Row
+	facts        data.Encoder
+	hash, digest Hash
+	salt         [SaltSize]byte
+}
+
 // seal writes an event down, linked to the hash before it.
-func seal(e domain.Event, previous []byte) *Row {
-	sealed := &struct {
-		Row
-		hash, digest Hash
-		salt         [SaltSize]byte
-	}{Row: Row{
+func (s *sealed) seal(e domain.Event, previous []byte) *Row {
+	s.Row = Row{
 		Workspace: e.Workspace, Position: e.Position, At: e.At, Type: e.Fact.Type(), Version: domain.SchemaVersion,
-		Actor: string(e.Actor), Facts: data.Encode(e.Fact), Payload: e.Payload,
-	}}
-	if e.Payload != nil {
-		_, _ = rand.Read(sealed.salt[:])
-		sealed.Salt = sealed.salt[:]
-		sealed.digest = sealed.PayloadDigest()
-		sealed.Digest = sealed.digest[:]
+		Actor: string(e.Actor), Facts: s.facts.Encode(e.Fact), Payload: e.Payload,
 	}
-	sealed.hash = sealed.Link(previous)
-	sealed.Hash = sealed.hash[:]
-	return &sealed.Row
+	if e.Payload != nil {
+		_, _ = rand.Read(s.salt[:])
+		s.Salt = s.salt[:]
+		s.digest = s.PayloadDigest()
+		s.Digest = s.digest[:]
+	}
+	s.hash = s.Link(previous)
+	s.Hash = s.hash[:]
+	return &s.Row
 }
 
 // PayloadDigest stands for the payload in the chain. The salt goes when the

@@ -91,18 +91,18 @@ func newLayout[V any](shape Shape, columns []Column[V]) layout[V] {
 // copyFrom is the number of rows from which COPY repays its own round trip.
 const copyFrom = 48
 
-// add inserts rows that are known to be new. It asks for each once, in order,
-// and in a large flush while the database stores those before it.
-func (l *layout[V]) add(s *Session, n int, row func(i int) *V) {
-	if n >= copyFrom {
-		l.copyIn(s, n, row)
-		return
+// add inserts rows that are known to be new.
+func (l *layout[V]) add(s *Session, rows []*V) {
+	if len(rows) < copyFrom {
+		l.queue(s, rows, "")
+	} else if s.drain(); s.err == nil {
+		s.Fail(l.copyIn(s, func() (row *V) {
+			if len(rows) > 0 {
+				row, rows = rows[0], rows[1:]
+			}
+			return row
+		}))
 	}
-	rows := make([]*V, n)
-	for i := range rows {
-		rows[i] = row(i)
-	}
-	l.queue(s, rows, "")
 }
 
 func (l *layout[V]) queue(s *Session, rows []*V, onConflict string) {
@@ -127,16 +127,19 @@ func NewSeries[V any](name string, key []string, columns ...Column[V]) *Series[V
 // Add writes a row with the session's next flush.
 func (t *Series[V]) Add(s *Session, row V) {
 	added := overlayOf(s, &t.Shape, func() *addedRows[V] { return &addedRows[V]{table: t} })
-	added.rows = append(added.rows, row)
+	added.rows = append(added.rows, &row)
 }
 
 type addedRows[V any] struct {
 	table *Series[V]
-	rows  []V
+	rows  []*V
 }
 
+func (*addedRows[V]) load()               {}
+func (*addedRows[V]) lend(*Session, bool) {}
+
 func (a *addedRows[V]) flush(s *Session) {
-	a.table.add(s, len(a.rows), func(i int) *V { return &a.rows[i] })
+	a.table.add(s, a.rows)
 	clear(a.rows)
 	a.rows = a.rows[:0]
 }

@@ -50,30 +50,32 @@ func binaryField[V any, T Scalar](field func(*V) *T) func([]byte, *V) []byte {
 	}
 }
 
-func (l *layout[V]) copyIn(s *Session, n int, row func(int) *V) {
-	if s.err != nil {
-		return
-	}
+// copyIn writes the rows that next gives, until it gives nil. Of the session it
+// uses only the connection, and changes nothing.
+func (l *layout[V]) copyIn(s *Session, next func() *V) error {
 	statement := "COPY " + s.schema + "." + l.Name + " (workspace, " + strings.Join(l.Columns, ", ") + ") FROM STDIN (FORMAT binary)"
-	stream := &copyStream{rows: n, space: append(make([]byte, 0, 2*copyChunk), copyHeader...), row: func(dst []byte, i int) []byte {
+	stream := &copyStream{space: append(make([]byte, 0, 2*copyChunk), copyHeader...), row: func(dst []byte) ([]byte, bool) {
+		v := next()
+		if v == nil {
+			return append(dst, copyTrailer...), true
+		}
 		dst = wire.AppendUint32(wire.AppendUint32(wire.AppendUint16(dst, uint16(1+len(l.columns))), 4), uint32(s.Workspace))
-		v := row(i)
 		for j := range l.columns {
 			dst = l.columns[j].binary(dst, v)
 		}
-		return dst
+		return dst, false
 	}}
+	defer stream.close()
 	_, err := s.db.PgConn().CopyFrom(s.ctx, stream, statement)
-	stream.close()
-	s.Fail(err)
+	return err
 }
 
 type copyStream struct {
-	mu         sync.Mutex
-	rows, next int
-	row        func(dst []byte, i int) []byte
-	space      []byte
-	sent       int
+	mu    sync.Mutex
+	row   func(dst []byte) (_ []byte, last bool)
+	ended bool
+	space []byte
+	sent  int
 }
 
 // close ends the reading of rows. When the connection breaks, pgx returns while
@@ -81,21 +83,18 @@ type copyStream struct {
 func (c *copyStream) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.next, c.sent = c.rows, len(c.space)
+	c.ended, c.sent = true, len(c.space)
 }
 
 func (c *copyStream) Read(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.sent == len(c.space) {
-		if c.next == c.rows {
+		if c.ended {
 			return 0, io.EOF
 		}
-		for c.space, c.sent = c.space[:0], 0; len(c.space) < copyChunk && c.next < c.rows; c.next++ {
-			c.space = c.row(c.space, c.next)
-		}
-		if c.next == c.rows {
-			c.space = append(c.space, copyTrailer...)
+		for c.space, c.sent = c.space[:0], 0; len(c.space) < copyChunk && !c.ended; {
+			c.space, c.ended = c.row(c.space)
 		}
 	}
 	n := copy(p, c.space[c.sent:])

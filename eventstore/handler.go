@@ -11,7 +11,8 @@ import (
 	"github.com/onset-engine/onset/domain"
 )
 
-// Page is a stretch of one workspace's log. Its events may lack their payloads.
+// Page is a stretch of one workspace's log. Its events may lack their payloads,
+// and their list is valid only until its handler returns.
 type Page struct {
 	Head   Head
 	After  domain.Position

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"slices"
 	"strings"
 	"time"
 
@@ -69,6 +70,7 @@ func scanRows(rows pgx.Rows, workspace domain.WorkspaceID, each func(*Row) error
 // Scan streams the rows after one position and through another, in order.
 // Nothing can later appear among them. A row is valid only until each returns.
 func (s *Session) Scan(after, through domain.Position, detail Detail, each func(*Row) error) {
+	s.drain()
 	s.Fail(scan(s.ctx, s.db, s.Workspace, after, through, detail, each))
 }
 
@@ -80,16 +82,14 @@ func scan(ctx context.Context, db Querier, workspace domain.WorkspaceID, after, 
 // Range reads the events after one position and through another, in order.
 // They may lack their payloads.
 func (s *Session) Range(after, through domain.Position) []domain.Event {
-	events, err := s.store.readRange(s.ctx, s.db, s.Head, after, through)
+	s.drain()
+	events, err := s.store.readRange(s.ctx, s.db, s.Head, after, through, nil)
 	s.Fail(err)
 	return events
 }
 
-func (s *Store) readRange(ctx context.Context, db Querier, head Head, after, through domain.Position) ([]domain.Event, error) {
-	if after >= through {
-		return nil, nil
-	}
-	events := make([]domain.Event, 0, through-after)
+func (s *Store) readRange(ctx context.Context, db Querier, head Head, after, through domain.Position, space []domain.Event) ([]domain.Event, error) {
+	events := slices.Grow(space, int(max(through-after, 0)))
 	for after < through {
 		cached := s.tail.from(head, after+1)
 		if len(cached) == 0 {
@@ -142,6 +142,7 @@ func (s *Session) facts(query string, args ...any) (events []domain.Event) {
 // eventCache holds the events that one transaction has appended or asked for.
 type eventCache struct {
 	appended []domain.Event
+	near     [2][]domain.Event // the commits of the tail that were last read from
 	loaded   map[domain.Position]domain.Event
 	wanted   []domain.Position
 }
@@ -159,7 +160,15 @@ func (s *Session) Event(position domain.Position) domain.Event {
 		return e
 	}
 	s.events.wanted = append(s.events.wanted, position)
+	s.loadEvents()
+	return s.events.loaded[position]
+}
+
+func (s *Session) loadEvents() {
 	wanted := s.events.wanted
+	if len(wanted) == 0 {
+		return
+	}
 	if s.events.wanted = nil; s.events.loaded == nil {
 		s.events.loaded = map[domain.Position]domain.Event{}
 	}
@@ -170,7 +179,6 @@ func (s *Session) Event(position domain.Position) domain.Event {
 			return err
 		})
 	})
-	return s.events.loaded[position]
 }
 
 // Events reads several events at once.
@@ -201,7 +209,13 @@ func (s *Session) knownEvent(position domain.Position) (domain.Event, bool) {
 	if own := s.events.appended; len(own) > 0 && position >= own[0].Position {
 		return own[position-own[0].Position], true
 	}
+	for _, near := range s.events.near {
+		if len(near) > 0 && position >= near[0].Position && position <= near[len(near)-1].Position {
+			return near[position-near[0].Position], true
+		}
+	}
 	if cached := s.store.tail.from(s.Head, position); len(cached) > 0 {
+		s.events.near = [...][]domain.Event{cached, s.events.near[0]}
 		return cached[0], true
 	}
 	e, loaded := s.events.loaded[position]

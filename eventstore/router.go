@@ -129,7 +129,9 @@ func (f *feed) consume(msg *message.Message) error {
 		return err
 	}
 	page := Page{Head: Head{Workspace: n.Workspace, Position: n.Head, Epoch: n.Epoch}, After: n.After}
-	if page.Events, err = f.store.readRange(msg.Context(), f.store.Pool, page.Head, n.After, min(n.Head, n.After+pageEvents)); err != nil {
+	page.Events, err = f.store.readRange(msg.Context(), f.store.Pool, page.Head, n.After, min(n.Head, n.After+pageEvents), borrowEvents())
+	defer returnEvents(page.Events)
+	if err != nil {
 		return err
 	}
 	reached, err := f.handle(msg.Context(), page)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"reflect"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -34,18 +33,28 @@ type Session struct {
 
 	store    *Store
 	ctx      context.Context
-	db       *pgx.Conn
+	db       *pgx.Conn // to be used after a drain
+	outflow  *outflow
 	schema   string
 	err      error
 	batch    *pgx.Batch
-	overlays map[*Shape]overlay
-	memories map[reflect.Type]Memory
+	overlays []shaped // these are few, and looked for with every event
+	memories []Memory
 	events   eventCache
+	// watchedSince is the position after which a writer has made every commit itself.
+	watchedSince domain.Position
 }
 
 type overlay interface {
+	load()
+	lend(to *Session, unmoved bool)
 	flush(*Session)
 	trim()
+}
+
+type shaped struct {
+	*Shape
+	overlay
 }
 
 // Memory is state that a projection keeps beside its tables from commit to commit.
@@ -56,10 +65,7 @@ type Memory interface {
 }
 
 func (s *Store) newSession(workspace domain.WorkspaceID) *Session {
-	return &Session{
-		Head: Head{Workspace: workspace}, store: s, schema: "onset", batch: &pgx.Batch{},
-		overlays: map[*Shape]overlay{}, memories: map[reflect.Type]Memory{},
-	}
+	return &Session{Head: Head{Workspace: workspace}, store: s, schema: "onset", batch: &pgx.Batch{}}
 }
 
 // Scratch opens a session on the caller's connection whose tables are the
@@ -72,10 +78,14 @@ func (s *Store) Scratch(ctx context.Context, conn *pgx.Conn, workspace domain.Wo
 }
 
 func overlayOf[O overlay](s *Session, shape *Shape, create func() O) O {
-	if s.overlays[shape] == nil {
-		s.overlays[shape] = create()
+	for _, o := range s.overlays {
+		if o.Shape == shape {
+			return o.overlay.(O)
+		}
 	}
-	return s.overlays[shape].(O)
+	o := create()
+	s.overlays = append(s.overlays, shaped{shape, o})
+	return o
 }
 
 // Recall gives the session's memory of a type, which begins as its zero value.
@@ -83,11 +93,14 @@ func Recall[M any, P interface {
 	*M
 	Memory
 }](s *Session) P {
-	key := reflect.TypeFor[M]()
-	if s.memories[key] == nil {
-		s.memories[key] = P(new(M))
+	for _, m := range s.memories {
+		if memory, ok := m.(P); ok {
+			return memory
+		}
 	}
-	return s.memories[key].(P)
+	memory := P(new(M))
+	s.memories = append(s.memories, memory)
+	return memory
 }
 
 // Err is the session's first failure.
@@ -127,6 +140,7 @@ func (s *Session) send(sql string, args []any, read func(pgx.Rows) error) {
 }
 
 func (s *Session) roundTrip() {
+	s.drain()
 	batch := s.batch
 	if s.batch = (&pgx.Batch{}); s.err == nil && batch.Len() > 0 {
 		s.Fail(s.db.SendBatch(s.ctx, batch).Close())
@@ -230,6 +244,7 @@ func (s *Store) borrow(ctx context.Context, session *Session, f func() error) er
 	defer conn.Release()
 	session.ctx, session.db, session.err = ctx, conn.Conn(), nil
 	defer func() {
+		session.drain()
 		if session.batch = (&pgx.Batch{}); conn.Conn().PgConn().TxStatus() != 'I' {
 			_, _ = conn.Exec(ctx, "ROLLBACK") // if this fails, the pool drops the connection
 		}

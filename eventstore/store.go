@@ -16,6 +16,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/onset-engine/onset/domain"
 )
@@ -78,6 +79,7 @@ type Store struct {
 	link         link
 	courtesy     courtesy
 	readers      Shares[domain.WorkspaceID]
+	foreseeing   *semaphore.Weighted
 	peers        atomic.Pointer[peers]
 	stopWatchdog func()
 	tail         tail
@@ -95,7 +97,7 @@ type Store struct {
 func Open(ctx context.Context, c Config) (*Store, error) {
 	c.Decisions = append(slices.Clone(c.Decisions), marksProjection)
 	s := &Store{Config: c, readers: Shares[domain.WorkspaceID]{Each: poolSize / 2}, writers: map[domain.WorkspaceID]*writer{}, closed: make(chan struct{})}
-	s.courtesy.cores = runtime.GOMAXPROCS(0)
+	s.foreseeing, s.courtesy.cores = semaphore.NewWeighted(mostForeseen), runtime.GOMAXPROCS(0)
 	s.Computing.Each = max(1, s.courtesy.cores/2)
 	config, err := connectionTo(c.URL)
 	if err != nil {

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/onset-engine/onset/domain"
 )
 
 // Table is a table of rows with one key each. A session reads it through a
@@ -73,6 +75,8 @@ type Rows[K Keyable, V any] struct {
 	dirty         []*entry[K, V]
 	wanted        []K
 	followUps     []func()
+	// All rows written after keptSince are cached, and those after recentSince are recent.
+	keptSince, recentSince domain.Position
 }
 
 // Want asks for a row to be read along with the next one that is needed.
@@ -150,6 +154,9 @@ func (r *Rows[K, V]) cached(key K) *entry[K, V] {
 }
 
 func (r *Rows[K, V]) load() {
+	if len(r.wanted) == 0 {
+		return
+	}
 	wanted, followUps := r.wanted, r.followUps
 	r.wanted, r.followUps = nil, nil
 	r.query(r.table.byKeys(r.session), []any{wanted}, func(e *entry[K, V]) {
@@ -173,13 +180,6 @@ func (t *Table[K, V]) matching(s *Session, rest string) string {
 
 func (t *Table[K, V]) byKeys(s *Session) string {
 	return ForEach(t.columns[0].sqlType, t.matching(s, t.Key[0]+" = wanted"))
-}
-
-// ForEach runs a query once for each distinct value in the array $2, in order, which it
-// knows as wanted. Given key = ANY($2) instead, a planner that takes the workspace for a
-// small one reads all of its rows, and keeps that plan as it grows.
-func ForEach(sqlType, query string) string {
-	return "SELECT found.* FROM (SELECT DISTINCT unnest($2::" + sqlType + "[]) AS wanted ORDER BY 1) keys, LATERAL (" + query + " OFFSET 0) found"
 }
 
 func (r *Rows[K, V]) query(sql string, args []any, each func(*entry[K, V])) {
@@ -212,14 +212,13 @@ func (r *Rows[K, V]) flush(s *Session) {
 		if e.dirty, e.database = false, stored; !e.exists {
 			delete(r.recent, e.key)
 			delete(r.older, e.key)
+			r.keptSince = s.Position
 		}
 	}
 	r.dirty = nil
-	r.table.add(s, len(added), func(i int) *entry[K, V] { return added[i] })
+	r.table.add(s, added)
 	r.table.queue(s, changed, r.table.onConflict)
-	if removed != nil {
-		s.Exec("DELETE FROM "+s.schema+"."+r.table.Name+" WHERE workspace = $1 AND "+r.table.Key[0]+" = ANY($2)", s.Workspace, removed)
-	}
+	execAt(s, "DELETE FROM "+s.schema+"."+r.table.Name+" WHERE ", r.table.Key[0], removed)
 }
 
 // trim bounds the cache. Nothing may be dirty.
@@ -227,7 +226,9 @@ func (r *Rows[K, V]) trim() {
 	r.wanted, r.followUps = nil, nil
 	if len(r.recent) > 4*cachedRows {
 		r.recent, r.older = map[K]*entry[K, V]{}, nil
+		r.keptSince, r.recentSince = r.session.Position, r.session.Position
 	} else if len(r.recent) > cachedRows {
 		r.recent, r.older = map[K]*entry[K, V]{}, r.recent
+		r.keptSince, r.recentSince = max(r.keptSince, r.recentSince), r.session.Position
 	}
 }

@@ -71,3 +71,13 @@ func (t *tail) from(head Head, position domain.Position) []domain.Event {
 	events := log[i].events
 	return events[min(position-events[0].Position, int64(len(events))):]
 }
+
+// eventLists are the lists in which commits gather and pages are read.
+var eventLists = sync.Pool{New: func() any { return new([]domain.Event) }}
+
+func borrowEvents() []domain.Event { return *eventLists.Get().(*[]domain.Event) }
+
+func returnEvents(events []domain.Event) {
+	clear(events)
+	eventLists.Put(new(events[:0]))
+}

@@ -13,6 +13,7 @@ type Tx struct {
 	*Session
 	actor   domain.Actor
 	bytes   int
+	written int      // of the events in memory, how many have been given to the database
 	spilled bool     // not all of its events are in memory any more
 	effects int      // counts what commands have changed
 	counts  []func() // to call once it has committed
@@ -32,6 +33,9 @@ func (tx *Tx) Emit(d domain.Draft) domain.Event {
 	tx.bytes, tx.effects = tx.bytes+eventOverhead+len(d.Payload), tx.effects+1
 	for _, p := range tx.store.Decisions {
 		p.Fold(tx.Session, e)
+	}
+	if len(tx.events.appended)-tx.written >= outflowChunk {
+		tx.pour()
 	}
 	return e
 }
@@ -57,17 +61,7 @@ func (tx *Tx) spill() {
 	tx.writeEvents()
 	tx.stage()
 	tx.roundTrip()
-	tx.events, tx.bytes, tx.spilled = eventCache{wanted: tx.events.wanted}, 0, true
-}
-
-// writeEvents seals the events as the database takes them in.
-func (tx *Tx) writeEvents() {
-	tx.meter()
-	eventRows.add(tx.Session, len(tx.events.appended), func(i int) *Row {
-		row := seal(tx.events.appended[i], tx.Hash)
-		tx.Hash = row.Hash
-		return row
-	})
+	tx.events, tx.written, tx.bytes, tx.spilled = eventCache{wanted: tx.events.wanted}, 0, 0, true
 }
 
 // RaiseEpoch makes all work that was prepared from earlier reads start again.
@@ -76,15 +70,13 @@ func (tx *Tx) RaiseEpoch() {
 	tx.effects++
 }
 
-const blankPayloads = `
-UPDATE onset.events SET payload = NULL, salt = NULL
-WHERE workspace = $1 AND position = ANY($2) AND payload IS NOT NULL`
+const blankPayloads = `UPDATE onset.events SET payload = NULL, salt = NULL WHERE payload IS NOT NULL AND `
 
 // Blank removes payloads for good. Their digests stay, so the chain still verifies.
 func (tx *Tx) Blank(task domain.ID, positions []domain.Position) {
 	tx.Emit(domain.Draft{Fact: &domain.PayloadsBlanked{Task: task, Positions: positions}})
 	tx.spill()
-	tx.Exec(blankPayloads, tx.Workspace, positions)
+	execAt(tx.Session, blankPayloads, "position", positions)
 	tx.RaiseEpoch()
 }
 

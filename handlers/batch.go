@@ -59,8 +59,9 @@ func (c *Call) WriteBatch(b Batch) (Counts, error) {
 		return Counts{}, err
 	}
 	return command[Counts]{
-		size:   len(b.Body),
-		expect: func(tx *eventstore.Tx) { records.WantData(tx.Session, keys[:min(len(keys), readTogether)]...) },
+		size:    len(b.Body),
+		foresee: true,
+		expect:  func(tx *eventstore.Tx) { records.WantData(tx.Session, keys[:min(len(keys), readTogether)]...) },
 		decide: func(tx *eventstore.Tx, _ *domain.Catalog) (Counts, error) {
 			if !b.Sync.IsZero() {
 				if err := domain.CheckSync(records.OpenSync(tx.Session, b.Of), b.Sync, b.Of); err != nil {

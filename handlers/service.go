@@ -117,8 +117,9 @@ func (c *Call) hasher() domain.Hasher { return c.service.vault.Hasher(c.Workspac
 // command is a change with a result, which an idempotency key keeps for good.
 // So it holds no users' data, and leaves secrets out of its JSON.
 type command[R any] struct {
-	size   int
-	expect func(*eventstore.Tx)
+	size    int
+	expect  func(*eventstore.Tx)
+	foresee bool
 	// holds, if set, says whether what the command was worked out from still does.
 	holds  func(*eventstore.Tx, *domain.Catalog) bool
 	decide func(*eventstore.Tx, *domain.Catalog) (R, error)
@@ -126,7 +127,7 @@ type command[R any] struct {
 
 func (cmd command[R]) run(c *Call) (result R, err error) {
 	err = c.service.store.Append(c.Workspace, eventstore.Command{
-		Actor: c.Actor, Size: cmd.size,
+		Actor: c.Actor, Size: cmd.size, Foresee: cmd.foresee,
 		Expect: func(tx *eventstore.Tx) {
 			if c.once != nil {
 				answers.Want(tx.Session, c.once.key)

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -146,11 +145,4 @@ func localURL(listener net.Listener) string {
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}
 	return "http://" + address.String()
-}
-
-// tuneCollector trades some memory for fewer collections, unless the operator has chosen.
-func tuneCollector() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(150)
-	}
 }

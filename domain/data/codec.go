@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding"
 	"errors"
-	"fmt"
 	"io"
 	"reflect"
 	"strconv"
@@ -19,19 +18,6 @@ import (
 
 // ErrUnknownField refuses a member that the target has no place for.
 var ErrUnknownField = refusal.New(refusal.Invalid, "unknown_field")
-
-// Encoding is how Onset writes JSON everywhere: users' strings as they came.
-var Encoding = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
-
-// Encode writes one of Onset's own types. Those hold only valid JSON, so a
-// failure is a defect and panics.
-func Encode[T any](v T) JSON {
-	encoded, err := json.Marshal(v, Encoding)
-	if err != nil {
-		panic(fmt.Errorf("encode %T: %w", v, err))
-	}
-	return encoded
-}
 
 // Decode reads users' input into one of Onset's own types, refusing unknown
 // members and naming the field at fault.

@@ -11,7 +11,25 @@ import (
 
 // Equal reports whether two values mean the same, whatever their key order,
 // string escapes or spelling of numbers.
-func Equal(a, b JSON) bool { return Same(Parse(a), Parse(b)) }
+func Equal(a, b JSON) bool { return !plainlyDiffer(a, b) && Same(Parse(a), Parse(b)) }
+
+// plainlyDiffer finds the usual change without indexing an object: it is in the
+// first member that is spelled differently.
+func plainlyDiffer(a, b JSON) bool {
+	alike, object := 0, Parse(a)
+	for alike < min(len(a), len(b)) && a[alike] == b[alike] {
+		alike++
+	}
+	if alike == len(a) || !object.IsObject() {
+		return false
+	}
+	for name, value := range object.ForEach {
+		if value.Index+len(value.Raw) >= alike {
+			return !Same(value, Member(Parse(b), name.Str))
+		}
+	}
+	return false
+}
 
 // Same is Equal for parsed values. A missing value is not the same as null.
 func Same(a, b gjson.Result) bool {

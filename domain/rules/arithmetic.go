@@ -6,6 +6,7 @@ import (
 	"math"
 	"reflect"
 	"strconv"
+	"strings"
 
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
@@ -48,6 +49,10 @@ func numberValue(text string) ref.Val {
 		whole, _ := strconv.ParseInt(text, 10, 64)
 		return types.Int(whole)
 	}
+	if isShortFraction(text) {
+		f, _ := strconv.ParseFloat(text, 64)
+		return types.Double(f)
+	}
 	n := data.ParseNumber(text)
 	text = n.String()
 	if whole, err := strconv.ParseInt(text, 10, 64); err == nil {
@@ -57,6 +62,12 @@ func numberValue(text string) ref.Val {
 		return types.Double(f)
 	}
 	return longNumber{n}
+}
+
+// isShortFraction is true of a price such as 19.99. A float64 tells apart all numbers of 15 digits.
+func isShortFraction(text string) bool {
+	whole, fraction, _ := strings.Cut(text, ".")
+	return len(text) <= 16 && isDigits(whole) && isDigits(fraction) && strings.Trim(fraction, "0") != ""
 }
 
 func isDigits(text string) bool {

@@ -63,9 +63,12 @@ func (l launcher) launch(program, cluster string, log serverLog, args ...string)
 	return startChild(cmd)
 }
 
+// keepFreedMemory stops glibc from giving back, and then faulting in again, the few MB that each COPY takes.
+const keepFreedMemory = "GLIBC_TUNABLES=glibc.malloc.trim_threshold=8388608:glibc.malloc.mmap_threshold=4194304"
+
 // childEnvironment withholds the caller's secrets and its PG* variables.
 func childEnvironment() []string {
-	env := []string{"LC_ALL=C", "TZ=UTC"}
+	env := []string{"LC_ALL=C", "TZ=UTC", keepFreedMemory}
 	for _, entry := range os.Environ() {
 		switch name, _, _ := strings.Cut(entry, "="); name {
 		case "PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH":

@@ -84,6 +84,7 @@ func (d *docket) add(hearings []*hearing) (runs int) {
 // summon pairs each event that needs judging with its activity, as yet without data.
 func (d *docket) summon(s *eventstore.Session, c *domain.Catalog) (summonses []summons, activities []domain.Activity) {
 	d.readRequested(s)
+	summonses, activities = make([]summons, 0, len(d.events)), make([]domain.Activity, 0, len(d.events))
 	for _, e := range d.events {
 		if request, ok := e.Fact.(*domain.EvaluationRequested); ok {
 			a, _ := domain.ActivityOf(d.requested[request.Activity.Position()])

@@ -72,9 +72,11 @@ func (ev *Evaluator) React(ctx context.Context, page eventstore.Page) (domain.Po
 	})
 }
 
+// concerning narrows the page in place.
 func (ev *Evaluator) concerning(page eventstore.Page) (events []domain.Event, through domain.Position) {
+	events = page.Events[:0]
 	for _, e := range page.Events {
-		if _, configures := e.Fact.(domain.Configuration); configures && events != nil {
+		if _, configures := e.Fact.(domain.Configuration); configures && len(events) > 0 {
 			return events, e.Position - 1
 		}
 		if ev.Urgent(e.Fact) {

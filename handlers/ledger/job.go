@@ -33,7 +33,7 @@ func Load(s *eventstore.Session, c *domain.Catalog, runs []domain.Work) []Job {
 	for _, w := range runs {
 		records.Want(s, w.Record)
 	}
-	var jobs []Job
+	jobs := make([]Job, 0, len(runs))
 	for size := 0; len(jobs) < len(runs) && size < jobBytes; {
 		w := runs[len(jobs)]
 		record := records.Get(s, w.Record)
@@ -55,8 +55,10 @@ func Load(s *eventstore.Session, c *domain.Catalog, runs []domain.Work) []Job {
 
 func (j *Job) fill(s *eventstore.Session) {
 	j.input, j.activity = s.Event(j.Work.Input), s.Event(j.Plan.Cause.Activity.Position())
-	if j.record = records.Data(s, j.Record); j.Plan.Cause.Change == domain.Deleted || j.Plan.Test {
+	if j.Plan.Cause.Change == domain.Deleted || j.Plan.Test {
 		j.record = domain.RecordData(j.activity)
+	} else {
+		j.record = records.Data(s, j.Record)
 	}
 	if f, ok := j.activity.Fact.(interface{ Prior() domain.Position }); ok && j.Step().Uses.Prior {
 		j.prior = domain.RecordData(s.Event(f.Prior()))
@@ -112,6 +114,8 @@ func (j *Job) Scope(now time.Time, source rules.Source) *rules.Scope {
 }
 
 // Item is a step as a worker claims it, and without its lease as a receiver gets it.
+//
+//easyjson:json
 type Item struct {
 	Run      domain.ID `json:"run"`
 	Lease    domain.ID `json:"lease,omitzero"`
@@ -132,6 +136,11 @@ type Item struct {
 	Test     bool      `json:"test,omitzero"`
 	domain.TraceContext
 }
+
+// Items are what one claim gives.
+//
+//easyjson:json
+type Items []Item
 
 // Item describes the step.
 func (j *Job) Item() Item {
@@ -178,14 +187,15 @@ func Claim(tx *eventstore.Tx, lane domain.Lane, floor time.Time, most int, lease
 	if claimed.More {
 		claimed.Floor = due[len(jobs)-1].Due
 	}
-	for _, j := range jobs {
-		if Stop(tx, &j) {
+	for i := range jobs {
+		j := &jobs[i]
+		if Stop(tx, j) {
 			continue
 		}
 		e := Record(tx, j.Work, j.Claim(j.Version, lease, tx.Now))
 		if started, ok := e.Fact.(*domain.StepStarted); ok {
 			j.Work, j.Lease = j.Apply(started, e), e.ID()
-			claimed.Jobs = append(claimed.Jobs, j)
+			claimed.Jobs = append(claimed.Jobs, *j)
 		}
 	}
 	return claimed

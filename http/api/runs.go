@@ -1,6 +1,8 @@
 package api
 
 import (
+	"github.com/mailru/easyjson/jwriter"
+
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/handlers"
@@ -12,6 +14,13 @@ import (
 
 type claimed struct {
 	Items []ledger.Item `json:"items"`
+}
+
+// MarshalEasyJSON spares the records, which are valid, being parsed once more.
+func (c claimed) MarshalEasyJSON(w *jwriter.Writer) {
+	w.RawString(`{"items":`)
+	ledger.Items(c.Items).MarshalEasyJSON(w)
+	w.RawByte('}')
 }
 
 type completion struct {

@@ -4,7 +4,6 @@ package api
 
 import (
 	"context"
-	"io"
 	"log/slog"
 	"net"
 	"net/netip"
@@ -73,7 +72,7 @@ func New(service *handlers.Service, log *slog.Logger, version, publicURL string,
 func (s *Server) Mount(routes func(fiber.Router)) { routes(s.app) }
 
 var jsonFormat = huma.Format{
-	Marshal:   func(w io.Writer, v any) error { return json.MarshalWrite(w, v, data.Encoding) },
+	Marshal:   data.Write,
 	Unmarshal: func(raw []byte, v any) error { return json.Unmarshal(raw, v) },
 }
 

@@ -86,7 +86,7 @@ func (projection) Fold(s *eventstore.Session, e domain.Event) {
 	if run > s.Settled {
 		foldWork(young, run, e)
 	} else {
-		foldWork(work.In(s), run, e)
+		foldWork(tableIn(s), run, e)
 	}
 	switch f := e.Fact.(type) {
 	case *domain.RunOpened:

@@ -40,19 +40,22 @@ const due = `lane = $2 AND lane <> '' AND due >= $3 AND due <= $4 ORDER BY due, 
 // can skip what finished runs have left in the index.
 func Due(s *eventstore.Session, lane domain.Lane, floor time.Time, limit int) []domain.Work {
 	runs := youngIn(s).due(lane, s.Now, limit)
-	if settled := where(s, due, lane, floor, s.Now, limit); len(settled) > 0 {
+	if _, known := clearUntil(s, lane, floor); known {
+		return runs
+	}
+	if settled := where(s, due, lane, floor, s.Now, limit); len(settled) == 0 {
+		nextSettled(s, lane, floor)
+	} else {
 		runs = append(settled, runs...)
 		slices.SortFunc(runs, func(a, b domain.Work) int { return placeOf(&a).compare(placeOf(&b)) })
 	}
 	return runs[:min(len(runs), limit)]
 }
 
-const nextDue = `SELECT due FROM onset.queue WHERE workspace = $1 AND lane = $2 AND lane <> '' AND due >= $3 ORDER BY due LIMIT 1`
-
 // NextDue says when a lane's first run is due, or gives zero if it is empty.
 func NextDue(s *eventstore.Session, lane domain.Lane, floor time.Time) time.Time {
-	young, settled := youngIn(s).next(lane, s.Now), eventstore.One(s, pgx.RowTo[time.Time], nextDue, lane, floor)
-	if young.IsZero() || !settled.IsZero() && settled.Before(young) {
+	young, settled := youngIn(s).next(lane, s.Now), nextSettled(s, lane, floor)
+	if settled.Before(cmp.Or(young, never)) {
 		return settled
 	}
 	return young

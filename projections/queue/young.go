@@ -70,7 +70,7 @@ func (projection) Settle(s *eventstore.Session, through domain.Position) {
 	y := youngIn(s)
 	for _, run := range slices.Sorted(maps.Keys(y.runs)) {
 		if run <= through {
-			work.In(s).Insert(run, *y.runs[run])
+			tableIn(s).Insert(run, *y.runs[run])
 		}
 	}
 	y.forget(through)

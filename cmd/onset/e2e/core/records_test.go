@@ -5,10 +5,14 @@ import (
 	"compress/gzip"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/onset-engine/onset/cmd/onset/enginetest"
 )
 
 const ndjson = "application/x-ndjson"
@@ -168,4 +172,25 @@ func TestATimelinePagesInOrderHoweverFarTheEvaluatorLagged(t *testing.T) {
 		}
 		require.Equal(t, whole, paged)
 	}
+}
+
+func TestLargeBatchesOnTheSameRecordsEachSeeTheOthers(t *testing.T) {
+	const records, rounds = 300, 4
+	e := newEngine(t)
+	nodes := []*enginetest.Engine{e, e, e.Peer(t)}
+	var senders sync.WaitGroup
+	for n, node := range nodes {
+		senders.Go(func() {
+			for round := range rounds {
+				lines := make([]string, records)
+				for id := range lines {
+					lines[id] = fmt.Sprintf(`{"id":%d,"by":%d,"round":%d,"note":%q}`, id, n, round, strings.Repeat("x", 300))
+				}
+				node.Batch("shop/sale", lines...)
+			}
+		})
+	}
+	senders.Wait()
+
+	require.Equal(t, []string{fmt.Sprint(len(nodes) * rounds)}, slices.Compact(e.Get("/v1/records/shop/sale?limit=300").Texts("items.#.version")))
 }

@@ -1,0 +1,87 @@
+package data
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mailru/easyjson"
+	"github.com/mailru/easyjson/jwriter"
+)
+
+// Encoding is how Onset writes JSON everywhere: users' strings as they came.
+var Encoding = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+
+// Generated is a type that is written for every change, so that reflection would
+// cost a fifth of the engine's time. `make generate` makes its encoder from its tags.
+type Generated = easyjson.Marshaler
+
+// Encode writes one of Onset's own types. Those hold only valid JSON, so a
+// failure is a defect and panics.
+func Encode[T any](v T) JSON {
+	if _, generated := any(v).(Generated); generated {
+		return new(Encoder).Encode(v)
+	}
+	return must(json.Marshal(v, Encoding))
+}
+
+func must(encoded []byte, err error) JSON {
+	if err != nil {
+		panic(fmt.Errorf("encode: %w", err))
+	}
+	return encoded
+}
+
+// Encoder encodes one value after another, each over the memory of the last.
+type Encoder struct {
+	writer jwriter.Writer
+	last   []byte
+}
+
+// Encode is the function of that name.
+func (e *Encoder) Encode(v any) JSON {
+	generated, ok := v.(Generated)
+	if !ok {
+		return Encode(v)
+	}
+	e.writer = newWriter(e.last)
+	generated.MarshalEasyJSON(&e.writer)
+	e.last = must(e.writer.BuildBytes())
+	return e.last
+}
+
+// Write is Encode for a stream.
+func Write(to io.Writer, v any) error {
+	generated, ok := v.(Generated)
+	if !ok {
+		return json.MarshalWrite(to, v, Encoding)
+	}
+	w := newWriter(nil)
+	if generated.MarshalEasyJSON(&w); w.Error != nil {
+		return w.Error
+	}
+	_, err := w.DumpTo(to)
+	return err
+}
+
+// Restore reads back what Encode wrote, and keeps none of its bytes.
+func Restore(encoded []byte, into any) error {
+	if generated, ok := into.(easyjson.Unmarshaler); ok {
+		return easyjson.Unmarshal(encoded, generated)
+	}
+	return json.Unmarshal(encoded, into)
+}
+
+func newWriter(space []byte) jwriter.Writer {
+	w := jwriter.Writer{NoEscapeHTML: true, Flags: jwriter.NilMapAsEmpty | jwriter.NilSliceAsEmpty}
+	w.Buffer.Buf = space[:0]
+	return w
+}
+
+// WritePlain writes text that needs no escapes.
+func WritePlain(w *jwriter.Writer, text string) {
+	w.RawByte('"')
+	w.RawString(text)
+	w.RawByte('"')
+}

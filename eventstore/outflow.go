@@ -1,0 +1,76 @@
+package eventstore
+
+import "github.com/onset-engine/onset/domain"
+
+// outflowChunk is how many events are worth writing before the commit.
+const outflowChunk = 256
+
+// outflow is a COPY of events that goes on beside the commands that emit them, so
+// that deciding, sealing and storing take no more time than the longest of them.
+// It has the connection until the session wants that back.
+type outflow struct {
+	chunks chan []domain.Event
+	done   chan struct{}
+	hash   []byte
+	err    error
+}
+
+// pour hands the unwritten events to the outflow.
+func (tx *Tx) pour() {
+	events := tx.events.appended[tx.written:]
+	if tx.written += len(events); tx.err != nil {
+		return
+	}
+	if tx.outflow == nil {
+		// It has room for all that comes before a spill, so a broken COPY blocks nobody.
+		o := &outflow{chunks: make(chan []domain.Event, spillBytes/eventOverhead/outflowChunk+2), done: make(chan struct{}), hash: tx.Hash}
+		tx.outflow = o
+		go func() {
+			defer close(o.done)
+			o.err = eventRows.copyIn(tx.Session, o.rows())
+		}()
+	}
+	tx.outflow.chunks <- events
+}
+
+func (o *outflow) rows() func() *Row {
+	var events []domain.Event
+	var space sealed
+	return func() *Row {
+		for open := true; len(events) == 0; {
+			if events, open = <-o.chunks; !open {
+				return nil
+			}
+		}
+		row := space.seal(events[0], o.hash)
+		events, o.hash = events[1:], row.Hash
+		return row
+	}
+}
+
+// drain waits for the outflow to end, if there is one.
+func (s *Session) drain() {
+	if o := s.outflow; o != nil {
+		close(o.chunks)
+		<-o.done
+		s.outflow, s.Hash = nil, o.hash
+		s.Fail(o.err)
+	}
+}
+
+// writeEvents writes those that are left: a few with the next round trip, and more at once.
+func (tx *Tx) writeEvents() {
+	tx.meter()
+	events := tx.events.appended[tx.written:]
+	if tx.outflow != nil || len(events) >= copyFrom {
+		tx.pour()
+		tx.drain()
+		return
+	}
+	rows, space := make([]*Row, len(events)), make([]sealed, len(events))
+	for i, e := range events {
+		rows[i] = space[i].seal(e, tx.Hash)
+		tx.Hash = rows[i].Hash
+	}
+	eventRows.queue(tx.Session, rows, "")
+}

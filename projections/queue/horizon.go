@@ -1,0 +1,71 @@
+package queue
+
+import (
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/onset-engine/onset/domain"
+	"github.com/onset-engine/onset/eventstore"
+)
+
+// horizons spare the claims of young runs a look at the table.
+type horizons map[domain.Lane]horizon
+
+// horizon says that the table has no run of a lane which is due from one time and before another.
+type horizon struct{ from, until time.Time }
+
+const keptHorizons = 1000
+
+var never = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func (h *horizons) Outdate(domain.Position) { *h = nil }
+
+// clearUntil gives a time after now before which the table has nothing, if one is known.
+func clearUntil(s *eventstore.Session, lane domain.Lane, floor time.Time) (time.Time, bool) {
+	h, known := (*eventstore.Recall[horizons](s))[lane]
+	return h.until, known && !floor.Before(h.from) && h.until.After(s.Now)
+}
+
+const nextDue = `SELECT due FROM onset.queue WHERE workspace = $1 AND lane = $2 AND lane <> '' AND due >= $3 ORDER BY due LIMIT 1`
+
+// nextSettled gives a time no later than that of the table's first run in a lane, or never.
+func nextSettled(s *eventstore.Session, lane domain.Lane, floor time.Time) time.Time {
+	until, known := clearUntil(s, lane, floor)
+	if known {
+		return until
+	}
+	if until = eventstore.One(s, pgx.RowTo[time.Time], nextDue, lane, floor); until.IsZero() {
+		until = never
+	}
+	all := eventstore.Recall[horizons](s)
+	if *all == nil || len(*all) >= keptHorizons {
+		*all = horizons{}
+	}
+	(*all)[lane] = horizon{floor, until}
+	return until
+}
+
+// table is the shelf of the runs that have settled.
+type table struct {
+	*eventstore.Rows[domain.Position, domain.Work]
+	horizons horizons
+}
+
+func tableIn(s *eventstore.Session) table { return table{work.In(s), *eventstore.Recall[horizons](s)} }
+
+func (t table) Insert(run domain.Position, w domain.Work) {
+	t.Rows.Insert(run, w)
+	t.note(w)
+}
+
+func (t table) Put(run domain.Position, w domain.Work) {
+	t.Rows.Put(run, w)
+	t.note(w)
+}
+
+func (t table) note(w domain.Work) {
+	if h, known := t.horizons[w.Lane]; known && w.Due.Before(h.until) {
+		t.horizons[w.Lane] = horizon{h.from, w.Due}
+	}
+}
