@@ -97,11 +97,11 @@ func (c *Catalog) SaveSetup(workflow, member string, settings SetupSettings, now
 	} else if err := settings.check(c, member); err != nil || old != nil && data.Equal(data.Encode(old.SetupSettings), data.Encode(settings)) {
 		return nil, err
 	}
-	f := &SetupSaved{setupFact{workflow, member}, settings, "", Timing{Restart: map[string]Upcoming{}}}
+	f := &SetupSaved{setupFact{workflow, member}, settings, "", Timing{}}
 	for _, t := range triggers {
 		if s, err := t.Schedule(); err == nil && t.Enabled && *settings.Enabled {
 			s = s.For(&Setup{Member: member, SetupSettings: settings})
-			f.Restart[s.Cursor()] = s.upcoming(s.Cursor(), now)
+			f.Restart = append(f.Restart, s.restart(now))
 		}
 	}
 	return []Draft{{Fact: f}}, nil

@@ -227,8 +227,18 @@ func (c *Catalog) Ticking(cursor string) (Schedule, bool) {
 // Timing is what a change does to cursors. One that is not restarted keeps a
 // slot that is due. A setup's is stopped only when it next falls due.
 type Timing struct {
-	Timed   bool                `json:"timed,omitzero"` // the trigger's own cursor goes on
-	Restart map[string]Upcoming `json:"restart,omitempty"`
+	Timed   bool      `json:"timed,omitzero"` // the trigger's own cursor goes on
+	Restart []Restart `json:"restart,omitempty"`
+}
+
+// Restart is a cursor that starts afresh, and its next slot.
+type Restart struct {
+	Cursor string `json:"cursor"`
+	Upcoming
+}
+
+func (s Schedule) restart(now time.Time) Restart {
+	return Restart{s.Cursor(), s.upcoming(s.Cursor(), now)}
 }
 
 // Rescheduled gives the timing.
@@ -246,12 +256,11 @@ func (c *Catalog) timing(t *Trigger, now time.Time) Timing {
 		}
 	}
 	if !t.PerMember {
-		return Timing{true, map[string]Upcoming{t.Name: s.upcoming(t.Name, now)}}
+		return Timing{true, []Restart{s.restart(now)}}
 	}
-	timing := Timing{Restart: map[string]Upcoming{}}
+	var timing Timing
 	for _, member := range c.SetUp(t.Workflow) {
-		own := s.For(c.Setups[t.Workflow][member])
-		timing.Restart[own.Cursor()] = own.upcoming(own.Cursor(), now)
+		timing.Restart = append(timing.Restart, s.For(c.Setups[t.Workflow][member]).restart(now))
 	}
 	return timing
 }

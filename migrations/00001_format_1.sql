@@ -300,6 +300,21 @@ CREATE INDEX runs_by_trigger ON onset.runs (workspace, trigger, block) WHERE tri
 CREATE INDEX runs_by_member ON onset.runs (workspace, member, block) WHERE member <> '';
 CREATE INDEX runs_unsuccessful ON onset.runs (workspace, block) WHERE statuses > 1;
 
+-- How many of those runs have each status, in each stretch of 16,384 positions. The key begins with the stretch.
+CREATE TABLE onset.run_totals (
+    workspace  integer NOT NULL,
+    succeeded  integer NOT NULL,
+    failed     integer NOT NULL,
+    skipped    integer NOT NULL,
+    cancelled  integer NOT NULL,
+    irrelevant integer NOT NULL,
+    stretch    uuid    NOT NULL,
+    workflow   text    NOT NULL,
+    trigger    text    NOT NULL,
+    member     text    NOT NULL,
+    CONSTRAINT run_totals_key PRIMARY KEY (workspace, stretch)
+);
+
 -- Which events may hold the data of a record or a run, for erasure.
 CREATE TABLE onset.copies (
     workspace integer NOT NULL,

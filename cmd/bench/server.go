@@ -48,16 +48,19 @@ func (s *server) launch() error {
 	if err != nil {
 		return err
 	}
+	key := rand.Text() + rand.Text()
+	s.client = newClient(addr, key)
+	s.cmd.Args = append(s.cmd.Args, "--listen", addr)
+	s.cmd.Env = append(s.cmd.Environ(), "ONSET_API_KEY="+key)
+	return s.begin()
+}
+
+func (s *server) begin() error {
 	log, err := os.Create(s.logPath())
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-
-	key := rand.Text() + rand.Text()
-	s.client = newClient(addr, key)
-	s.cmd.Args = append(s.cmd.Args, "--listen", addr)
-	s.cmd.Env = append(s.cmd.Environ(), "ONSET_API_KEY="+key)
 	s.cmd.Stdout, s.cmd.Stderr = log, log
 	if err := s.cmd.Start(); err != nil {
 		return err
@@ -91,12 +94,28 @@ func (s *server) awaitReady(ctx context.Context) error {
 			return fmt.Errorf("%s ended before it was ready: %s", s.cmd.Path, s.cmd.ProcessState)
 		case <-ctx.Done():
 			return errors.Join(ctx.Err(), err)
-		case <-time.After(20 * time.Millisecond):
+		case <-time.After(5 * time.Millisecond):
 		}
 	}
 }
 
-func (s *server) terminate() (err error) {
+// restart stops the process, and says how long another takes to be ready in its place.
+func (s *server) restart(ctx context.Context) (time.Duration, error) {
+	if err := s.end(); err != nil {
+		return 0, err
+	}
+	began := time.Now()
+	s.cmd, s.exited = &exec.Cmd{Path: s.cmd.Path, Args: s.cmd.Args, Env: s.cmd.Env}, make(chan struct{})
+	if err := s.begin(); err != nil {
+		return 0, err
+	}
+	err := s.awaitReady(ctx)
+	return time.Since(began), err
+}
+
+func (s *server) terminate() error { return errors.Join(s.end(), os.RemoveAll(s.dir)) }
+
+func (s *server) end() (err error) {
 	if s.cmd.Process != nil {
 		_ = s.cmd.Process.Signal(syscall.SIGTERM) // It may have ended already.
 		select {
@@ -106,7 +125,7 @@ func (s *server) terminate() (err error) {
 			<-s.exited
 		}
 	}
-	return errors.Join(err, os.RemoveAll(s.dir))
+	return err
 }
 
 func (s *server) pid() int { return s.cmd.Process.Pid }

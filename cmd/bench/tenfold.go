@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -12,7 +14,7 @@ import (
 // readsEach is how often each read is timed.
 const readsEach = 21
 
-// tenfold times the main work and the reads on the log of n changes, and of ten times as many.
+// tenfold times the main work, the reads and a start on the log of n changes, and of ten times as many.
 func tenfold(n int) trial {
 	sales := newSales(n)
 	l := batchLoad(shipped(sales)[:n/3])
@@ -34,8 +36,26 @@ func tenfold(n int) trial {
 			return nil, err
 		}
 		reads, err := timeReads(o.process.client, sales[0].ID)
-		return append(append([]figure{{unit: "changes/s", value: float64(l.changes) / took.Seconds()}}, reads...), r.peakMemory()...), err
+		figures := slices.Concat([]figure{{unit: "changes/s", value: float64(l.changes) / took.Seconds()}}, reads, r.peakMemory())
+		if err = errors.Join(err, o.workers.stop()); err != nil {
+			return nil, err
+		}
+		start, err := timeStart(ctx, o)
+		return append(figures, start), err
 	}
+}
+
+// timeStart times a new process until it has stored a change, and every handler has read that.
+func timeStart(ctx context.Context, o *onsetSystem) (figure, error) {
+	ready, err := o.process.restart(ctx)
+	if err != nil {
+		return figure{}, err
+	}
+	began := time.Now()
+	if _, err = o.process.do(put(recordsPath+"/after-the-start", []byte(`{"total":0}`))); err == nil {
+		err = o.awaitIdle()
+	}
+	return seconds("start", ready+time.Since(began)), err
 }
 
 // writeHistory sends the sales, and then the same under other ids, and works their runs.

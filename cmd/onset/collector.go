@@ -8,11 +8,11 @@ import (
 )
 
 // A small heap may grow to three times what is live, which makes collections rare.
-// Near heapBudget it may grow less, down to a third.
+// Near heapBudget it may grow less, down to half of it.
 const (
 	heapBudget  = 200 << 20
 	mostGrowth  = 200
-	leastGrowth = 33
+	leastGrowth = 50
 )
 
 // tuneCollector sets the heap's growth after each collection, unless the operator has chosen it.

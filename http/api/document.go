@@ -26,8 +26,8 @@ func documentConfig(version string) huma.Config {
 	alias[domain.ID, string](registry)
 	alias[domain.Duration, string](registry)
 	alias[domain.StepDefinition, anyStep](registry)
-	alias[domain.TriggerDefinition, anyTrigger[struct{ domain.TriggerDefinition }]](registry)
-	alias[handlers.Trigger, anyTrigger[handlers.Trigger]](registry)
+	alias[domain.TriggerDefinition, anyTriggerDefinition](registry)
+	alias[handlers.Trigger, anyTrigger](registry)
 	return huma.Config{
 		OpenAPI: &huma.OpenAPI{
 			OpenAPI: "3.1.0", OnAddOperation: []huma.AddOpFunc{describeBody, describe}, Tags: reference.Sections(),
@@ -56,18 +56,29 @@ func (anyJSON) Schema(huma.Registry) *huma.Schema { return &huma.Schema{} }
 type anyStep struct{}
 
 func (anyStep) Schema(r huma.Registry) *huma.Schema {
-	return oneOfKinds[domain.StepDefinition](r, domain.StepKinds)
+	return oneOfKinds[domain.StepDefinition](r, "StepDefinition", domain.StepKinds)
 }
 
-type anyTrigger[Common any] struct{}
+type anyTriggerDefinition struct{}
 
-func (anyTrigger[Common]) Schema(r huma.Registry) *huma.Schema {
-	return oneOfKinds[Common](r, domain.TriggerKinds)
+func (anyTriggerDefinition) Schema(r huma.Registry) *huma.Schema {
+	return oneOfKinds[struct{ domain.TriggerDefinition }](r, "TriggerDefinition", domain.TriggerKinds)
 }
 
-// oneOfKinds describes an object that has common fields beside those of its kind.
-func oneOfKinds[Common, Settings any](r huma.Registry, kinds map[string]func() Settings) *huma.Schema {
+type anyTrigger struct{}
+
+func (anyTrigger) Schema(r huma.Registry) *huma.Schema {
+	return oneOfKinds[handlers.Trigger](r, "Trigger", domain.TriggerKinds)
+}
+
+// oneOfKinds describes, once and under a name, an object that has common fields beside those of its kind.
+func oneOfKinds[Common, Settings any](r huma.Registry, name string, kinds map[string]func() Settings) *huma.Schema {
+	reference := &huma.Schema{Ref: schemaPrefix + name}
+	if r.Map()[name] != nil {
+		return reference
+	}
 	choice := &huma.Schema{}
+	r.Map()[name] = choice
 	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
 		schema, own := huma.SchemaFromType(r, reflect.TypeFor[Common]()), huma.SchemaFromType(r, reflect.TypeOf(kinds[kind]()))
 		admitNulls(r, schema, reflect.TypeFor[Common]())
@@ -77,7 +88,7 @@ func oneOfKinds[Common, Settings any](r huma.Registry, kinds map[string]func() S
 		schema.Properties["kind"] = &huma.Schema{Type: huma.TypeString, Enum: []any{kind}}
 		choice.OneOf = append(choice.OneOf, schema)
 	}
-	return choice
+	return reference
 }
 
 func requestBody[B any](s *Server) *huma.RequestBody {

@@ -20,7 +20,7 @@ func admitAllNulls(r huma.Registry) {
 // admitNulls lets each member be null that is a pointer and is always written.
 // huma does that only for plain values.
 func admitNulls(r huma.Registry, schema *huma.Schema, of reflect.Type) {
-	if of.Kind() != reflect.Struct {
+	if of == nil || of.Kind() != reflect.Struct {
 		return
 	}
 	for _, field := range reflect.VisibleFields(of) {

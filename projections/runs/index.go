@@ -60,15 +60,21 @@ func (x *Index) find(opening domain.Event) Ref {
 	}
 	ref, found := x.recent[opening.Position]
 	if !found {
-		ref = opened(opening)
-		b, _ := finished.In(x.s).Get(ref.key())
-		if at, stored := b.place(ref.Position); stored {
-			b.packed = b.packed[at : at+entrySize]
-			ref = b.refs(ref.key())[0]
-		}
+		ref, _ = x.stored(opened(opening))
 	}
 	ref.Erased = ref.Erased || x.erased[opening.Position]
 	return ref
+}
+
+// stored gives a run as the view has it, or else as it was given.
+func (x *Index) stored(run Ref) (Ref, bool) {
+	key := run.key()
+	b, _ := finished.In(x.s).Get(key)
+	at, found := b.place(run.Position)
+	if found {
+		run = b.ref(key, at)
+	}
+	return run, found
 }
 
 // Get locates a run by its id, or refuses.

@@ -75,12 +75,16 @@ func (r Ref) key() [16]byte {
 }
 
 func (b block) refs(key [16]byte) (refs []Ref) {
-	first := domain.Position(binary.BigEndian.Uint64(key[:])) * blockSize
-	for entry := range slices.Chunk(b.packed, entrySize) {
-		last := domain.Position(binary.BigEndian.Uint64(entry) & (1<<48 - 1))
-		refs = append(refs, Ref{first + int64(entry[0]), last, b.Owners, statusCodes[entry[1]&^erasedBit], entry[1]&erasedBit != 0})
+	for at := 0; at < len(b.packed); at += entrySize {
+		refs = append(refs, b.ref(key, at))
 	}
 	return refs
+}
+
+func (b block) ref(key [16]byte, at int) Ref {
+	first, entry := domain.Position(binary.BigEndian.Uint64(key[:]))*blockSize, b.packed[at:]
+	last := domain.Position(binary.BigEndian.Uint64(entry) & (1<<48 - 1))
+	return Ref{first + int64(entry[0]), last, b.Owners, statusCodes[entry[1]&^erasedBit], entry[1]&erasedBit != 0}
 }
 
 // place finds where a run's entry is, or belongs. That is mostly at the end.
@@ -95,7 +99,7 @@ func (b block) place(run domain.Position) (at int, found bool) {
 type projection struct{ eventstore.Folding }
 
 // Projection is a view.
-var Projection = projection{eventstore.Folds("runs", 1, &finished.Shape)}
+var Projection = projection{eventstore.Folds("runs", 1, &finished.Shape, &totals.Shape)}
 
 // concerned gives the run that an event ends, resumes or erases. It has a status only if it ends.
 func concerned(e domain.Event) (Ref, bool) {
@@ -117,7 +121,9 @@ func concerned(e domain.Event) (Ref, bool) {
 
 func (projection) Expect(s *eventstore.Session, e domain.Event) {
 	if ref, ok := concerned(e); ok {
-		finished.In(s).Want(ref.key())
+		key := ref.key()
+		finished.In(s).Want(key)
+		totals.In(s).Want(totalKey(key))
 	}
 }
 
@@ -134,11 +140,13 @@ func (projection) Fold(s *eventstore.Session, e domain.Event) {
 		binary.BigEndian.PutUint64(entry[:], uint64(ref.Last))
 		entry[0], entry[1] = byte(ref.Position%blockSize), byte(slices.Index(statusCodes, ref.Status))
 		b = block{ref.Owners, b.statuses | statusBit(ref.Status), slices.Insert(b.packed, at, entry[:]...)}
+		addToTotal(s, key, ref, +1)
 	case !found:
 		return
 	case ref.Erased:
 		b.packed[at+1] |= erasedBit
 	default:
+		addToTotal(s, key, b.ref(key, at), -1)
 		b.packed = slices.Delete(b.packed, at, at+entrySize)
 	}
 	finished.In(s).Put(key, b)

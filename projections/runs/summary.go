@@ -19,26 +19,40 @@ type Summary struct {
 
 // Summary counts the matching runs that were opened after a position.
 func (x *Index) Summary(of domain.Owners, after domain.Position) Summary {
-	counts := map[domain.RunStatus]int64{}
-	count := func(ref Ref) {
-		if ref.Position > after && of.Match(ref.Owners) {
-			counts[ref.Status]++
-		}
-	}
-	for some := range (Filter{Owners: of}).blocks(x.s, firstKey(after), oldestFirst) {
-		for _, ref := range some {
-			if _, overtaken := x.recent[ref.Position]; !overtaken {
-				count(ref)
-			}
-		}
-	}
-	for _, ref := range x.recent {
-		count(ref)
-	}
+	counts := x.countFinished(of, after)
 	unfinished := queue.Count(x.s, of, after)
 	s := Summary{unfinished.Queued, unfinished.Running, counts[domain.Succeeded], counts[domain.Failed], counts[domain.Skipped], counts[domain.Cancelled], counts[irrelevant], nil}
 	if decided := s.Succeeded + s.Failed; decided > 0 {
 		s.SuccessRate = new(float64(s.Succeeded) / float64(decided))
 	}
 	return s
+}
+
+// countFinished counts run by run up to the next stretch, and by totals from there.
+func (x *Index) countFinished(of domain.Owners, after domain.Position) map[domain.RunStatus]int64 {
+	whole := (after + stretch) / stretch * stretch
+	counts := totalsFrom(x.s, of, whole)
+	count := func(ref Ref, more int64) {
+		if ref.Position > after && of.Match(ref.Owners) {
+			counts[ref.Status] += more
+		}
+	}
+	for some := range (Filter{Owners: of}).blocks(x.s, firstKey(after), oldestFirst) {
+		if len(some) == 0 || some[0].Position >= whole {
+			break
+		}
+		for _, ref := range some {
+			count(ref, +1)
+		}
+	}
+	for _, ref := range x.recent {
+		finished.In(x.s).Want(ref.key())
+	}
+	for _, ref := range x.recent {
+		if overtaken, found := x.stored(ref); found {
+			count(overtaken, -1)
+		}
+		count(ref, +1)
+	}
+	return counts
 }

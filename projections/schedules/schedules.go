@@ -51,8 +51,8 @@ func (projection) Fold(s *eventstore.Session, e domain.Event) {
 }
 
 func reschedule(s *eventstore.Session, of domain.Subject, timing *domain.Timing) {
-	for name, next := range timing.Restart {
-		cursors.In(s).Put(name, domain.Cursor{Upcoming: next, Last: Get(s, name).Last})
+	for _, r := range timing.Restart {
+		cursors.In(s).Put(r.Cursor, domain.Cursor{Upcoming: r.Upcoming, Last: Get(s, r.Cursor).Last})
 	}
 	if of.Kind != domain.SubjectTrigger || timing.Timed {
 		return
