@@ -47,7 +47,6 @@ type writer struct {
 	session *Session
 	left    Head
 	passed  milestone
-	manner  manner
 	added   int64         // events, by its last commit
 	waiting []*submission // guarded by the store's lock
 	bell    Bell
@@ -78,7 +77,7 @@ func (s *Store) submit(workspace domain.WorkspaceID, sub *submission) error {
 	}
 	w := s.writers[workspace]
 	if w == nil {
-		w = &writer{store: s, session: s.newSession(workspace), manner: manner{workspace: workspace}, bell: NewBell()}
+		w = &writer{store: s, session: s.newSession(workspace), bell: NewBell()}
 		s.writers[workspace] = w
 		s.running.Go(w.run)
 	}
@@ -100,9 +99,10 @@ func (w *writer) run() {
 		}
 		for group := w.take(leaving); group != nil; group = w.take(leaving) {
 			began := time.Now()
+			quiet := w.store.courtesy.begin(w.session.Workspace, began)
 			w.added = 0
 			w.serve(group)
-			time.Sleep(w.store.courtesy.rest(&w.manner, w.added, began, time.Now()))
+			time.Sleep(w.store.courtesy.end(w.session.Workspace, quiet, w.added, began, time.Now()))
 		}
 		if leaving {
 			return

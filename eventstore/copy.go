@@ -54,7 +54,7 @@ func binaryField[V any, T Scalar](field func(*V) *T) func([]byte, *V) []byte {
 // uses only the connection, and changes nothing.
 func (l *layout[V]) copyIn(s *Session, next func() *V) error {
 	statement := "COPY " + s.schema + "." + l.Name + " (workspace, " + strings.Join(l.Columns, ", ") + ") FROM STDIN (FORMAT binary)"
-	stream := &copyStream{space: append(make([]byte, 0, 2*copyChunk), copyHeader...), row: func(dst []byte) ([]byte, bool) {
+	stream := &copyStream{pacer: s.store.Pacer(s.Workspace), space: append(make([]byte, 0, 2*copyChunk), copyHeader...), row: func(dst []byte) ([]byte, bool) {
 		v := next()
 		if v == nil {
 			return append(dst, copyTrailer...), true
@@ -73,6 +73,7 @@ func (l *layout[V]) copyIn(s *Session, next func() *V) error {
 type copyStream struct {
 	mu    sync.Mutex
 	row   func(dst []byte) (_ []byte, last bool)
+	pacer Pacer
 	ended bool
 	space []byte
 	sent  int
@@ -93,6 +94,7 @@ func (c *copyStream) Read(p []byte) (int, error) {
 		if c.ended {
 			return 0, io.EOF
 		}
+		c.pacer.GiveWay()
 		for c.space, c.sent = c.space[:0], 0; len(c.space) < copyChunk && !c.ended; {
 			c.space, c.ended = c.row(c.space)
 		}

@@ -1,6 +1,7 @@
 package eventstore
 
 import (
+	"maps"
 	"sync"
 	"time"
 
@@ -11,46 +12,84 @@ const (
 	// A workspace is loud for loudFor after a commit of so many events.
 	loudCommit = 200
 	loudFor    = 10 * time.Second
-	// heededFor is how long a quiet workspace's commit makes the loud ones rest.
-	heededFor   = 2 * time.Second
-	longestRest = time.Second
-	// coresOfWriter is twice what a busy writer causes, in this process and in a
-	// database beside it, so that loud workspaces leave half of the cores free.
+	// coresOfWriter is twice what a busy writer causes, in this process and in a database beside it.
 	coresOfWriter = 4
+	// followUp is how soon after a commit the next is expected: the evaluator's, and then the claim's.
+	followUp     = 3 * time.Millisecond
+	longestPause = 15 * time.Millisecond
+	longestRest  = time.Second
+	pauseStep    = 500 * time.Microsecond
 )
 
-// courtesy makes loud workspaces rest between their commits while a quiet one is
-// active. Turns alone do not keep its latency down once every core is busy.
+// courtesy has loud workspaces pause while a quiet one's change goes through, and rest after that.
+// Turns alone do not keep its latency down once every core is busy.
 type courtesy struct {
 	cores int
 
 	mu      sync.Mutex
-	quiet   domain.WorkspaceID // the last to commit
-	quietAt time.Time
-	booked  time.Time // until when the loud ones have used their part
+	loudAt  map[domain.WorkspaceID]time.Time
+	serving int       // transactions of quiet workspaces
+	served  time.Time // when the last one ended
 }
 
-// manner is what one workspace's writer has been doing.
-type manner struct {
-	workspace domain.WorkspaceID
-	loudAt    time.Time
-}
-
-// rest notes a commit, and says how long its writer is to wait before the next.
-func (c *courtesy) rest(m *manner, events int64, began, now time.Time) time.Duration {
+// begin notes a transaction, and reports whether its workspace is quiet.
+func (c *courtesy) begin(workspace domain.WorkspaceID, now time.Time) (quiet bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if events < loudCommit {
-		if events > 0 && now.Sub(m.loudAt) > loudFor && m.workspace != domain.SystemWorkspace {
-			c.quiet, c.quietAt = m.workspace, now
+	maps.DeleteFunc(c.loudAt, func(_ domain.WorkspaceID, at time.Time) bool { return now.Sub(at) > loudFor })
+	if _, loud := c.loudAt[workspace]; !loud {
+		c.serving++
+		return true
+	}
+	return false
+}
+
+// end says how long the writer is to rest: as long as a loud commit took, if a quiet one came meanwhile.
+func (c *courtesy) end(workspace domain.WorkspaceID, quiet bool, events int64, began, now time.Time) (rest time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if events >= loudCommit {
+		if c.loudAt[workspace] = now; c.isCrowded() && c.served.After(began) {
+			rest = min(now.Sub(began), longestRest)
 		}
-		return 0
 	}
-	if m.loudAt = now; c.quiet == m.workspace || now.Sub(c.quietAt) > heededFor {
-		return 0
+	if quiet {
+		c.serving, c.served = c.serving-1, now
 	}
-	from := max(c.booked.Sub(now), began.Sub(now))
-	rest := min(from+now.Sub(began)*coresOfWriter/time.Duration(c.cores), longestRest)
-	c.booked = now.Add(rest)
-	return max(rest, 0)
+	return rest
+}
+
+func (c *courtesy) isCrowded() bool { return len(c.loudAt)*coresOfWriter > c.cores }
+
+// isOwed reports whether a workspace is to pause.
+func (c *courtesy) isOwed(by domain.WorkspaceID, now time.Time) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, loud := c.loudAt[by]
+	return loud && c.isCrowded() && (c.serving > 0 || now.Sub(c.served) < followUp)
+}
+
+// Pacer is one goroutine's part in that.
+type Pacer struct {
+	courtesy  *courtesy
+	workspace domain.WorkspaceID
+	working   time.Time // until when it makes up for its last pause
+}
+
+// Pacer makes one.
+func (s *Store) Pacer(workspace domain.WorkspaceID) Pacer {
+	return Pacer{courtesy: &s.courtesy, workspace: workspace}
+}
+
+// GiveWay belongs in long loops. It pauses for at most half of the time.
+func (p *Pacer) GiveWay() {
+	began := time.Now()
+	if began.Before(p.working) {
+		return
+	}
+	now := began
+	for ; now.Sub(began) < longestPause && p.courtesy.isOwed(p.workspace, now); now = time.Now() {
+		time.Sleep(pauseStep)
+	}
+	p.working = now.Add(max(now.Sub(began), pauseStep))
 }

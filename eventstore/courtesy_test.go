@@ -2,35 +2,79 @@ package eventstore
 
 import (
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/onset-engine/onset/domain"
 )
 
-func TestALoudWorkspaceRestsOnlyBesideAQuietOneOnFewCores(t *testing.T) {
-	const took = 100 * time.Millisecond
-	c, now := &courtesy{cores: 2}, time.Now()
-	loud, alsoLoud, quiet := &manner{workspace: 1}, &manner{workspace: 2}, &manner{workspace: 3}
-	commit := func(m *manner, events int64) time.Duration {
-		began := now
-		now = now.Add(took)
-		rest := c.rest(m, events, began, now)
-		now = now.Add(rest)
-		return rest
-	}
+const loud, alsoLoud, quiet domain.WorkspaceID = 1, 2, 3
 
-	commit(loud, 1)
-	require.Zero(t, commit(loud, loudCommit), "alone")
-	now = now.Add(heededFor)
-	commit(alsoLoud, loudCommit)
-	commit(alsoLoud, 1)
-	require.Zero(t, commit(loud, loudCommit), "beside another loud one")
+func courtesyOn(cores int) *courtesy {
+	c := &courtesy{cores: cores, loudAt: map[domain.WorkspaceID]time.Time{}}
+	c.commit(loud, loudCommit)
+	time.Sleep(followUp)
+	return c
+}
 
-	require.Zero(t, commit(quiet, 1))
-	require.Equal(t, took, commit(loud, loudCommit))
-	require.Zero(t, commit(loud, 1), "after a small commit")
-	c.cores = 4
-	require.Zero(t, commit(loud, loudCommit), "with cores to spare")
-	c.cores, now = 2, now.Add(heededFor)
-	require.Zero(t, commit(loud, loudCommit), "once the quiet one has gone")
+func (c *courtesy) commit(workspace domain.WorkspaceID, events int64) {
+	c.end(workspace, c.begin(workspace, time.Now()), events, time.Now(), time.Now())
+}
+
+func pause(p *Pacer) time.Duration {
+	began := time.Now()
+	p.GiveWay()
+	return time.Since(began)
+}
+
+func TestALoudWorkspacePausesOnlyForAQuietOneOnFewCores(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		after := func(c *courtesy, committer, pauser domain.WorkspaceID) time.Duration {
+			c.commit(committer, 1)
+			return pause(&Pacer{courtesy: c, workspace: pauser})
+		}
+
+		require.Equal(t, followUp, after(courtesyOn(2), quiet, loud))
+		require.Zero(t, after(courtesyOn(2), loud, loud), "alone")
+		require.Zero(t, after(courtesyOn(2), quiet, quiet), "a quiet one")
+		c := courtesyOn(4)
+		require.Zero(t, after(c, quiet, loud), "with cores to spare")
+		c.commit(alsoLoud, loudCommit)
+		require.Equal(t, followUp, after(c, quiet, loud), "once two have taken those")
+		require.Zero(t, after(c, alsoLoud, loud), "for another loud one")
+		time.Sleep(loudFor)
+		require.Zero(t, after(c, quiet, loud), "once it has calmed down")
+	})
+}
+
+func TestQuietWorkspacesThatNeverStopLeaveALoudOneHalfOfTheTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := &Pacer{courtesy: courtesyOn(2), workspace: loud}
+		p.courtesy.begin(quiet, time.Now())
+
+		require.Equal(t, longestPause, pause(p))
+		time.Sleep(longestPause - 1)
+		require.Zero(t, pause(p))
+		time.Sleep(1)
+		require.Equal(t, longestPause, pause(p))
+	})
+}
+
+func TestALoudWriterRestsAfterACommitDuringWhichAQuietOneCame(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const took = 50 * time.Millisecond
+		rest := func(c *courtesy, events int64, meanwhile domain.WorkspaceID) time.Duration {
+			began := time.Now()
+			time.Sleep(took)
+			c.commit(meanwhile, 1)
+			return c.end(loud, false, events, began, time.Now())
+		}
+
+		require.Equal(t, took, rest(courtesyOn(2), loudCommit, quiet))
+		require.Zero(t, rest(courtesyOn(2), loudCommit, loud), "alone")
+		require.Zero(t, rest(courtesyOn(2), 1, quiet), "after a small commit")
+		require.Zero(t, rest(courtesyOn(4), loudCommit, quiet), "with cores to spare")
+	})
 }

@@ -29,6 +29,7 @@ type Head struct {
 // that error in place of anything that was decided since.
 type Session struct {
 	Head
+	Pacer
 	Now time.Time
 
 	store    *Store
@@ -65,7 +66,7 @@ type Memory interface {
 }
 
 func (s *Store) newSession(workspace domain.WorkspaceID) *Session {
-	return &Session{Head: Head{Workspace: workspace}, store: s, schema: "onset", batch: &pgx.Batch{}}
+	return &Session{Head: Head{Workspace: workspace}, Pacer: s.Pacer(workspace), store: s, schema: "onset", batch: &pgx.Batch{}}
 }
 
 // Scratch opens a session on the caller's connection whose tables are the
@@ -141,6 +142,7 @@ func (s *Session) send(sql string, args []any, read func(pgx.Rows) error) {
 
 func (s *Session) roundTrip() {
 	s.drain()
+	s.GiveWay()
 	batch := s.batch
 	if s.batch = (&pgx.Batch{}); s.err == nil && batch.Len() > 0 {
 		s.Fail(s.db.SendBatch(s.ctx, batch).Close())
@@ -174,8 +176,10 @@ func (s *Session) Fold(p Projection, events []domain.Event) {
 	for _, e := range events {
 		p.Expect(s, e)
 	}
-	for _, e := range events {
-		p.Fold(s, e)
+	for i, e := range events {
+		if p.Fold(s, e); i%outflowChunk == 0 {
+			s.GiveWay()
+		}
 	}
 }
 

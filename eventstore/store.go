@@ -98,6 +98,7 @@ func Open(ctx context.Context, c Config) (*Store, error) {
 	c.Decisions = append(slices.Clone(c.Decisions), marksProjection)
 	s := &Store{Config: c, readers: Shares[domain.WorkspaceID]{Each: poolSize / 2}, writers: map[domain.WorkspaceID]*writer{}, closed: make(chan struct{})}
 	s.foreseeing, s.courtesy.cores = semaphore.NewWeighted(mostForeseen), runtime.GOMAXPROCS(0)
+	s.courtesy.loudAt = map[domain.WorkspaceID]time.Time{}
 	s.Computing.Each = max(1, s.courtesy.cores/2)
 	config, err := connectionTo(c.URL)
 	if err != nil {

@@ -36,6 +36,7 @@ func (tx *Tx) Emit(d domain.Draft) domain.Event {
 	}
 	if len(tx.events.appended)-tx.written >= outflowChunk {
 		tx.pour()
+		tx.GiveWay()
 	}
 	return e
 }

@@ -111,8 +111,9 @@ func (c *Call) parse(b Batch) (writes []domain.Write, keys []domain.Key, _ error
 		return nil, nil, err
 	}
 	idPath, hasher, size := data.ParsePath(columns.ID), c.hasher(), 0
+	pacer := c.service.store.Pacer(c.Workspace)
 	for row, err := range data.Read(b.Format, b.Body, columns) {
-		if err != nil {
+		if pacer.GiveWay(); err != nil {
 			return nil, nil, err
 		}
 		w := domain.Write{Ref: data.Reference{RecordType: b.Of}, Mode: b.Mode, Data: row.Data, Line: row.Line}

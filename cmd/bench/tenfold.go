@@ -12,7 +12,7 @@ import (
 )
 
 // readsEach is how often each read is timed.
-const readsEach = 21
+const readsEach = 101
 
 // tenfold times the main work, the reads and a start on the log of n changes, and of ten times as many.
 func tenfold(n int) trial {

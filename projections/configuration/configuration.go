@@ -62,9 +62,7 @@ func Current(s *eventstore.Session) *domain.Catalog {
 			m.catalog = domain.NewCatalog()
 		}
 		Advance(s, m.catalog, s.Position)
-		if m.fresh = true; s.Err() != nil {
-			m.catalog = domain.NewCatalog()
-		}
+		m.fresh = true
 	}
 	return m.catalog
 }

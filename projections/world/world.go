@@ -63,6 +63,7 @@ func (w *World) Settle(n int, budget time.Duration, try func(i int)) int {
 		var again []int
 		w.eager = round == batchedRounds || w.bytes > domain.MaxLookupBytes
 		for _, i := range pending {
+			w.s.GiveWay()
 			open := len(w.asked) + len(w.linked)
 			if try(i); len(w.asked)+len(w.linked) > open {
 				again = append(again, i)

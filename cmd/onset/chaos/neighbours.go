@@ -24,7 +24,7 @@ type neighboursCommand struct {
 func (c neighboursCommand) Run(ctx context.Context, o *options) error {
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	defer w.Flush()
-	fmt.Fprintln(w, "NEIGHBOUR\tITS CHANGES\tITS 429s\tP50 ALONE\tBESIDE IT\tRATIO\tP99 ALONE\tBESIDE IT\tRATIO")
+	fmt.Fprintln(w, "NEIGHBOUR\tITS CHANGES\tITS 429s\tP50 ALONE\tBESIDE IT\tRATIO\tP90 ALONE\tBESIDE IT\tRATIO\tP99 ALONE\tBESIDE IT\tRATIO")
 	for _, n := range nuisances {
 		if c.Only != nil && !slices.Contains(c.Only, n.name) {
 			continue
@@ -57,7 +57,7 @@ func (c neighboursCommand) measure(ctx context.Context, binary string, trouble n
 		return err
 	}
 	fmt.Fprintf(report, "%s\t%d\t%d", trouble.name, n.changes.Load(), n.slowed.Load())
-	for _, percent := range []int{50, 99} {
+	for _, percent := range []int{50, 90, 99} {
 		usual, now := percentile(alone, percent).Seconds()*1000, percentile(beside, percent).Seconds()*1000
 		fmt.Fprintf(report, "\t%.1f ms\t%.1f ms\t%.1f", usual, now, now/usual)
 	}
