@@ -25,6 +25,9 @@ const (
 	OutcomeNone Outcome = "not_selected"
 )
 
+// Outcomes lists those that are stored. Views store them by their place, so a new one goes at the end.
+var Outcomes = []Outcome{OutcomeExecuted, OutcomeDiscarded, OutcomeRequeued, OutcomeExpired, OutcomeSkipped, OutcomeErrored, OutcomeHeld}
+
 // Origin says why an activity was evaluated.
 type Origin string
 
@@ -293,4 +296,10 @@ func EntryOf(fact Fact) (entry Entry, shown bool) {
 		entry = Entry{f.Shown, f.Trigger, OutcomeSkipped, f.Reason}
 	}
 	return entry, entry.Cause != nil && entry.Cause.Origin != ""
+}
+
+// IsFirst reports whether the entry of a fact is what a trigger made of an activity as that came.
+func (e Entry) IsFirst(of Fact) bool {
+	_, later := of.(RunFact)
+	return e.Cause.Origin == Live && !later
 }

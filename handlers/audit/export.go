@@ -179,6 +179,8 @@ func (w *writer) matches(r *eventstore.Row) (bool, error) {
 	}
 	if w.Trigger == "" && w.Workflow == "" {
 		return true, nil
+	} else if !bytes.Contains(r.Facts, []byte(w.Trigger)) || !bytes.Contains(r.Facts, []byte(w.Workflow)) {
+		return false, nil // which spares most events being decoded
 	}
 	e, err := r.Event()
 	return w.takesSubject(e.Fact), err

@@ -36,9 +36,7 @@ func newMeter(with promauto.Factory) meter {
 	for _, status := range []domain.RunStatus{domain.Succeeded, domain.Failed, domain.Skipped, domain.Cancelled} {
 		m.runs.WithLabelValues(string(status))
 	}
-	for _, outcome := range []domain.Outcome{
-		domain.OutcomeExecuted, domain.OutcomeDiscarded, domain.OutcomeRequeued, domain.OutcomeExpired, domain.OutcomeSkipped, domain.OutcomeErrored, domain.OutcomeHeld,
-	} {
+	for _, outcome := range domain.Outcomes {
 		m.outcomes.WithLabelValues(string(outcome))
 	}
 	return m
@@ -69,7 +67,7 @@ func (t *tally) add(e *domain.Event) {
 	t.events.add(e.Fact.Type())
 	if entry, shown := domain.EntryOf(e.Fact); shown {
 		t.outcomes.add(string(entry.Outcome))
-		if _, _, judges := domain.Judgement(e.Fact); judges && entry.Cause.Origin == domain.Live {
+		if entry.IsFirst(e.Fact) {
 			t.decisions = append(t.decisions, e.At.Sub(entry.Cause.Activity.Time()))
 		}
 	}

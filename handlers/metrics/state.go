@@ -74,11 +74,9 @@ func (r *reading) set(of *prometheus.Desc, value float64, labels ...string) {
 }
 
 func (r *reading) handlers(ctx context.Context) error {
-	workspaces, err := r.store.Workspaces(ctx)
+	standings, err := r.store.Standings(ctx)
 	lag, failing := map[string]float64{}, map[string]float64{}
-	for i := 0; err == nil && i < len(workspaces); i++ {
-		var standing eventstore.Standing
-		standing, err = r.store.Standing(ctx, r.store.Pool, workspaces[i])
+	for _, standing := range standings {
 		for _, c := range standing.Checkpoints {
 			if c.Kind == eventstore.KindDecision {
 				continue

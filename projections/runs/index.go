@@ -2,7 +2,6 @@ package runs
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -156,53 +155,6 @@ func OldestFailed(s *eventstore.Session, workflow, trigger string, after, throug
 	}
 	slices.SortFunc(refs, func(a, b Ref) int { return cmp.Compare(a.Position, b.Position) })
 	return refs
-}
-
-const (
-	newestFirst = "block < $2 ORDER BY block DESC LIMIT 64"
-	oldestFirst = "block > $2 ORDER BY block LIMIT 64"
-)
-
-// blocks yields the runs of each block that may have a match, from a key on.
-// A block of the log comes whole, though it is a row for each trigger.
-func (f Filter) blocks(s *eventstore.Session, from [16]byte, direction string) func(yield func([]Ref) bool) {
-	conditions, args := f.conditions()
-	return func(yield func([]Ref) bool) {
-		var held []Ref
-		for rows := finished.In(s).Where(conditions+direction, append([]any{from}, args...)...); len(rows) > 0; {
-			for _, row := range rows {
-				if [8]byte(row.Key[:]) != [8]byte(from[:]) && held != nil {
-					if !yield(held) {
-						return
-					}
-					held = nil
-				}
-				held, from = append(held, row.Row.refs(row.Key)...), row.Key
-			}
-			rows = finished.In(s).Where(conditions+direction, append([]any{from}, args...)...)
-		}
-		yield(held)
-	}
-}
-
-// conditions repeat those of the partial indexes, so that they can be used.
-func (f Filter) conditions() (sql string, args []any) {
-	add := func(condition string, value any) {
-		args = append(args, value)
-		sql += fmt.Sprintf(condition+" AND ", len(args)+2)
-	}
-	switch {
-	case f.Member != "":
-		add("member <> '' AND member = $%d", f.Member)
-	case f.Trigger != "":
-		add("trigger <> '' AND trigger = $%d", f.Trigger)
-	case f.Workflow != "":
-		add("workflow <> '' AND workflow = $%d", f.Workflow)
-	}
-	if f.Status != "" && f.Status != domain.Succeeded {
-		add("statuses > 1 AND statuses & $%d <> 0", statusBit(f.Status)|statusBit(irrelevant))
-	}
-	return sql, args
 }
 
 // Histories gives each run's events, oldest first, following their links back

@@ -14,7 +14,7 @@ type counter = int
 
 const (
 	activities counter = iota
-	executed
+	executed           // and the rest of domain.Outcomes
 	discarded
 	requeued
 	expired
@@ -28,13 +28,7 @@ const (
 	counters      = runTimes + steps
 )
 
-var (
-	outcomes = map[domain.Outcome]counter{
-		domain.OutcomeExecuted: executed, domain.OutcomeDiscarded: discarded, domain.OutcomeRequeued: requeued, domain.OutcomeExpired: expired,
-		domain.OutcomeSkipped: skipped, domain.OutcomeErrored: errored, domain.OutcomeHeld: held,
-	}
-	endings = map[domain.RunStatus]counter{domain.Succeeded: succeeded, domain.Failed: failed}
-)
+var endings = map[domain.RunStatus]counter{domain.Succeeded: succeeded, domain.Failed: failed}
 
 // bounds are those of a histogram's steps, in milliseconds. The last takes in all that is longer.
 var bounds = [...]int64{

@@ -79,8 +79,8 @@ func (total *sum) bucket(from time.Time) Bucket {
 		From: from, Activities: total[activities], Outcomes: map[domain.Outcome]int64{}, Succeeded: total[succeeded], Failed: total[failed],
 		Decision: latencyOf(total[decisionTimes:runTimes]), Run: latencyOf(total[runTimes:]),
 	}
-	for outcome, c := range outcomes {
-		b.Outcomes[outcome] = total[c]
+	for i, outcome := range domain.Outcomes {
+		b.Outcomes[outcome] = total[executed+i]
 	}
 	return b
 }

@@ -3,6 +3,8 @@
 package stats
 
 import (
+	"slices"
+
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/eventstore"
 )
@@ -35,10 +37,10 @@ func countOutcome(s *eventstore.Session, e domain.Event) {
 	if decided, ok := e.Fact.(*domain.ActivityDecided); !shown || ok && decided.StillWaiting() {
 		return
 	}
-	if _, later := e.Fact.(domain.RunFact); later || entry.Cause.Origin != domain.Live {
-		count(s, e.At, outcomes[entry.Outcome])
+	if outcome := executed + slices.Index(domain.Outcomes, entry.Outcome); !entry.IsFirst(e.Fact) {
+		count(s, e.At, outcome)
 	} else {
-		count(s, e.At, outcomes[entry.Outcome], decisionTimes+stepOf(e.At.Sub(entry.Cause.Activity.Time())))
+		count(s, e.At, outcome, decisionTimes+stepOf(e.At.Sub(entry.Cause.Activity.Time())))
 	}
 }
 

@@ -27,12 +27,6 @@ var outcomes = eventstore.NewTable[int64]("outcomes", "block",
 	eventstore.Col("packed", func(b *block) *[]byte { return &b.packed }),
 )
 
-// outcomeCodes are stored by their place, so a new one goes at the end.
-var outcomeCodes = []domain.Outcome{
-	domain.OutcomeExecuted, domain.OutcomeDiscarded, domain.OutcomeRequeued, domain.OutcomeExpired,
-	domain.OutcomeSkipped, domain.OutcomeErrored, domain.OutcomeHeld,
-}
-
 const (
 	liveBit    = 0x80
 	countedBit = 0x40
@@ -57,7 +51,7 @@ type Decision struct {
 
 func addDecision(s *eventstore.Session, d Decision) {
 	b, _ := outcomes.In(s).Get(blockOf(d.Activity))
-	code := byte(slices.Index(outcomeCodes, d.Outcome))
+	code := byte(slices.Index(domain.Outcomes, d.Outcome))
 	if d.live {
 		code, b.lastLive = code|liveBit, d.Position
 	}
@@ -76,7 +70,7 @@ func (b block) unpack(number int64, keep func(Decision) bool, into []Decision) [
 	var d Decision
 	for rest := b.packed; len(rest) > 0; {
 		code := rest[1]
-		d.Activity, d.Outcome, d.live = number*blockSize+int64(rest[0]), outcomeCodes[code&^(liveBit|countedBit)], code&liveBit != 0
+		d.Activity, d.Outcome, d.live = number*blockSize+int64(rest[0]), domain.Outcomes[code&^(liveBit|countedBit)], code&liveBit != 0
 		distance, n := binary.Uvarint(rest[2:])
 		length, m := binary.Uvarint(rest[2+n:])
 		if rest = rest[2+n+m:]; d.Trigger != string(rest[:length]) {

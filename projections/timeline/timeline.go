@@ -42,9 +42,8 @@ func (projection) Fold(s *eventstore.Session, e domain.Event) {
 	if !ok {
 		return
 	}
-	_, later := e.Fact.(domain.RunFact)
 	decided, _ := e.Fact.(*domain.ActivityDecided)
-	live, shown := entry.Cause.Origin == domain.Live && !later, decided == nil || !decided.StillWaiting()
+	live, shown := entry.IsFirst(e.Fact), decided == nil || !decided.StillWaiting()
 	if !live {
 		rows.Add(s, row{record: entry.Cause.Record, position: e.Position, shown: shown})
 	}

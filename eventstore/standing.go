@@ -1,0 +1,176 @@
+package eventstore
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/onset-engine/onset/domain"
+)
+
+// Checkpoint is where a projection or a reactor stands in one workspace.
+type Checkpoint struct {
+	Name     string          `json:"name"`
+	Kind     string          `json:"kind" enum:"decision,view,reactor"`
+	Version  int             `json:"version" doc:"Of what is stored; zero if nothing is"`
+	Position domain.Position `json:"position"`
+	Lag      int64           `json:"lag"`
+	Error    *string         `json:"error"`
+	Current  bool            `json:"-"` // its version is this binary's
+}
+
+// The kinds of checkpoint.
+const (
+	KindDecision = "decision"
+	KindView     = "view"
+	KindReactor  = "reactor"
+)
+
+const readCheckpoints = `
+SELECT h.workspace, h.position, coalesce(c.name, ''), coalesce(c.version, 0), coalesce(c.position, 0), nullif(c.error, '')
+FROM onset.heads h LEFT JOIN onset.checkpoints c USING (workspace)`
+
+// Standing is where everything that reads one log stands.
+type Standing struct {
+	Head        domain.Position
+	Checkpoints []Checkpoint
+}
+
+const readCheckpoint = `SELECT position FROM onset.checkpoints WHERE workspace = $1 AND name = $2`
+
+// Reached says how far a handler had read in the session's snapshot.
+func (s *Session) Reached(name string) domain.Position {
+	return One(s, pgx.RowTo[int64], readCheckpoint, name)
+}
+
+// Querier is a pool or a connection.
+type Querier interface {
+	Query(context.Context, string, ...any) (pgx.Rows, error)
+}
+
+// Standing reads a workspace's checkpoints, in one snapshot with its head.
+func (s *Store) Standing(ctx context.Context, db Querier, workspace domain.WorkspaceID) (Standing, error) {
+	rows, _ := db.Query(ctx, readCheckpoints+` WHERE h.workspace = $1`, workspace)
+	found, err := s.standings(rows)
+	if len(found) == 0 {
+		return s.standing(0, nil), err
+	}
+	return found[0], err
+}
+
+// Standings reads those of all workspaces.
+func (s *Store) Standings(ctx context.Context) ([]Standing, error) {
+	rows, _ := s.Pool.Query(ctx, readCheckpoints)
+	return s.standings(rows)
+}
+
+func (s *Store) standings(rows pgx.Rows) (standings []Standing, _ error) {
+	var head Head
+	var c Checkpoint
+	heads, stored := map[domain.WorkspaceID]domain.Position{}, map[domain.WorkspaceID][]Checkpoint{}
+	_, err := pgx.ForEachRow(rows, []any{&head.Workspace, &head.Position, &c.Name, &c.Version, &c.Position, &c.Error}, func() error {
+		heads[head.Workspace], stored[head.Workspace] = head.Position, append(stored[head.Workspace], c)
+		return nil
+	})
+	for workspace, head := range heads {
+		standings = append(standings, s.standing(head, stored[workspace]))
+	}
+	return standings, classify(err)
+}
+
+func (s *Store) standing(head domain.Position, stored []Checkpoint) Standing {
+	standing := Standing{Head: head}
+	add := func(name, kind string, version int) {
+		var c Checkpoint
+		if i := slices.IndexFunc(stored, func(c Checkpoint) bool { return c.Name == name }); i >= 0 {
+			c = stored[i]
+		}
+		c.Name, c.Kind, c.Current = name, kind, c.Version == version && c.Position <= standing.Head
+		if !c.Current {
+			c.Position, c.Error = 0, new("it is waiting to be rebuilt")
+		} else if kind == KindDecision {
+			c.Position = standing.Head
+		}
+		c.Lag = standing.Head - c.Position
+		standing.Checkpoints = append(standing.Checkpoints, c)
+	}
+	for _, name := range s.Reactors {
+		add(name, KindReactor, reactorVersion)
+	}
+	for _, p := range s.Views {
+		add(p.Name(), KindView, p.Version())
+	}
+	for _, p := range s.Decisions {
+		add(p.Name(), KindDecision, p.Version())
+	}
+	return standing
+}
+
+// ErrBehind says that a wait ended before the handlers had caught up.
+var ErrBehind = errors.New("a handler is behind the log")
+
+// A waiter looks for another node's progress after pauses that grow between these.
+const (
+	firstRemotePoll = 10 * time.Millisecond
+	lastRemotePoll  = 50 * time.Millisecond
+)
+
+// Await hurries the handlers that behind picks until it picks none. It gives
+// the last standing that it saw, and ErrBehind if the wait ends first.
+func (s *Store) Await(ctx context.Context, workspace domain.WorkspaceID, wait time.Duration, behind func(Standing, Checkpoint) bool) (Standing, error) {
+	deadline := time.NewTimer(wait)
+	defer deadline.Stop()
+	for remotePoll := firstRemotePoll; ; remotePoll = min(remotePoll*3/2, lastRemotePoll) {
+		progressed, done := s.progress.Next(workspace)
+		standing, err := s.Standing(ctx, s.Pool, workspace)
+		waiting := err == nil && s.hurry(workspace, standing, behind)
+		if waiting {
+			select {
+			case <-progressed:
+			case <-time.After(remotePoll):
+			case <-deadline.C:
+				err = ErrBehind
+			case <-ctx.Done():
+				err = ErrBehind
+			}
+		}
+		if done(); err != nil || !waiting {
+			return standing, err
+		}
+	}
+}
+
+func (s *Store) hurry(workspace domain.WorkspaceID, standing Standing, behind func(Standing, Checkpoint) bool) (waiting bool) {
+	rosters := s.currentRosters()
+	for _, c := range standing.Checkpoints {
+		if !behind(standing, c) {
+			continue
+		}
+		waiting = true
+		for _, r := range rosters {
+			if r.name == c.Name && c.Error == nil {
+				r.wake(workspace, 0)
+			}
+		}
+	}
+	if p := s.peers.Load(); waiting && p != nil && !p.handling {
+		p.tell(workspace, allAtOnce)
+	}
+	return waiting
+}
+
+// CatchUp waits until the named handlers have read all that the log holds now,
+// and gives that position.
+func (s *Store) CatchUp(ctx context.Context, workspace domain.WorkspaceID, wait time.Duration, names ...string) (domain.Position, error) {
+	target := domain.Position(-1)
+	_, err := s.Await(ctx, workspace, wait, func(standing Standing, c Checkpoint) bool {
+		if target < 0 {
+			target = standing.Head
+		}
+		return c.Position < target && slices.Contains(names, c.Name)
+	})
+	return target, err
+}
