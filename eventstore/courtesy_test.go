@@ -57,7 +57,7 @@ func TestQuietWorkspacesThatNeverStopLeaveALoudOneHalfOfTheTime(t *testing.T) {
 		require.Equal(t, longestPause, pause(p))
 		time.Sleep(longestPause - 1)
 		require.Zero(t, pause(p))
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		require.Equal(t, longestPause, pause(p))
 	})
 }

@@ -37,7 +37,8 @@ func (o *outflow) rows() func() *Row {
 	var events []domain.Event
 	var space sealed
 	return func() *Row {
-		for open := true; len(events) == 0; {
+		for len(events) == 0 {
+			var open bool
 			if events, open = <-o.chunks; !open {
 				return nil
 			}

@@ -119,6 +119,15 @@ func (c Client) Batch(of string, lines ...string) Reply {
 	return c.OK("POST /v1/records/"+of, strings.Join(lines, "\n"), "Content-Type", "application/x-ndjson")
 }
 
+// Numbered writes so many records that have only an id, in one batch.
+func (c Client) Numbered(of string, n int) Reply {
+	lines := make([]string, n)
+	for id := range lines {
+		lines[id] = fmt.Sprintf(`{"id":%d}`, id)
+	}
+	return c.Batch(of, lines...)
+}
+
 // Timeline reads the first thousand entries of a record's.
 func (c Client) Timeline(record string) Reply {
 	return c.Get("/v1/records/" + record + "/timeline?limit=1000")

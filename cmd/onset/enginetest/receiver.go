@@ -42,6 +42,19 @@ func NewReceiver(t *testing.T, answer func(w http.ResponseWriter, call Call, num
 	return r
 }
 
+// NewStallingReceiver answers so many calls at once, and the rest when it is released.
+func NewStallingReceiver(t *testing.T, quick int) (_ *Receiver, release func()) {
+	released := make(chan struct{})
+	r := NewReceiver(t, func(_ http.ResponseWriter, _ Call, number int) {
+		if number > quick {
+			<-released
+		}
+	})
+	release = sync.OnceFunc(func() { close(released) })
+	t.Cleanup(release)
+	return r, release
+}
+
 // Calls gives those so far.
 func (r *Receiver) Calls() []Call {
 	r.mu.Lock()

@@ -3,8 +3,8 @@ package core_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -175,21 +175,10 @@ func TestADeadEndpointHoldsUpNobodyElse(t *testing.T) {
 
 // stalling starts so many runs whose receiver answers its first calls at once, and the rest when released.
 func stalling(t *testing.T, e *enginetest.Engine, runs int) (_ *enginetest.Receiver, release func()) {
-	released := make(chan struct{})
-	receiver := enginetest.NewReceiver(t, func(_ http.ResponseWriter, _ call, number int) {
-		if number > 4*runner.PerHost {
-			<-released
-		}
-	})
-	release = sync.OnceFunc(func() { close(released) })
-	t.Cleanup(release)
+	receiver, release := enginetest.NewStallingReceiver(t, 4*runner.PerHost)
 	e.Publish("w", receiver.Step(`"timeout":"5m"`))
 	e.OnSales("sales", "w")
-	lines := make([]string, runs)
-	for id := range lines {
-		lines[id] = fmt.Sprintf(`{"id":%d}`, id)
-	}
-	e.Batch("shop/sale", lines...)
+	e.Numbered("shop/sale", runs)
 	e.Eventually("the receiver stalls", func() bool { return len(receiver.Calls()) == 5*runner.PerHost })
 	return receiver, release
 }
@@ -218,9 +207,12 @@ func TestACancelledStepThatWasLeasedAheadIsNotSent(t *testing.T) {
 	const runs = 6 * runner.PerHost
 	e := newEngine(t)
 	receiver, release := stalling(t, e, runs)
-	last := e.Get("/v1/runs?limit=1").Text("items.0.id")
+	unsent := e.Runs().Texts("items.#.id")
+	for _, c := range receiver.Calls() {
+		unsent = slices.DeleteFunc(unsent, func(run string) bool { return run == c.Header.Get("Onset-Run") })
+	}
 
-	e.OK("POST /v1/runs/"+last+"/cancel", "")
+	e.OK("POST /v1/runs/"+unsent[0]+"/cancel", "")
 	release()
 	e.Settle()
 

@@ -116,3 +116,28 @@ func TestTwoNodesGiveEachChangeOneRunAndEachRunOneLease(t *testing.T) {
 	require.Empty(t, e.Claim("invoice"))
 	require.Len(t, e.Runs("status=succeeded").Texts("items"), writers*changes)
 }
+
+func TestTheSummaryOfALongHistoryCountsEachRunOnceFromAnyTime(t *testing.T) {
+	const each = 2000 // the three rounds are more than one total covers
+	e := invoicing(t)
+	var starts []string
+	for round := range 3 {
+		e.After(time.Hour)
+		starts = append(starts, e.Clock.Now().Add(-time.Minute).Format(time.RFC3339))
+		e.Numbered("shop/sale", (round+1)*each)
+		items := e.Claim("invoice")
+		e.OK("POST /v1/runs/complete", `{"results":[`+enginetest.Result(items[0], `"status":"failed"`)+`]}`)
+		e.Complete(items[1:]...)
+	}
+	counts := func(query string) string {
+		return e.Get("/v1/runs/summary?" + query).Get("[succeeded,failed,running]").Raw
+	}
+
+	for i, start := range starts {
+		rounds := len(starts) - i
+		require.Equal(t, fmt.Sprintf("[%d,%d,0]", rounds*(each-1), rounds), counts("from="+start))
+	}
+	e.Await(e.OK("POST /v1/runs/retry", `{"workflow":"invoice","from":"`+starts[2]+`"}`))
+	require.Equal(t, fmt.Sprintf("[%d,2,1]", 3*(each-1)), counts("workflow=invoice"))
+	require.Equal(t, "[0,0,0]", counts("trigger=another"))
+}

@@ -26,6 +26,7 @@ import (
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/eventstore/pgtest"
 	"github.com/onset-engine/onset/eventstore/privatepg"
+	"github.com/onset-engine/onset/handlers/runner"
 )
 
 var freeze = flag.Bool("freeze", false, "store a random history as the sample of the current format; never replace a released one")
@@ -107,10 +108,22 @@ func readSample(t *testing.T, path string) (s sample) {
 // psqlCommands are the lines of a dump that are not SQL.
 var psqlCommands = regexp.MustCompile(`(?m)^\\(un)?restrict .*`)
 
+// returnALease has a receiver stall while one more step is leased than can be sent.
+func returnALease(t *testing.T, w *world) {
+	receiver, release := enginetest.NewStallingReceiver(t, runner.PerHost)
+	w.Publish("stall", receiver.Step())
+	w.OK("PUT /v1/triggers/stall", `{"workflow":"stall","kind":"activity","connection":"shop","type":"stall"}`)
+	w.Numbered("shop/stall", 2*runner.PerHost+1)
+	w.Eventually("a lease is returned", func() bool { return !slices.Contains(unusedTypes(w.Engine), "step.returned") })
+	release()
+	w.Settle()
+}
+
 func storeSample(t *testing.T, r *rapid.T, path string) {
 	w, commands := newWorld(r, pgtest.Database(t), enginetest.NewReceiver(t, answerByPath)), weighted()
 	w.open()
 	writeRarities(w)
+	returnALease(t, w)
 	addItem(w, "id")
 	addItem(w, "no id")
 	for done := 0; len(unusedTypes(w.Engine)) > 0; done++ {
