@@ -122,7 +122,7 @@ func (w Work) Extend(lease time.Duration, now time.Time) Draft {
 
 // Return gives back a lease under which nothing was tried.
 func (w Work) Return(lease Event) Draft {
-	return Draft{Fact: &StepReturned{lease.Fact.(*StepStarted).RunRef, w.Lease}}
+	return Draft{Fact: &StepReturned{lease.Fact.(*StepStarted).RunRef, w.Lease, w.Since.Equal(lease.At)}}
 }
 
 // Succeed ends the step, and the run if that was its last.
@@ -241,12 +241,13 @@ func (f *StepExtended) advance(w *Work, _ Event) { w.Due, w.Last = f.Until, f.Pr
 type StepReturned struct {
 	RunRef
 	Lease Position `json:"lease"`
+	First bool     `json:"first,omitzero"` // it began the time for retries
 }
 
 func (*StepReturned) Type() string { return "step.returned" }
 
 func (f *StepReturned) advance(w *Work, e Event) {
-	if w.Attempt, w.Lease, w.Due, w.Last = w.Attempt-1, 0, e.At, f.Prev; w.Attempt == 0 {
+	if w.Attempt, w.Lease, w.Due, w.Last = w.Attempt-1, 0, e.At, f.Prev; f.First {
 		w.Since = time.Time{}
 	}
 }

@@ -171,13 +171,16 @@ func (s *Session) trim() {
 	s.events = eventCache{}
 }
 
+// foldAtOnce is how many events are folded before giving way.
+const foldAtOnce = 256
+
 // Fold applies events to a projection's tables.
 func (s *Session) Fold(p Projection, events []domain.Event) {
 	for _, e := range events {
 		p.Expect(s, e)
 	}
 	for i, e := range events {
-		if p.Fold(s, e); i%outflowChunk == 0 {
+		if p.Fold(s, e); i%foldAtOnce == 0 {
 			s.GiveWay()
 		}
 	}

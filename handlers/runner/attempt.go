@@ -17,6 +17,7 @@ type delivery struct {
 	ledger.Job
 	*terms
 	leased, began time.Time // by this node's clock; a renewal counts as a lease
+	checked       int       // the line's doubts that its run is known to have outlasted
 	ctx           context.Context
 	cancel        context.CancelFunc
 
@@ -27,7 +28,7 @@ type delivery struct {
 	result  domain.Result
 	failure *domain.Failure
 	verdict *domain.Relevance // if the step is a screen
-	dropped bool              // it has no outcome: its run has ended, or it is repeated when its lease does
+	dropped bool              // it has no outcome, and is repeated when its lease ends
 }
 
 // sender sends what was rendered. An error says that no answer came.
@@ -35,9 +36,6 @@ type sender func(context.Context) (domain.Result, *domain.Failure, error)
 
 func (r *Runner) deliver(d *delivery) {
 	defer d.cancel()
-	if d.dropped {
-		return
-	}
 	err := r.attempt(d)
 	cutOff := d.ctx.Err() != nil && (d.failure != nil || err != nil)
 	if d.dropped, d.send = cutOff || err != nil, nil; err != nil && !cutOff {

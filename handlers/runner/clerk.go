@@ -22,7 +22,11 @@ type errands struct {
 	done    []*delivery
 	overdue []*delivery // unsent, to be given back
 	lasting []*delivery // under way, to be renewed
+	doubted []*delivery // unsent, to be checked
+	doubts  int
 	bytes   int
+
+	holds map[*delivery]bool // of the doubted, once they have been checked
 }
 
 // attend takes a line's errands to the log, many to a command, until the line is empty.
@@ -40,15 +44,19 @@ func (r *Runner) attend(l *line) {
 		}
 		e := r.lines.errands(l, time.Now())
 		r.run(l.key, e)
-		if closed := r.lines.ran(l, e, mayClose); closed {
+		closed := r.lines.ran(l, e, mayClose)
+		if e.changeTheLane() {
+			r.lanes.WakeIn(l.key, 0)
+		}
+		if closed {
 			return
 		}
 		r.staff(l, time.Now())
 	}
 }
 
-func (r *Runner) run(key ledger.LaneKey, e errands) {
-	all := slices.Concat(e.done, e.overdue, e.lasting)
+func (r *Runner) run(key ledger.LaneKey, e *errands) {
+	all := slices.Concat(e.done, e.overdue, e.lasting, e.doubted)
 	if len(all) == 0 {
 		return
 	}
@@ -58,22 +66,30 @@ func (r *Runner) run(key ledger.LaneKey, e errands) {
 	}
 	err := r.store.Append(key.Workspace, eventstore.Command{
 		Actor: domain.ActorRunner, Size: e.bytes,
-		Expect: func(tx *eventstore.Tx) { ledger.Expect(tx.Session, runs) },
+		Expect: func(tx *eventstore.Tx) {
+			ledger.Expect(tx.Session, runs)
+			for _, d := range e.doubted {
+				records.Want(tx.Session, d.Record)
+			}
+		},
 		Decide: e.decide,
 	})
 	if err != nil {
+		e.holds = nil
 		r.complain(err, key)
 		return
 	}
 	for _, d := range e.lasting {
 		d.leased = time.Now()
 	}
-	if e.overdue != nil || slices.ContainsFunc(e.done, func(d *delivery) bool { return d.failure != nil }) {
-		r.lanes.WakeIn(key, 0) // for it to learn when those are due
-	}
 }
 
-func (e errands) decide(tx *eventstore.Tx) error {
+// changeTheLane reports whether it may have more room, or runs that are due at a new time.
+func (e *errands) changeTheLane() bool {
+	return e.overdue != nil || e.doubted != nil || slices.ContainsFunc(e.done, func(d *delivery) bool { return d.failure != nil })
+}
+
+func (e *errands) decide(tx *eventstore.Tx) error {
 	for _, d := range e.done {
 		if w, _, held := ledger.Leased(tx, d.Run, d.Lease); held && !d.dropped {
 			d.report(tx, w)
@@ -90,6 +106,13 @@ func (e errands) decide(tx *eventstore.Tx) error {
 		} else if tx.Err() == nil {
 			d.cancel()
 		}
+	}
+	if e.doubted != nil {
+		e.holds = make(map[*delivery]bool, len(e.doubted))
+	}
+	for _, d := range e.doubted {
+		_, _, held := ledger.Leased(tx, d.Run, d.Lease)
+		e.holds[d] = held && !ledger.Stop(tx, &d.Job)
 	}
 	return nil
 }

@@ -17,6 +17,7 @@ func (r *Runner) dispatch(key ledger.LaneKey) (wait time.Duration, _ error) {
 	}
 	var claimed ledger.Claimed
 	var shared *terms
+	var doubts int
 	floor := r.floors.Get(key)
 	err := r.store.Append(key.Workspace, eventstore.Command{Actor: domain.ActorRunner, Decide: func(tx *eventstore.Tx) error {
 		// Room is taken here, where the workspace's lanes come one after another.
@@ -27,7 +28,7 @@ func (r *Runner) dispatch(key ledger.LaneKey) (wait time.Duration, _ error) {
 			return nil
 		}
 		claimed, wait = ledger.Claim(tx, key.Lane, floor, room, deliveryLease), 0
-		if r.lines.reserve(key, len(claimed.Jobs)); !claimed.More {
+		if doubts = r.lines.reserve(key, len(claimed.Jobs)); !claimed.More {
 			wait = r.untilNext(tx.Session, key)
 		}
 		if len(claimed.Jobs) > 0 {
@@ -41,7 +42,7 @@ func (r *Runner) dispatch(key ledger.LaneKey) (wait time.Duration, _ error) {
 	}
 	r.floors.Raise(key, floor, claimed.Floor)
 	if len(claimed.Jobs) > 0 {
-		r.start(shared, claimed.Jobs)
+		r.start(shared, claimed.Jobs, doubts)
 	}
 	return wait, nil
 }
@@ -81,10 +82,10 @@ func (r *Runner) signers(tx *eventstore.Tx, c *domain.Catalog) []string {
 }
 
 // start puts leased steps in their host's line.
-func (r *Runner) start(shared *terms, jobs []ledger.Job) {
+func (r *Runner) start(shared *terms, jobs []ledger.Job, doubts int) {
 	now, deliveries := time.Now(), make([]*delivery, len(jobs))
 	for i := range jobs {
-		deliveries[i] = &delivery{Job: jobs[i], terms: shared, leased: now}
+		deliveries[i] = &delivery{Job: jobs[i], terms: shared, leased: now, checked: doubts}
 	}
 	l, unattended := r.lines.add(shared.key, deliveries)
 	if unattended {

@@ -2,31 +2,13 @@ package runner
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/onset-engine/onset/domain"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/ledger"
-)
-
-// These bound the requests that one node has under way for one workspace. Each
-// host has its own lane, so a dead one holds up no other, and a fan-out to many
-// does not take the node's sockets from other workspaces.
-const (
-	PerHost      = 64
-	PerWorkspace = 1024
-)
-
-// A host that answers quickly would wait for a commit after every PerHost requests.
-// So its line leases ahead what it should get through within the outlook, and gives
-// back what it has not begun within its patience.
-const (
-	outlook   = 200 * time.Millisecond
-	patience  = 750 * time.Millisecond
-	mostAhead = 64 * PerHost
-	lineBytes = 8 << 20 // of what waits, and again of the results that are not yet stored
-	roundSize = 1000    // results that are worth a commit while more are coming
 )
 
 // lines holds the deliveries that this node has leased.
@@ -44,6 +26,7 @@ type line struct {
 	bell     eventstore.Bell // of its clerk
 	attended bool
 	wanted   bool          // its lane has found no room
+	doubts   int           // counts the commits that may have stopped a run which waits here
 	pace     time.Duration // how long a request takes, of late; zero if none has ended
 
 	held    int // being leased, waiting or under way
@@ -59,60 +42,6 @@ func newLines(calls context.Context) *lines {
 	return &lines{calls: calls, byLane: map[ledger.LaneKey]*line{}, calling: map[domain.WorkspaceID]int{}}
 }
 
-func (l *line) ahead() int {
-	if l.pace == 0 {
-		return 0
-	}
-	return min(PerHost*int(outlook/l.pace), mostAhead)
-}
-
-func (l *line) isStocked() bool { return len(l.waiting) > l.ahead()/2 || l.waitingBytes > lineBytes }
-
-// room says how many more deliveries a lane may lease. It gets no more requests than
-// are left free in its workspace, so that dead hosts leave some for the others.
-func (all *lines) room(key ledger.LaneKey) int {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	l := all.byLane[key]
-	if l == nil {
-		l = &line{}
-	}
-	calls, free := min(l.held, PerHost), PerWorkspace-all.calling[key.Workspace]
-	room := max(0, min(PerHost-calls, (free-calls+1)/2))
-	if l.isStocked() {
-		room = 0
-	} else if calls+room == PerHost {
-		room = max(0, PerHost+l.ahead()-l.held)
-	}
-	l.wanted = room == 0
-	return room
-}
-
-// reserve takes room, or gives it back.
-func (all *lines) reserve(key ledger.LaneKey, n int) {
-	if n == 0 {
-		return
-	}
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	l := all.byLane[key]
-	if l == nil {
-		l = &line{key: key, bell: eventstore.NewBell(), sending: map[*delivery]struct{}{}}
-		all.byLane[key] = l
-	}
-	if all.hold(l, n); l.held == 0 && !l.attended {
-		delete(all.byLane, key)
-	}
-}
-
-func (all *lines) hold(l *line, n int) {
-	workspace := l.key.Workspace
-	if all.calling[workspace] += min(l.held+n, PerHost) - min(l.held, PerHost); all.calling[workspace] == 0 {
-		delete(all.calling, workspace)
-	}
-	l.held += n
-}
-
 // add fills room that was reserved. If the line had no clerk, the caller gives it one.
 func (all *lines) add(key ledger.LaneKey, deliveries []*delivery) (l *line, unattended bool) {
 	all.mu.Lock()
@@ -121,15 +50,21 @@ func (all *lines) add(key ledger.LaneKey, deliveries []*delivery) (l *line, unat
 	for _, d := range deliveries {
 		l.waiting, l.waitingBytes = append(l.waiting, d), l.waitingBytes+d.Bytes()
 	}
+	if deliveries[0].checked < l.doubts {
+		l.bell.Ring()
+	}
 	unattended, l.attended = !l.attended, true
 	return l, unattended
 }
 
-// next begins the delivery that has waited longest, or gives nil if none may begin.
+// next begins the delivery that has waited longest, or gives nil if none may begin. One
+// that has not had to wait is in no doubt, or a stream of cancellations could stop a line.
 func (all *lines) next(l *line, now time.Time) *delivery {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if len(l.waiting) == 0 || l.isOverdue(now) || len(l.sending) == PerHost || l.resultBytes > lineBytes {
+		return nil
+	} else if first := l.waiting[0]; first.checked < l.doubts && !first.leased.Equal(now) {
 		return nil
 	}
 	d := l.pop()
@@ -167,26 +102,35 @@ func (all *lines) finish(l *line, d *delivery, now time.Time) (wake bool) {
 	return wake
 }
 
-// withdraw keeps the deliveries of some runs from beginning.
-func (all *lines) withdraw(workspace domain.WorkspaceID, runs map[domain.ID]bool) {
+// doubt holds back what waits in a workspace's lines until the clerk has checked it.
+func (all *lines) doubt(workspace domain.WorkspaceID) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
+	if all.calling[workspace] == 0 {
+		return
+	}
 	for key, l := range all.byLane {
-		for i := 0; key.Workspace == workspace && i < len(l.waiting); i++ {
-			l.waiting[i].dropped = l.waiting[i].dropped || runs[l.waiting[i].Run]
+		if key.Workspace == workspace {
+			l.doubts++
+			l.bell.Ring()
 		}
 	}
 }
 
 // errands takes what the clerk is to store.
-func (all *lines) errands(l *line, now time.Time) errands {
+func (all *lines) errands(l *line, now time.Time) *errands {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	e := errands{done: l.done, bytes: l.resultBytes}
+	e := &errands{done: l.done, bytes: l.resultBytes, doubts: l.doubts}
 	for len(l.waiting) > 0 && l.isOverdue(now) {
 		e.overdue, l.pace = append(e.overdue, l.pop()), max(l.pace, patience)
 	}
 	all.hold(l, -len(e.overdue))
+	for _, d := range l.waiting {
+		if d.checked < l.doubts {
+			e.doubted = append(e.doubted, d)
+		}
+	}
 	for d := range l.sending {
 		if now.Sub(d.leased) > renewEvery {
 			e.lasting = append(e.lasting, d)
@@ -197,14 +141,31 @@ func (all *lines) errands(l *line, now time.Time) errands {
 }
 
 // ran notes that errands are over, and closes the line if it may and is empty.
-func (all *lines) ran(l *line, e errands, mayClose bool) (closed bool) {
+func (all *lines) ran(l *line, e *errands, mayClose bool) (closed bool) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	l.resultBytes, l.storing = l.resultBytes-e.bytes, false
+	if e.holds != nil {
+		all.sift(l, e)
+	}
 	if closed = mayClose && !l.isBusy(); closed {
 		delete(all.byLane, l.key)
 	}
 	return closed
+}
+
+// sift drops the waiting deliveries whose runs have been stopped, and lets the others go on.
+func (all *lines) sift(l *line, e *errands) {
+	l.waiting = slices.DeleteFunc(l.waiting, func(d *delivery) bool {
+		holds, checked := e.holds[d]
+		if holds {
+			d.checked = e.doubts
+		} else if checked {
+			l.waitingBytes -= d.Bytes()
+			all.hold(l, -1)
+		}
+		return checked && !holds
+	})
 }
 
 func (l *line) isBusy() bool { return l.held > 0 || len(l.done) > 0 || l.storing }

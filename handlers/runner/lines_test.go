@@ -96,3 +96,22 @@ func TestSendingWaitsForLargeResultsToBeStored(t *testing.T) {
 	all.ran(l, e, false)
 	require.Len(t, begin(all, l, noon), 1)
 }
+
+func TestWhatWaitsIsCheckedAfterARunMayHaveBeenStopped(t *testing.T) {
+	all := answering(t, outlook/4)
+	l := lease(all)
+	later := noon.Add(time.Millisecond)
+
+	all.doubt(1)
+	require.Empty(t, begin(all, l, later))
+	e := all.errands(l, later)
+	require.Len(t, e.doubted, 5*PerHost)
+	e.holds = map[*delivery]bool{}
+	for i, d := range e.doubted {
+		e.holds[d] = i == 7
+	}
+	all.ran(l, e, false)
+
+	require.Equal(t, e.doubted[7:8], begin(all, l, later))
+	require.Equal(t, 1, l.held)
+}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"net/http"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -49,32 +50,33 @@ func New(store *eventstore.Store, vault *eventstore.Vault, catalogs *configurati
 	calls, abort := context.WithCancel(context.Background())
 	r.lines, r.abort = newLines(calls), abort
 	store.Watch(func(workspace domain.WorkspaceID, events []domain.Event, local bool) {
-		if local {
-			r.wake(workspace, events)
-		} else {
+		if !local {
 			r.lanes.WakeIn(ledger.LaneKey{Workspace: workspace, Lane: unknownLanes}, 0)
+		} else if r.wake(workspace, events); events == nil || slices.ContainsFunc(events, mayStop) {
+			r.lines.doubt(workspace)
 		}
 	})
 	return r
 }
 
-// wake starts on the runner's lanes that the events put runs in, and drops what
-// it has leased ahead for the runs that they cancel.
+// wake starts on the runner's lanes that the events put runs in.
 func (r *Runner) wake(workspace domain.WorkspaceID, events []domain.Event) {
 	for lane := range ledger.Filled(events) {
 		if lane == domain.EngineLane || lane.IsHost() {
 			r.lanes.WakeIn(ledger.LaneKey{Workspace: workspace, Lane: lane}, 0)
 		}
 	}
-	cancelled := map[domain.ID]bool{}
-	for _, e := range events {
-		if f, ok := e.Fact.(*domain.RunFinished); ok && f.Status == domain.Cancelled {
-			cancelled[f.Run] = true
-		}
+}
+
+// mayStop reports whether an event can stop a run that has been leased.
+func mayStop(e domain.Event) bool {
+	switch f := e.Fact.(type) {
+	case *domain.RunFinished:
+		return f.Status == domain.Cancelled && f.Attempt > 0
+	case *domain.RecordErased:
+		return true
 	}
-	if len(cancelled) > 0 {
-		r.lines.withdraw(workspace, cancelled)
-	}
+	return false
 }
 
 // Run works until ctx ends. A delivery that is cut off is repeated when its

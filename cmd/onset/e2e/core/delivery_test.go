@@ -203,18 +203,28 @@ func TestStepsLeasedAheadOfAStallCountAsNoAttempt(t *testing.T) {
 	require.Equal(t, `["succeeded"]`, last.Get("steps.0.attempts.#.status").Raw)
 }
 
-func TestACancelledStepThatWasLeasedAheadIsNotSent(t *testing.T) {
-	const runs = 6 * runner.PerHost
-	e := newEngine(t)
-	receiver, release := stalling(t, e, runs)
-	unsent := e.Runs().Texts("items.#.id")
-	for _, c := range receiver.Calls() {
-		unsent = slices.DeleteFunc(unsent, func(run string) bool { return run == c.Header.Get("Onset-Run") })
+func TestAStepThatWasLeasedAheadIsNotSentOnceItsRunIsStopped(t *testing.T) {
+	for name, call := range map[string]func(run gjson.Result) string{
+		"cancel": func(run gjson.Result) string { return "POST /v1/runs/" + run.Get("id").Str + "/cancel" },
+		"erase":  func(run gjson.Result) string { return "POST /v1/runs/" + run.Get("id").Str + "/erase" },
+		"its record": func(run gjson.Result) string {
+			return "POST /v1/records/shop/sale/" + run.Get("cause.record.id").Str + "/erase"
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			const runs = 6 * runner.PerHost
+			e := newEngine(t)
+			receiver, release := stalling(t, e, runs)
+			unsent := e.Runs().Get("items").Array()
+			for _, c := range receiver.Calls() {
+				unsent = slices.DeleteFunc(unsent, func(run gjson.Result) bool { return run.Get("id").Str == c.Header.Get("Onset-Run") })
+			}
+
+			e.OK(call(unsent[0]), "")
+			release()
+			e.Settle()
+
+			require.Len(t, receiver.Calls(), runs-1)
+		})
 	}
-
-	e.OK("POST /v1/runs/"+unsent[0]+"/cancel", "")
-	release()
-	e.Settle()
-
-	require.Len(t, receiver.Calls(), runs-1)
 }

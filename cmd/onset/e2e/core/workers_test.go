@@ -141,3 +141,19 @@ func TestTheSummaryOfALongHistoryCountsEachRunOnceFromAnyTime(t *testing.T) {
 	require.Equal(t, fmt.Sprintf("[%d,2,1]", 3*(each-1)), counts("workflow=invoice"))
 	require.Equal(t, "[0,0,0]", counts("trigger=another"))
 }
+
+func TestAClaimIsCutShortByTheOutputsOfEarlierSteps(t *testing.T) {
+	const runs = 40
+	e := newEngine(t)
+	e.Publish("w", `{"id":"a","kind":"worker"}`, `{"id":"b","kind":"worker"}`)
+	e.OnSales("sales", "w")
+	e.Numbered("shop/sale", runs)
+	for _, item := range e.Claim("w") {
+		e.OK("POST /v1/runs/complete", `{"results":[`+enginetest.Result(item, `"status":"succeeded","output":"`+strings.Repeat("x", 800<<10)+`"`)+`]}`)
+	}
+
+	first, second := e.Claim("w"), e.Claim("w")
+
+	require.Len(t, first, 21)
+	require.Len(t, second, runs-21)
+}

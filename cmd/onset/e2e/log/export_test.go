@@ -199,7 +199,7 @@ func TestALongExportIsWholeOrRecognisablyBrokenOff(t *testing.T) {
 	e.VerifyChain()
 
 	e.SQL(`UPDATE onset.events SET type = 'of.a.newer.onset' WHERE position = 16900`)
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, e.URL+"/v1/audit/export?trigger=any", nil)
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, e.URL+"/v1/audit/export?trigger=sale", nil)
 	require.NoError(t, err)
 	request.Header.Set("Authorization", "Bearer "+e.Key)
 	response, err := http.DefaultClient.Do(request)
