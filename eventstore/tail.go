@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	tailBytes     = 40 << 20
+	tailBytes     = 32 << 20
 	eventOverhead = 400 // an event and its decoded facts, roughly
 	noEpoch       = -1  // matches nothing in the tail
 )
