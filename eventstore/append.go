@@ -181,6 +181,9 @@ func (w *writer) attempt(group []*submission) (spoiler int, _ error) {
 	case err != nil:
 		spoiler = -1
 		w.distrust(0) // a read that broke off leaves a gap in what was folded, even of committed events
+		if errors.Is(err, ErrOutcomeUnknown) {
+			w.store.announce(tx.Workspace, nil, true)
+		}
 	case spoiler >= 0:
 		w.distrust(w.left.Position)
 	case tx.effects > 0:

@@ -16,10 +16,10 @@ import (
 type delivery struct {
 	ledger.Job
 	*terms
-	leased, began time.Time // by this node's clock; a renewal counts as a lease
-	checked       int       // the line's doubts that its run is known to have outlasted
-	ctx           context.Context
-	cancel        context.CancelFunc
+	leased, began     time.Time // by this node's clock; a renewal counts as a lease
+	doubted, checking bool      // while it waits: its run may have been stopped; the clerk is finding out
+	ctx               context.Context
+	cancel            context.CancelFunc
 
 	send   sender
 	hidden []string

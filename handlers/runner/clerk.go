@@ -23,7 +23,6 @@ type errands struct {
 	overdue []*delivery // unsent, to be given back
 	lasting []*delivery // under way, to be renewed
 	doubted []*delivery // unsent, to be checked
-	doubts  int
 	bytes   int
 
 	holds map[*delivery]bool // of the doubted, once they have been checked

@@ -85,9 +85,9 @@ func (r *Runner) signers(tx *eventstore.Tx, c *domain.Catalog) []string {
 func (r *Runner) start(shared *terms, jobs []ledger.Job, doubts int) {
 	now, deliveries := time.Now(), make([]*delivery, len(jobs))
 	for i := range jobs {
-		deliveries[i] = &delivery{Job: jobs[i], terms: shared, leased: now, checked: doubts}
+		deliveries[i] = &delivery{Job: jobs[i], terms: shared, leased: now}
 	}
-	l, unattended := r.lines.add(shared.key, deliveries)
+	l, unattended := r.lines.add(shared.key, deliveries, doubts)
 	if unattended {
 		r.working.Go(func() { r.attend(l) })
 	}

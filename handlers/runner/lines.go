@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -26,7 +25,7 @@ type line struct {
 	bell     eventstore.Bell // of its clerk
 	attended bool
 	wanted   bool          // its lane has found no room
-	doubts   int           // counts the commits that may have stopped a run which waits here
+	doubts   int           // counts the commits that may have stopped a leased run
 	pace     time.Duration // how long a request takes, of late; zero if none has ended
 
 	held    int // being leased, waiting or under way
@@ -42,15 +41,17 @@ func newLines(calls context.Context) *lines {
 	return &lines{calls: calls, byLane: map[ledger.LaneKey]*line{}, calling: map[domain.WorkspaceID]int{}}
 }
 
-// add fills room that was reserved. If the line had no clerk, the caller gives it one.
-func (all *lines) add(key ledger.LaneKey, deliveries []*delivery) (l *line, unattended bool) {
+// add fills room that was reserved when the line had had so many doubts.
+// If the line had no clerk, the caller gives it one.
+func (all *lines) add(key ledger.LaneKey, deliveries []*delivery, doubts int) (l *line, unattended bool) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	l = all.byLane[key]
 	for _, d := range deliveries {
+		d.doubted = doubts < l.doubts
 		l.waiting, l.waitingBytes = append(l.waiting, d), l.waitingBytes+d.Bytes()
 	}
-	if deliveries[0].checked < l.doubts {
+	if doubts < l.doubts {
 		l.bell.Ring()
 	}
 	unattended, l.attended = !l.attended, true
@@ -64,7 +65,7 @@ func (all *lines) next(l *line, now time.Time) *delivery {
 	defer all.mu.Unlock()
 	if len(l.waiting) == 0 || l.isOverdue(now) || len(l.sending) == PerHost || l.resultBytes > lineBytes {
 		return nil
-	} else if first := l.waiting[0]; first.checked < l.doubts && !first.leased.Equal(now) {
+	} else if first := l.waiting[0]; (first.doubted || first.checking) && !first.leased.Equal(now) {
 		return nil
 	}
 	d := l.pop()
@@ -102,33 +103,18 @@ func (all *lines) finish(l *line, d *delivery, now time.Time) (wake bool) {
 	return wake
 }
 
-// doubt holds back what waits in a workspace's lines until the clerk has checked it.
-func (all *lines) doubt(workspace domain.WorkspaceID) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	if all.calling[workspace] == 0 {
-		return
-	}
-	for key, l := range all.byLane {
-		if key.Workspace == workspace {
-			l.doubts++
-			l.bell.Ring()
-		}
-	}
-}
-
 // errands takes what the clerk is to store.
 func (all *lines) errands(l *line, now time.Time) *errands {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	e := &errands{done: l.done, bytes: l.resultBytes, doubts: l.doubts}
+	e := &errands{done: l.done, bytes: l.resultBytes}
 	for len(l.waiting) > 0 && l.isOverdue(now) {
 		e.overdue, l.pace = append(e.overdue, l.pop()), max(l.pace, patience)
 	}
 	all.hold(l, -len(e.overdue))
 	for _, d := range l.waiting {
-		if d.checked < l.doubts {
-			e.doubted = append(e.doubted, d)
+		if d.doubted {
+			e.doubted, d.doubted, d.checking = append(e.doubted, d), false, true
 		}
 	}
 	for d := range l.sending {
@@ -145,27 +131,13 @@ func (all *lines) ran(l *line, e *errands, mayClose bool) (closed bool) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	l.resultBytes, l.storing = l.resultBytes-e.bytes, false
-	if e.holds != nil {
-		all.sift(l, e)
+	if e.doubted != nil {
+		all.sift(l, e.holds)
 	}
 	if closed = mayClose && !l.isBusy(); closed {
 		delete(all.byLane, l.key)
 	}
 	return closed
-}
-
-// sift drops the waiting deliveries whose runs have been stopped, and lets the others go on.
-func (all *lines) sift(l *line, e *errands) {
-	l.waiting = slices.DeleteFunc(l.waiting, func(d *delivery) bool {
-		holds, checked := e.holds[d]
-		if holds {
-			d.checked = e.doubts
-		} else if checked {
-			l.waitingBytes -= d.Bytes()
-			all.hold(l, -1)
-		}
-		return checked && !holds
-	})
 }
 
 func (l *line) isBusy() bool { return l.held > 0 || len(l.done) > 0 || l.storing }

@@ -42,7 +42,7 @@ func lease(all *lines) *line {
 		deliveries[i] = &delivery{leased: noon}
 	}
 	all.reserve(host(0), len(deliveries))
-	l, _ := all.add(host(0), deliveries)
+	l, _ := all.add(host(0), deliveries, 0)
 	return l
 }
 
@@ -102,7 +102,7 @@ func TestWhatWaitsIsCheckedAfterARunMayHaveBeenStopped(t *testing.T) {
 	l := lease(all)
 	later := noon.Add(time.Millisecond)
 
-	all.doubt(1)
+	all.doubt(1, nil)
 	require.Empty(t, begin(all, l, later))
 	e := all.errands(l, later)
 	require.Len(t, e.doubted, 5*PerHost)
@@ -114,4 +114,19 @@ func TestWhatWaitsIsCheckedAfterARunMayHaveBeenStopped(t *testing.T) {
 
 	require.Equal(t, e.doubted[7:8], begin(all, l, later))
 	require.Equal(t, 1, l.held)
+}
+
+func TestAnErasureHoldsBackOnlyTheDeliveriesOfItsRecord(t *testing.T) {
+	all := answering(t, outlook/4)
+	l := lease(all)
+	erased := l.waiting[3]
+	erased.Record = domain.Key{1}
+
+	all.doubt(1, []domain.Event{{Fact: &domain.RecordErased{RecordLink: domain.RecordLink{Record: erased.Record}}}})
+
+	require.Len(t, begin(all, l, noon.Add(time.Millisecond)), 3)
+	failed := all.errands(l, noon)
+	require.Equal(t, []*delivery{erased}, failed.doubted)
+	all.ran(l, failed, false)
+	require.Equal(t, []*delivery{erased}, all.errands(l, noon).doubted, "a check that failed is made again")
 }

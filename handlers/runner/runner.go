@@ -7,7 +7,6 @@ import (
 	"context"
 	"net/http"
 	"net/netip"
-	"slices"
 	"sync"
 	"time"
 
@@ -50,10 +49,11 @@ func New(store *eventstore.Store, vault *eventstore.Vault, catalogs *configurati
 	calls, abort := context.WithCancel(context.Background())
 	r.lines, r.abort = newLines(calls), abort
 	store.Watch(func(workspace domain.WorkspaceID, events []domain.Event, local bool) {
-		if !local {
+		if local {
+			r.wake(workspace, events)
+			r.lines.doubt(workspace, events)
+		} else {
 			r.lanes.WakeIn(ledger.LaneKey{Workspace: workspace, Lane: unknownLanes}, 0)
-		} else if r.wake(workspace, events); events == nil || slices.ContainsFunc(events, mayStop) {
-			r.lines.doubt(workspace)
 		}
 	})
 	return r
@@ -66,17 +66,6 @@ func (r *Runner) wake(workspace domain.WorkspaceID, events []domain.Event) {
 			r.lanes.WakeIn(ledger.LaneKey{Workspace: workspace, Lane: lane}, 0)
 		}
 	}
-}
-
-// mayStop reports whether an event can stop a run that has been leased.
-func mayStop(e domain.Event) bool {
-	switch f := e.Fact.(type) {
-	case *domain.RunFinished:
-		return f.Status == domain.Cancelled && f.Attempt > 0
-	case *domain.RecordErased:
-		return true
-	}
-	return false
 }
 
 // Run works until ctx ends. A delivery that is cut off is repeated when its
