@@ -218,7 +218,9 @@ func TestIMAPTellsMovedMailFromNewMail(t *testing.T) {
 
 func TestIMAPLosesNothingToALateStartABurstOrAMissingUIDNEXT(t *testing.T) {
 	r, d := newRig(t), newDovecot(t)
+	d.Lock()
 	d.hidden = "[UIDNEXT"
+	d.Unlock()
 	d.receive(r, "old")
 	r.second()
 	r.OK("PUT /v1/accounts/ann", d.account())
