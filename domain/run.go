@@ -239,7 +239,9 @@ func (p *Plan) work(run ID, e Event) Work {
 
 // AutoInput is the input of a run whose trigger builds none.
 func AutoInput(ref data.Reference) data.JSON {
-	return append(ref.AppendJSON(append(make([]byte, 0, 128), `{"input_object":`...)), '}')
+	return data.Encode(struct {
+		Object data.Reference `json:"input_object"`
+	}{ref})
 }
 
 // RunRef begins the facts of every later event of a run, and links them.

@@ -19,19 +19,7 @@ type Generated = easyjson.Marshaler
 
 // Encode writes one of Onset's own types. Those hold only valid JSON, so a
 // failure is a defect and panics.
-func Encode[T any](v T) JSON {
-	if _, generated := any(v).(Generated); generated {
-		return new(Encoder).Encode(v)
-	}
-	return must(json.Marshal(v, Encoding))
-}
-
-func must(encoded []byte, err error) JSON {
-	if err != nil {
-		panic(fmt.Errorf("encode: %w", err))
-	}
-	return encoded
-}
+func Encode[T any](v T) JSON { return new(Encoder).Encode(v) }
 
 // Encoder encodes one value after another, each over the memory of the last.
 type Encoder struct {
@@ -41,13 +29,17 @@ type Encoder struct {
 
 // Encode is the function of that name.
 func (e *Encoder) Encode(v any) JSON {
-	generated, ok := v.(Generated)
-	if !ok {
-		return Encode(v)
+	var err error
+	if generated, ok := v.(Generated); ok {
+		e.writer = newWriter(e.last)
+		generated.MarshalEasyJSON(&e.writer)
+		e.last, err = e.writer.BuildBytes()
+	} else {
+		e.last, err = json.Marshal(v, Encoding)
 	}
-	e.writer = newWriter(e.last)
-	generated.MarshalEasyJSON(&e.writer)
-	e.last = must(e.writer.BuildBytes())
+	if err != nil {
+		panic(fmt.Errorf("encode %T: %w", v, err))
+	}
 	return e.last
 }
 

@@ -29,13 +29,6 @@ func (t RecordType) String() string { return t.Connection + "/" + t.Type }
 
 func (r Reference) String() string { return r.RecordType.String() + "/" + r.ID }
 
-// AppendJSON writes the reference, which is every automatic input, without reflection.
-func (r Reference) AppendJSON(dst []byte) []byte {
-	dst = AppendText(append(dst, `{"connection":`...), r.Connection)
-	dst = AppendText(append(dst, `,"type":`...), r.Type)
-	return append(AppendText(append(dst, `,"id":`...), r.ID), '}')
-}
-
 // ParseRecordType reads "connection/type".
 func ParseRecordType(text string) (RecordType, error) {
 	connection, name, _ := strings.Cut(text, "/")

@@ -119,7 +119,7 @@ type scopeValue struct {
 	scope *Scope
 }
 
-func referenceValue(r data.Reference) ref.Val { return valueOf(data.Parse(r.AppendJSON(nil))) }
+func referenceValue(r data.Reference) ref.Val { return valueOf(data.Parse(data.Encode(r))) }
 
 // WithInput gives a copy of the scope that has another input.
 func (s Scope) WithInput(input data.JSON) *Scope {
