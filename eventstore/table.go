@@ -218,7 +218,9 @@ func (r *Rows[K, V]) flush(s *Session) {
 	r.dirty = nil
 	r.table.add(s, added)
 	r.table.queue(s, changed, r.table.onConflict)
-	execAt(s, "DELETE FROM "+s.schema+"."+r.table.Name+" WHERE ", r.table.Key[0], removed)
+	if removed != nil {
+		execAt(s, "DELETE FROM "+s.schema+"."+r.table.Name+" WHERE ", r.table.Key[0], removed)
+	}
 }
 
 // trim bounds the cache. Nothing may be dirty.

@@ -21,24 +21,18 @@ var never = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func (h *horizons) Outdate(domain.Position) { *h = nil }
 
-// clearUntil gives a time after now before which the table has nothing, if one is known.
-func clearUntil(s *eventstore.Session, lane domain.Lane, floor time.Time) (time.Time, bool) {
-	h, known := (*eventstore.Recall[horizons](s))[lane]
-	return h.until, known && !floor.Before(h.from) && h.until.After(s.Now)
-}
-
 const nextDue = `SELECT due FROM onset.queue WHERE workspace = $1 AND lane = $2 AND lane <> '' AND due >= $3 ORDER BY due LIMIT 1`
 
 // nextSettled gives a time no later than that of the table's first run in a lane, or never.
 func nextSettled(s *eventstore.Session, lane domain.Lane, floor time.Time) time.Time {
-	until, known := clearUntil(s, lane, floor)
-	if known {
-		return until
+	all := eventstore.Recall[horizons](s)
+	if h, known := (*all)[lane]; known && !floor.Before(h.from) && h.until.After(s.Now) {
+		return h.until
 	}
-	if until = eventstore.One(s, pgx.RowTo[time.Time], nextDue, lane, floor); until.IsZero() {
+	until := eventstore.One(s, pgx.RowTo[time.Time], nextDue, lane, floor)
+	if until.IsZero() {
 		until = never
 	}
-	all := eventstore.Recall[horizons](s)
 	if *all == nil || len(*all) >= keptHorizons {
 		*all = horizons{}
 	}

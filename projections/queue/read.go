@@ -40,13 +40,8 @@ const due = `lane = $2 AND lane <> '' AND due >= $3 AND due <= $4 ORDER BY due, 
 // can skip what finished runs have left in the index.
 func Due(s *eventstore.Session, lane domain.Lane, floor time.Time, limit int) []domain.Work {
 	runs := youngIn(s).due(lane, s.Now, limit)
-	if _, known := clearUntil(s, lane, floor); known {
-		return runs
-	}
-	if settled := where(s, due, lane, floor, s.Now, limit); len(settled) == 0 {
-		nextSettled(s, lane, floor)
-	} else {
-		runs = append(settled, runs...)
+	if !nextSettled(s, lane, floor).After(s.Now) {
+		runs = append(where(s, due, lane, floor, s.Now, limit), runs...)
 		slices.SortFunc(runs, func(a, b domain.Work) int { return placeOf(&a).compare(placeOf(&b)) })
 	}
 	return runs[:min(len(runs), limit)]
