@@ -157,9 +157,9 @@ func TestLoopbackIsRefusedUnlessAllowed(t *testing.T) {
 
 func TestADeadEndpointHoldsUpNobodyElse(t *testing.T) {
 	e := newEngine(t)
-	release := make(chan struct{})
-	dead, alive := enginetest.NewReceiver(t, func(http.ResponseWriter, call, int) { <-release }), enginetest.NewReceiver(t, nil)
-	defer close(release)
+	dead, release := enginetest.NewStallingReceiver(t, 0)
+	defer release()
+	alive := enginetest.NewReceiver(t, nil)
 	e.Publish("w", `{"id":"a","kind":"http","url":"{{ record.url }}","timeout":"5m"}`)
 	e.OnSales("sales", "w")
 	var lines []string

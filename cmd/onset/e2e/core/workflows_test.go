@@ -129,11 +129,7 @@ func TestManualRunsRerunsAndCancels(t *testing.T) {
 
 func TestRunsThatShareATimestampPageWithoutLossOrRepeat(t *testing.T) {
 	e := invoicing(t)
-	var lines []string
-	for id := range 45 {
-		lines = append(lines, fmt.Sprintf(`{"id":%d}`, id))
-	}
-	e.Batch("shop/sale", lines...)
+	e.Numbered("shop/sale", 45)
 	items := e.Claim("invoice")
 	e.Complete(items[10:30]...)
 

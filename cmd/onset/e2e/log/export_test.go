@@ -190,11 +190,7 @@ func TestCSVReadsBackTheSameAndNoCellIsAFormula(t *testing.T) {
 
 func TestALongExportIsWholeOrRecognisablyBrokenOff(t *testing.T) {
 	e := newEngine(t)
-	lines := make([]string, 17_000)
-	for i := range lines {
-		lines[i] = fmt.Sprintf(`{"id":%d}`, i)
-	}
-	e.Batch("shop/sale", lines...)
+	e.Numbered("shop/sale", 17_000)
 	e.Settle()
 	e.VerifyChain()
 
