@@ -1,0 +1,97 @@
+package health
+
+import (
+	"strings"
+
+	"github.com/onset-engine/onset/domain/access"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/event"
+	"github.com/onset-engine/onset/domain/incident"
+	"github.com/onset-engine/onset/domain/workspace"
+	"github.com/onset-engine/onset/handlers/config"
+	"github.com/onset-engine/onset/handlers/incidents"
+	"github.com/onset-engine/onset/http/web/console/parts"
+	"github.com/onset-engine/onset/http/web/ui"
+	"github.com/onset-engine/onset/projections/incidentlog"
+)
+
+const (
+	alertsPath = parts.IncidentsPath + "/alerts"
+)
+
+// remedies say what to do about each kind of incident.
+var remedies = map[incident.Kind]string{
+	incident.ReceiverFailing:          "Onset keeps trying, and the runs go on when the receiver is back. If the URL is wrong, publish the right one, and retry the affected runs on the published version.",
+	incident.QueueStalled:             "Start a worker for the queue. The runs wait until one takes them.",
+	incident.TriggerErroring:          "The trigger's page shows the latest error. After fixing the rules, use Replay many for what errored.",
+	incident.RunsFailing:              "Open a failed run to see its error. After fixing the cause, retry the affected runs.",
+	incident.WorkflowInvalid:          "Fix the workflow and publish it. Then rerun the affected runs, which were skipped.",
+	incident.AccountNeedsReconnecting: "Reconnect the account.",
+	incident.SourceFailing:            "The trigger's page shows the provider's error. Onset keeps trying.",
+	incident.ClockJumped:              "Check how the database's machine keeps its time.",
+}
+
+func incidentRoutes(site *ui.Site) {
+	site.Get(parts.IncidentsPath, access.MayRead, showIncidents)
+	site.Get(alertsPath, access.MayBuild, askForAlerts)
+	site.Post(alertsPath, access.MayBuild, setAlerts)
+	site.Get(parts.IncidentsPath+"/:id", access.MayRead, parts.WithID(incident.ErrUnknown, showIncident))
+}
+
+func incidentPath(id event.ID) string { return ui.Path(parts.IncidentsPath, id.String()) }
+
+func affectedRunsPath(i incidentlog.Incident) string {
+	return ui.With(parts.RunsPath, "incident", i.ID.String())
+}
+
+// affectsRuns reports whether an incident is of a kind that can have runs.
+func affectsRuns(i incidentlog.Incident) bool {
+	return i.Kind != incident.AccountNeedsReconnecting && i.Kind != incident.SourceFailing && i.Kind != incident.ClockJumped
+}
+
+func showIncidents(r *ui.Request) error {
+	q, err := r.Paging()
+	if err != nil {
+		return err
+	}
+	resolved := r.Query("status") == "resolved"
+	list, err := incidents.List(r.Call, resolved, q)
+	if err != nil {
+		return err
+	}
+	w, err := config.GetWorkspace(r.Call)
+	if err != nil {
+		return err
+	}
+	return parts.Show(r, ui.Page{Title: "Incidents", Actions: alertsButton(w.Alerts != nil)}, incidentList(list, resolved))
+}
+
+func showIncident(r *ui.Request, id event.ID) error {
+	i, err := incidents.Get(r.Call, id)
+	if err != nil {
+		return err
+	}
+	return parts.Show(r, ui.Page{Title: ui.Words(i.Kind) + " " + parts.NumberOf(id), Crumbs: []ui.Link{parts.Link("Incidents", parts.IncidentsPath)}}, incidentPage(i))
+}
+
+func askForAlerts(r *ui.Request) error {
+	w, err := config.GetWorkspace(r.Call)
+	if err != nil {
+		return err
+	} else if w.Alerts == nil {
+		return r.Render(alertsDialog(""))
+	}
+	return r.Render(alertsDialog(w.Alerts.URL))
+}
+
+func setAlerts(r *ui.Request) error {
+	var patch struct {
+		Alerts *workspace.Alerts `json:"alerts"`
+	}
+	message := "Alerts are off."
+	if url := strings.TrimSpace(r.Form.Get("alerts.url")); url != "" {
+		patch.Alerts, message = &workspace.Alerts{URL: url}, "The alerts URL is saved."
+	}
+	_, err := config.ChangeSettings(r.Call, data.Encode(patch))
+	return parts.Done(r, err, message)
+}

@@ -1,0 +1,49 @@
+package parts
+
+import (
+	"strconv"
+
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/event"
+	"github.com/onset-engine/onset/handlers/call"
+	"github.com/onset-engine/onset/http/web/ui"
+)
+
+// These are the pages that other groups of pages link to.
+const (
+	AccountsPath    = "/accounts"
+	IncidentsPath   = "/incidents"
+	ProjectionsPath = "/projections"
+	RecordsPath     = "/records"
+	ActivityPath    = RecordsPath + "/activities"
+	RunsPath        = "/runs"
+	TasksPath       = "/tasks"
+)
+
+// AnchorOf returns the id of an activity's element on the timeline.
+func AnchorOf(activity event.ID) string { return "at-" + strconv.FormatInt(activity.Position(), 10) }
+
+// WhyPath returns the path of the dialog that explains a trigger's decision.
+func WhyPath(activity event.ID, trigger string) string {
+	return ui.With(ui.Path(ActivityPath, activity.String(), "why"), "trigger", trigger)
+}
+
+// ReplayPath includes the page's query, so that the replay can redirect back to the same page.
+func ReplayPath(r *ui.Request, activity event.ID, trigger string) string {
+	ref := ReferenceIn(r)
+	return ui.With(ui.Path(ActivityPath, activity.String(), "replay"),
+		"trigger", trigger, "connection", ref.Connection, "type", ref.Type, "id", ref.ID, "cursor", r.Query("cursor"))
+}
+
+// ReferenceIn reads the record that a request's query names.
+func ReferenceIn(r *ui.Request) data.Reference {
+	return data.Reference{RecordType: data.RecordType{Connection: r.Query("connection"), Type: r.Query("type")}, ID: r.Query("id")}
+}
+
+// ToTask ends an action by opening the task that it started.
+func ToTask(r *ui.Request, started call.Started, err error) error {
+	if err != nil {
+		return err
+	}
+	return r.Done("", ui.TaskPath(started.Task))
+}
