@@ -18,18 +18,32 @@ import (
 type moment time.Time
 
 func (m *moment) UnmarshalText(text []byte) error {
+	t, err := parseTimeFlag(text, -1, "ago")
+	*m = moment(t)
+	return err
+}
+
+// futureMoment is like moment, but a duration counts forward from now.
+type futureMoment time.Time
+
+func (m *futureMoment) UnmarshalText(text []byte) error {
+	t, err := parseTimeFlag(text, 1, "from now")
+	*m = futureMoment(t)
+	return err
+}
+
+// parseTimeFlag reads a time, or a duration that is added to now with a sign. The direction says the sign in words.
+func parseTimeFlag(text []byte, sign int, direction string) (time.Time, error) {
 	for _, layout := range []string{time.RFC3339, time.DateTime, time.DateOnly} {
 		if t, err := time.ParseInLocation(layout, string(text), time.Local); err == nil {
-			*m = moment(t.UTC())
-			return nil
+			return t.UTC(), nil
 		}
 	}
-	var ago times.Duration
-	if ago.UnmarshalText(text) != nil {
-		return fmt.Errorf("%q is not a time; write it like 2027-01-31T09:00:00Z or 2027-01-31, or how long ago, like 6h or 3d", text)
+	var length times.Duration
+	if length.UnmarshalText(text) != nil {
+		return time.Time{}, fmt.Errorf("%q is not a time; write it like 2027-01-31T09:00:00Z or 2027-01-31, or how long %s, like 6h or 3d", text, direction)
 	}
-	*m = moment(time.Now().Add(-time.Duration(ago)).UTC())
-	return nil
+	return time.Now().Add(time.Duration(sign) * time.Duration(length)).UTC(), nil
 }
 
 // logPoint is a flag that holds a log position or a time, in the form that the API takes.

@@ -23,7 +23,8 @@ func (c *Catalog) DeletedThrough(head event.Position) event.Position {
 	return head
 }
 
-// Admits reports whether a credential is a key that exists, or a session or sign-in link that is open.
+// Admits reports whether a credential is a key that exists, or a session or sign-in link that is open. A key that has
+// expired still exists, so that its holder can be told why it fails.
 func (c *Catalog) Admits(credential event.Subject, now time.Time) bool {
 	if credential.Kind == event.SubjectSession {
 		return c.Sessions[credential.Name].IsOpen(now)

@@ -139,7 +139,7 @@ func foldRecordType(c *Catalog, e event.Event) {
 func foldAccess(c *Catalog, e event.Event) {
 	switch f := e.Data.(type) {
 	case *access.KeyCreated:
-		c.Keys[f.Key] = access.APIKey{ID: f.Key, Name: f.Name, Role: f.Role, CreatedAt: e.At}
+		c.Keys[f.Key] = access.APIKey{ID: f.Key, Name: f.Name, Role: f.Role, CreatedAt: e.At, ExpiresAt: f.ExpiresAt}
 	case *access.KeyRevoked:
 		delete(c.Keys, f.Key)
 	case *access.MemberSaved:

@@ -21,24 +21,30 @@ func RevokeKey(c *catalog.Catalog, id string, by access.Role) ([]event.Pending, 
 	case key.Role == access.Owner && by != access.Owner:
 		return nil, access.ErrForbidden.Because("only an owner may revoke an owner's key")
 	}
-	return append(dropSetups(c, id), event.Pending{Data: &access.KeyRevoked{Key: id}}), checkNotLastManager(c, key.Role)
+	revoked := append(dropSetups(c, id), event.Pending{Data: &access.KeyRevoked{Key: id}})
+	if !key.ExpiresAt.IsZero() {
+		return revoked, nil
+	}
+	return revoked, checkNotLastManager(c, key.Role)
 }
 
 // checkNotLastManager refuses to remove the role of the last owner. In a workspace that has no owner,
-// it protects the last admin.
+// it protects the last admin. A key that expires does not count, because it would leave nobody in charge.
 func checkNotLastManager(c *catalog.Catalog, leaving access.Role) error {
 	holders := map[access.Role]int{}
 	for _, key := range c.Keys {
-		holders[key.Role]++
+		if key.ExpiresAt.IsZero() {
+			holders[key.Role]++
+		}
 	}
 	for _, p := range c.Members {
 		holders[p.Role]++
 	}
 	switch {
 	case leaving == access.Owner && holders[access.Owner] == 1:
-		return access.ErrLastOwner.Because("this is the last owner; make another first")
+		return access.ErrLastOwner.Because("this is the last owner; first make another, who is a member or a key that does not expire")
 	case leaving == access.Admin && holders[access.Owner]+holders[access.Admin] == 1:
-		return access.ErrLastAdmin.Because("this is the workspace's last admin; make another first")
+		return access.ErrLastAdmin.Because("this is the workspace's last admin; first make another, who is a member or a key that does not expire")
 	}
 	return nil
 }

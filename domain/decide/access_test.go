@@ -152,3 +152,13 @@ func TestOnlyAnAdminEndsAnotherMembersSession(t *testing.T) {
 	h.When(end("a1", "other", access.Admin)).Then(&access.SessionClosed{Session: "a1"})
 	h.When(end("a2", "ana", access.Member)).Then(&access.SessionClosed{Session: "a2"})
 }
+
+func TestAKeyThatExpiresLeavesNobodyInCharge(t *testing.T) {
+	for role, code := range map[access.Role]string{access.Owner: "last_owner", access.Admin: "last_admin"} {
+		brief := &access.KeyCreated{Key: "brief", Name: "brief", Role: role, ExpiresAt: dt.Time(t, "2100-01-01T00:00:00Z")}
+		h := dt.Given(t, dt.Key("first", role), dt.Happened(brief))
+
+		h.When(revokeKey("first", role)).ThenRefused(code, "")
+		h.When(revokeKey("brief", role)).Then(&access.KeyRevoked{Key: "brief"})
+	}
+}

@@ -57,7 +57,7 @@ func openWorkspace(ctx context.Context, node *call.Node, actor event.Actor, name
 		}
 		tx.Emit(event.Pending{Data: &workspace.Opened{Name: name}})
 		config.NewSigningSecret(node, tx)
-		key, err = auth.IssueKey(tx, string(role), role, access.Owner, cmp.Or(token, call.NewToken(id)))
+		key, err = auth.IssueKey(tx, access.KeyRequest{Name: string(role), Role: role}, access.Owner, cmp.Or(token, call.NewToken(id)))
 		return err
 	}})
 	return key, err

@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/catalog"
@@ -11,42 +12,46 @@ import (
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/eventstore/vault"
 	"github.com/onset-engine/onset/handlers/call"
+	"github.com/onset-engine/onset/projections/configuration"
 	"github.com/onset-engine/onset/projections/paging"
 )
 
 // NewKey is a key with its token, which is shown this once.
 type NewKey struct {
-	ID    string      `json:"id"`
-	Name  string      `json:"name"`
-	Role  access.Role `json:"role"`
-	Token string      `json:"-"`
+	ID        string      `json:"id"`
+	Name      string      `json:"name"`
+	Role      access.Role `json:"role"`
+	ExpiresAt time.Time   `json:"expires_at,omitzero"`
+	Token     string      `json:"-"`
 }
 
-func IssueKey(tx *eventstore.Tx, name string, role, by access.Role, token string) (NewKey, error) {
-	key := NewKey{newShortID(), name, role, token}
-	created, err := access.CreateKey(key.ID, name, role, by)
-	if err == nil {
-		tx.Emit(created)
-		vault.PutPlain(tx, vault.Token, call.HashToken(token), []byte(key.ID))
+// IssueKey makes a key with a given token. The argument by is the role of the caller.
+func IssueKey(tx *eventstore.Tx, r access.KeyRequest, by access.Role, token string) (NewKey, error) {
+	id := newShortID()
+	created, err := access.CreateKey(id, r, by, tx.Now)
+	if err != nil {
+		return NewKey{}, err
 	}
-	return key, err
+	tx.Emit(created)
+	vault.PutPlain(tx, vault.Token, call.HashToken(token), []byte(id))
+	return NewKey{id, r.Name, r.Role, configuration.Current(tx.Session).Keys[id].ExpiresAt, token}, nil
 }
 
 // CreateKey makes a key for the call's workspace.
-func CreateKey(c *call.Call, name string, role access.Role) (NewKey, error) {
+func CreateKey(c *call.Call, r access.KeyRequest) (NewKey, error) {
 	return call.Command[NewKey]{Decide: func(tx *eventstore.Tx, _ *catalog.Catalog) (NewKey, error) {
-		return IssueKey(tx, name, role, c.Role, call.NewToken(c.Workspace))
+		return IssueKey(tx, r, c.Role, call.NewToken(c.Workspace))
 	}}.Run(c)
 }
 
 // RecoverKey makes a key without authentication, for an operator who has access to the database.
-func RecoverKey(ctx context.Context, store *eventstore.Store, workspace, name string, role access.Role) (key NewKey, _ error) {
+func RecoverKey(ctx context.Context, store *eventstore.Store, workspace string, r access.KeyRequest) (key NewKey, _ error) {
 	id, err := call.FindWorkspace(ctx, store, workspace)
 	if err != nil {
 		return key, err
 	}
 	err = store.Append(id, eventstore.Command{Actor: event.ActorOperator, Decide: func(tx *eventstore.Tx) (err error) {
-		key, err = IssueKey(tx, name, role, access.Owner, call.NewToken(id))
+		key, err = IssueKey(tx, r, access.Owner, call.NewToken(id))
 		return err
 	}})
 	return key, err
@@ -75,7 +80,17 @@ func RevokeKey(c *call.Call, id string) error {
 	})
 }
 
+// ListedKey is a key as a list shows it.
+type ListedKey struct {
+	access.APIKey
+	Expired bool `json:"expired,omitzero" doc:"An expired key is listed until it is revoked"`
+}
+
 // ListKeys lists the workspace's keys.
-func ListKeys(c *call.Call, q paging.Query) (paging.List[access.APIKey], error) {
-	return call.List(c, event.SubjectKey, q, func(cat *catalog.Catalog, id string) access.APIKey { return cat.Keys[id] })
+func ListKeys(c *call.Call, q paging.Query) (paging.List[ListedKey], error) {
+	return call.Query(c, func(s *eventstore.Session) (paging.List[ListedKey], error) {
+		return configuration.List(s, event.SubjectKey, q, func(cat *catalog.Catalog, id string) ListedKey {
+			return ListedKey{cat.Keys[id], cat.Keys[id].HasExpired(s.Now)}
+		}), nil
+	})
 }

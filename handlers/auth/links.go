@@ -106,7 +106,7 @@ type Invited struct {
 // ReadLink returns the member that a link is for. It does not use up the link, because programs that show previews
 // follow links too.
 func (s *Service) ReadLink(ctx context.Context, token, address string) (invited Invited, _ error) {
-	if err := s.passwords.byAddress.Allow(address, "sign-ins from this address"); err != nil {
+	if err := s.allowRequest(address); err != nil {
 		return invited, err
 	}
 	err := s.node.Store.Read(ctx, call.WorkspaceOf(token), func(session *eventstore.Session) error {

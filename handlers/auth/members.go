@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"strings"
+	"time"
 
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/catalog"
@@ -94,17 +95,17 @@ func (s *Service) ChangePassword(c *call.Call, current, next string) error {
 	} else if err := access.CheckPassword("password", next); err != nil {
 		return err
 	}
-	var login loginKey
+	var own guess
 	stored, err := call.Query(c, func(s *eventstore.Session) ([]byte, error) {
 		cat := configuration.Of(s, s.Position, configuration.Workspace, event.MemberSubject(c.Person))
-		login = loginKeyOf(cat.Name, cat.Members[c.Person].Name)
+		own = guess{workspace: cat.Name, name: cat.Members[c.Person].Name}
 		return vault.GetPlain(s, vault.Password, c.Person), nil
 	})
 	if err != nil {
 		return err
 	}
 	if stored != nil { // a member who signed in by a link has no password yet
-		if right, err := s.passwords.check(stored, current, login); !right {
+		if right, err := s.guesses.try(c.Context, own, func() bool { return s.passwords.matches(stored, current) }); !right {
 			return cmp.Or(err, refusal.Field("current", "is not your password"))
 		}
 	}
@@ -141,12 +142,13 @@ type Me struct {
 	Role      access.Role `json:"role"`
 	Workspace string      `json:"workspace"`
 	Session   string      `json:"session,omitzero"`
+	ExpiresAt time.Time   `json:"expires_at,omitzero" doc:"When the key or the session expires"`
 }
 
 // GetMe returns the caller's identity.
 func GetMe(c *call.Call) (Me, error) {
 	return call.Query(c, func(s *eventstore.Session) (Me, error) {
-		me := Me{ID: c.Person, Actor: c.Actor, Role: c.Role, Workspace: configuration.Of(s, s.Position, configuration.Workspace).Name}
+		me := Me{ID: c.Person, Actor: c.Actor, Role: c.Role, ExpiresAt: c.Until, Workspace: configuration.Of(s, s.Position, configuration.Workspace).Name}
 		if c.Credential.Kind == event.SubjectSession {
 			me.Session = c.Credential.Name
 		}

@@ -25,14 +25,25 @@ import (
 
 var errSignIn = access.ErrUnauthenticated.Because("the workspace, name or password is wrong")
 
-// Service checks and sets passwords. It keeps the limits on guesses, which are per node.
+// Service signs members in, and sets their passwords.
 type Service struct {
 	node      *call.Node
 	passwords *passwords
+	guesses   guesses
+	requests  *call.Limiter[string] // by address; it is in memory, so that a flood does not reach the database
 }
 
 // New makes the service.
-func New(node *call.Node) *Service { return &Service{node, newPasswords()} }
+func New(node *call.Node) *Service {
+	return &Service{
+		node: node, passwords: newPasswords(), guesses: guesses{node.Store, node.Vault.Hasher(event.SystemWorkspace)},
+		requests: call.NewLimiter[string](6*time.Second, 30),
+	}
+}
+
+func (s *Service) allowRequest(address string) error {
+	return s.requests.Allow(networkOf(address), "sign-ins from this address")
+}
 
 // Credentials are what a member signs in with.
 type Credentials struct {
@@ -49,7 +60,7 @@ type SignedIn struct {
 
 // SignIn checks a member's password and opens a session. Attempts are limited by the client's address.
 func (s *Service) SignIn(ctx context.Context, given Credentials, address string) (SignedIn, error) {
-	if err := s.passwords.byAddress.Allow(address, "sign-ins from this address"); err != nil {
+	if err := s.allowRequest(address); err != nil {
 		return SignedIn{}, err
 	}
 	given.Workspace = cmp.Or(given.Workspace, call.DefaultWorkspace)
@@ -57,7 +68,8 @@ func (s *Service) SignIn(ctx context.Context, given Credentials, address string)
 	if err != nil {
 		return SignedIn{}, err
 	}
-	if right, err := s.passwords.check(stored, given.Password, loginKeyOf(given.Workspace, given.Name)); !right {
+	isRight := func() bool { return s.passwords.matches(stored, given.Password) }
+	if right, err := s.guesses.try(ctx, guess{given.Workspace, given.Name, address}, isRight); !right {
 		return SignedIn{}, cmp.Or(err, error(errSignIn))
 	}
 	var signedIn SignedIn

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/event"
@@ -57,7 +56,7 @@ func (node *Node) identify(ctx context.Context, workspace event.WorkspaceID, has
 		}
 		credential := event.Subject{Kind: event.SubjectKey, Name: id}
 		key := configuration.Of(s, s.Position, credential).Keys[id]
-		return Identity{workspace, key.Actor(), key.Role, key.ID, credential, time.Time{}}, nil
+		return Identity{workspace, key.Actor(), key.Role, key.ID, credential, key.ExpiresAt}, nil
 	})
 	if who.Person == "" && (err == nil || errors.Is(err, eventstore.ErrNoWorkspace)) {
 		err = access.ErrUnauthenticated.Because("the key is not known, or has been revoked; an owner can recover access with: onset keys create")

@@ -64,8 +64,8 @@ func (cmd Command[R]) Run(c *Call) (result R, err error) {
 // decideOnce checks the caller and calls Decide. A repeated request gets its first result instead.
 func (cmd Command[R]) decideOnce(c *Call, tx *eventstore.Tx) (result R, err error) {
 	cat, before := configuration.Current(tx.Session), tx.Position
-	if !c.IsValid(tx.Now, func(s event.Subject) bool { return cat.Revision(s) != 0 }) {
-		return result, errRevoked
+	if err := c.check(tx.Now, func(s event.Subject) bool { return cat.Revision(s) != 0 }); err != nil {
+		return result, err
 	} else if cmd.StillValid != nil && !cmd.StillValid(tx, cat) {
 		return result, eventstore.ErrOutdated
 	}

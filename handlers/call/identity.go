@@ -21,15 +21,22 @@ type Identity struct {
 	Actor      event.Actor
 	Role       access.Role
 	Person     string        // the id of the member or of the API key
-	Credential event.Subject `json:"-"` // the key or the session; zero for the command line and for visitors
-	until      time.Time     // when the session expires
+	Credential event.Subject `json:"-"`         // the key or the session; zero for the command line and for visitors
+	Until      time.Time     `json:",omitzero"` // when the key or the session expires
 }
 
 var errRevoked = access.ErrUnauthenticated.Because("the key has been revoked, or the session has ended")
 
-// IsValid reports whether the identity's key or session still exists and has not expired.
-func (who Identity) IsValid(now time.Time, exists func(event.Subject) bool) bool {
-	return who.Credential.Kind == "" || (who.until.IsZero() || now.Before(who.until)) && exists(who.Credential)
+// check refuses an identity whose key or session no longer exists, or has expired.
+func (who Identity) check(now time.Time, exists func(event.Subject) bool) error {
+	expired := !who.Until.IsZero() && !now.Before(who.Until)
+	switch {
+	case expired && who.Credential.Kind == event.SubjectKey:
+		return access.ErrUnauthenticated.Because("the key expired at %s; an admin can make another", who.Until.Format(time.RFC3339))
+	case expired || who.Credential.Kind != "" && !exists(who.Credential):
+		return errRevoked
+	}
+	return nil
 }
 
 // SessionPrefix marks the id that is stored under a token's hash as a session id, and not a key id.

@@ -47,8 +47,8 @@ func Query[T any](c *Call, query func(*eventstore.Session) (T, error), views ...
 		return result, err
 	}
 	return eventstore.Ask(c.Context, c.Node.Store, c.Workspace, func(s *eventstore.Session) (T, error) {
-		if !c.IsValid(s.Now, func(subject event.Subject) bool { return configuration.Exists(s, subject) }) {
-			return result, errRevoked
+		if err := c.check(s.Now, func(subject event.Subject) bool { return configuration.Exists(s, subject) }); err != nil {
+			return result, err
 		}
 		return query(s)
 	})

@@ -34,5 +34,3 @@ func (l *Limiter[K]) Allow(key K, what string) error {
 	refused.RetryAfter = max(l.every, time.Second)
 	return refused
 }
-
-func (l *Limiter[K]) Forget(key K) { l.limiters.Remove(key) }

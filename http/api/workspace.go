@@ -29,11 +29,6 @@ type workspaceDeletion struct {
 	Erase bool `query:"erase" doc:"Also erase its data and definitions for good"`
 }
 
-type keyRequest struct {
-	Name string      `json:"name"`
-	Role access.Role `json:"role" enum:"owner,admin,member,viewer,auditor,ingest,worker"`
-}
-
 type createdKey struct {
 	auth.NewKey
 	Key string `json:"key,omitzero" doc:"Shown this once"`
@@ -72,12 +67,12 @@ func (s *Server) workspace() {
 	handle(s, route{"POST /v1/workspace/retention", "applyRetention", access.MayBuild, "Erase expired payloads now"},
 		func(r *request, _ *none, _ none) (call.Started, error) { return records.ApplyRetention(r.Call) }, accepted)
 	handle(s, route{"POST /v1/keys", "createKey", access.MayBuild, "Make a key"},
-		func(r *request, _ *none, body keyRequest) (createdKey, error) {
-			key, err := auth.CreateKey(r.Call, body.Name, body.Role)
+		func(r *request, _ *none, body access.KeyRequest) (createdKey, error) {
+			key, err := auth.CreateKey(r.Call, body)
 			return createdKey{key, key.Token}, err
 		}, created)
 	handle(s, route{"GET /v1/keys", "listKeys", access.MayAudit, "List the keys"},
-		func(r *request, p *Paged, _ none) (paging.List[access.APIKey], error) {
+		func(r *request, p *Paged, _ none) (paging.List[auth.ListedKey], error) {
 			return pageFor(r, *p, auth.ListKeys)
 		})
 	handle(s, route{"DELETE /v1/keys/{key}", "revokeKey", access.MayBuild, "Revoke a key"},

@@ -12,22 +12,45 @@ import (
 
 // Key is a new API key. Its token cannot be read again later.
 type Key struct {
-	ID    string `json:"id"`
-	Name  string `json:"name"`
-	Role  string `json:"role"`
-	Token string `json:"key"`
+	ID        string    `json:"id"`
+	Name      string    `json:"name"`
+	Role      string    `json:"role"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	Token     string    `json:"key"`
 }
 
 // CreateKey makes a key for the client's workspace.
 func (c *Client) CreateKey(ctx context.Context, name, role string) (Key, error) {
+	return c.CreateKeyUntil(ctx, name, role, time.Time{})
+}
+
+// CreateKeyUntil makes a key that stops working at a time. With the zero time, the key does not expire.
+func (c *Client) CreateKeyUntil(ctx context.Context, name, role string, expiresAt time.Time) (Key, error) {
 	key, err := call[Key](ctx, c, post(pathOf("keys"), struct {
-		Name string `json:"name"`
-		Role string `json:"role"`
-	}{name, role}))
+		Name      string    `json:"name"`
+		Role      string    `json:"role"`
+		ExpiresAt time.Time `json:"expires_at,omitzero"`
+	}{name, role, expiresAt}))
 	if err == nil && key.Token == "" {
 		err = fmt.Errorf("the key %s was made, but the answer that held it was lost; revoke it and make another", key.ID)
 	}
 	return key, err
+}
+
+// ListedKey is what can be read of a key.
+type ListedKey struct {
+	Reply     `json:"-"`
+	ID        string    `json:"id"`
+	Name      string    `json:"name"`
+	Role      string    `json:"role"`
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	Expired   bool      `json:"expired,omitzero"`
+}
+
+// Keys lists the workspace's keys, without their tokens.
+func (c *Client) Keys(ctx context.Context) iter.Seq2[ListedKey, error] {
+	return list[ListedKey](ctx, c, pathOf("keys"))
 }
 
 // RevokeKey revokes a key, with immediate effect.

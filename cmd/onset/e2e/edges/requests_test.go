@@ -64,7 +64,7 @@ var bodies = map[string][]string{
 	"PUT /v1/connected-modules/{name}":               {`{"connections":{"store":"shop"}}`},
 	"POST /v1/consents":                              {`{"state":"$consent","code":"a code"}`},
 	"POST /v1/forms/{name}":                          {`{"input":{"total":5,"due":"2030-01-07"}}`},
-	"POST /v1/keys":                                  {`{"name":"a key","role":"viewer"}`},
+	"POST /v1/keys":                                  {`{"name":"a key","role":"viewer","expires_at":"2100-01-01T00:00:00Z"}`},
 	"PUT /v1/me/password":                            {`{"current":"correct horse battery",` + password + `}`},
 	"POST /v1/members":                               {`{"name":"$unused","role":"viewer",` + password + `}`},
 	"PATCH /v1/members/{member}":                     {`{"role":"admin"}`},

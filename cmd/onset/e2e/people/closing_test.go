@@ -32,7 +32,7 @@ func busyWorkspace(e *enginetest.Engine, records int) {
 }
 
 func reopen(t *testing.T, e *enginetest.Engine) enginetest.Client {
-	key, err := auth.RecoverKey(t.Context(), e.Node.Store, "other", "recovered", access.Admin)
+	key, err := auth.RecoverKey(t.Context(), e.Node.Store, "other", access.KeyRequest{Name: "recovered", Role: access.Admin})
 	require.NoError(t, err)
 	return e.With(key.Token)
 }

@@ -24,7 +24,7 @@ func TestAnOwnerOfAnotherWorkspaceOwnsThatAlone(t *testing.T) {
 	e := newEngine(t)
 	newWorkspace(e.Client, "other")
 
-	key, err := auth.RecoverKey(t.Context(), e.Node.Store, "other", "recovered", access.Owner)
+	key, err := auth.RecoverKey(t.Context(), e.Node.Store, "other", access.KeyRequest{Name: "recovered", Role: access.Owner})
 
 	require.NoError(t, err)
 	e.With(key.Token).Refused(403, "forbidden", "POST /v1/workspaces", `{"name":"third"}`)

@@ -49,7 +49,7 @@ func TestAnErasedWorkspaceWithEveryTypeOfEventCanBeReadAndRebuilt(t *testing.T) 
 	e.RebuildStopped()
 	e.Start()
 	e.WaitIdle()
-	key, err := auth.RecoverKey(t.Context(), e.Node.Store, call.DefaultWorkspace, "recovered", access.Owner)
+	key, err := auth.RecoverKey(t.Context(), e.Node.Store, call.DefaultWorkspace, access.KeyRequest{Name: "recovered", Role: access.Owner})
 	require.NoError(t, err)
 	e.Key = key.Token
 	e.VerifyChain()

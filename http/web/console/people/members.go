@@ -36,12 +36,7 @@ func memberRoutes(site *ui.Site) {
 		return parts.Done(r, auth.RemoveMember(r.Call, r.Param("id")), "The member is removed.")
 	})
 
-	site.Get(keysPath, access.MayAudit, showPeople(auth.ListKeys, keyList))
-	site.Get(keysPath+"/new", access.MayBuild, parts.Dialog(keyDialog))
-	site.Post(keysPath, access.MayBuild, createKey)
-	site.Post(keysPath+"/:id/revoke", access.MayBuild, func(r *ui.Request) error {
-		return parts.Done(r, auth.RevokeKey(r.Call, r.Param("id")), "The key is revoked.")
-	})
+	keyRoutes(site)
 
 	site.Get(sessionsPath, access.MayAudit, showPeople(namedSessions, sessionList))
 	site.Post(sessionsPath+"/:id/end", access.MayBuild, func(r *ui.Request) error {
@@ -87,14 +82,6 @@ func invite(r *ui.Request, i auth.Invitation) error {
 	}
 	return r.ShowDialog(secretDialog("Sign-in link for "+link.Member.Name, link.At(r.Call.BaseURL),
 		"Pass it on yourself. It works once, within a day, and lets them choose a password."))
-}
-
-func createKey(r *ui.Request) error {
-	key, err := auth.CreateKey(r.Call, r.Form.Get("name"), access.Role(r.Form.Get("role")))
-	if err != nil {
-		return err
-	}
-	return r.ShowDialog(secretDialog("Key "+key.Name, key.Token, "Send it in the header Authorization: Bearer KEY."))
 }
 
 var (
