@@ -15,17 +15,26 @@ TEMPL = $(TOOLS)/templ-v0.3.1118
 EASYJSON = $(TOOLS)/easyjson-v0.9.2
 GOVULNCHECK = $(TOOLS)/govulncheck-v1.11.0
 
+# The TypeScript client needs npm. The Python client needs a Python with pip, flit_core, urllib3, ruff and mypy.
+PYTHON ?= python3
+NPM = npm --silent --prefer-offline --no-audit --no-fund
+TYPESCRIPT_CLIENT = http/client/typescript
+PYTHON_CLIENT = http/client/python
+# The tests and the benchmark use the clients as a user would, installed from their packages into this folder.
+CLIENTS = .tools/clients
+
 # The linter's cache holds file paths, so two checkouts must not share one.
 export GOLANGCI_LINT_CACHE = $(TOOLS)/lint-cache
 
 .PHONY: build dist run test test-all test-race lint linter-version bench chaos model fuzz vuln generate examples
+.PHONY: clients installed-clients lint-clients bench-clients client-types
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/onset ./cmd/onset
 
 # An archive for each platform, laid out as a clone is after `make build`.
 dist:
-	rm -rf dist
+	rm -rf dist/onset-* dist/SHA256SUMS
 	set -e; for platform in $(PLATFORMS); do \
 		name=onset-$(VERSION)-$$platform; \
 		GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -ldflags "-s -w -X main.version=$(VERSION)" -o dist/$$name/bin/onset ./cmd/onset; \
@@ -35,6 +44,29 @@ dist:
 		rm -r dist/$$name; \
 	done
 	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
+
+# The packages of the TypeScript and Python clients.
+clients: $(TYPESCRIPT_CLIENT)/node_modules
+	rm -rf dist/clients && mkdir -p dist/clients
+	cd $(TYPESCRIPT_CLIENT) && $(NPM) pack --pack-destination $(CURDIR)/dist/clients
+	$(PYTHON) -m pip wheel --quiet --no-deps --no-build-isolation --no-index --wheel-dir dist/clients ./$(PYTHON_CLIENT)
+
+$(TYPESCRIPT_CLIENT)/node_modules: $(TYPESCRIPT_CLIENT)/package-lock.json
+	cd $(TYPESCRIPT_CLIENT) && $(NPM) ci --ignore-scripts
+	touch $@
+
+installed-clients: $(CLIENTS)/installed
+
+# The conformance worker is compiled against the installed package, which checks the package's types too.
+$(CLIENTS)/installed: $(wildcard $(TYPESCRIPT_CLIENT)/*.json $(TYPESCRIPT_CLIENT)/src/* $(PYTHON_CLIENT)/*.toml $(PYTHON_CLIENT)/src/*/*.py http/client/conformance/worker.*)
+	$(MAKE) clients
+	rm -rf $(CLIENTS)
+	$(PYTHON) -m venv --without-pip --system-site-packages $(CLIENTS)
+	$(CLIENTS)/bin/python -m pip install --quiet --no-index dist/clients/*.whl
+	$(NPM) install --ignore-scripts --prefix $(CLIENTS) ./dist/clients/*.tgz
+	cp http/client/conformance/worker.* $(CLIENTS)
+	cd $(TYPESCRIPT_CLIENT) && npx tsc --ignoreConfig --strict --skipLibCheck --module nodenext --types node $(CURDIR)/$(CLIENTS)/worker.mts
+	touch $@
 
 run: build
 	bin/onset serve --demo
@@ -51,7 +83,7 @@ test:
 	go test $(TESTFLAGS) -parallel 4 -skip '^$(EXTRA)' ./...
 	go -C cmd/bench test $(TESTFLAGS) ./...
 
-test-all: test
+test-all: test installed-clients
 	ONSET_TEST_REQUIRE_PROGRAMS=1 go test $(TESTFLAGS) -run '^$(EXTRA)' $(EXTRA_PACKAGES)
 
 # The race detector needs a C compiler, and compiles every package again.
@@ -66,12 +98,23 @@ lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run
 	cd cmd/bench && $(GOLANGCI_LINT) run
 
+lint-clients: $(TYPESCRIPT_CLIENT)/node_modules
+	cd $(TYPESCRIPT_CLIENT) && $(NPM) run lint
+	cd $(PYTHON_CLIENT) && $(PYTHON) -m ruff check --config pyproject.toml . ../conformance
+	cd $(PYTHON_CLIENT) && $(PYTHON) -m ruff format --config pyproject.toml --check . ../conformance
+	cd $(PYTHON_CLIENT) && $(PYTHON) -m mypy src ../conformance
+
 linter-version:
 	@echo $(LINTER_VERSION)
 
 bench: build
 	go -C cmd/bench build -o ../../bin/bench .
 	bin/bench --onset bin/onset $(BENCH)
+
+bench-clients: installed-clients
+	go build -o bin/conformance ./http/client/conformance
+	$(MAKE) bench BENCH="--only clients --worker Go=bin/conformance --worker 'TypeScript=node $(CLIENTS)/worker.mjs' \
+		--worker 'Python=$(CLIENTS)/bin/python $(CLIENTS)/worker.py' $(BENCH)"
 
 chaos: build
 	go run ./cmd/onset/chaos $(CHAOS)
@@ -97,6 +140,10 @@ generate: $(TEMPL) $(EASYJSON)
 # Records the examples of the API's reference from a running node.
 examples:
 	go test ./cmd/onset/e2e/operations -run Tour -update
+
+# Writes the types of the TypeScript and Python clients from the OpenAPI document. It needs neither language.
+client-types:
+	go test $(TESTFLAGS) ./cmd/onset/e2e/operations -run TypesOfTheClients -update
 
 $(TOOLS)/golangci-lint-%:
 	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*

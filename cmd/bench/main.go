@@ -22,15 +22,16 @@ type commands struct {
 }
 
 type options struct {
-	Onset       string      `placeholder:"PATH" type:"existingfile" help:"The built onset binary."`
-	Rounds      int         `default:"5" help:"Rounds of each scenario."`
-	Only        []string    `placeholder:"NAME" help:"Scenarios to run, of: ${scenarios}."`
-	Scale       float64     `default:"1.0" help:"Multiplies the number of changes."`
-	Records     string      `placeholder:"FILE" type:"existingfile" help:"NDJSON or a JSON array of objects, for the scenario storage (default: generated sales)."`
-	DatabaseURL string      `placeholder:"URL" help:"A PostgreSQL superuser URL (default: Onset's private database)."`
-	Contender   string      `default:"both" enum:"both,onset,river" help:"Who runs: both, onset or river."`
-	Verbose     bool        `help:"Print each round, with CPU seconds."`
-	River       riverTuning `embed:"" prefix:"river-"`
+	Onset       string            `placeholder:"PATH" type:"existingfile" help:"The built onset binary."`
+	Rounds      int               `default:"5" help:"Rounds of each scenario."`
+	Only        []string          `placeholder:"NAME" help:"Scenarios to run, of: ${scenarios}."`
+	Scale       float64           `default:"1.0" help:"Multiplies the number of changes."`
+	Records     string            `placeholder:"FILE" type:"existingfile" help:"NDJSON or a JSON array of objects, for the scenario storage (default: generated sales)."`
+	Worker      map[string]string `placeholder:"NAME=COMMAND" help:"A worker of http/client/conformance, for the scenario clients."`
+	DatabaseURL string            `placeholder:"URL" help:"A PostgreSQL superuser URL (default: Onset's private database)."`
+	Contender   string            `default:"both" enum:"both,onset,river" help:"Who runs: both, onset or river."`
+	Verbose     bool              `help:"Print each round, with CPU seconds."`
+	River       riverTuning       `embed:"" prefix:"river-"`
 }
 
 func main() {
@@ -48,6 +49,8 @@ func (o *options) Validate() error {
 		return errors.New("--rounds and --scale must be above zero")
 	case o.Onset == "" && (o.Contender != "river" || o.DatabaseURL == ""):
 		return errors.New("give --onset PATH, or --contender river with --database-url")
+	case slices.Contains(o.Only, clientsScenario) && len(o.Worker) == 0:
+		return errors.New("the scenario clients needs --worker; run make bench-clients")
 	}
 	for _, name := range o.Only {
 		if !slices.ContainsFunc(scenarios, func(s scenario) bool { return s.name == name }) {
@@ -67,7 +70,7 @@ func (o *options) Run(ctx context.Context) (err error) {
 	fmt.Printf("Hardware:   %s\nPostgreSQL: %s\nRiver:      %s\nRounds:     %d at scale %g\n\n",
 		hardware(), pg.description, o.River, o.Rounds, o.Scale)
 
-	b := bench{cluster: pg, contenders: o.contenders(), rounds: o.Rounds, scale: o.Scale, verbose: o.Verbose, records: o.Records}
+	b := bench{cluster: pg, contenders: o.contenders(), rounds: o.Rounds, scale: o.Scale, verbose: o.Verbose, records: o.Records, clientWorkers: o.Worker}
 	var all report
 	var notes string
 	for _, s := range scenarios {

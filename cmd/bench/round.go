@@ -17,11 +17,16 @@ type bench struct {
 	scale      float64
 	verbose    bool
 	records    string // a file, or empty for generated sales
+	// clientWorkers holds the command that starts each client's worker, by the client's name.
+	clientWorkers map[string]string
 }
 
 // run runs all rounds of a scenario. It reverses the order of the contenders after each round, so that neither
 // always inherits the other's dirty pages.
 func (b bench) run(ctx context.Context, s scenario) (report, error) {
+	if s.name == clientsScenario && len(b.clientWorkers) == 0 {
+		return nil, nil
+	}
 	order := s.contenders(b.contenders)
 	work, rounds, err := b.prepare(s)
 	if err != nil {
@@ -63,7 +68,7 @@ func (b bench) runRound(ctx context.Context, title string, c contender, work tri
 	}
 	defer func() { err = errors.Join(err, sys.stop()) }()
 
-	r := &round{system: sys, db: db, name: c.name}
+	r := &round{system: sys, db: db, name: c.name, clientWorkers: b.clientWorkers}
 	figures, err := work(ctx, r)
 	if err != nil {
 		return nil, sys.server().explain(err)
@@ -80,6 +85,7 @@ type round struct {
 	system
 	name                         string // the contender's name
 	db                           *database
+	clientWorkers                map[string]string
 	elapsed, serverCPU, benchCPU time.Duration
 }
 

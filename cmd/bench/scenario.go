@@ -35,6 +35,7 @@ var scenarios = []scenario{
 	{name: "storage", changes: 20_000, store: storageSingly, onsetOnly: true}, // This part needs an empty database too.
 	{name: "schedules", changes: 100_000, prepare: schedules},
 	{name: "http", changes: 50_000, prepare: deliveries},
+	{name: clientsScenario, changes: 50_000, prepare: clients, onsetOnly: true},
 	{name: "triggers", changes: 100_000, prepare: withBackground(manyTriggers), baseline: "one trigger"},
 	{name: "waits", changes: 100_000, prepare: withBackground(manyWaits), baseline: "no waits"},
 	{name: "workspaces", changes: 100_000, prepare: withBackground(manyWorkspaces), baseline: "one workspace"},

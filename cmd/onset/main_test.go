@@ -29,7 +29,7 @@ var binaries string
 func TestMain(m *testing.M) {
 	here, _ := os.Getwd()
 	binaries = filepath.Join(os.TempDir(), fmt.Sprintf("onset-binaries-%d-%.4x", os.Getuid(), sha256.Sum256([]byte(here))))
-	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s", "-o", binaries+"/", ".", "../../examples/receiver", "../../examples/worker")
+	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s", "-o", binaries+"/", ".", "../../examples/receiver", "../../examples/worker", "../../http/client/conformance")
 	if output, err := build.CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "build: %v\n%s", err, output)
 		os.Exit(1)

@@ -25,6 +25,7 @@ type Step struct {
 	Trigger  string `json:"trigger"`
 	Name     string `json:"step"`
 	Attempt  int    `json:"attempt"`
+	Delivery string `json:"delivery"` // the same in every attempt, so it identifies a repeat
 	Input    JSON   `json:"input"`
 	Record   JSON   `json:"record"` // the current data of the record that caused the run, if any
 	Steps    JSON   `json:"steps"`  // the status and output of each earlier step, by id

@@ -22,6 +22,11 @@ const (
 	reportBytes   = 8 << 20
 	maxErrorBytes = 8 << 10
 	shortestLease = 10 * time.Millisecond
+	// silenceLimit ends a claim or a report that gets no answer, as on a connection that died without notice.
+	silenceLimit = 90 * time.Second
+	// youngClaim is the age before which a stop does not abandon a claim, because the answer may be on its way with
+	// leased steps.
+	youngClaim = 2 * time.Second
 )
 
 // Worker configures Work.
@@ -81,8 +86,7 @@ func (c *Client) Work(ctx context.Context, w Worker) error {
 
 func (a *activeWorker) claim(ctx, working context.Context) error {
 	for a.awaitSlot(ctx) {
-		free := min(cap(a.slots)-len(a.slots), maxLeases)
-		steps, err := a.client.Claim(ctx, Claim{a.Queue, free, claimWait, a.Lease})
+		steps, err := a.claimOnce(ctx)
 		for _, step := range steps {
 			a.begin(working, step)
 		}
@@ -91,6 +95,17 @@ func (a *activeWorker) claim(ctx, working context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (a *activeWorker) claimOnce(ctx context.Context) ([]Step, error) {
+	claiming, abandon := context.WithTimeout(context.WithoutCancel(ctx), silenceLimit)
+	defer abandon()
+	old := time.Now().Add(youngClaim)
+	defer context.AfterFunc(ctx, func() {
+		_ = sleep(claiming, time.Until(old))
+		abandon()
+	})()
+	return a.client.Claim(claiming, Claim{a.Queue, min(cap(a.slots)-len(a.slots), maxLeases), claimWait, a.Lease})
 }
 
 // awaitSlot waits until a slot is free, and does not take the slot. Only the claiming goroutine fills slots.
@@ -173,9 +188,14 @@ func (a *activeWorker) report(ctx context.Context) {
 }
 
 func (a *activeWorker) complete(ctx context.Context, batch []Result) {
-	lost, err := a.client.Complete(ctx, batch)
+	send := func() ([]Lease, error) {
+		sending, cancel := context.WithTimeout(ctx, silenceLimit)
+		defer cancel()
+		return a.client.Complete(sending, batch)
+	}
+	lost, err := send()
 	for err != nil && ctx.Err() == nil && a.shouldRetry(ctx, "report results", err) {
-		lost, err = a.client.Complete(ctx, batch)
+		lost, err = send()
 	}
 	if err != nil {
 		a.Log.Error("results were not stored, so their steps will come again", "count", len(batch), "error", err)
@@ -197,7 +217,10 @@ func (a *activeWorker) extend(ctx context.Context, length time.Duration) {
 	held := maps.Clone(a.held)
 	a.mu.Unlock()
 	for some := range slices.Chunk(slices.Collect(maps.Keys(held)), maxLeases) {
-		lost, err := a.client.Extend(ctx, some, length)
+		// A heartbeat that hangs must not hold up the next one for long.
+		extending, cancel := context.WithTimeout(ctx, min(max(a.Lease/3, 2*time.Second), 10*time.Second))
+		lost, err := a.client.Extend(extending, some, length)
+		cancel()
 		if err != nil && ctx.Err() == nil {
 			a.Log.Warn("could not extend leases", "queue", a.Queue, "error", err)
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/onset-engine/onset/http/api/reference"
 )
 
-var update = flag.Bool("update", false, "record the examples of the API's reference again")
+var update = flag.Bool("update", false, "write the files that are recorded from a running node again")
 
 const (
 	examplesFile = "../../../../http/api/reference/examples.json"
