@@ -14,6 +14,7 @@ GOLANGCI_LINT = $(TOOLS)/golangci-lint-v$(LINTER_VERSION)
 TEMPL = $(TOOLS)/templ-v0.3.1118
 EASYJSON = $(TOOLS)/easyjson-v0.9.2
 GOVULNCHECK = $(TOOLS)/govulncheck-v1.11.0
+GO_LICENSES = $(TOOLS)/go-licenses-v2.0.1
 
 # The TypeScript client needs npm. The Python client needs a Python with pip, flit_core, urllib3, ruff and mypy.
 PYTHON ?= python3
@@ -32,14 +33,21 @@ export GOLANGCI_LINT_CACHE = $(TOOLS)/lint-cache
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/onset ./cmd/onset
 
-# An archive for each platform, laid out as a clone is after `make build`.
-dist:
+# An archive for each platform, laid out as a clone is after `make build`. go-licenses saves the notices of the
+# modules that the platform's binary contains, and fails on a licence that it does not know. It warns of each assembly
+# file, so its log is shown only on a failure. The other notices are those of Go and of the embedded scripts.
+dist: $(GO_LICENSES)
 	rm -rf dist/onset-* dist/SHA256SUMS
 	set -e; for platform in $(PLATFORMS); do \
 		name=onset-$(VERSION)-$$platform; \
-		GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -ldflags "-s -w -X main.version=$(VERSION)" -o dist/$$name/bin/onset ./cmd/onset; \
+		licenses=dist/$$name/licenses; \
+		export GOOS=$${platform%-*} GOARCH=$${platform#*-} GOROOT="$$(go env GOROOT)"; \
+		go build -ldflags "-s -w -X main.version=$(VERSION)" -o dist/$$name/bin/onset ./cmd/onset; \
+		log=$$($(GO_LICENSES) save ./cmd/onset --ignore $$(go list -m) --save_path $$licenses 2>&1) || { echo "$$log"; exit 1; }; \
+		mkdir $$licenses/go && cp "$$GOROOT/LICENSE" $$licenses/go; \
+		cp -R http/web/ui/assets/vendor/*-LICENSE http/api/reference/swagger-ui-* $$licenses; \
 		cp -R $(wildcard *.md LICENSE*) docs examples dist/$$name; \
-		chmod -R a+rX dist/$$name; \
+		chmod -R u+w,a+rX dist/$$name; \
 		tar -C dist --owner=0 --group=0 --exclude=.env -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done
@@ -160,3 +168,7 @@ $(TOOLS)/easyjson-%:
 $(TOOLS)/govulncheck-%:
 	GOBIN=$(TOOLS) go install golang.org/x/vuln/cmd/govulncheck@$*
 	mv $(TOOLS)/govulncheck $@
+
+$(TOOLS)/go-licenses-%:
+	GOBIN=$(TOOLS) go install github.com/google/go-licenses/v2@$*
+	mv $(TOOLS)/go-licenses $@

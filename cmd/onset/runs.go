@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/onset-engine/onset/cmd/onset/terminal"
 	"github.com/onset-engine/onset/http/client"
@@ -53,7 +54,7 @@ func (c *runsCommand) Run(ctx context.Context, o *options) error {
 }
 
 func runCells(r client.Run) []string {
-	detail := cmp.Or(r.Message, r.Reason)
+	detail := cmp.Or(firstLine(r.Message), r.Reason)
 	for _, step := range r.Steps {
 		detail = cmp.Or(detail, step.Error)
 	}
@@ -114,7 +115,7 @@ func (c *runsCommand) showOne(ctx context.Context, o *options, api *client.Clien
 	} else if o.JSON {
 		return terminal.PrintJSON(r.JSON())
 	}
-	terminal.Say("Run %s of %s, version %d: %s", r.ID, r.Workflow, r.Version, terminal.Join(": ", r.Status, r.Reason, r.Message))
+	terminal.Say("Run %s of %s, version %d: %s", r.ID, r.Workflow, r.Version, terminal.Join(": ", r.Status, r.Reason, firstLine(r.Message)))
 	terminal.Say("Created  %s%s", terminal.FormatTime(r.CreatedAt), onlyIf(r.Trigger != "", " by the trigger "+r.Trigger))
 	if r.Rerun != "" {
 		terminal.Say("Rerun    as %s", r.Rerun)
@@ -128,7 +129,7 @@ func (c *runsCommand) showOne(ctx context.Context, o *options, api *client.Clien
 }
 
 func stepCells(s client.RunStep) []string {
-	return []string{s.ID, s.Kind, s.Status, fmt.Sprint(len(s.Attempts), onlyIf(s.MoreAttempts, "+")), shorten(cmp.Or(s.Error, s.Output.String()), 200)}
+	return []string{s.ID, s.Kind, s.Status, fmt.Sprint(len(s.Attempts), onlyIf(s.MoreAttempts, "+")), shorten(cmp.Or(firstLine(s.Error), s.Output.String()), 200)}
 }
 
 // showAttempts prints as many of the run's latest attempts as --limit allows, with what each sent.
@@ -145,7 +146,12 @@ func (c *runsCommand) showAttempts(ctx context.Context, api *client.Client) erro
 	}
 	for _, a := range slices.Backward(attempts) {
 		terminal.Say("")
-		terminal.Say("Attempt %d of %s at %s: %s", a.Attempt, a.Step, terminal.FormatTime(a.StartedAt), terminal.Join(": ", a.Status, shorten(a.Error, 200)))
+		terminal.Say("Attempt %d of %s at %s: %s", a.Attempt, a.Step, terminal.FormatTime(a.StartedAt), terminal.Join(": ", a.Status, shorten(firstLine(a.Error), 200)))
+		if _, rest, more := strings.Cut(a.Error, "\n"); more {
+			for line := range strings.Lines(strings.Trim(rest, "\n")) {
+				terminal.Say("  %s", strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    "))
+			}
+		}
 		if sent := a.Request; sent != nil {
 			if terminal.Say("  %s %s", sent.Method, sent.URL); sent.Body != "" {
 				terminal.Say("  %s%s", sent.Body, onlyIf(sent.Truncated, " (cut at 8 KiB)"))

@@ -92,7 +92,7 @@ func outcomeText(e client.Entry) string {
 	if len(e.Runs) == 1 {
 		runs = "run " + e.Runs[0]
 	}
-	return terminal.Join("  ", runs, shorten(terminal.Join(": ", e.Reason, e.Message), 160), onlyIf(e.Erased, "(erased)"))
+	return terminal.Join("  ", runs, shorten(terminal.Join(": ", e.Reason, firstLine(e.Message)), 160), onlyIf(e.Erased, "(erased)"))
 }
 
 func changesText(e client.Entry) string {

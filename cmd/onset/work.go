@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -27,6 +29,9 @@ const (
 	traceStateVariable  = "TRACESTATE"
 )
 
+// resultVariable names the file to which the command writes its result, with --result file.
+const resultVariable = "ONSET_RESULT_FILE"
+
 // withInheritedRun reads the run and the trace from the environment. When a step's command calls onset, the writes
 // then count as caused by that run, and belong to its trace.
 func withInheritedRun(ctx context.Context) context.Context {
@@ -41,6 +46,7 @@ type workCommand struct {
 	Queue       string        `arg:"" help:"The queue, which by default has its workflow's name."`
 	Command     []string      `arg:"" help:"After --, the command to run for each step."`
 	Concurrency uint16        `short:"c" default:"1" help:"Steps at a time."`
+	Result      string        `enum:"stdout,file" default:"stdout" help:"Where the command puts the step's output: stdout, or file for the file named in ONSET_RESULT_FILE."`
 	Timeout     time.Duration `placeholder:"DURATION" help:"Fail a step that takes longer. Default: no limit."`
 	Lease       time.Duration `default:"30s" help:"How soon the steps of a worker that died go to another."`
 	Grace       time.Duration `default:"30s" help:"How long steps may go on after an interrupt."`
@@ -48,8 +54,9 @@ type workCommand struct {
 
 func (workCommand) Help() string {
 	return "The command gets the step as JSON on standard input, its run's id in " + runVariable + " and its trace in " + traceParentVariable + ". What it prints is the step's output: " +
-		"JSON, or else text. An exit status other than 0 fails the step, with the last line of standard error.\n\n" +
-		examples("onset work invoice -- ./send-invoice.sh", "onset work invoice --concurrency 8 --timeout 2m -- python3 invoice.py")
+		"JSON, or else text. An exit status other than 0 fails the step, with the last lines of standard error. " +
+		"With --result file, all that the command prints is its log, so a stray print does no harm.\n\n" +
+		examples("onset work invoice -- ./send-invoice.sh", "onset work invoice --concurrency 8 --timeout 2m --result file -- python3 invoice.py")
 }
 
 func (c *workCommand) Run(ctx context.Context, o *options) error {
@@ -77,7 +84,7 @@ func printOutcome(ctx context.Context, o *options, step client.Step, err error) 
 		status, message = cmp.Or(onlyIf(ctx.Err() != nil, "interrupted"), "failed"), err.Error()
 	}
 	if !o.JSON {
-		terminal.Say("%s  %s  %s/%s  %s", terminal.FormatTime(time.Now()), step.Run, step.Workflow, step.Name, terminal.Join(": ", status, message))
+		terminal.Say("%s  %s  %s/%s  %s", terminal.FormatTime(time.Now()), step.Run, step.Workflow, step.Name, terminal.Join(": ", status, firstLine(message)))
 		return
 	}
 	_ = terminal.PrintJSON(struct {
@@ -94,22 +101,42 @@ func (c *workCommand) perform(ctx context.Context, step client.Step) (data.JSON,
 		ctx, cancel = context.WithTimeout(ctx, c.Timeout)
 		defer cancel()
 	}
-	var stdout cappedOutput
-	var lastLine string
-	stderr := &terminal.LineWriter{Emit: func(line string) {
+	if c.Result == "stdout" {
+		var stdout cappedOutput
+		if err := c.execute(ctx, step, &stdout, ""); err != nil {
+			return nil, err
+		}
+		return stdout.value()
+	}
+	dir, err := os.MkdirTemp("", "onset-work-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	file := filepath.Join(dir, "result")
+	if err := c.execute(ctx, step, nil, file); err != nil {
+		return nil, err
+	}
+	return readResultFile(file)
+}
+
+// execute runs the command for a step. If stdout is nil, the command's standard output is part of its log.
+func (c *workCommand) execute(ctx context.Context, step client.Step, stdout io.Writer, resultFile string) error {
+	var tail logTail
+	log := &terminal.LineWriter{Emit: func(line string) {
 		terminal.Note("%s", line)
-		lastLine = cmp.Or(line, lastLine)
+		tail.add(line)
 	}}
 	command := exec.CommandContext(ctx, c.Command[0], c.Command[1:]...)
-	command.Env = append(os.Environ(), runVariable+"="+step.Run, traceParentVariable+"="+step.Parent, traceStateVariable+"="+step.State)
-	command.Stdin, command.Stdout, command.Stderr = bytes.NewReader(slices.Concat(step.JSON(), []byte("\n"))), &stdout, stderr
+	command.Env = append(os.Environ(), runVariable+"="+step.Run, resultVariable+"="+resultFile, traceParentVariable+"="+step.Parent, traceStateVariable+"="+step.State)
+	command.Stdin, command.Stdout, command.Stderr = bytes.NewReader(slices.Concat(step.JSON(), []byte("\n"))), cmp.Or[io.Writer](stdout, log), log
 	err := runAsGroup(ctx, command)
-	if stderr.Flush(); err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return nil, fmt.Errorf("took longer than the timeout of %s", c.Timeout)
-	} else if err != nil {
-		return nil, errors.New(terminal.Join(": ", err.Error(), shorten(lastLine, 2000)))
+	if log.Flush(); err == nil {
+		return nil
+	} else if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return tail.failure(fmt.Sprint("took longer than the timeout of ", c.Timeout))
 	}
-	return stdout.value()
+	return tail.failure(err.Error())
 }
 
 // runAsGroup runs the command in a process group of its own. So Ctrl-C at the terminal does not reach the command,
@@ -125,25 +152,4 @@ func runAsGroup(ctx context.Context, command *exec.Cmd) error {
 		return nil
 	}
 	return err
-}
-
-// cappedOutput keeps one byte more than a step's output may hold, and drops the rest.
-type cappedOutput struct{ kept []byte }
-
-func (o *cappedOutput) Write(p []byte) (int, error) {
-	o.kept = append(o.kept, p[:min(len(p), data.MaxSize+1-len(o.kept))]...)
-	return len(p), nil
-}
-
-func (o *cappedOutput) value() (data.JSON, error) {
-	switch text := bytes.TrimSpace(o.kept); {
-	case len(o.kept) > data.MaxSize:
-		return nil, errors.New("the command printed more than the limit of 1 MiB; send its log to standard error")
-	case len(text) == 0:
-		return nil, nil
-	case data.JSON(text).IsValid():
-		return data.Clean(text)
-	default:
-		return data.AppendText(nil, string(text)), nil
-	}
 }

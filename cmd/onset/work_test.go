@@ -1,12 +1,17 @@
 package main
 
 import (
+	"fmt"
+	"os"
+	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/onset-engine/onset/cmd/onset/exit"
+	"github.com/onset-engine/onset/domain/data"
+	runstate "github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/http/client"
 )
 
@@ -59,4 +64,53 @@ func TestWorkStopsAStepWhoseRunIsCancelled(t *testing.T) {
 	require.NoError(t, err)
 	worker.await("interrupted")
 	s.with("ONSET_API_KEY=wrong").fails(exit.Denied, "work", "invoice", "--", "true")
+}
+
+func TestWorkTakesAResultFromAFile(t *testing.T) {
+	t.Parallel()
+	s, temporary := newSite(t).serve(), t.TempDir()
+	s.apply(invoicing)
+	const script = `echo "a stray print"; case $(cat) in
+		*'"n":1'*) printf '\357\273\277{"total": 9007199254740993}\r\n' > "$ONSET_RESULT_FILE" ;;
+		*'"n":2'*) ;;
+		*'"n":3'*) echo '{}' > "$ONSET_RESULT_FILE"; printf '  at line 7\n\nno such client\n' >&2; exit 3 ;;
+		*'"n":4'*) head -c 1048577 /dev/zero > "$ONSET_RESULT_FILE" ;;
+		*'"n":5'*) mkfifo "$ONSET_RESULT_FILE" ;;
+	esac`
+	s.sell(1, 2, 3, 4, 5)
+	s.with("TMPDIR="+temporary).start("work", "invoice", "-c", "5", "--result", "file", "--", "sh", "-c", script)
+
+	runs := map[string]client.Run{}
+	eventually(t, "the runs to end", func() bool { return len(s.runs("succeeded"))+len(s.runs("failed")) == 5 })
+	for _, run := range s.runs("") {
+		runs[run.Cause.Record.ID] = run
+	}
+	require.Equal(t, `{"total":9007199254740993}`, string(runs["1"].Output))
+	require.Equal(t, "succeeded", runs["2"].Status)
+	require.NotContains(t, string(runs["2"].Output), "stray")
+	require.Equal(t, "exit status 3: no such client\n\na stray print\n  at line 7\nno such client", runs["3"].Message)
+	require.Contains(t, s.ok("runs", runs["3"].ID), "exit status 3: no such client\n  a stray print\n    at line 7\n  no such client\n")
+	require.Contains(t, runs["4"].Message, "limit of 1 MiB")
+	require.Contains(t, runs["5"].Message, "other than a file")
+	left, err := os.ReadDir(temporary)
+	require.NoError(t, err)
+	require.Empty(t, left)
+}
+
+func TestAFailureKeepsTheWholeLastLinesThatTheServerStores(t *testing.T) {
+	for name, last := range map[string]string{"short": "KeyError: 'é'", "long": "x" + strings.Repeat("é", 5000), "not UTF-8": strings.Repeat("\xff.", 5000)} {
+		var tail logTail
+		for n := range 1000 {
+			tail.add(fmt.Sprintf("line %04d of the log", n))
+		}
+		tail.add(last)
+		tail.add(" ")
+
+		message := tail.failure("exit status 1").Error()
+
+		require.Equal(t, message, data.Parse(runstate.Result{Message: message}.Payload()).Get("message").Str, name)
+		require.Greater(t, len(message), maxFailureBytes-30, name)
+		require.Regexp(t, `^exit status 1: .+\n\n(line \d{4} of the log\n)+line 0999 of the log\n.+$`, message, name)
+		require.True(t, strings.HasSuffix(message, strings.TrimPrefix(firstLine(message), "exit status 1: ")), name)
+	}
 }

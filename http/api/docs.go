@@ -18,6 +18,9 @@ import (
 const docsPolicy = "default-src 'self' 'unsafe-inline' data:; frame-ancestors 'none'"
 
 // docs serves the OpenAPI document as a page. The page is public, because it holds no workspace's data.
+//
+// The module swgui holds Swagger UI without its notices. So `make dist` ships those in reference/swagger-ui-*, which
+// come from the npm package swagger-ui-dist and must follow the version in swgui.
 func (s *Server) docs() {
 	page := adaptor.HTTPHandler(v5emb.NewHandlerWithConfig(swgui.Config{
 		Title: "Onset", SwaggerJSON: "/openapi.json", BasePath: "/docs/", SettingsUI: map[string]string{"filter": "true"},

@@ -1,6 +1,7 @@
 package install_test
 
 import (
+	"debug/buildinfo"
 	"debug/elf"
 	"flag"
 	"os"
@@ -33,6 +34,7 @@ func TestExtra_OnsetRunsItsQuickStartWhereverItIsInstalled(t *testing.T) {
 	builder.run(t, fenceWith(t, "README.md", "make dist"))
 	builder.run(t, `cd dist && shasum -c SHA256SUMS && mkdir ../../archive && tar -xzf *.tar.gz -C ../../archive --strip-components 1`)
 	require.Equal(t, "onset "+version+"\n", builder.run(t, `"$GOBIN/onset" version && rm "$GOBIN/onset"`))
+	requireNotices(t, filepath.Join(dir, "archive"))
 	installs := []string{"archive"}
 	if *fromGit {
 		installFromGit(t, builder, dir)
@@ -89,6 +91,26 @@ func requireStatic(t *testing.T, binary string) {
 	require.NoError(t, err)
 	defer file.Close()
 	require.Nil(t, file.Section(".interp"), binary)
+}
+
+// requireNotices requires a licence for each module in the binary, for Go itself, and for each embedded script.
+func requireNotices(t *testing.T, archive string) {
+	info, err := buildinfo.ReadFile(filepath.Join(archive, "bin/onset"))
+	require.NoError(t, err)
+	patterns := []string{"go/LICENSE", "swagger-ui-*/NOTICE"}
+	for _, module := range info.Deps {
+		patterns = append(patterns, module.Path+"/*")
+	}
+	scripts, _ := filepath.Glob(root + "/http/web/ui/assets/vendor/*.js")
+	require.NotEmpty(t, scripts)
+	for _, script := range scripts {
+		name := filepath.Base(script)
+		patterns = append(patterns, name[:strings.LastIndex(name, "-")]+"-LICENSE")
+	}
+	for _, pattern := range patterns {
+		found, _ := filepath.Glob(filepath.Join(archive, "licenses", pattern))
+		require.NotEmpty(t, found, "the archive has no licenses/%s", pattern)
+	}
 }
 
 // users are root and nobody, where the test may be both.
