@@ -49,6 +49,23 @@ func checkNotLastManager(c *catalog.Catalog, leaving access.Role) error {
 	return nil
 }
 
+// CheckStepDown refuses a member who would give up their own role, if no other member could then sign in with that
+// role. Keys do not count, because a key cannot sign in to the console.
+func CheckStepDown(c *catalog.Catalog, p access.Person) error {
+	for _, other := range c.Members {
+		if other.ID != p.ID && (other.Role == access.Owner || other.Role == p.Role) {
+			return nil
+		}
+	}
+	switch p.Role {
+	case access.Owner:
+		return access.ErrLastOwner.Because("you are the only member who is an owner; make another member an owner first")
+	case access.Admin:
+		return access.ErrLastAdmin.Because("you are the only member who is an admin; make another member an admin first")
+	}
+	return nil
+}
+
 // AddMember adds a member. The argument by is the role of the caller.
 func AddMember(c *catalog.Catalog, id, name string, role, by access.Role) (event.Pending, error) {
 	if err := access.CheckGrant(name, role, by, access.PersonalRoles); err != nil {

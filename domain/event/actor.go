@@ -27,7 +27,7 @@ func (a Actor) Is(text string) bool {
 	if slash := strings.LastIndex(rest, "/"); slash >= 0 {
 		name, id = rest[:slash], rest[slash+1:]
 	}
-	return slices.Contains([]string{string(a), name, id, kind + ":" + name, kind + ":" + id}, text)
+	return slices.ContainsFunc([]string{string(a), name, id, kind + ":" + name, kind + ":" + id}, func(form string) bool { return strings.EqualFold(form, text) })
 }
 
 // WorkspaceID identifies a workspace, which is the unit of ordering, locking, hashing and fairness.

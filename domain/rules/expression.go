@@ -99,7 +99,7 @@ func Compile(place Place, source string) (*Expression, error) {
 
 func compileError(issues *cel.Issues) error {
 	first := issues.Errors()[0]
-	message, _, _ := strings.Cut(asWritten.Replace(first.Message), " (in container")
+	message, _, _ := strings.Cut(withoutTokenNames(asWritten.Replace(first.Message)), " (in container")
 	line, column := max(first.Location.Line(), 1), max(first.Location.Column()+1, 1)
 	err := ErrExpression.Because("%s (at %d:%d, line and column of the expression)", message, line, column)
 	err.Column = column

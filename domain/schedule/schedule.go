@@ -114,3 +114,6 @@ func (s *Schedule) At(hour, minute int) *Schedule {
 func (s *Schedule) In(zone *time.Location) *Schedule {
 	return &Schedule{clock: s.clock, calendar: s.calendar, zone: zone}
 }
+
+// Zone returns the time zone that the schedule keeps to.
+func (s *Schedule) Zone() *time.Location { return s.zone }

@@ -31,6 +31,7 @@ type Question struct {
 	Multiline   bool   `json:"multiline,omitzero" doc:"Give text a box of several lines"`
 	Order       int    `json:"order,omitzero" doc:"Questions with a lower number come first. Those with the same number keep the order of the list."`
 	Required    bool   `json:"required,omitzero" doc:"Makes an optional field required in this form"`
+	Unasked     bool   `json:"unasked,omitzero" doc:"Keeps the question, but leaves it out of the form"`
 }
 
 // Asked is a question with its field.
@@ -63,13 +64,15 @@ func (t *FormKind) compile() error {
 		return err
 	}
 	slices.SortStableFunc(questions, func(a, b Question) int { return cmp.Compare(a.Order, b.Order) })
-	for _, q := range questions {
+	for _, q := range slices.DeleteFunc(questions, isUnasked) {
 		f, _ := t.Fields.Find(q.Field)
 		f.Required = f.Required || q.Required
 		t.asked = append(t.asked, Asked{f, cmp.Or(q.Label, f.Name), q.Placeholder, q.Example, q.Multiline})
 	}
 	return nil
 }
+
+func isUnasked(q Question) bool { return q.Unasked }
 
 func (t *FormKind) checkQuestions(questions []Question) error {
 	asks := func(among []Question, name string) bool {
@@ -81,7 +84,7 @@ func (t *FormKind) checkQuestions(questions []Question) error {
 		}
 	}
 	for _, f := range t.Fields {
-		if f.Required && !asks(questions, f.Name) {
+		if f.Required && !asks(slices.DeleteFunc(slices.Clone(questions), isUnasked), f.Name) {
 			return refusal.Field("questions", "none asks for the required field %q", f.Name)
 		}
 	}

@@ -71,6 +71,9 @@ func (s Schedule) For(setup *Setup) Schedule {
 	return s
 }
 
+// Zone returns the schedule's time zone, which a member's setup may have changed.
+func (s Schedule) Zone() *time.Location { return s.slots.Zone() }
+
 // Cursor names the schedule's cursor.
 func (s Schedule) Cursor() string { return source.CursorOf(s.Name, s.Member) }
 

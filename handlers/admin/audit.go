@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"encoding/hex"
 	"io"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/onset-engine/onset/eventstore/postgres"
 	"github.com/onset-engine/onset/handlers/audit"
 	"github.com/onset-engine/onset/handlers/call"
+	"github.com/onset-engine/onset/projections/configuration"
 	"github.com/onset-engine/onset/projections/erasurescope"
 	"github.com/onset-engine/onset/projections/paging"
 )
@@ -104,5 +106,22 @@ func ListEvents(c *call.Call, f EventFilter, q paging.Query) (paging.List[audit.
 	return call.Query(c, func(s *eventstore.Session) (paging.List[audit.Event], error) {
 		filter := event.AuditExported{First: f.From.Before(s) + 1, Last: f.To.Last(s), Types: f.Types, Actor: f.Actor, Trigger: f.Trigger, Workflow: f.Workflow}
 		return audit.Export{AuditExported: filter}.Browse(s, q), nil
+	})
+}
+
+// NamesInEvents returns the names of the members and keys whose ids are in the events' facts. One that has been removed
+// keeps the name that it had at its event.
+func NamesInEvents(c *call.Call, events []audit.Event) (map[string]string, error) {
+	return call.Query(c, func(s *eventstore.Session) (map[string]string, error) {
+		names := map[string]string{}
+		for _, e := range events {
+			for fact, kind := range map[string]event.SubjectKind{"member": event.SubjectMember, "key": event.SubjectKey} {
+				if id := data.Parse(e.Facts).Get(fact).Str; id != "" && names[id] == "" {
+					cat := configuration.Of(s, e.Position-1, event.Subject{Kind: kind, Name: id})
+					names[id] = cmp.Or(cat.Members[id].Name, cat.Keys[id].Name, data.Parse(e.Facts).Get("name").Str)
+				}
+			}
+		}
+		return names, nil
 	})
 }

@@ -5,6 +5,7 @@ package analysis
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/reason"
@@ -37,6 +38,12 @@ type Explanation struct {
 // Explain explains a trigger's decision from the log, as of the activity or of its latest requeue or sweep. Replays do
 // not change the answer, but they are listed in its entries. The id may also be that of a run of a call.
 func Explain(c *call.Call, activity event.ID, trigger string) (Explanation, error) {
+	return ExplainEntry(c, activity, trigger, 0)
+}
+
+// ExplainEntry is like Explain, but explains the timeline entry at a position, and ignores what came after that entry.
+// Position zero means the latest entry.
+func ExplainEntry(c *call.Call, activity event.ID, trigger string, entry event.Position) (Explanation, error) {
 	return call.Query(c, func(s *eventstore.Session) (Explanation, error) {
 		if first, isCall := calls.FirstRun(s, activity); isCall {
 			return explainCall(s, first, trigger)
@@ -47,7 +54,7 @@ func Explain(c *call.Call, activity event.ID, trigger string) (Explanation, erro
 		if err != nil {
 			return Explanation{}, err
 		}
-		x := explainer{s: s, hasher: c.Hasher(), activity: a, trigger: trigger}
+		x := explainer{s: s, call: c, activity: a, trigger: trigger, through: cmp.Or(entry, s.Position)}
 		return x.explain()
 	}, timeline.Projection.Name(), runview.Projection.Name())
 }
@@ -55,9 +62,11 @@ func Explain(c *call.Call, activity event.ID, trigger string) (Explanation, erro
 type explainer struct {
 	Explanation
 	s        *eventstore.Session
-	hasher   event.Hasher
+	call     *call.Call
 	activity record.Activity
 	trigger  string
+	through  event.Position
+	held     *timeline.Entry // the latest hold, if there was one
 }
 
 func (x *explainer) explain() (Explanation, error) {
@@ -68,7 +77,7 @@ func (x *explainer) explain() (Explanation, error) {
 		if _, err := configuration.Of(x.s, x.s.Position, event.TriggerSubject(x.trigger)).Trigger(x.trigger); err != nil && x.Entries == nil {
 			return Explanation{}, err
 		}
-		x.check("trigger", false, reason.TriggerMadeLater, "the trigger did not exist when the activity was stored; a replay can still fire it")
+		x.check("trigger", false, reason.TriggerMadeLater, "the trigger did not exist when the activity was stored; "+x.replayProspect())
 		return x.Explanation, nil
 	}
 	if version, _, _ := trigger.DecidedBy(evaluated.Data); version != 0 {
@@ -84,6 +93,14 @@ func (x *explainer) explain() (Explanation, error) {
 	return x.Explanation, nil
 }
 
+// replayProspect says whether a replay of the activity would be accepted.
+func (x *explainer) replayProspect() string {
+	if refused := replayRefusal(x.call, x.s, x.activity.ID(), x.trigger); refused != nil {
+		return "a replay would be refused: " + refused.Error()
+	}
+	return "a replay can still fire it"
+}
+
 // stored reads the timeline entries. It returns the last evaluation and the last entry, leaving out replays. If a
 // fan-out still has a run, the entry of a skipped run does not count as the last.
 func (x *explainer) stored() (evaluated event.Event, last *timeline.Entry) {
@@ -96,8 +113,10 @@ func (x *explainer) stored() (evaluated event.Event, last *timeline.Entry) {
 	runs := 0
 	for _, entry := range x.Entries {
 		e := x.s.Event(entry.Position)
-		if entry.Label != nil {
+		if entry.Label != nil || entry.Position > x.through {
 			continue
+		} else if entry.Status == run.OutcomeHeld {
+			x.held = &entry
 		}
 		if _, _, evaluates := trigger.DecidedBy(e.Data); evaluates {
 			evaluated = e
@@ -139,7 +158,7 @@ func (x *explainer) retrace(t *trigger.Trigger, evaluated event.Event) {
 func (x *explainer) reevaluate(w trigger.Watcher, evaluated event.Event) {
 	entry, _ := trigger.EntryOf(evaluated.Data)
 	_, snapshot, _ := trigger.DecidedBy(evaluated.Data)
-	lookups := &record.Lookups{Snapshot: lookup.In(x.s).AsOf(cmp.Or(snapshot, evaluated.Position)), Hasher: x.hasher, Types: configuration.Types(x.s, evaluated.Position)}
+	lookups := &record.Lookups{Snapshot: lookup.In(x.s).AsOf(cmp.Or(snapshot, evaluated.Position)), Hasher: x.call.Hasher(), Types: configuration.Types(x.s, evaluated.Position)}
 	evaluation, evaluate := trigger.Evaluation{Activity: x.activity, Record: x.activity.After(), Now: x.activity.At, Lookups: lookups}, w.Evaluate
 	if entry.Cause.Origin != run.Live && snapshot != x.activity.Position {
 		if evaluation.Now = evaluated.At; x.activity.Change != record.Deleted {
@@ -186,6 +205,8 @@ func (x *explainer) withLateRecords(check trigger.Check, asOf event.Position) tr
 func (x *explainer) conclude(last timeline.Entry) {
 	x.Fired, x.Reason = last.Status == run.OutcomeExecuted && len(last.Runs) > 0, string(last.Status)
 	switch {
+	case x.Fired && x.held != nil:
+		x.Checks = append(x.Checks, trigger.Passes("start", true, "", "the run was held first, for the reason %s, and was released at %s", *x.held.Reason, last.At.UTC().Format(time.RFC3339)))
 	case x.Fired:
 		x.Checks = append(x.Checks, trigger.Passes("start", true, "", "nothing kept the run from starting"))
 	case slices.Contains([]run.Outcome{run.OutcomeExecuted, run.OutcomeSkipped, run.OutcomeHeld}, last.Status):

@@ -46,6 +46,8 @@ type TrialReport struct {
 	Inputs []data.JSON     `json:"inputs" doc:"One for each run that it would start"`
 	Slot   time.Time       `json:"slot,omitzero" doc:"The slot that a schedule's test stands for"`
 	Runs   []event.ID      `json:"runs" doc:"The test runs, in mode run"`
+	// Skip is why a live firing would start no run now, although the rules pass. It does not cover flow control.
+	Skip reason.Code `json:"-"`
 }
 
 type trial struct {
@@ -67,7 +69,13 @@ func RunTrial(c *call.Call, name string, request Trial) (TrialReport, error) {
 		return TrialReport{}, err
 	}
 	return call.RetryOnConflict(func() (TrialReport, error) {
-		t, err := call.Query(c, func(s *eventstore.Session) (*trial, error) { return try(c, s, name, request) })
+		t, err := call.Query(c, func(s *eventstore.Session) (*trial, error) {
+			t, err := try(c, s, name, request)
+			if err == nil && t.Fired && t.Skip == "" {
+				c.Node.Catalogs.Latest(s, func(cat *catalog.Catalog) { t.Skip = t.liveSkip(s, cat) })
+			}
+			return t, err
+		})
 		if err != nil {
 			return TrialReport{}, err
 		}
@@ -101,6 +109,21 @@ func try(c *call.Call, s *eventstore.Session, name string, request Trial) (_ *tr
 		t.evaluate(s, w, c.Hasher())
 	}
 	return t, err
+}
+
+// liveSkip asks the engine's own checks why a live firing would be skipped. A new trigger may have no workflow yet.
+func (t *trial) liveSkip(s *eventstore.Session, cat *catalog.Catalog) reason.Code {
+	switch {
+	case !t.trigger.Enabled:
+		return reason.TriggerIsDisabled
+	case t.trigger.Workflow == config.NoWorkflow && cat.Workflows[config.NoWorkflow] == nil:
+		return ""
+	case t.trigger.PerMember && len(cat.EnabledMembers(t.trigger.Workflow)) == 0:
+		return reason.NoSetup
+	}
+	f := runops.Firing{Runs: make([]run.Planned, len(t.Inputs))}
+	f.Plan, f.Skip = cat.Start(t.trigger.Plan(run.Cause{}))
+	return new(runops.Rehearsal).Refusal(s, cat, f)
 }
 
 func currentLookups(s *eventstore.Session, h event.Hasher) *record.Lookups {
@@ -156,6 +179,7 @@ func (t *trial) evaluate(s *eventstore.Session, w trigger.Watcher, h event.Hashe
 		Lookups: currentLookups(s, h),
 	})
 	if queue.IsTaken(s, decision.Unique) {
+		t.Skip = reason.DuplicateKey
 		t.Checks = append(t.Checks, trigger.Passes("unique_key_unused", true, "", "a live run has used this key, so a live firing would be skipped"))
 	}
 	for _, r := range decision.Runs {

@@ -59,12 +59,20 @@ func (q Question) asRefusal(err error) error {
 		return err
 	case denial(err) != nil:
 		return ErrDenied.Because("%v", denial(err))
+	case errors.Is(err, context.DeadlineExceeded):
+		return ErrProvider.Because("the provider did not answer in time")
 	case isThrottled:
 		refused := refusal.ErrTooFast.Because("%v", throttled)
 		refused.RetryAfter = throttled.After
 		return refused
 	}
 	return ErrProvider.Because("%s", q.login.errorText(err))
+}
+
+// Identifies reports whether Identify can test credentials with a provider.
+func (h *Hub) Identifies(provider string) bool {
+	_, checks := h.providers[provider].(adapter.Identifier)
+	return checks
 }
 
 // Identify tests credentials that are not stored yet, and returns the identity that they belong to.

@@ -3,6 +3,7 @@ package auth
 import (
 	"cmp"
 	"crypto/rand"
+	"slices"
 	"strings"
 	"time"
 
@@ -65,6 +66,9 @@ func (s *Service) ChangeMember(c *call.Call, id string, change MemberChange) (ac
 	}
 	return call.Command[access.Person]{Decide: func(tx *eventstore.Tx, cat *catalog.Catalog) (access.Person, error) {
 		p, err := decide.ManagedMember(cat, id, c.Role)
+		if err == nil && id == c.Person && !slices.Contains([]access.Role{"", p.Role, access.Owner}, change.Role) {
+			err = decide.CheckStepDown(cat, p)
+		}
 		if err == nil && change.Role != "" {
 			err = tx.EmitAll(decide.ChangeRole(cat, p, change.Role, c.Role))
 		}
@@ -120,6 +124,9 @@ func (s *Service) ChangePassword(c *call.Call, current, next string) error {
 func RemoveMember(c *call.Call, id string) error {
 	return c.Do(func(tx *eventstore.Tx, cat *catalog.Catalog) error {
 		p, err := decide.ManagedMember(cat, id, c.Role)
+		if err == nil && id == c.Person {
+			err = decide.CheckStepDown(cat, p)
+		}
 		if err == nil {
 			err = tx.EmitAll(decide.RemoveMember(cat, p))
 		}

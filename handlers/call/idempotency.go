@@ -38,6 +38,12 @@ func (c *Call) Once(key string, always bool, parts ...string) {
 	c.Idempotency = &Idempotency{c.idempotencyKey(key), c.Hasher().Key(parts...), always}
 }
 
+// OnceForAll is like Once, but all callers in the workspace share the key. Only a caller who may see the result of any
+// other caller's command may use it.
+func (c *Call) OnceForAll(key string) {
+	c.Idempotency = &Idempotency{Key: c.Hasher().Key("shared idempotency", key), Always: true}
+}
+
 func (c *Call) idempotencyKey(key string) event.Key {
 	return c.Hasher().Key("idempotency", c.idempotencyScope(), key)
 }

@@ -8,7 +8,9 @@ import (
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/task"
 	"github.com/onset-engine/onset/domain/trigger"
+	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/call"
 	"github.com/onset-engine/onset/projections/paging"
 	"github.com/onset-engine/onset/projections/queue"
 	"github.com/onset-engine/onset/projections/sources"
@@ -32,23 +34,37 @@ type Ends struct {
 
 // ends works out what pruning will end. It must be called before anything is deleted.
 func (a *applier) ends() map[event.Subject]Ends {
-	ends, s := map[event.Subject]Ends{}, a.tx.Session
 	if !a.Prune {
-		return ends
+		return map[event.Subject]Ends{}
 	}
-	for name, w := range prunable(a, a.catalog.Workflows, a.Workflows) {
+	return endsOf(a.tx.Session, a.catalog, prunable(a, a.catalog.Workflows, a.Workflows), prunable(a, a.catalog.Triggers, a.Triggers))
+}
+
+// EndsOf works out what deleting one workflow or trigger would end.
+func EndsOf(c *call.Call, subject event.Subject) (Ends, error) {
+	return call.Query(c, func(s *eventstore.Session) (ends Ends, _ error) {
+		c.Node.Catalogs.Latest(s, func(cat *catalog.Catalog) {
+			names := []string{subject.Name}
+			ends = endsOf(s, cat, only(cat.Workflows, names), only(cat.Triggers, names))[subject]
+		})
+		return ends, nil
+	})
+}
+
+func endsOf(s *eventstore.Session, cat *catalog.Catalog, workflows map[string]*workflow.Workflow, triggers map[string]*trigger.Trigger) map[event.Subject]Ends {
+	ends := map[event.Subject]Ends{}
+	for name, w := range workflows {
 		ends[event.WorkflowSubject(name)] = Ends{
-			HeldRuns: int64(queue.Paused(s, name)), Setups: len(a.catalog.EnabledMembers(name)),
+			HeldRuns: int64(queue.Paused(s, name)), Setups: len(cat.EnabledMembers(name)),
 			Draft: w.Published != nil && w.Summary().DraftChanged,
 		}
 	}
-	triggers := prunable(a, a.catalog.Triggers, a.Triggers)
 	if len(triggers) == 0 {
 		return ends
 	}
 	waiting, openTasks := waits.CountByTrigger(s), openTasksByTrigger(s)
 	for name, t := range triggers {
-		e := definitionEnds(a.catalog, t)
+		e := definitionEnds(cat, t)
 		if e.Waits, e.Tasks = waiting[name], openTasks[name]; t.Traits().Fed {
 			e.Sources = len(sources.OfTrigger(s, name))
 		}

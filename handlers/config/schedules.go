@@ -23,13 +23,14 @@ const shownSlots = 3
 
 // ScheduleState is what a reply adds for a schedule.
 type ScheduleState struct {
-	Description string      `json:"description,omitzero" doc:"The schedule in words"`
-	NextRuns    []time.Time `json:"next_runs,omitzero" doc:"The next three slots"`
-	NextRun     time.Time   `json:"next_run,omitzero" doc:"The next slot, unless the trigger is disabled or has ended"`
+	Description string         `json:"description,omitzero" doc:"The schedule in words"`
+	NextRuns    []time.Time    `json:"next_runs,omitzero" doc:"The next three slots"`
+	NextRun     time.Time      `json:"next_run,omitzero" doc:"The next slot, unless the trigger is disabled or has ended"`
+	Zone        *time.Location `json:"-"` // the schedule's own time zone
 }
 
 func scheduleState(s trigger.Schedule, on bool, now time.Time) ScheduleState {
-	state := ScheduleState{Description: s.Words(), NextRuns: trigger.Slots(s.Next, now, shownSlots)}
+	state := ScheduleState{Description: s.Words(), NextRuns: trigger.Slots(s.Next, now, shownSlots), Zone: s.Zone()}
 	if on && len(state.NextRuns) > 0 {
 		state.NextRun = state.NextRuns[0]
 	}

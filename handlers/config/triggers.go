@@ -46,6 +46,8 @@ type TriggerState struct {
 	PausedReason reason.Code         `json:"paused_reason,omitzero" doc:"Why Onset disabled it"`
 	Problem      string              `json:"problem,omitzero" doc:"Why the trigger cannot start runs, such as that its workflow has been deleted"`
 	Warnings     []string            `json:"warnings,omitempty" doc:"Conditions that cannot compare their field's values with their own"`
+	// Revision is what Call.IfMatch compares. The API sends it as the ETag.
+	Revision event.Position `json:"-"`
 	ScheduleState
 	accounts.FeedState
 	TriggerAccess
@@ -63,6 +65,7 @@ func triggerView(c *call.Call, cat *catalog.Catalog, name string, now time.Time)
 			view.ScheduleState = scheduleState(s, t.Enabled && !t.PerMember, now)
 		}
 	}
+	view.Revision = cat.Revision(event.TriggerSubject(name))
 	return view
 }
 
@@ -210,12 +213,15 @@ func triggerAfter(c *call.Call, name string, err error) (Trigger, error) {
 	return GetTrigger(c, name, call.Moment{})
 }
 
+// NoWorkflow stands for the workflow of an unsaved trigger that names none.
+const NoWorkflow = "candidate"
+
 // Candidate builds an unsaved trigger from a definition and an edit. An edit with a kind is a whole trigger, and an
 // edit without a kind is a merge patch.
 func Candidate(cat *catalog.Catalog, name string, d trigger.Definition, edit data.JSON, now time.Time) (_ *trigger.Trigger, err error) {
 	if edit != nil {
 		if edit = AsDefinition[Trigger, trigger.Definition](edit); data.Parse(edit).Get("kind").Exists() {
-			d = trigger.Definition{Workflow: cmp.Or(d.Workflow, "candidate")}
+			d = trigger.Definition{Workflow: cmp.Or(d.Workflow, NoWorkflow)}
 		}
 		d, _, err = d.Patch(edit)
 	}

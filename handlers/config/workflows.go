@@ -20,11 +20,13 @@ type Workflow struct {
 	RealTime  *trigger.RealTime `json:"real_time,omitzero" doc:"Whether a caller can wait for the workflow's output. Absent in lists and with as_of."`
 	CreatedAt time.Time         `json:"created_at"`
 	UpdatedAt time.Time         `json:"updated_at"`
+	// Revision is what Call.IfMatch compares. The API sends it as the ETag.
+	Revision event.Position `json:"-"`
 }
 
 func workflowView(cat *catalog.Catalog, name string) Workflow {
 	w := cat.Workflows[name]
-	return Workflow{w.Summary(), nil, w.CreatedAt, w.UpdatedAt}
+	return Workflow{w.Summary(), nil, w.CreatedAt, w.UpdatedAt, cat.Revision(event.WorkflowSubject(name))}
 }
 
 // GetWorkflow reads a workflow as of a moment.

@@ -29,7 +29,7 @@ var ErrSignInRequired = refusal.New(refusal.Unauthenticated, "sign_in_required")
 // Form is a form that someone may fill in.
 type Form struct {
 	Name      string          `json:"name"`
-	Title     string          `json:"title" doc:"The workflow's title"`
+	Title     string          `json:"title" doc:"The trigger's title, or else the workflow's"`
 	Questions []trigger.Asked `json:"questions"`
 
 	form   trigger.Form
@@ -50,7 +50,7 @@ func formView(cat *catalog.Catalog, form trigger.Form, member string) (Form, err
 	if _, why := cat.Start(run.Plan{Workflow: form.Workflow}); why != "" || !form.Enabled {
 		return Form{}, cmp.Or(why, reason.TriggerIsDisabled).CallRefusal()
 	}
-	title := cmp.Or(cat.Workflows[form.Workflow].Published.Definition().Title, form.Workflow)
+	title := cmp.Or(form.Definition().Title, cat.Workflows[form.Workflow].Published.Definition().Title, form.Workflow)
 	return Form{Name: form.Name, Title: title, Questions: form.Asked, form: form, member: member}, nil
 }
 

@@ -19,20 +19,13 @@ import (
 // Replay asks for one activity or call to be evaluated again with a trigger's current rules.
 func Replay(c *call.Call, activity event.ID, triggerName string, options task.ReplayOptions) (call.Started, error) {
 	return call.Command[call.Started]{Decide: func(tx *eventstore.Tx, cat *catalog.Catalog) (call.Started, error) {
-		if first, isCall := calls.FirstRun(tx.Session, activity); isCall {
-			return replayCall(tx, cat, first, triggerName, options)
-		} else if triggerName == "" {
-			return call.Started{}, refusal.Field("trigger", "is required: a replay is for one trigger")
+		if err := CheckReplay(tx.Session, cat, activity, triggerName); err != nil {
+			return call.Started{}, err
+		} else if first, isCall := calls.FirstRun(tx.Session, activity); isCall {
+			choice := task.ReplayChoice{Force: options.Force, DryRun: options.DryRun}
+			return call.StartTask(tx, task.CallReplay{Trigger: run.PlanIn(first).Trigger, Call: first.ID(), ReplayChoice: choice}), nil
 		}
 		a, err := recordstate.Activity(tx.Session, activity)
-		if err != nil {
-			return call.Started{}, err
-		}
-		w, err := cat.Watcher(triggerName)
-		if err == nil {
-			a.PayloadErased = a.PayloadErased || recordstate.Get(tx.Session, a.Record).State == record.Tombstone
-			err = cmp.Or(cat.Active(triggerName), w.CheckReplay(a))
-		}
 		if err != nil {
 			return call.Started{}, err
 		}
@@ -44,19 +37,37 @@ func Replay(c *call.Call, activity event.ID, triggerName string, options task.Re
 	}}.Run(c)
 }
 
-func replayCall(tx *eventstore.Tx, cat *catalog.Catalog, first event.Event, triggerName string, options task.ReplayOptions) (call.Started, error) {
+// CheckReplay returns the refusal that Replay would give now, or nil.
+func CheckReplay(s *eventstore.Session, cat *catalog.Catalog, activity event.ID, triggerName string) error {
+	if first, isCall := calls.FirstRun(s, activity); isCall {
+		return checkCallReplay(s, cat, first, triggerName)
+	} else if triggerName == "" {
+		return refusal.Field("trigger", "is required: a replay is for one trigger")
+	}
+	a, err := recordstate.Activity(s, activity)
+	if err != nil {
+		return err
+	}
+	w, err := cat.Watcher(triggerName)
+	if err != nil {
+		return err
+	}
+	a.PayloadErased = a.PayloadErased || recordstate.Get(s, a.Record).State == record.Tombstone
+	return cmp.Or(cat.Active(triggerName), w.CheckReplay(a))
+}
+
+func checkCallReplay(s *eventstore.Session, cat *catalog.Catalog, first event.Event, triggerName string) error {
 	called := run.PlanIn(first).Trigger
 	if cmp.Or(triggerName, called) != called {
-		return call.Started{}, refusal.Field("trigger", "the call was made to %s, and can only be replayed for that trigger", called)
+		return refusal.Field("trigger", "the call was made to %s, and can only be replayed for that trigger", called)
 	} else if _, err := calls.Called(cat, called); err != nil {
-		return call.Started{}, err
+		return err
 	} else if err := cat.Active(called); err != nil {
-		return call.Started{}, err
-	} else if calls.Read(tx.Session, first)[0].Erased {
-		return call.Started{}, record.ErrErased.Because("the call's data was erased or has expired, so it cannot be replayed")
+		return err
+	} else if calls.Read(s, first)[0].Erased {
+		return record.ErrErased.Because("the call's data was erased or has expired, so it cannot be replayed")
 	}
-	choice := task.ReplayChoice{Force: options.Force, DryRun: options.DryRun}
-	return call.StartTask(tx, task.CallReplay{Trigger: called, Call: first.ID(), ReplayChoice: choice}), nil
+	return nil
 }
 
 // BulkReplay begins a task that replays the chosen activities or calls for a trigger.

@@ -66,12 +66,12 @@ func (b *runBuilder) apply(e event.Event) {
 		}
 	case *run.Retried:
 		b.endAttempt(run.Cancelled, e)
-		b.Steps[b.at].Status, b.Status = pending, b.state.Status()
+		b.Steps[b.at].Status, b.Status = Pending, b.state.Status()
 		b.adopt(&f.Plan, f.Index)
 	case *run.Gathered:
 		b.Input = e.Payload
 	case *run.Resumed:
-		b.Message, b.FinishedAt, b.Output, b.Steps[b.at].Status = nil, nil, nil, pending
+		b.Message, b.FinishedAt, b.Output, b.Steps[b.at].Status = nil, nil, nil, Pending
 		b.adopt(&f.Plan, f.Index)
 		b.hold(f.Admission)
 		b.state = f.State(e)
@@ -97,7 +97,7 @@ func (b *runBuilder) apply(e event.Event) {
 }
 
 func (b *runBuilder) end(f *run.Finished, e event.Event) {
-	switch started := b.at < len(b.Steps) && b.Steps[b.at].Status != pending; {
+	switch started := b.at < len(b.Steps) && b.Steps[b.at].Status != Pending; {
 	case f.Status == run.Succeeded:
 		b.endStep(run.StepStatus(f.PassedBy), e)
 		b.Output = b.Steps[b.at].Output

@@ -94,7 +94,8 @@ type Attempt struct {
 var shownAttempts = paging.Query{Before: math.MaxInt64, Limit: 50}
 
 const (
-	pending run.Status = "pending"
+	// Pending is the status of a step that its run has not reached.
+	Pending run.Status = "pending"
 	expired run.Status = "expired"
 )
 

@@ -26,7 +26,7 @@ func (all *versions) at(definition event.Position) *version {
 	if all.read[definition] == nil {
 		v := &version{Version: workflow.VersionOf(all.s.Event(definition))}
 		for _, d := range v.Definition().Steps {
-			v.steps = append(v.steps, Step{ID: d.ID, Kind: d.Kind, Status: pending})
+			v.steps = append(v.steps, Step{ID: d.ID, Kind: d.Kind, Status: Pending})
 		}
 		if all.restricted {
 			v.secrecy = run.SecrecyOf(v.Version)
@@ -46,11 +46,11 @@ func (b *runBuilder) adopt(plan *run.Plan, index int32) {
 	v := b.versions.at(plan.Definition)
 	steps, front := slices.Clone(v.steps), []Step{}
 	if earlier == nil && plan.Screen != nil {
-		front = append(front, Step{ID: workflow.ScreenStep.ID, Kind: workflow.ScreenStep.Kind, Status: pending})
+		front = append(front, Step{ID: workflow.ScreenStep.ID, Kind: workflow.ScreenStep.Kind, Status: Pending})
 	}
 	for i, old := range b.Steps {
 		same := slices.IndexFunc(steps, func(step Step) bool { return step.ID == old.ID })
-		if isScreen := i == 0 && plan.Screen != nil; isScreen || same < 0 && (old.Status != pending || old.Attempts != nil) {
+		if isScreen := i == 0 && plan.Screen != nil; isScreen || same < 0 && (old.Status != Pending || old.Attempts != nil) {
 			front = append(front, old)
 		} else if same >= 0 {
 			old.Kind = steps[same].Kind
@@ -58,7 +58,7 @@ func (b *runBuilder) adopt(plan *run.Plan, index int32) {
 		}
 	}
 	for i := range max(index, 0) {
-		if steps[i].Status == pending {
+		if steps[i].Status == Pending {
 			steps[i].Status = run.Skipped // it was added before a step that had finished
 		}
 	}
