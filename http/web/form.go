@@ -3,12 +3,15 @@ package web
 import (
 	"cmp"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"net/url"
 
 	"github.com/gofiber/fiber/v2"
 
 	"github.com/onset-engine/onset/domain/access"
+	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/handlers/address"
@@ -16,8 +19,12 @@ import (
 	"github.com/onset-engine/onset/http/web/ui"
 )
 
-// nonceField holds a random value that identifies one load of a form.
-const nonceField = "onset:nonce"
+const (
+	// nonceField holds a random value that identifies one load of a form.
+	nonceField = "onset:nonce"
+	// askedField holds a digest of the questions that the page showed.
+	askedField = "onset:asked"
+)
 
 var errNoForm = trigger.ErrFormUnavailable.Because("there is no such link")
 
@@ -33,7 +40,9 @@ type opener func(*ui.Request) (openForm, error)
 func (open opener) then(handler func(*ui.Request, openForm) error) func(*ui.Request) error {
 	return func(r *ui.Request) error {
 		f, err := open(r)
-		if err != nil {
+		if err != nil && r.HTTP.Method() == fiber.MethodPost {
+			return holdAnswers(r, err)
+		} else if err != nil {
 			return err
 		}
 		return handler(r, f)
@@ -70,6 +79,8 @@ type formPage struct {
 	Title    string
 	Path     string
 	Nonce    string
+	Asked    string
+	Unplaced []answer // posted answers that none of the controls can show
 	Controls []control
 	Faulty   []control
 	Notice   *notice
@@ -78,7 +89,7 @@ type formPage struct {
 // page builds the form's page, with the posted answers if there are any. It keeps the posted nonce, so that a post
 // whose outcome is unknown can safely be sent again.
 func (f openForm) page(posted url.Values, faults []*refusal.Error) formPage {
-	page := formPage{Title: f.Title, Path: f.Path, Nonce: cmp.Or(posted.Get(nonceField), rand.Text())}
+	page := formPage{Title: f.Title, Path: f.Path, Nonce: cmp.Or(posted.Get(nonceField), rand.Text()), Asked: digestOf(f.Questions)}
 	for i, q := range f.Questions {
 		c := newControl(i, q, posted[q.Name], faults)
 		if page.Controls = append(page.Controls, c); c.Error != "" {
@@ -95,7 +106,12 @@ func (p formPage) show(r *ui.Request) error {
 	return show(r, p.Title, p.view())
 }
 
-func showForm(r *ui.Request, f openForm) error { return f.page(nil, nil).show(r) }
+// showForm lets the browser keep the page for its history. Back then shows the same page, with the typed answers and
+// the same nonce, so sending it again starts no second run. Any other visit loads the page anew.
+func showForm(r *ui.Request, f openForm) error {
+	r.HTTP.Set(fiber.HeaderCacheControl, "private, no-cache")
+	return f.page(nil, nil).show(r)
+}
 
 func confirmForm(r *ui.Request, f openForm) error { return show(r, "Sent: "+f.Title, sent(f)) }
 
@@ -107,7 +123,12 @@ func submitForm(r *ui.Request, f openForm) error {
 	if r.Account != nil {
 		err = r.Account.CSRF.Check(r, posted)
 	}
-	if err == nil {
+	switch {
+	case err != nil && isFromOwnPage(r, posted):
+		return f.again(r, posted, &signedInAgain)
+	case err == nil && posted.Has(askedField) && posted.Get(askedField) != digestOf(f.Questions):
+		err = refusal.ErrConcurrentChange.Because("the questions have changed")
+	case err == nil:
 		_, err = f.Submit(f.Fields().FromForm(answersIn(posted, f.Questions)), posted.Get(nonceField))
 	}
 	if err != nil {
@@ -127,9 +148,20 @@ func (f openForm) refuse(r *ui.Request, posted url.Values, err error) error {
 	case ok && !isTemporary(refused):
 		return err
 	}
+	return f.again(r, posted, explain(r, err))
+}
+
+// again shows the form with the posted answers, under a notice that says why they were not sent.
+func (f openForm) again(r *ui.Request, posted url.Values, why *notice) error {
 	page := f.page(posted, nil)
-	page.Notice = explain(r, err)
+	page.Notice, page.Unplaced = why, unplacedIn(posted, page.Controls)
+	r.HTTP.Status(why.status)
 	return page.show(r)
+}
+
+func digestOf(questions []trigger.Asked) string {
+	sum := sha256.Sum256(data.Encode(questions))
+	return hex.EncodeToString(sum[:8])
 }
 
 // isTemporary reports whether the same answers may be accepted later. It is false for a forged post, whose answers

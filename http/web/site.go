@@ -26,6 +26,7 @@ func Routes(service *handlers.Services, log *slog.Logger, publicURL string) func
 		plainRoutes(site)
 		console.Routes(site)
 		builder.Routes(site)
+		site.ShowUnknownPages()
 	}
 }
 

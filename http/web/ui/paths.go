@@ -3,6 +3,7 @@ package ui
 import (
 	"context"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/a-h/templ"
@@ -51,6 +52,14 @@ func TaskPath(id event.ID) string { return Path("/tasks", id.String()) }
 // id such as ".." in the path.
 func TimelinePath(ref data.Reference) string {
 	return With("/records/timeline", "connection", ref.Connection, "type", ref.Type, "id", ref.ID)
+}
+
+// AnchorOf returns the id of an activity's element on the timeline.
+func AnchorOf(activity event.ID) string { return "at-" + strconv.FormatInt(activity.Position(), 10) }
+
+// ActivityPath returns the path of the page of a record's timeline that begins with an activity.
+func ActivityPath(ref data.Reference, activity event.ID) string {
+	return With(TimelinePath(ref), "cursor", strconv.FormatInt(activity.Position()+1, 10)) + "#" + AnchorOf(activity)
 }
 
 type requestKey struct{}

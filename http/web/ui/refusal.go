@@ -2,12 +2,16 @@ package ui
 
 import (
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/gofiber/fiber/v2"
 
 	"github.com/onset-engine/onset/domain/access"
+	"github.com/onset-engine/onset/domain/catalog"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/eventstore/postgres"
 	"github.com/onset-engine/onset/http/api"
 )
 
@@ -45,16 +49,41 @@ func (r *Request) refuse(err error) error {
 }
 
 func (r *Request) faultsOf(err error) (status int, faults []fault) {
+	if errors.Is(err, catalog.ErrRevision) {
+		err = catalog.ErrRevision.Because("this has been changed since you opened it, so nothing was done; load the page again to see the change")
+	} else if postgres.IsOutage(err) {
+		err = postgres.ErrUnavailable.Because("the database cannot be reached; try again in a moment")
+	}
 	refused, ok := errors.AsType[*refusal.Error](err)
 	if !ok {
 		r.LogFailure(err)
 		return fiber.StatusInternalServerError, []fault{{Message: "something went wrong in Onset; its log has the cause"}}
 	}
 	for _, f := range refused.Faults() {
-		faults = append(faults, fault{f.Field, f.Message, f.Line, f.Column})
+		faults = append(faults, fault{f.Field, Plainly(f.Message), f.Line, f.Column})
 	}
 	return api.StatusOf(refused), faults
 }
+
+// ShowUnknownPages answers a browser that asks for a path without a route with a page, and not with the API's JSON.
+// Call it after the routes have been added.
+func (s *Site) ShowUnknownPages() {
+	unknown := s.console(access.MayLook, func(r *Request) error {
+		return errNoPage.Because("the console has no page at this address")
+	})
+	s.router.Use(func(c *fiber.Ctx) error {
+		if c.Method() != fiber.MethodGet || !strings.Contains(c.Get(fiber.HeaderAccept), fiber.MIMETextHTML) || strings.HasPrefix(c.Path(), "/v1/") {
+			return c.Next()
+		}
+		err := c.Next()
+		if routing, ok := errors.AsType[*fiber.Error](err); ok && slices.Contains([]int{fiber.StatusNotFound, fiber.StatusMethodNotAllowed}, routing.Code) {
+			return unknown(c)
+		}
+		return err
+	})
+}
+
+var errNoPage = refusal.New(refusal.NotFound, "unknown_page")
 
 // LogFailure logs an error that is Onset's fault. It logs the route and not the path, because the path may hold a
 // link's secret token.

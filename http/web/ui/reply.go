@@ -54,7 +54,7 @@ func (r *Request) Redirect(path string) error {
 
 // Done ends an action. The browser goes to path, or reloads its page if path is empty, and then shows the message.
 func (r *Request) Done(message, path string) error {
-	if message != "" {
+	if r.MarkSaved(); message != "" {
 		flashCookie.set(r, base64.RawURLEncoding.EncodeToString([]byte(Clip(message, 500))), time.Minute)
 	}
 	if path != "" {

@@ -3,6 +3,7 @@
 package ui
 
 import (
+	"cmp"
 	"log/slog"
 	"net/url"
 	"strings"
@@ -65,7 +66,7 @@ func (s *Site) Post(path string, may access.Permission, handler Handler) {
 			return err
 		} else if err := r.Account.CSRF.Check(r, r.Form); err != nil {
 			return err
-		} else if err := checkText(r.Form); err != nil {
+		} else if err := cmp.Or(checkText(r.Form), r.expectSeen()); err != nil {
 			return err
 		}
 		return handler(r)

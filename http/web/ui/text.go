@@ -42,9 +42,9 @@ func Span(d time.Duration) string {
 // Words makes a label of a code such as not_selected.
 func Words[T ~string](code T) string { return capital(strings.ReplaceAll(string(code), "_", " ")) }
 
-// Sentence adds a capital letter and a full stop to a refusal's message.
+// Sentence words a refusal's message for the console, with a capital letter and a full stop.
 func Sentence(text string) string {
-	return capital(strings.TrimSuffix(strings.TrimSpace(text), ".")) + "."
+	return capital(strings.TrimSuffix(strings.TrimSpace(Plainly(text)), ".")) + "."
 }
 
 func capital(text string) string {

@@ -134,7 +134,7 @@ func TestTheCallbackAdmitsWhoeverBeganAndAnyoneAfterAnAdminsKey(t *testing.T) {
 		return callback(e.OK("POST /v1/accounts/shared/authorize", `{"provider":"github"}`).Text("url"))
 	}
 	require.Contains(t, stranger.Page(strings.Replace(byKey(), "code=granted", "error=access_denied", 1)).Body, "Access was not granted")
-	require.Contains(t, stranger.Reads(byKey()), "The account is connected")
+	require.Contains(t, stranger.Reads(byKey()), "The account cannot be used yet The account lacks the permission repo")
 	require.ElementsMatch(t, []string{"mine", "shared"}, e.Get("/v1/accounts").Texts("items.#.name"))
 	require.NotContains(t, member.Reads("/accounts"), "shared")
 }

@@ -85,8 +85,9 @@ func TestExtra_InChromiumASchedulePreviewsTicksAndKeepsAnEditForThePublish(t *te
 	b.Do(web.Fill("cron", "* * * * *"))
 	b.Sees("Not complete yet")
 	b.Do(web.Fill("cron", "30 8 * * 2"), web.Fill("timezone", "Europe/Berlin"), drawn())
-	coming := `[...document.querySelectorAll('.slots time')].map(t => t.dateTime)`
+	coming := `[...document.querySelectorAll('[aria-label="Next runs"] time')].map(t => t.dateTime)`
 	require.Equal(t, []string{"2027-03-02T07:30:00Z", "2027-03-09T07:30:00Z", "2027-03-16T07:30:00Z"}, web.Read[[]string](b, coming))
+	b.Sees("Tue 2 Mar 2027, 08:30 Europe/Berlin")
 
 	b.Do(web.Fill("repeat.every", "week"))
 	b.Sees("The preset replaces your expression 30 8 * * 2")

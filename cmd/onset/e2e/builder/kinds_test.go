@@ -50,7 +50,8 @@ func TestEveryKindAndEveryEntryOfTheCatalogueHasItsControls(t *testing.T) {
 
 func TestEachKindIsTestedBeforeItHasANameOrIsSaved(t *testing.T) {
 	e := newShop(t)
-	e.OK("PUT /v1/accounts/crm", `{"provider":"json_api","token":"t","settings":{"base_url":"http://127.0.0.1:1"}}`)
+	crm := "http://" + stub
+	e.OK("PUT /v1/accounts/crm", `{"provider":"json_api","token":"t","settings":{"base_url":"`+crm+`"}}`)
 	e.Put("ads/ad_metrics/1", fmt.Sprintf(`{"ad_id":"a","date":%q,"spend":900}`, e.Clock.Now().AddDate(0, 0, -2).Format(time.DateOnly)))
 	v := web.SignedIn(e, "admin")
 	const (
@@ -69,10 +70,11 @@ func TestEachKindIsTestedBeforeItHasANameOrIsSaved(t *testing.T) {
 		{"public_form", email, "Invalid input"},
 		{"threshold", spend + "899.5", "would start 1 run"},
 		{"threshold", spend + "900", "would not fire"},
-		{event, `account=crm&settings.url=http://127.0.0.1:1&test.sample.record={"id":1}`, "would start 1 run"},
+		{event, `account=crm&settings.url=` + crm + `&test.sample.record={"id":1}`, "would start 1 run"},
 	} {
-		assert.Contains(t, v.Act("/triggers/~editor/test?kind="+c.kind, c.form).Body, c.want, c.form)
+		assert.Contains(t, v.Act("/triggers/~editor/test?kind="+c.kind, "enabled=true&"+c.form).Body, c.want, c.form)
 	}
+	require.Contains(t, v.Act("/triggers/~editor/test?kind=schedule", "repeat.every=hour").Body, "The trigger is disabled.")
 	require.Empty(t, e.Runs().Texts("items.#.id"))
 
 	require.Contains(t, v.Act("/triggers/~editor/test?kind=schedule&mode=run", "workflow=invoice&cron=@daily").Body, "Open the test run")
@@ -84,14 +86,14 @@ func TestAMembersSetupTakesTheirOwnAccountAlone(t *testing.T) {
 	furnish(e)
 	e.OK("PATCH /v1/triggers/event", `{"per_member":true}`)
 	member, admin := web.SignedIn(e, "member"), web.SignedIn(e, "admin")
-	require.Equal(t, 204, member.Act("/accounts/~connect?provider=json_api&method=password", "name=mine&password=p&settings.base_url=http://127.0.0.1:1").Status)
+	require.Equal(t, 204, member.Act("/accounts/~connect?provider=json_api&method=password", "name=mine&password=p&settings.base_url=http://"+stub).Status)
 
 	require.Contains(t, member.Reads("/workflows/invoice/setup"), "Your JSON API account None mine Connect")
 	require.Contains(t, member.Act("/workflows/invoice/setup", "enabled=true&accounts.json_api=crm").Body, `"field":"accounts.json_api"`)
 	require.Equal(t, 204, member.Act("/workflows/invoice/setup", "enabled=true&accounts.json_api=mine").Status)
 
 	require.Contains(t, admin.Reads("/workflows/invoice/setups"), "the member mine")
-	require.Equal(t, 204, member.Act("/accounts/~connect?account=mine", "password=new&settings.base_url=http://127.0.0.1:1").Status)
+	require.Equal(t, 204, member.Act("/accounts/~connect?account=mine", "password=new&settings.base_url=http://"+stub).Status)
 	require.Equal(t, "password", e.Get("/v1/accounts/mine").Text("method"))
 	require.Contains(t, admin.Reads("/accounts"), "A setup of invoice Disconnect", "an admin can end it, and not use it")
 }

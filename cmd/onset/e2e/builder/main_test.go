@@ -3,6 +3,8 @@ package builder_test
 
 import (
 	"encoding/json"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -13,6 +15,9 @@ import (
 	"github.com/onset-engine/onset/cmd/onset/enginetest"
 	"github.com/onset-engine/onset/eventstore/pgtest"
 )
+
+// stub is the address of a server that answers 404, for the definitions whose provider or receiver does not matter.
+var stub = httptest.NewServer(http.NotFoundHandler()).Listener.Addr().String()
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 

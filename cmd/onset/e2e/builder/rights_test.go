@@ -72,6 +72,6 @@ func TestAMemberReachesNothingThatIsNotOpenToMembers(t *testing.T) {
 		require.Equal(t, 404, v.Page(path).Status, path)
 	}
 	require.Equal(t, 404, v.Act("/accounts/crm/disconnect", "force=true").Status)
-	require.Equal(t, 409, v.Act("/accounts/~connect?provider=json_api", "name=crm&token=t&settings.base_url=http://127.0.0.1:1").Status)
+	require.Equal(t, 409, v.Act("/accounts/~connect?provider=json_api", "name=crm&token=t&settings.base_url=http://"+stub).Status)
 	require.NotContains(t, v.Reads("/workflows/invoice"), "Wait for a worker")
 }

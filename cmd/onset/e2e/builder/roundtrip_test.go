@@ -38,7 +38,7 @@ var rich = map[string]string{
 	"form":        `"kind":"form",` + questions,
 	"public_form": `"kind":"public_form","audience":"members",` + questions + `,` + screen,
 	"event": `"kind":"event","provider":"json_api","event":"new_or_updated_item","account":"crm","interval":"5m","unique_key":"record.id",
-		"settings":{"url":"http://127.0.0.1:1/items?a=1&b=2","order":"newest_first","pages":"3","version_field":"v"},
+		"settings":{"url":"http://` + stub + `/items?a=1&b=2","order":"newest_first","pages":"3","version_field":"v"},
 		"when":{"conditions":[{"field":"state","op":"not_one_of","value":["spam","old"]}]},` + itemRules + `,` + screen,
 	"threshold": `"kind":"threshold","connections":["ads","more"],"timezone":"America/New_York","by":"creative","from":"2027-01-01","to":"2027-01-31",
 		"ratios":{"cvr":"conversions/clicks"},"when":{"conditions":[{"field":"spend","op":"gt","value":500.00}]},` + itemRules,
@@ -52,23 +52,23 @@ var odd = map[string]string{
 	"odd-form":     `"kind":"form","fields":[{"name":"a","type":"text"},{"name":"b","type":"text"}],"questions":[{"field":"a","order":5,"required":true},{"field":"b","order":-1}]`,
 }
 
-const richSteps = `[
+var richSteps = `[
 	{"id":"work","kind":"worker","queue":"q","retry":{},"if":"input.a","trusted":["message_id"]},
-	{"id":"call","kind":"http","url":"http://127.0.0.1:1/{{ input.id }}","method":"PUT","headers":{"X-A":"","Authorization":"Bearer {{ secret('shared') }}"},
+	{"id":"call","kind":"http","url":"http://` + stub + `/{{ input.id }}","method":"PUT","headers":{"X-A":"","Authorization":"Bearer {{ secret('shared') }}"},
 		"body":{"z":12345678901234567890.10,"a":"{{ input.a }}"},"timeout":"5s","retry":{"for":"0s","max_backoff":"1m"}},
 	{"id":"only","kind":"filter","if":"input.total > 1"},
 	{"id":"merge","kind":"record","connection":"shop","type":"sale","record_id":"{{ input.id }}","merge":{"gone":null}},
 	{"id":"replace","kind":"record","connection":"shop","type":"sale","record_id":"7","replace":{"n":1.50}},
 	{"id":"delete","kind":"record","connection":"shop","type":"sale","record_id":"8","delete":true},
 	{"id":"each","kind":"bulk","workflow":"invoice","connection":"shop","type":"sale","where":"record.open"},
-	{"id":"send","kind":"publish","broker":"kafka://127.0.0.1:1","topic":"t","key":"{{ input.id }}","type":"sold","body":[1],
+	{"id":"send","kind":"publish","broker":"kafka://` + stub + `","topic":"t","key":"{{ input.id }}","type":"sold","body":[1],
 		"auth":{"username":"u","password":"{{ secret('shared') }}","mechanism":"scram-sha-256"},"timeout":"9s"}]`
 
 // furnish saves all of the above, with the triggers switched off.
 func furnish(e *enginetest.Engine) (triggers []string) {
 	e.OK("PUT /v1/secrets/shared", `{"value":"not to be shown"}`)
-	e.OK("PATCH /v1/workspace", `{"model":{"url":"http://127.0.0.1:1","models":["small"]}}`)
-	e.OK("PUT /v1/accounts/crm", `{"provider":"json_api","token":"not to be shown","settings":{"base_url":"http://127.0.0.1:1"}}`)
+	e.OK("PATCH /v1/workspace", `{"model":{"url":"http://`+stub+`","models":["small"]}}`)
+	e.OK("PUT /v1/accounts/crm", `{"provider":"json_api","token":"not to be shown","settings":{"base_url":"http://`+stub+`"}}`)
 	e.OK("PUT /v1/workflows/rich", `{"title":"Rich","steps":`+richSteps+`}`)
 	all := maps.Clone(rich)
 	maps.Copy(all, odd)
@@ -121,7 +121,7 @@ func TestExtra_InChromiumEachEditorHoldsAllOfADefinitionAndChangesOnlyWhatIsEdit
 
 	b.Load(web.Press("Publish"))
 	b.Load(web.Press("Edit"))
-	b.Load(press("Remove step 1"), drawn(), web.Fill("steps[0].url", "http://127.0.0.1:1/other"), press("Save the draft"))
+	b.Load(press("Remove step 1"), drawn(), web.Fill("steps[0].url", "http://"+stub+"/other"), press("Save the draft"))
 	b.Do(web.Press("Pause"), web.Fill("hold", "true"))
 	b.Load(web.Click("dialog button.primary"))
 	b.Sees("This workflow is paused. New runs are held")

@@ -47,7 +47,7 @@ func TestExtra_InChromiumAnAdminRunsTheWorkspace(t *testing.T) {
 	b.Do(web.Press("Replay many"), web.Fill("trigger", "late"), web.Fill("from", "2021-06-01T12:00"))
 	b.Load(web.Press("Start"))
 	b.Sees("Done Dry run")
-	b.Sees("Affected 1")
+	b.Sees("It would start 1 run.")
 	b.Sees(`"from": "2021-06-01T06:15:00Z"`)
 	require.Empty(t, s.Runs().Texts("items"))
 

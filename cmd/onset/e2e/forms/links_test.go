@@ -79,7 +79,7 @@ func TestChangingTheAudienceKeepsTheAddress(t *testing.T) {
 
 	signIn := v.get(link).leadsTo()
 	require.Equal(t, "/sign-in?next=%2Ff%2F"+strings.TrimPrefix(link, "/f/")+"&workspace=default", signIn)
-	require.Equal(t, signIn, v.submit(loaded, "email=stranger").leadsTo())
+	require.Contains(t, v.submit(loaded, "email=stranger").words(), "Nothing was sent, and this page holds your answers.")
 	require.Equal(t, link, v.signIn(signIn, "clerk", password).leadsTo())
 	require.Equal(t, link+"/sent", v.submit(v.get(link), "email=member").leadsTo())
 	require.Equal(t, []string{`{"email":"member"}`}, o.inputs())

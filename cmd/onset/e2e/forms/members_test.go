@@ -165,7 +165,11 @@ func TestEveryPageIsPrivateAndWithoutScript(t *testing.T) {
 	for _, path := range []string{link, link + "/sent", "/f/never-made", o.form(), "/forms", "/sign-in"} {
 		p := v.get(path)
 		require.Equal(t, "text/html; charset=utf-8", p.Header.Get("Content-Type"), path)
-		require.Equal(t, "no-store", p.Header.Get("Cache-Control"), path)
+		if isForm := path == link || path == o.form(); isForm {
+			require.Equal(t, "private, no-cache", p.Header.Get("Cache-Control"), "Back brings back %s", path)
+		} else {
+			require.Equal(t, "no-store", p.Header.Get("Cache-Control"), path)
+		}
 		require.Equal(t, "no-referrer", p.Header.Get("Referrer-Policy"), path)
 		require.Equal(t, "default-src 'none'; style-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'", p.Header.Get("Content-Security-Policy"), path)
 		require.NotContains(t, p.Body, "<script", path)

@@ -122,8 +122,23 @@ func connect(r *ui.Request) error {
 	} else if c.method == provider.ByOAuth {
 		return askConsent(r, name, accounts.Authorization{AccountRequest: account.AccountRequest, Scopes: account.Scopes})
 	}
-	_, err = accounts.Connect(r.Call, name, account.NewAccount)
-	return page.DoneAt(r, err, "The account "+name+" is connected.", page.AccountsPath)
+	saved, err := accounts.Connect(r.Call, name, account.NewAccount)
+	return page.DoneAt(r, err, connectionResult(r, saved), page.AccountsPath)
+}
+
+// isUntested reports whether nothing has shown that an account's credentials work. OAuth2 tokens come from the provider.
+func isUntested(r *ui.Request, a accounts.Account) bool {
+	return a.Method != provider.ByOAuth && !r.Site.Service.Node.Apps.Identifies(a.Provider)
+}
+
+func connectionResult(r *ui.Request, a accounts.Account) string {
+	switch {
+	case a.Problem != "":
+		return "The account " + a.Name + " is saved, but it cannot be used yet. " + ui.Sentence(a.Problem)
+	case isUntested(r, a):
+		return "The account " + a.Name + " is saved. Its credentials cannot be tested until a trigger reads with them."
+	}
+	return "The account " + a.Name + " is connected."
 }
 
 // askConsent sends the browser to the provider's consent page. The page's script does the redirect, because the
@@ -157,9 +172,11 @@ func finishConsent(r *ui.Request) (err error) {
 	case err != nil:
 		return refuseConsent(r, err)
 	case r.Account != nil && canSee(r.Call, account):
-		return r.Done("The account "+account.Name+" is connected.", page.AccountsPath)
+		return r.Done(connectionResult(r, account), page.AccountsPath)
+	case account.Problem != "":
+		return r.Render(ui.PlainLayout("Not usable yet", consentNotice("The account cannot be used yet", ui.Sentence(account.Problem))))
 	}
-	return r.Render(ui.PlainLayout("Connected", consentNotice("The account is connected", cmp.Or(account.Problem, "You can close this page."))))
+	return r.Render(ui.PlainLayout("Connected", consentNotice("The account is connected", "You can close this page.")))
 }
 
 // canSee reports whether the caller can see this account. It is false for a session of another workspace, and for

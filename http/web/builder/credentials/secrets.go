@@ -14,6 +14,13 @@ func secretRoutes(site *ui.Site) {
 	site.Get(page.SecretsPath, access.MayRead, showSecrets)
 	site.Get(page.SecretsPath+"/set", access.MayBuild, askForSecret)
 	site.Post(page.SecretsPath+"/set", access.MayBuild, setSecret)
+	site.Get(page.SecretsPath+"/:name/delete", access.MayBuild, func(r *ui.Request) error {
+		uses, err := config.GetSecretUses(r.Call, r.Param("name"))
+		if err != nil {
+			return err
+		}
+		return r.Render(deleteSecretDialog(r.Param("name"), uses))
+	})
 	site.Post(page.SecretsPath+"/:name/delete", access.MayBuild, func(r *ui.Request) error {
 		return page.Done(r, config.DeleteSecret(r.Call, r.Param("name")), "The secret is deleted.")
 	})

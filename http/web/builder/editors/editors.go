@@ -4,7 +4,6 @@ package editors
 
 import (
 	"errors"
-	"strconv"
 
 	"github.com/a-h/templ"
 
@@ -18,16 +17,6 @@ func Routes(site *ui.Site) {
 	triggerEditorRoutes(site)
 	trialRoutes(site)
 	workflowEditorRoutes(site)
-}
-
-// expectRevision makes a save fail if the definition has changed since the editor was opened.
-func expectRevision(r *ui.Request) error {
-	revision, err := strconv.ParseInt(r.Form.Get("revision"), 10, 64)
-	if err != nil {
-		return refusal.Field("revision", "is required")
-	}
-	r.Call.IfMatch = &revision
-	return nil
 }
 
 // editor is a form that the server draws again as it is changed.

@@ -34,9 +34,13 @@ type triggerEditor struct {
 	name     string // empty for a new trigger
 	revision event.Position
 	hasDraft bool
-	start    trigger.Definition // the definition that the edit is applied to
+	opened   trigger.Definition
+	start    trigger.Definition // opened, with the chosen kind. The edit is applied to it.
 	kinds.TriggerForm
 }
+
+// editable returns the trigger's draft, or its definition if it has no draft.
+func editable(t config.Trigger) trigger.Definition { return *cmp.Or(t.Draft, &t.Definition) }
 
 // editingTrigger passes a handler the editor that the URL names. If no kind has been chosen yet, it redirects to
 // the picker.
@@ -44,11 +48,16 @@ func editingTrigger(handler func(*ui.Request, *triggerEditor) error) ui.Handler 
 	return func(r *ui.Request) error {
 		e := &triggerEditor{name: r.Query("trigger"), start: trigger.Definition{Workflow: r.Query("workflow")}}
 		if e.name != "" {
-			t, err := config.GetTrigger(r.Call, e.name, call.Moment{})
+			at, err := openedAt(r)
 			if err != nil {
 				return err
 			}
-			e.start, e.revision, e.hasDraft = *cmp.Or(t.Draft, &t.Definition), r.Call.Revision, t.Draft != nil
+			t, err := config.GetTrigger(r.Call, e.name, at)
+			if err != nil {
+				return err
+			}
+			e.opened, e.revision, e.hasDraft = editable(t), r.Call.Revision, t.Draft != nil
+			e.start = e.opened
 		}
 		if err := e.changeKind(kinds.Choice{Kind: r.Query("kind"), Provider: r.Query("provider"), Event: r.Query("event")}); err != nil {
 			return err
@@ -151,29 +160,53 @@ func showTriggerEditor(r *ui.Request, e *triggerEditor) error {
 }
 
 func saveTrigger(r *ui.Request, e *triggerEditor) error {
-	name, asDraft := cmp.Or(e.name, r.Form.Get("name")), r.Query("draft") != ""
+	name := cmp.Or(e.name, r.Form.Get("name"))
 	d, err := e.definition(r)
-	if err != nil {
-		return err
-	} else if e.name != "" {
-		err = expectRevision(r)
-	} else if err = data.CheckName("name", name); err == nil {
-		_, err = config.GetTrigger(r.Call, name, call.Moment{})
-		err = page.RequireUnused(err, trigger.ErrUnknown)
-	}
-	if err != nil {
+	if err := cmp.Or(err, data.CheckName("name", name)); err != nil {
 		return err
 	}
+	stored, err := config.GetTrigger(r.Call, name, call.Moment{})
+	if e.name == "" {
+		if err := page.RequireUnused(err, trigger.ErrUnknown); err != nil {
+			return err
+		}
+		return storeTrigger(r, name, d)
+	}
+	change := edit{opened: data.Encode(e.opened), edited: data.Encode(d), revision: r.Call.Revision}
+	if err == nil {
+		change.stored = data.Encode(editable(stored))
+		if isSwitchedOff(e.opened, editable(stored)) { // Switching off is no conflict, and the trigger stays off.
+			off := data.JSON(`{"enabled":false}`)
+			change.opened, change.edited = data.Merge(change.opened, off), data.Merge(change.edited, off)
+		}
+	} else if !errors.Is(err, trigger.ErrUnknown) {
+		return err
+	}
+	return save(r, change, func(d trigger.Definition) error { return storeTrigger(r, name, d) })
+}
+
+func isSwitchedOff(before, after trigger.Definition) bool {
+	isOn := func(d trigger.Definition) bool { return d.Enabled == nil || *d.Enabled }
+	return isOn(before) && !isOn(after)
+}
+
+func storeTrigger(r *ui.Request, name string, d trigger.Definition) error {
+	asDraft := r.Query("draft") != ""
 	saved, err := config.SaveTrigger(r.Call, name, d, asDraft)
 	switch {
 	case errors.Is(err, reason.ErrNotPublished):
 		return refusal.Field("workflow", "has never been published; publish it first, or keep the trigger for the next publish")
-	case err == nil && saved.Token != "":
+	case err != nil:
+		return err
+	case saved.Token != "":
+		r.MarkSaved()
 		return r.ShowDialog(page.TokenDialog(saved))
 	case asDraft:
-		return page.DoneAt(r, err, "The edit waits for the next publish of "+d.Workflow+".", ui.TriggerPath(name))
+		return r.Done("The edit waits for the next publish of "+d.Workflow+".", ui.TriggerPath(name))
+	case !*saved.Enabled:
+		return r.Done("The trigger is saved. It is switched off.", ui.TriggerPath(name))
 	}
-	return page.DoneAt(r, err, "The trigger is saved.", ui.TriggerPath(name))
+	return r.Done("The trigger is saved.", ui.TriggerPath(name))
 }
 
 func showPicker(r *ui.Request) error {

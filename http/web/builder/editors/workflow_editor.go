@@ -2,6 +2,7 @@ package editors
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/data"
@@ -41,7 +42,11 @@ func editingWorkflow(handler func(*ui.Request, *workflowEditor) error) ui.Handle
 	return func(r *ui.Request) error {
 		e := &workflowEditor{name: r.Query("workflow"), start: data.JSON(`{"steps":[{"id":"work","kind":"worker"}]}`)}
 		if e.name != "" {
-			w, err := config.GetWorkflow(r.Call, e.name, call.Moment{})
+			at, err := openedAt(r)
+			if err != nil {
+				return err
+			}
+			w, err := config.GetWorkflow(r.Call, e.name, at)
 			if err != nil {
 				return err
 			}
@@ -103,17 +108,26 @@ func showWorkflowEditor(r *ui.Request, e *workflowEditor) error {
 
 func saveWorkflow(r *ui.Request, e *workflowEditor) error {
 	name := cmp.Or(e.name, r.Form.Get("name"))
+	store := func(d workflow.Definition) error {
+		_, err := config.SaveWorkflow(r.Call, name, d)
+		return page.DoneAt(r, err, "The draft is saved.", ui.WorkflowPath(name))
+	}
 	d, err := e.definition(r)
-	if err != nil {
+	if err := cmp.Or(err, data.CheckName("name", name)); err != nil {
 		return err
-	} else if e.name != "" {
-		err = expectRevision(r)
-	} else if err = data.CheckName("name", name); err == nil {
-		_, err = config.GetWorkflow(r.Call, name, call.Moment{})
-		err = page.RequireUnused(err, workflow.ErrUnknown)
 	}
+	stored, err := config.GetWorkflow(r.Call, name, call.Moment{})
+	if e.name == "" {
+		if err := page.RequireUnused(err, workflow.ErrUnknown); err != nil {
+			return err
+		}
+		return store(d)
+	}
+	change := edit{opened: e.start, edited: data.Encode(d), revision: r.Call.Revision}
 	if err == nil {
-		_, err = config.SaveWorkflow(r.Call, name, d)
+		change.stored = data.Encode(stored.Definition)
+	} else if !errors.Is(err, workflow.ErrUnknown) {
+		return err
 	}
-	return page.DoneAt(r, err, "The draft is saved.", ui.WorkflowPath(name))
+	return save(r, change, store)
 }

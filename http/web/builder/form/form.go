@@ -163,3 +163,6 @@ func membersOf(value data.JSON) Object {
 	}
 	return members
 }
+
+// Merge applies the difference between two definitions, before and after, to a third definition.
+func Merge(onto, before, after data.JSON) data.JSON { return changed(onto, before, after) }

@@ -129,7 +129,7 @@ func (c Control) draw(fault *refusal.Error) templ.Component {
 func faultText(fault *refusal.Error, at string) string {
 	words := ui.Sentence(fault.Message)
 	if fault.Field != at {
-		words = fault.Field + ": " + fault.Message
+		words = fault.Field + ": " + ui.Plainly(fault.Message)
 	} else if verb, _, _ := strings.Cut(fault.Message, " "); slices.Contains([]string{"is", "must", "has"}, verb) {
 		words = ui.Sentence("this " + fault.Message)
 	}

@@ -31,20 +31,27 @@ func (g group) read(f Form, into Object) error {
 
 // optional is a group with a checkbox. While the box is ticked, the object is saved even if it is empty.
 type optional struct {
-	group
-	box Flag
+	name    string
+	members Part
+	box     Flag
 }
 
 // Switched is like Within, with a checkbox that says whether the object is saved.
 func Switched(name, label, hint string, members ...Part) Part {
-	return optional{group{name, Parts(members)}, Flag{Name: name, Label: label, Hint: hint}}
+	return optional{name, Parts(members), Flag{Name: name, Label: label, Hint: hint}}
+}
+
+// group returns the controls that the box shows. They keep their values while the box is not ticked.
+func (o optional) group(f Form) Part {
+	ticked := f.Get(o.name)
+	return group{o.name, remembering{Only(ticked != "", Boxed("stack indented", o.members)), func(Form) string { return ticked }}}
 }
 
 func (o optional) fill(f Form, from gjson.Result) {
 	if data.Member(from, o.name).IsObject() {
 		f.set(o.name, "true")
-		o.group.fill(f, from)
 	}
+	o.group(f).fill(f, from)
 }
 
 func (o optional) read(f Form, into Object) error {
@@ -52,15 +59,10 @@ func (o optional) read(f Form, into Object) error {
 		return nil
 	}
 	into[o.name] = data.JSON("{}")
-	return o.group.read(f, into)
+	return o.group(f).read(f, into)
 }
 
-func (o optional) View(f Form) templ.Component {
-	if f.Get(o.name) == "" {
-		return o.box.View(f)
-	}
-	return templ.Join(o.box.View(f), box("stack indented", o.group.View(f)))
-}
+func (o optional) View(f Form) templ.Component { return templ.Join(o.box.View(f), o.group(f).View(f)) }
 
 // Depending is a part that is chosen from the values of earlier controls.
 type Depending func(Form) Part

@@ -57,8 +57,8 @@ func spreadQuestions(from gjson.Result) data.JSON {
 	var list []question
 	for _, q := range asked {
 		if i := slices.IndexFunc(fields, func(f schema.Field) bool { return f.Name == q.Field }); i >= 0 {
-			fields[i].Required = fields[i].Required || q.Required
-			list = append(list, question{Asked: trigger.Asked{Field: fields[i], Label: q.Label, Placeholder: q.Placeholder, Example: q.Example, Multiline: q.Multiline}})
+			fields[i].Required = fields[i].Required || q.Required && !q.Unasked
+			list = append(list, question{trigger.Asked{Field: fields[i], Label: q.Label, Placeholder: q.Placeholder, Example: q.Example, Multiline: q.Multiline}, q.Unasked})
 			fields = slices.Delete(fields, i, i+1)
 		}
 	}
@@ -79,8 +79,12 @@ func gatherQuestions(_ form.Form, edited gjson.Result, into form.Object) error {
 	var asked []trigger.Question
 	err := data.Decode(data.Raw(edited.Get("fields")), &list)
 	for _, q := range list {
-		if fields = append(fields, q.Field); !q.Unasked {
-			asked = append(asked, trigger.Question{Field: q.Name, Label: q.Label, Placeholder: q.Placeholder, Example: q.Example, Multiline: q.Multiline, Required: q.Required})
+		fields = append(fields, q.Field)
+		worded := trigger.Question{
+			Field: q.Name, Label: q.Label, Placeholder: q.Placeholder, Example: q.Example, Multiline: q.Multiline, Required: q.Required, Unasked: q.Unasked,
+		}
+		if worded != (trigger.Question{Field: q.Name, Unasked: true}) { // A field that is not asked for needs a question only to keep its wording.
+			asked = append(asked, worded)
 		}
 	}
 	into["fields"], into["questions"] = data.Encode(fields), data.Encode(asked)

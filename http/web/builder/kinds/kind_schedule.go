@@ -38,9 +38,9 @@ func repeat() form.Part {
 		form.Option("hour", "Every hour"), form.Option("day", "Every day"), form.Option("week", "Every week"), form.Option("month", "Every month"), form.Option("", "By a cron expression"),
 	).With("data-replaces", "cron")
 	at := form.TimeOfDay("at", "At")
-	return form.Within("repeat", every, form.Cases("every", map[string]form.Part{
+	return form.Within("repeat", every, form.Remembering("every", form.Cases("every", map[string]form.Part{
 		"hour": form.Integer("minute", "At minute").Example("0"), "day": at, "week": form.Parts{at, weekdays()}, "month": form.Parts{monthDay(), at},
-	}))
+	})))
 }
 
 func monthDay() form.Part {

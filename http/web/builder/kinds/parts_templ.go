@@ -58,7 +58,7 @@ func (e *TriggerForm) comingRuns() templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = page.Slots(e.Outline.NextRuns).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = page.Slots(e.Outline.ScheduleState).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

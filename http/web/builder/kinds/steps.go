@@ -62,7 +62,7 @@ func (o Suggestions) Steps() form.Part {
 	}
 	return form.Rows{Name: "steps", Noun: "step", Seed: `{"kind":"worker"}`, Ordered: true, Row: form.Parts{
 		form.Beside(form.Identifier("id", "Id of the step").Example("send").Required(), form.OneOf("kind", "What it does", options...)),
-		form.Depending(func(f form.Form) form.Part {
+		form.Remembering("kind", form.Depending(func(f form.Form) form.Part {
 			trusted := form.Expression("trusted", "Trusted ids of an app event to give it, one on each line").TextList().Example("message_id")
 			if f.Get("kind") == "filter" {
 				return form.Parts{form.Expression("if", "Go on only if").Example("input.total > 100").Required(), form.Collapsible("Trusted ids", trusted)}
@@ -71,7 +71,7 @@ func (o Suggestions) Steps() form.Part {
 				findStepKind(f.Get("kind")).parts(o),
 				form.Collapsible("Condition and trusted ids", form.Expression("if", "Pass over this step unless").Example("input.total > 100"), trusted),
 			}
-		}),
+		})),
 	}}
 }
 

@@ -127,10 +127,10 @@ func uniqueKey() form.Part {
 func input(usual, variable string) form.Part {
 	return form.Card("Input of the runs", "", form.Within("input",
 		form.Boxed("narrow", form.WithDefault("mode", "Start", form.Option("auto", "one run, with "+usual), form.Option("once", "one run, with an input that I build"), form.Option("fanout", "a run for each element of a list"))),
-		form.Cases("mode", map[string]form.Part{
+		form.Remembering("mode", form.Cases("mode", map[string]form.Part{
 			"once":   form.Expression("expression", "Input").Example("{'total': " + variable + ".total}").Required(),
 			"fanout": form.Expression("expression", "List of inputs").Example(variable + ".lines.map(l, {'sku': l.sku})").Required(),
-		}),
+		})),
 	))
 }
 

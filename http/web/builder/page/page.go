@@ -9,7 +9,6 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/onset-engine/onset/domain/catalog"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/http/web/ui"
 )
@@ -36,9 +35,7 @@ func Done(r *ui.Request, err error, message string) error { return DoneAt(r, err
 
 // DoneAt ends an action, and sends the browser to path.
 func DoneAt(r *ui.Request, err error, message, path string) error {
-	if errors.Is(err, catalog.ErrRevision) {
-		return catalog.ErrRevision.Because("this has been changed since you opened it, so nothing was saved; load the page again")
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	return r.Done(message, path)

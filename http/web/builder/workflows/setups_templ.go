@@ -370,7 +370,7 @@ func (s ownSetup) view() templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Form(setupPath(s.Workflow)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var15), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.KeptForm(setupPath(s.Workflow)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var15), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -498,7 +498,7 @@ func (s ownSetup) trigger(t config.SetupTrigger) templ.Component {
 			}
 		}
 		if !t.NextRun.IsZero() {
-			templ_7745c5c3_Err = page.Slots(t.NextRuns).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = page.Slots(t.ScheduleState).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -1,8 +1,11 @@
 package workflows
 
 import (
+	"cmp"
+
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/task"
 	"github.com/onset-engine/onset/handlers/call"
 	"github.com/onset-engine/onset/handlers/config"
@@ -18,6 +21,7 @@ func triggerActionRoutes(site *ui.Site) {
 		_, err := config.SwitchTrigger(r.Call, r.Param("name"), r.Form.Get("on") == "true")
 		return page.Done(r, err, "")
 	})
+	site.Get(oneTrigger+"/delete", access.MayBuild, askToDeleteTrigger)
 	site.Post(oneTrigger+"/delete", access.MayBuild, func(r *ui.Request) error {
 		return page.DoneAt(r, config.DeleteTrigger(r.Call, r.Param("name"), false), "The trigger is deleted.", page.TriggersPath)
 	})
@@ -37,6 +41,15 @@ func triggerActionRoutes(site *ui.Site) {
 	})
 	site.Get(oneTrigger+"/backfill", access.MayBuild, askToBackfill)
 	site.Post(oneTrigger+"/backfill", access.MayBuild, backfill)
+}
+
+func askToDeleteTrigger(r *ui.Request) error {
+	t, err := config.GetTrigger(r.Call, r.Param("name"), call.Moment{})
+	ends, endsErr := config.EndsOf(r.Call, event.TriggerSubject(t.Name))
+	if err := cmp.Or(err, endsErr); err != nil {
+		return err
+	}
+	return r.Render(triggerView{Trigger: t}.deleteDialog(ends))
 }
 
 func renew(r *ui.Request) error {
@@ -62,6 +75,7 @@ func start(run func(*call.Call, string, data.JSON) (runview.Run, error)) ui.Hand
 		if err != nil {
 			return err
 		}
+		r.Once()
 		started, err := run(r.Call, r.Param("name"), given["input"])
 		return page.DoneAt(r, err, "", ui.RunPath(started.ID))
 	}
@@ -94,6 +108,7 @@ func backfill(r *ui.Request) error {
 	if err != nil {
 		return err
 	}
+	r.Once()
 	started, err := config.Backfill(r.Call, r.Param("name"), choice)
 	return page.DoneAt(r, err, "", ui.TaskPath(started.Task))
 }

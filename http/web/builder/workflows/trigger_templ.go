@@ -490,7 +490,7 @@ func (t triggerView) pendingEdit() templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if t.Version > 0 && ui.May(ctx, access.MayBuild) {
-				templ_7745c5c3_Err = ui.Button(ui.Action{Label: "Discard the edit", Path: t.path("discard"), Small: true, Confirm: "Discard the edit? The trigger stays as it is now."}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ui.Button(ui.Action{Label: "Discard the edit", Path: t.action("discard"), Small: true, Confirm: "Discard the edit? The trigger stays as it is now."}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -500,7 +500,7 @@ func (t triggerView) pendingEdit() templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if t.Version > 0 {
-				templ_7745c5c3_Err = changes(data.Changes(data.Encode(t.Definition), data.Encode(t.Draft))).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = page.Changes(data.Changes(data.Encode(t.Definition), data.Encode(t.Draft))).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -668,7 +668,7 @@ func (t triggerView) state() templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = page.Slots(t.NextRuns).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = page.Slots(t.ScheduleState).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -735,9 +735,9 @@ func errorLine(tone ui.Tone, label string, m apps.Mishap) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var29 string
-		templ_7745c5c3_Var29, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Clip(cmp.Or(m.Message, ui.Words(m.Reason)), 1000))
+		templ_7745c5c3_Var29, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Clip(cmp.Or(ui.Plainly(m.Message), ui.Words(m.Reason)), 1000))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/builder/workflows/trigger.templ`, Line: 171, Col: 56}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/builder/workflows/trigger.templ`, Line: 171, Col: 68}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var29))
 		if templ_7745c5c3_Err != nil {
@@ -973,11 +973,11 @@ func (t triggerView) access() templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = ui.Button(ui.Action{Label: "New links for all", Path: t.path("renew"), Confirm: "Make new links? Every member's present link stops working at once."}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = ui.Button(ui.Action{Label: "New links for all", Path: t.action("renew"), Confirm: "Make new links? Every member's present link stops working at once."}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = ui.Button(ui.Action{Label: "Revoke all links", Path: t.path("revoke"), Tone: ui.Bad, Confirm: "Revoke every member's link? Nobody can answer through one until you make new ones."}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = ui.Button(ui.Action{Label: "Revoke all links", Path: t.action("revoke"), Tone: ui.Bad, Confirm: "Revoke every member's link? Nobody can answer through one until you make new ones."}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -990,12 +990,12 @@ func (t triggerView) access() templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = ui.Button(ui.Action{Label: "New link", Path: t.path("renew"), Confirm: "Make a new link? Any earlier one stops working at once."}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = ui.Button(ui.Action{Label: "New link", Path: t.action("renew"), Confirm: "Make a new link? Any earlier one stops working at once."}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 					if t.URL != "" {
-						templ_7745c5c3_Err = ui.Button(ui.Action{Label: "Revoke the link", Path: t.path("revoke"), Tone: ui.Bad, Confirm: "Revoke the link? Nobody can answer the form until you make a new one."}).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = ui.Button(ui.Action{Label: "Revoke the link", Path: t.action("revoke"), Tone: ui.Bad, Confirm: "Revoke the link? Nobody can answer the form until you make a new one."}).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -1098,7 +1098,7 @@ func (t triggerView) apiAccess(secrets []gjson.Result) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = ui.Button(ui.Action{Label: "Renew the token", Path: t.path("renew"), Confirm: "Make a new token? Any earlier one stops working at once."}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = ui.Button(ui.Action{Label: "Renew the token", Path: t.action("renew"), Confirm: "Make a new token? Any earlier one stops working at once."}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

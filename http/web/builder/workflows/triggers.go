@@ -46,6 +46,17 @@ func (t triggerView) path(segments ...string) string {
 	return ui.Path(ui.TriggerPath(t.Name), segments...)
 }
 
+// action returns the path of an action that is refused if the trigger is no longer as the page shows it.
+func (t triggerView) action(verb string) string { return ui.Seen(t.path(verb), t.Revision) }
+
+// switchPath lets a trigger be switched off whatever has changed, because that puts nothing in force.
+func (t triggerView) switchPath() string {
+	if t.isOn() {
+		return t.path("switch")
+	}
+	return t.action("switch")
+}
+
 func (t triggerView) isOn() bool { return t.Enabled != nil && *t.Enabled }
 
 func (t triggerView) traits() trigger.Traits { return trigger.Kinds.Traits(t.Kind) }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/domain/task"
 	"github.com/onset-engine/onset/domain/workflow"
@@ -46,7 +47,10 @@ func workflowActionRoutes(site *ui.Site) {
 			return page.Done(r, err, message)
 		})
 	}
-	change("publish", "The workflow is published.", config.Publish)
+	site.Post(oneWorkflow+"/publish", access.MayBuild, func(r *ui.Request) error {
+		return page.Done(r, config.PublishSeen(r.Call, r.Param("name"), r.Query("digest")), "The workflow is published.")
+	})
+	site.Get(oneWorkflow+"/delete", access.MayBuild, askToDeleteWorkflow)
 	change("unpublish", "The workflow is no longer published.", config.Unpublish)
 	change("resume", "The workflow is running again.", config.Resume)
 	site.Get(oneWorkflow+"/pause", access.MayBuild, askToPause)
@@ -122,26 +126,30 @@ type workflowPage struct {
 	Live     []workflow.StepDefinition // the steps of the published version
 	Triggers paging.List[triggerView]
 	Recent   []runview.Run
+	Pending  config.Publication
 }
 
 func workflowOverview(r *ui.Request, w workflowView) (templ.Component, error) {
 	triggers, err := findTriggers(r, config.TriggerFilter{Workflow: w.Name})
 	versions, versionsErr := config.WorkflowVersions(r.Call, w.Name, page.First(1))
 	recent, recentErr := runs.List(r.Call, runs.Selection{RunFilter: task.RunFilter{Workflow: w.Name}}, false, page.First(recentRuns))
-	p := workflowPage{workflowView: w, Triggers: triggers, Recent: recent.Items}
+	pending, pendingErr := config.GetPublication(r.Call, w.Name)
+	p := workflowPage{workflowView: w, Triggers: triggers, Recent: recent.Items, Pending: pending}
+	p.Pending.Draft = w.Definition // The digest must be that of the draft that the page shows.
 	if w.Published && len(versions.Items) > 0 {
 		p.Live = versions.Items[0].Steps
 	}
-	return p.view(), cmp.Or(err, versionsErr, recentErr)
+	return p.view(), cmp.Or(err, versionsErr, recentErr, pendingErr)
 }
 
-func (p workflowPage) waitingEdits() (n int) {
-	for _, t := range p.Triggers.Items {
-		if t.Draft != nil {
-			n++
-		}
+func askToDeleteWorkflow(r *ui.Request) error {
+	w, err := config.GetWorkflow(r.Call, r.Param("name"), call.Moment{})
+	ends, endsErr := config.EndsOf(r.Call, event.WorkflowSubject(w.Name))
+	names, namesErr := config.ListNames(r.Call, w.Name)
+	if err := cmp.Or(err, endsErr, namesErr); err != nil {
+		return err
 	}
-	return n
+	return r.Render(deleteWorkflowDialog(w, ends, names.Triggers))
 }
 
 func askToPause(r *ui.Request) error {

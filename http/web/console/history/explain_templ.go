@@ -10,6 +10,7 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
+	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/http/web/console/parts"
 	"github.com/onset-engine/onset/http/web/ui"
 )
@@ -20,6 +21,8 @@ func (p explanationPage) title() string {
 		return "What did a trigger make of this?"
 	case p.Fired:
 		return "Why " + p.Trigger + " fired"
+	case p.Reason == string(run.OutcomeHeld):
+		return "Why the run of " + p.Trigger + " was held"
 	}
 	return "Why " + p.Trigger + " did not fire"
 }
@@ -96,7 +99,7 @@ func (p explanationPage) view() templ.Component {
 					var templ_7745c5c3_Var3 string
 					templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Number(p.TriggerVersion))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/console/history/explain.templ`, Line: 40, Col: 65}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/console/history/explain.templ`, Line: 43, Col: 65}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 					if templ_7745c5c3_Err != nil {

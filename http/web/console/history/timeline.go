@@ -2,13 +2,14 @@ package history
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/record"
-	"github.com/onset-engine/onset/domain/run"
+	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/domain/task"
 	"github.com/onset-engine/onset/handlers/analysis"
 	"github.com/onset-engine/onset/handlers/call"
@@ -98,32 +99,26 @@ func askToReplay(r *ui.Request, activity event.ID) error {
 	if err != nil {
 		return err
 	}
-	explanation, err := analysis.Explain(r.Call, activity, trigger.Name)
+	outlook, err := analysis.ForeseeReplay(r.Call, activity, trigger.Name)
 	if err != nil {
 		return err
 	}
-	started := 0
-	for _, entry := range explanation.Entries {
-		if entry.Status == run.OutcomeExecuted {
-			started += len(entry.Runs)
-		}
-	}
-	if explanation.Fired {
-		started += len(explanation.Runs)
-	}
-	if !explanation.Replay.IsZero() {
-		started++
-	}
-	return r.Render(replayDialog(trigger, len(explanation.Runs) > 0, started))
+	return r.Render(replayDialog(trigger, outlook.IsCall, outlook.Runs))
 }
 
 func replay(r *ui.Request, activity event.ID) error {
+	if seen := r.Form.Get("runs"); seen != "" {
+		if outlook, err := analysis.ForeseeReplay(r.Call, activity, r.Query("trigger")); err == nil && strconv.Itoa(outlook.Runs) != seen {
+			return refusal.ErrConcurrentChange.Because("it has started a run since this dialog was opened, so nothing was replayed; look at that run first")
+		}
+	}
+	r.Once()
 	started, err := runs.Replay(r.Call, activity, r.Query("trigger"), task.ReplayOptions{Force: r.Form.Has("force")})
 	if err != nil || parts.ReferenceIn(r).ID == "" { // A call has no timeline to go back to.
 		return parts.ToTask(r, started, err)
 	}
 	back := ui.With(ui.TimelinePath(parts.ReferenceIn(r)), "cursor", r.Query("cursor"), "task", started.Task.String())
-	return r.Done("", back+"#"+parts.AnchorOf(activity))
+	return r.Done("", back+"#"+ui.AnchorOf(activity))
 }
 
 type explanationPage struct {
@@ -139,7 +134,8 @@ func showExplanation(r *ui.Request, activity event.ID) (err error) {
 		p.Triggers, err = triggerOptions(r)
 	}
 	if err == nil && p.Trigger != "" {
-		p.Explanation, err = analysis.Explain(r.Call, activity, p.Trigger)
+		entry, _ := strconv.ParseInt(r.Query("entry"), 10, 64)
+		p.Explanation, err = analysis.ExplainEntry(r.Call, activity, p.Trigger, entry)
 	}
 	if err != nil {
 		return err

@@ -53,7 +53,7 @@ func eventOptions() []ui.Option {
 func eventFilter(r *ui.Request) (admin.EventFilter, error) {
 	from, fromErr := call.ParseMoment("from", r.Query("from"))
 	to, toErr := call.ParseMoment("to", r.Query("to"))
-	f := admin.EventFilter{Actor: r.Query("actor"), Trigger: r.Query("trigger"), Workflow: r.Query("workflow"), From: from, To: to}
+	f := admin.EventFilter{Actor: strings.TrimSpace(r.Query("actor")), Trigger: strings.TrimSpace(r.Query("trigger")), Workflow: strings.TrimSpace(r.Query("workflow")), From: from, To: to}
 	switch chosen := r.Query("type"); chosen {
 	case everything:
 	case "":
@@ -68,7 +68,8 @@ func eventFilter(r *ui.Request) (admin.EventFilter, error) {
 
 type auditPage struct {
 	paging.List[audit.Event]
-	Head admin.AuditHead
+	Head  admin.AuditHead
+	Names map[string]string // of members and keys, by their ids
 }
 
 func showAudit(r *ui.Request) error {
@@ -81,16 +82,23 @@ func showAudit(r *ui.Request) error {
 		return err
 	} else if p.Head, err = admin.GetAuditHead(r.Call); err != nil {
 		return err
+	} else if p.Names, err = admin.NamesInEvents(r.Call, p.Items); err != nil {
+		return err
 	}
 	exporting := ui.Action{Label: "Export", Path: auditPath + "/export?" + string(r.HTTP.Request().URI().QueryString())}
 	return parts.Show(r, ui.Page{Title: "Audit log", Actions: ui.DialogButton(exporting)}, p.view())
 }
 
-// eventSummary returns an event's short facts on one line. It leaves out times, because they would be in UTC.
-func eventSummary(e audit.Event) string {
+// eventSummary returns an event's short facts on one line. It leaves out times, because they would be in UTC, and the
+// ids of sessions. It names members and keys.
+func eventSummary(e audit.Event, names map[string]string) string {
 	var parts []string
 	for name, v := range data.Parse(e.Facts).ForEach {
-		if !v.IsObject() && !v.IsArray() && (len(v.Raw) < 32 || name.Str == "name") && !ui.Instant.MatchString(v.Str) {
+		if known := names[v.Str]; known != "" && (name.Str == "member" || name.Str == "key") {
+			parts = append(parts, name.Str+" "+known)
+		} else if name.Str == "session" || name.Str == "name" && len(parts) > 0 && strings.HasSuffix(parts[len(parts)-1], " "+v.Str) {
+			continue
+		} else if !v.IsObject() && !v.IsArray() && (len(v.Raw) < 32 || name.Str == "name") && !ui.Instant.MatchString(v.Str) {
 			parts = append(parts, name.Str+" "+cmp.Or(v.Str, v.Raw))
 		}
 	}

@@ -1,8 +1,6 @@
 package parts
 
 import (
-	"strconv"
-
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/handlers/call"
@@ -19,9 +17,6 @@ const (
 	RunsPath        = "/runs"
 	TasksPath       = "/tasks"
 )
-
-// AnchorOf returns the id of an activity's element on the timeline.
-func AnchorOf(activity event.ID) string { return "at-" + strconv.FormatInt(activity.Position(), 10) }
 
 // WhyPath returns the path of the dialog that explains a trigger's decision.
 func WhyPath(activity event.ID, trigger string) string {

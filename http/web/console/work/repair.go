@@ -7,11 +7,13 @@ import (
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
+	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/task"
 	"github.com/onset-engine/onset/handlers/call"
 	"github.com/onset-engine/onset/handlers/config"
+	"github.com/onset-engine/onset/handlers/records"
 	"github.com/onset-engine/onset/handlers/runs"
 	"github.com/onset-engine/onset/http/web/console/parts"
 	"github.com/onset-engine/onset/http/web/ui"
@@ -77,10 +79,10 @@ func countsRuns(t tasks.Task) bool {
 func checkConfirmable(r *ui.Request, t tasks.Task) error {
 	order := data.Parse(t.Order)
 	switch {
-	case !countsRuns(t) || !isDryRun(t) || t.Status != task.IsDone:
+	case !countsRuns(t) && t.Kind != "erase" || !isDryRun(t) || t.Status != task.IsDone:
 		return refusal.ErrInvalid.Because("this task is not a finished dry run")
 	case order.Get("has_q").Bool() != (r.Query("q") != ""), order.Get("record").Exists() != (r.Query("record") != ""):
-		return refusal.ErrInvalid.Because("a task does not keep the record or the text that it filtered by, so start it again from the runs page")
+		return refusal.ErrInvalid.Because("a task does not keep the record or the text that it filtered by, so start it again from the page where you began")
 	}
 	return nil
 }
@@ -91,7 +93,11 @@ func confirmDryRun(r *ui.Request, id event.ID) error {
 	if err := cmp.Or(err, checkConfirmable(r, t)); err != nil {
 		return err
 	}
+	r.Call.OnceForAll("confirm " + id.String())
 	started, err := startCounted(r, t)
+	if err == nil && r.Call.Repeated {
+		return r.Done("This dry run has already been carried out, by this task.", ui.TaskPath(started.Task))
+	}
 	return parts.ToTask(r, started, err)
 }
 
@@ -108,6 +114,8 @@ func startCounted(r *ui.Request, t tasks.Task) (call.Started, error) {
 		}
 		order.DryRun, order.To = false, cmp.Or(order.To, t.CreatedAt)
 		return runs.BulkReplay(r.Call, order.Trigger, order.ReplayChoice)
+	case "erase":
+		return startErasure(r, data.Stored[task.Erasure](t.Order))
 	case "backfill":
 		order := data.Stored[task.Backfill](t.Order)
 		order.DryRun = false
@@ -119,4 +127,16 @@ func startCounted(r *ui.Request, t tasks.Task) (call.Started, error) {
 	order.To = cmp.Or(order.To, t.CreatedAt)
 	selection := runs.Selection{RunFilter: order.RunFilter, Record: r.Query("record"), Text: r.Query("q")}
 	return repairs[t.Kind](r.Call, runs.RetryChoice{BulkChoice: runs.BulkChoice{Selection: selection}, RetryVersion: order.RetryVersion})
+}
+
+// startErasure refuses an address that names another record than the dry run has counted.
+func startErasure(r *ui.Request, order task.Erasure) (call.Started, error) {
+	if !order.Run.IsZero() {
+		return runs.Erase(r.Call, order.Run, false)
+	}
+	ref, err := data.ParseReference(r.Query("record"))
+	if err != nil || record.KeyOf(r.Call.Hasher(), ref) != order.Record {
+		return call.Started{}, refusal.Field("record", "is not the record that this dry run has counted")
+	}
+	return records.Erase(r.Call, ref, false)
 }

@@ -25,6 +25,10 @@ func runRoutes(site *ui.Site) {
 	site.Get(parts.RunsPath+"/:id/attempts", access.MayLook, parts.WithID(run.ErrUnknown, showAttempts))
 	site.Post(parts.RunsPath+"/:id/retry", access.MayBuild, parts.WithID(run.ErrUnknown, retry))
 	site.Post(parts.RunsPath+"/:id/rerun", access.MayBuild, parts.WithID(run.ErrUnknown, rerun))
+	site.Post(parts.RunsPath+"/:id/erase", access.MayBuild, parts.WithID(run.ErrUnknown, func(r *ui.Request, id event.ID) error {
+		started, err := runs.Erase(r.Call, id, true)
+		return parts.ToTask(r, started, err)
+	}))
 	site.Post(parts.RunsPath+"/:id/cancel", access.MayUse, parts.WithID(run.ErrUnknown, func(r *ui.Request, id event.ID) error {
 		_, err := runs.Cancel(r.Call, id)
 		return parts.Done(r, err, "The run is cancelled.")
@@ -104,13 +108,25 @@ func showRun(r *ui.Request, id event.ID) error {
 	return parts.Show(r, ui.Page{Title: run.Workflow + " " + parts.NumberOf(id), Crumbs: []ui.Link{parts.Link("Runs", parts.RunsPath)}}, runPage(run, lineage))
 }
 
+// rerun starts a rerun, unless the run has had another one since the page was shown.
 func rerun(r *ui.Request, id event.ID) error {
+	old, err := runs.Get(r.Call, id)
+	if err != nil {
+		return err
+	} else if idText(old.Rerun) != r.Query("latest") {
+		return r.Done(alreadyRerun, ui.RunPath(cmp.Or(old.Rerun, id)))
+	}
+	r.Call.OnceForAll("rerun " + id.String() + " " + idText(old.Rerun))
 	run, err := runs.Rerun(r.Call, id)
 	if err != nil {
 		return err
+	} else if r.Call.Repeated {
+		return r.Done(alreadyRerun, ui.RunPath(run.ID))
 	}
 	return r.Done("This is the new run.", ui.RunPath(run.ID))
 }
+
+const alreadyRerun = "The run was rerun meanwhile, so nothing new was started. This is that rerun."
 
 func retry(r *ui.Request, id event.ID) error {
 	_, err := runs.Retry(r.Call, id, task.RetryVersion{Version: r.Query("version")})

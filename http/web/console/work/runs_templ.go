@@ -96,7 +96,7 @@ func (p runsPage) filters() templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.TextField(ui.Input{Name: "to", Label: "Until", Value: timeText(p.To), Type: "datetime-local"}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.TextField(ui.Input{Name: "to", Label: "Until", Value: timeText(p.To), Type: "datetime-local", Attrs: ui.ThroughTheMinute}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -545,7 +545,7 @@ func cause(run runview.Run) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = linkIfAllowed(ui.Clip(c.Record.String(), 48), ui.TimelinePath(*c.Record)+"#"+parts.AnchorOf(c.Activity)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = linkIfAllowed(ui.Clip(c.Record.String(), 48), ui.ActivityPath(*c.Record, c.Activity)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -84,6 +84,7 @@ func replayMany(r *ui.Request) error {
 		// Only a chosen outcome can take what has had a run. The dry run says how many would deliver again, before any does.
 		choice.Outcomes, choice.DryRun = []run.Outcome{run.Outcome(outcome)}, true
 	}
+	r.Once()
 	started, err := runs.BulkReplay(r.Call, r.Form.Get("trigger"), choice)
 	return parts.ToTask(r, started, err)
 }

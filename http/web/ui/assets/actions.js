@@ -139,6 +139,16 @@
     if (target.matches("[data-filters] :is(select, [type=checkbox])")) target.form.requestSubmit();
   });
 
+  // On a phone, each cell of a stacked table shows its column's heading.
+  function labelCells() {
+    for (const table of document.querySelectorAll(".stacked table")) {
+      const headings = [...table.tHead.rows[0].cells].map(heading => heading.children.length ? "" : heading.textContent);
+      for (const cell of table.querySelectorAll(":scope > tbody > tr > td")) if (headings[cell.cellIndex]) cell.dataset.label = headings[cell.cellIndex];
+    }
+  }
+  on("htmx:afterSwap", labelCells);
+  labelCells();
+
   const section = document.querySelector(".sidebar [aria-current]");
   if (section) section.parentElement.scrollLeft = section.offsetLeft - innerWidth / 3;
 })();

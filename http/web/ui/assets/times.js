@@ -8,6 +8,7 @@
 
   const forms = {
     time: at => (at.getFullYear() == new Date().getFullYear() ? thisYear : otherYear).format(at),
+    slot: format({ weekday: "short", ...day, ...minute }).format,
     clock: format(minute).format,
     day: format(day).format,
     ago(at) {
@@ -48,7 +49,7 @@
 
   function inUTC(root, values) {
     for (const picker of pickers(root)) {
-      const at = given.get(picker)?.local == picker.value ? given.get(picker).at : new Date(picker.value);
+      const at = given.get(picker)?.local == picker.value ? given.get(picker).at : new Date(+new Date(picker.value) + ("through" in picker.dataset ? 59999 : 0));
       if (picker.value && values.has(picker.name)) values.set(picker.name, at.toISOString());
     }
   }
