@@ -71,7 +71,7 @@ linters:
         domain/access:
           {files: ["**/domain/access/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&access github.com/onset-engine/onset/domain/access, *refusal, *times, *event]}
         domain/workspace:
-          {files: ["**/domain/workspace/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&workspace github.com/onset-engine/onset/domain/workspace, *refusal, *data, *times, *rules, *event, *record, *workflow]}
+          {files: ["**/domain/workspace/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&workspace github.com/onset-engine/onset/domain/workspace, *refusal, *data, *times, *rules, *event, *record, *workflow, *provider, *access]}
         domain/trigger:
           {files: ["**/domain/trigger/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&trigger github.com/onset-engine/onset/domain/trigger, *refusal, *data, *content, *kinds, *times, *reason, *rules, *schedule, *metrics, *event, *schema, *record, *workflow, *provider, *run, *source, *workspace]}
         domain/module:
@@ -134,8 +134,10 @@ linters:
           {files: ["**/handlers/incidents/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&incidents github.com/onset-engine/onset/handlers/incidents, *poller, *egress, *runner, *background, *call]}
         handlers/address:
           {files: ["**/handlers/address/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&address github.com/onset-engine/onset/handlers/address, *call]}
+        handlers/openid:
+          {files: ["**/handlers/openid/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&openid github.com/onset-engine/onset/handlers/openid]}
         handlers/auth:
-          {files: ["**/handlers/auth/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&auth github.com/onset-engine/onset/handlers/auth, *call]}
+          {files: ["**/handlers/auth/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&auth github.com/onset-engine/onset/handlers/auth, *call, *openid]}
         handlers/records:
           {files: ["**/handlers/records/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&records github.com/onset-engine/onset/handlers/records, *runops, *evaluator, *call]}
         handlers/search:

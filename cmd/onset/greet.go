@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/onset-engine/onset/cmd/onset/engine"
+	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/handlers/auth"
 	"github.com/onset-engine/onset/handlers/call"
 )
@@ -15,7 +16,7 @@ import (
 func (s *serveCommand) greet(ctx context.Context, dir dataDir, local localServer, node *engine.Engine, givenKey string, run func(context.Context) error) error {
 	address, link := cmp.Or(s.PublicURL, local.URL), ""
 	if s.Demo || node.OwnerKey != "" {
-		made, err := auth.RecoverLink(ctx, node.Store, call.DefaultWorkspace, auth.FirstOwner)
+		made, err := auth.RecoverLink(ctx, node.Store, call.DefaultWorkspace, access.FirstOwner)
 		if err != nil {
 			node.Store.Log.Warn("no sign-in link could be made; onset sign-in-link makes one", "error", err)
 		}

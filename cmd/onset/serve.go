@@ -31,6 +31,7 @@ type serveCommand struct {
 	Roles         engine.Roles `default:"api,engine" env:"ONSET_ROLES" placeholder:"ROLES" help:"What this node runs: api, engine, or both, which is the default."`
 	Demo          bool         `env:"ONSET_DEMO" help:"Load an example, in a data directory of its own, and show it at work."`
 	observeFlags
+	signInFlags
 }
 
 func (serveCommand) Help() string {
@@ -78,6 +79,9 @@ func (s *serveCommand) Run(ctx context.Context, o *options) (err error) {
 	}
 	proxy, err := s.egressProxy()
 	if err != nil {
+		return err
+	}
+	if err := s.prepareSignIn(proxy); err != nil {
 		return err
 	}
 	tuneCollector()
@@ -143,7 +147,7 @@ func keepAlive(ctx context.Context, postgres *privatepg.Server, log *slog.Logger
 func (s *serveCommand) serve(ctx context.Context, dir dataDir, listener net.Listener, proxy *egress.Proxy) error {
 	config := engine.Config{
 		DatabaseURL: s.DatabaseURL, OwnerKey: strings.TrimSpace(os.Getenv("ONSET_API_KEY")), Version: currentVersion(), PublicURL: s.PublicURL, Roles: s.Roles,
-		Clock: eventstore.DatabaseClock{}, Log: s.logger(), Observing: s.observing(),
+		Clock: eventstore.DatabaseClock{}, Log: s.logger(), Observing: s.observing(), SignIn: s.signIn,
 		AllowNetwork: prefixes(s.AllowNetwork), Proxy: proxy, TrustedProxies: prefixes(s.TrustProxy),
 	}
 	var node *engine.Engine

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/onset-engine/onset/cmd/onset/terminal"
+	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/auth"
 )
@@ -24,7 +25,7 @@ func (signInLinkCommand) Help() string {
 func (c *signInLinkCommand) Run(ctx context.Context, o *options) error {
 	var link auth.SignInLink
 	if err := c.withStore(ctx, o, func(store *eventstore.Store) (err error) {
-		link, err = auth.RecoverLink(ctx, store, c.Workspace, cmp.Or(c.Name, auth.FirstOwner))
+		link, err = auth.RecoverLink(ctx, store, c.Workspace, cmp.Or(c.Name, access.FirstOwner))
 		return err
 	}); err != nil {
 		return err

@@ -25,12 +25,17 @@ var (
 
 var PersonalRoles = []Role{Owner, Admin, Member, Viewer, Auditor}
 
-// Person is a member, who signs in with a password. The password is stored separately, as a hash.
+// FirstOwner is the name of the member whom the first start's link signs in.
+const FirstOwner = "owner"
+
+// Person is a member, who signs in with a password or through an identity provider. A password is stored separately, as a hash.
 type Person struct {
 	ID        string    `json:"id"`
 	Name      string    `json:"name"`
 	Role      Role      `json:"role"`
 	CreatedAt time.Time `json:"created_at"`
+	SSO       bool      `json:"sso,omitzero" doc:"True if the member signs in by single sign-on, and gets the role from groups"`
+	Identity  event.Key `json:"-"` // as in Claims
 }
 
 // Actor names the member in events.

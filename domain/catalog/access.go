@@ -43,3 +43,19 @@ func (c *Catalog) MemberNamed(name string) (access.Person, bool) {
 	}
 	return access.Person{}, false
 }
+
+// MemberLinkedTo finds the member who signs in with an identity of the identity provider.
+func (c *Catalog) MemberLinkedTo(identity event.Key) (access.Person, bool) {
+	for _, p := range c.Members {
+		if p.SSO && p.Identity == identity {
+			return p, true
+		}
+	}
+	return access.Person{}, false
+}
+
+func setIdentity(c *Catalog, member string, identity event.Key) {
+	p := c.Members[member]
+	p.SSO, p.Identity = !identity.IsZero(), identity
+	c.Members[member] = p
+}

@@ -143,7 +143,13 @@ func foldAccess(c *Catalog, e event.Event) {
 	case *access.KeyRevoked:
 		delete(c.Keys, f.Key)
 	case *access.MemberSaved:
-		c.Members[f.Member] = access.Person{ID: f.Member, Name: f.Name, Role: f.Role, CreatedAt: cmp.Or(c.Members[f.Member].CreatedAt, e.At)}
+		p := c.Members[f.Member]
+		p.ID, p.Name, p.Role, p.CreatedAt = f.Member, f.Name, f.Role, cmp.Or(p.CreatedAt, e.At)
+		c.Members[f.Member] = p
+	case *access.MemberLinked:
+		setIdentity(c, f.Member, f.Identity)
+	case *access.MemberUnlinked:
+		setIdentity(c, f.Member, event.Key{})
 	case *access.PasswordChanged: // only the member's revision changes
 	case *access.MemberRemoved:
 		delete(c.Members, f.Member)

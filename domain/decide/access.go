@@ -88,6 +88,20 @@ func ManagedMember(c *catalog.Catalog, id string, by access.Role) (access.Person
 	return p, nil
 }
 
+// GiveRole is ChangeRole at the request of the member or the key whose id is caller.
+func GiveRole(c *catalog.Catalog, p access.Person, role access.Role, caller string, by access.Role) ([]event.Pending, error) {
+	if role == p.Role {
+		return nil, nil
+	} else if err := RequireLocal(p, "role"); err != nil {
+		return nil, err
+	}
+	pending, err := ChangeRole(c, p, role, by)
+	if err == nil && p.ID == caller && role != access.Owner {
+		err = CheckStepDown(c, p)
+	}
+	return pending, err
+}
+
 // ChangeRole changes a member's role. It also signs the member out, because a session carries the
 // role. If the new role may not have setups, the member's setups are deleted, because the member could
 // no longer switch them off.
@@ -115,10 +129,10 @@ func SignOut(c *catalog.Catalog, member, but string) []event.Pending {
 	return closeSessions(c, func(s access.MemberSession) bool { return s.Member == member && s.ID != but })
 }
 
-// SignIn opens a session, and clears away the member's expired ones.
-func SignIn(c *catalog.Catalog, id, member string, now time.Time) []event.Pending {
+// SignIn opens a session that lasts for life, and clears away the member's expired ones.
+func SignIn(c *catalog.Catalog, id, member string, now time.Time, life time.Duration) []event.Pending {
 	expired := closeSessions(c, func(s access.MemberSession) bool { return s.Member == member && !s.IsOpen(now) })
-	return append(expired, event.Pending{Data: &access.SessionOpened{Session: id, Member: member, Until: now.Add(access.SessionLife), Link: false}})
+	return append(expired, event.Pending{Data: &access.SessionOpened{Session: id, Member: member, Until: now.Add(life), Link: false}})
 }
 
 // CloseExpiredSessions closes the sessions and sign-in links that have expired.

@@ -40,7 +40,7 @@ func addMember(name string, role, by access.Role) dt.Command {
 
 func signIn(session, member string) dt.Command {
 	return func(h *dt.History) ([]event.Pending, error) {
-		return decide.SignIn(h.Catalog, session, member, h.Now), nil
+		return decide.SignIn(h.Catalog, session, member, h.Now, access.SessionLife), nil
 	}
 }
 

@@ -34,7 +34,7 @@ func EmptyWorkspace(c *catalog.Catalog) (pending []event.Pending) {
 			return &trigger.SetupDeleted{SetupRef: trigger.SetupRef{Workflow: workflow, Member: member}}
 		})...)
 	}
-	off, _ := ChangeSettings(c, data.JSON(`{"enabled":false,"alerts":null}`))
+	off, _ := ChangeSettings(c, data.JSON(`{"enabled":false,"alerts":null,"sso_groups":null}`))
 	return slices.Concat(off, pending,
 		each(triggers, func(name string) event.Data {
 			return &trigger.Deleted{Ref: trigger.Ref{Trigger: name, Workflow: triggers[name]}}

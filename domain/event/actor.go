@@ -17,6 +17,7 @@ const (
 	ActorTasks     Actor = "onset:tasks"
 	ActorScheduler Actor = "onset:scheduler"
 	ActorSources   Actor = "onset:sources"
+	ActorSSO       Actor = "onset:sso"
 	ActorOperator  Actor = "onset:command-line"
 )
 

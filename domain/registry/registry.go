@@ -36,6 +36,8 @@ var types = map[string]func() event.Data{
 	"key.revoked":             empty[access.KeyRevoked],
 	"member.saved":            empty[access.MemberSaved],
 	"member.password_changed": empty[access.PasswordChanged],
+	"member.linked":           empty[access.MemberLinked],
+	"member.unlinked":         empty[access.MemberUnlinked],
 	"member.removed":          empty[access.MemberRemoved],
 	"session.opened":          empty[access.SessionOpened],
 	"session.closed":          empty[access.SessionClosed],

@@ -6,6 +6,7 @@ import (
 	"time"
 	_ "time/tzdata" // zones must not depend on the host
 
+	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/record"
@@ -30,6 +31,7 @@ type Settings struct {
 	Sweep               SweepSettings           `json:"sweep"`
 	Model               *workflow.ModelSettings `json:"model,omitzero" doc:"The language model that evaluates responsibilities"`
 	Alerts              *Alerts                 `json:"alerts,omitzero" doc:"Where incidents are reported"`
+	SSOGroups           access.GroupRoles       `json:"sso_groups,omitempty" doc:"The role of each group of the identity provider. Only people in these groups get in by single sign-on."`
 }
 
 // DefaultSettings returns the settings of a new workspace.
@@ -52,6 +54,7 @@ func (s Settings) Patch(patch data.JSON) (Settings, error) {
 		record.CheckRetention(patched.Retention),
 		refusal.Within("run_quota", patched.RunQuota.check()),
 		refusal.Within("sweep", patched.Sweep.check()),
+		patched.SSOGroups.Check(),
 	)
 }
 

@@ -9,6 +9,7 @@ import (
 	"crypto/hkdf"
 	"crypto/hmac"
 	"crypto/sha256"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"hash"
@@ -33,6 +34,7 @@ var ErrWrongKey = errors.New("the secret key is not the one this database was se
 type Vault struct {
 	root    []byte
 	cipher  cipher.AEAD
+	sealer  cipher.AEAD // for what browsers hold; any visitor can have it used, so it has a key of its own
 	hashers *lru.Cache[event.WorkspaceID, *hasher]
 }
 
@@ -42,8 +44,7 @@ const cachedHashers = 2048
 
 func newVault(secretKey string) *Vault {
 	v := &Vault{root: []byte(secretKey)}
-	block, _ := aes.NewCipher(v.derive("secrets"))
-	v.cipher, _ = cipher.NewGCMWithRandomNonce(block)
+	v.cipher, v.sealer = v.newCipher("secrets"), v.newCipher("cookies")
 	v.hashers, _ = lru.New[event.WorkspaceID, *hasher](cachedHashers)
 	return v
 }
@@ -94,6 +95,27 @@ func Unlock(ctx context.Context, s *eventstore.Store, secretKey string) (*Vault,
 func (v *Vault) derive(purpose string) []byte {
 	key, _ := hkdf.Key(sha256.New, v.root, nil, "onset "+purpose, sha256.Size)
 	return key
+}
+
+func (v *Vault) newCipher(purpose string) cipher.AEAD {
+	block, _ := aes.NewCipher(v.derive(purpose))
+	aead, _ := cipher.NewGCMWithRandomNonce(block)
+	return aead
+}
+
+// Seal encrypts a value as text for a cookie, which the browser can neither read nor change.
+func (v *Vault) Seal(value []byte) string {
+	return base64.RawURLEncoding.EncodeToString(v.sealer.Seal(nil, nil, value, nil))
+}
+
+// Unseal returns the value that Seal was given. It returns false for any other text.
+func (v *Vault) Unseal(text string) ([]byte, bool) {
+	sealed, err := base64.RawURLEncoding.DecodeString(text)
+	if err != nil {
+		return nil, false
+	}
+	value, err := v.sealer.Open(nil, nil, sealed, nil)
+	return value, err == nil
 }
 
 // binding returns the associated data that ties a ciphertext to its row, so that it cannot be decrypted in another

@@ -21,8 +21,6 @@ import (
 const (
 	// SignInLinkPath is the path prefix of a sign-in link. The link's token follows it.
 	SignInLinkPath = "/sign-in/"
-	// FirstOwner is the member whom the first start's link signs in.
-	FirstOwner = "owner"
 	// linkPrefix marks the id that is stored under a token's hash as a sign-in link. Such a link is a session that can
 	// only be exchanged for a normal session.
 	linkPrefix = "link:"
@@ -62,7 +60,7 @@ func Invite(c *call.Call, i Invitation) (SignInLink, error) {
 }
 
 // RecoverLink makes a sign-in link without authentication, for an operator who has access to the database. If the name
-// is FirstOwner and that member does not exist, it adds the member.
+// is access.FirstOwner and that member does not exist, it adds the member.
 func RecoverLink(ctx context.Context, store *eventstore.Store, workspace, name string) (link SignInLink, _ error) {
 	id, err := call.FindWorkspace(ctx, store, workspace)
 	if err != nil {
@@ -70,7 +68,7 @@ func RecoverLink(ctx context.Context, store *eventstore.Store, workspace, name s
 	}
 	err = store.Append(id, eventstore.Command{Actor: event.ActorOperator, Decide: func(tx *eventstore.Tx) (err error) {
 		cat, i := configuration.Current(tx.Session), Invitation{Name: name}
-		if _, known := cat.MemberNamed(name); !known && name == FirstOwner {
+		if _, known := cat.MemberNamed(name); !known && name == access.FirstOwner {
 			i.Role = access.Owner
 		}
 		link, err = invite(tx, cat, i, access.Owner)
@@ -129,7 +127,7 @@ func (s *Service) UseLink(ctx context.Context, token, password, address string) 
 	invited, err := s.ReadLink(ctx, token, address)
 	var hash []byte
 	if password != "" {
-		if err = cmp.Or(err, access.CheckPassword("password", password)); err == nil {
+		if err = cmp.Or(err, s.checkNewPassword(password)); err == nil {
 			hash = s.passwords.hash(password)
 		}
 	}
@@ -141,20 +139,26 @@ func (s *Service) UseLink(ctx context.Context, token, password, address string) 
 		if !cat.Sessions[invited.link].IsOpen(tx.Now) {
 			return errLinkSpent
 		}
+		if hash != nil {
+			if err := setPassword(tx, cat, invited.ID, hash, invited.link); err != nil {
+				return err
+			}
+		}
 		tx.Emit(event.Pending{Data: &access.SessionClosed{Session: invited.link}})
 		vault.Delete(tx, vault.Token, call.HashToken(token))
-		if hash != nil {
-			setPassword(tx, cat, invited.ID, hash, "")
-		}
-		signedIn = openSession(tx, cat, invited.ID)
+		signedIn = openSession(tx, cat, invited.ID, access.SessionLife)
 		return nil
 	}})
 	return signedIn, err
 }
 
-// HasPassword reports whether the caller has a password. A member who has only signed in by a link has none.
-func HasPassword(c *call.Call) (bool, error) {
-	return call.Query(c, func(s *eventstore.Session) (bool, error) {
-		return vault.GetPlain(s, vault.Password, c.Person) != nil, nil
+// Methods says how a member can sign in. A member who has only signed in by a link has neither method.
+type Methods struct{ Password, SSO bool }
+
+// MethodsOf returns the caller's ways to sign in.
+func MethodsOf(c *call.Call) (Methods, error) {
+	return call.Query(c, func(s *eventstore.Session) (Methods, error) {
+		p := configuration.Of(s, s.Position, event.MemberSubject(c.Person)).Members[c.Person]
+		return Methods{vault.GetPlain(s, vault.Password, c.Person) != nil, p.SSO}, nil
 	})
 }

@@ -3,7 +3,6 @@ package auth
 import (
 	"cmp"
 	"crypto/rand"
-	"slices"
 	"strings"
 	"time"
 
@@ -31,7 +30,7 @@ type NewMember struct {
 // AddMember adds a member with a password. A repeated request is recognized by its name and role alone, because the log
 // must not hold a digest of the password.
 func (s *Service) AddMember(c *call.Call, m NewMember) (access.Person, error) {
-	if err := access.CheckPassword("password", m.Password); err != nil {
+	if err := s.checkNewPassword(m.Password); err != nil {
 		return access.Person{}, err
 	}
 	if c.Idempotency != nil {
@@ -49,31 +48,32 @@ func (s *Service) AddMember(c *call.Call, m NewMember) (access.Person, error) {
 	}}.Run(c)
 }
 
-// MemberChange is a new role, a new password, or both.
+// MemberChange is a new role, a new password, the end of single sign-on, or several of these.
 type MemberChange struct {
 	Role     access.Role `json:"role,omitzero" enum:"owner,admin,member,viewer,auditor"`
 	Password string      `json:"password,omitzero"`
+	SSO      *bool       `json:"sso,omitzero" doc:"False unlinks the member from the identity provider. Only members can link themselves."`
 }
 
-// ChangeMember changes a member's role or password. Any change signs the member out everywhere.
+// ChangeMember unlinks a member, or changes the member's role or password. Any change signs the member out everywhere.
 func (s *Service) ChangeMember(c *call.Call, id string, change MemberChange) (access.Person, error) {
 	var hash []byte
 	if change.Password != "" {
-		if err := access.CheckPassword("password", change.Password); err != nil {
+		if err := s.checkNewPassword(change.Password); err != nil {
 			return access.Person{}, err
 		}
 		hash = s.hashNewPassword(c, change.Password)
 	}
 	return call.Command[access.Person]{Decide: func(tx *eventstore.Tx, cat *catalog.Catalog) (access.Person, error) {
 		p, err := decide.ManagedMember(cat, id, c.Role)
-		if err == nil && id == c.Person && !slices.Contains([]access.Role{"", p.Role, access.Owner}, change.Role) {
-			err = decide.CheckStepDown(cat, p)
+		if err == nil && change.SSO != nil {
+			err = tx.EmitAll(decide.SetLinked(cat, p, *change.SSO))
 		}
 		if err == nil && change.Role != "" {
-			err = tx.EmitAll(decide.ChangeRole(cat, p, change.Role, c.Role))
+			err = tx.EmitAll(decide.GiveRole(cat, cat.Members[id], change.Role, c.Person, c.Role))
 		}
 		if err == nil && hash != nil {
-			setPassword(tx, cat, id, hash, "")
+			err = setPassword(tx, cat, id, hash, "")
 		}
 		return cat.Members[id], err
 	}}.Run(c)
@@ -86,17 +86,21 @@ func (s *Service) hashNewPassword(c *call.Call, password string) []byte {
 	return s.passwords.hash(password)
 }
 
-func setPassword(tx *eventstore.Tx, cat *catalog.Catalog, member string, hash []byte, keptSession string) {
+func setPassword(tx *eventstore.Tx, cat *catalog.Catalog, member string, hash []byte, keptSession string) error {
+	if err := decide.RequireLocal(cat.Members[member], "password"); err != nil {
+		return err
+	}
 	_ = tx.EmitAll(decide.SignOut(cat, member, keptSession), nil)
 	tx.Emit(event.Pending{Data: &access.PasswordChanged{Member: member}})
 	vault.PutPlain(tx, vault.Password, member, hash)
+	return nil
 }
 
 // ChangePassword sets the caller's password, and ends the caller's other sessions.
 func (s *Service) ChangePassword(c *call.Call, current, next string) error {
 	if c.Credential.Kind != event.SubjectSession {
 		return c.Forbid(access.ErrForbidden.Because("a key has no password; sign in first"))
-	} else if err := access.CheckPassword("password", next); err != nil {
+	} else if err := s.checkNewPassword(next); err != nil {
 		return err
 	}
 	var own guess
@@ -115,8 +119,7 @@ func (s *Service) ChangePassword(c *call.Call, current, next string) error {
 	}
 	hash := s.hashNewPassword(c, next)
 	return c.Do(func(tx *eventstore.Tx, cat *catalog.Catalog) error {
-		setPassword(tx, cat, c.Person, hash, c.Credential.Name)
-		return nil
+		return setPassword(tx, cat, c.Person, hash, c.Credential.Name)
 	})
 }
 

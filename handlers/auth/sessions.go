@@ -1,4 +1,4 @@
-// Package auth manages API keys, members, passwords, sessions and sign-in links.
+// Package auth manages API keys, members, passwords, sessions, sign-in links and single sign-on.
 package auth
 
 import (
@@ -15,10 +15,12 @@ import (
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/decide"
 	"github.com/onset-engine/onset/domain/event"
+	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/domain/workspace"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/eventstore/vault"
 	"github.com/onset-engine/onset/handlers/call"
+	"github.com/onset-engine/onset/handlers/openid"
 	"github.com/onset-engine/onset/projections/configuration"
 	"github.com/onset-engine/onset/projections/paging"
 )
@@ -27,18 +29,46 @@ var errSignIn = access.ErrUnauthenticated.Because("the workspace, name or passwo
 
 // Service signs members in, and sets their passwords.
 type Service struct {
-	node      *call.Node
-	passwords *passwords
-	guesses   guesses
-	requests  *call.Limiter[string] // by address; it is in memory, so that a flood does not reach the database
+	SSO *SSO
+
+	noPasswords bool
+	node        *call.Node
+	passwords   *passwords
+	guesses     guesses
+	requests    *call.Limiter[string] // by address; it is in memory, so that a flood does not reach the database
+}
+
+// Options says how members sign in. The zero value allows passwords and sign-in links.
+type Options struct {
+	Provider    *openid.Client // nil if there is no single sign-on
+	SSOSession  time.Duration  // how long a session from single sign-on lasts; at most access.SessionLife
+	NoPasswords bool
 }
 
 // New makes the service.
-func New(node *call.Node) *Service {
+func New(node *call.Node, o Options) *Service {
 	return &Service{
+		SSO: &SSO{node, o.Provider, cmp.Or(o.SSOSession, DefaultSSOSession), call.NewLimiter[string](200*time.Millisecond, 200)}, noPasswords: o.NoPasswords,
 		node: node, passwords: newPasswords(), guesses: guesses{node.Store, node.Vault.Hasher(event.SystemWorkspace)},
 		requests: call.NewLimiter[string](6*time.Second, 30),
 	}
+}
+
+// ErrPasswordsOff refuses to check or to set a password on a node whose operator has switched passwords off.
+var ErrPasswordsOff = refusal.New(refusal.Forbidden, "passwords_off")
+
+// TakesPasswords reports whether members can sign in with passwords.
+func (s *Service) TakesPasswords() bool { return !s.noPasswords }
+
+func (s *Service) requirePasswords() error {
+	if s.noPasswords {
+		return ErrPasswordsOff.Because("passwords are switched off on this server; people use single sign-on or a sign-in link, and programs use a key")
+	}
+	return nil
+}
+
+func (s *Service) checkNewPassword(password string) error {
+	return cmp.Or(s.requirePasswords(), access.CheckPassword("password", password))
 }
 
 func (s *Service) allowRequest(address string) error {
@@ -60,7 +90,7 @@ type SignedIn struct {
 
 // SignIn checks a member's password and opens a session. Attempts are limited by the client's address.
 func (s *Service) SignIn(ctx context.Context, given Credentials, address string) (SignedIn, error) {
-	if err := s.allowRequest(address); err != nil {
+	if err := cmp.Or(s.requirePasswords(), s.allowRequest(address)); err != nil {
 		return SignedIn{}, err
 	}
 	given.Workspace = cmp.Or(given.Workspace, call.DefaultWorkspace)
@@ -77,15 +107,15 @@ func (s *Service) SignIn(ctx context.Context, given Credentials, address string)
 		if !bytes.Equal(vault.GetPlain(tx.Session, vault.Password, person.ID), stored) {
 			return errSignIn // the password was changed, or the member removed, during the check
 		}
-		signedIn = openSession(tx, configuration.Current(tx.Session), person.ID)
+		signedIn = openSession(tx, configuration.Current(tx.Session), person.ID, access.SessionLife)
 		return nil
 	}})
 	return signedIn, err
 }
 
-func openSession(tx *eventstore.Tx, cat *catalog.Catalog, member string) SignedIn {
+func openSession(tx *eventstore.Tx, cat *catalog.Catalog, member string, life time.Duration) SignedIn {
 	id, token := newShortID(), call.NewToken(tx.Workspace)
-	_ = tx.EmitAll(decide.SignIn(cat, id, member, tx.Now), nil)
+	_ = tx.EmitAll(decide.SignIn(cat, id, member, tx.Now, life), nil)
 	vault.PutPlain(tx, vault.Token, call.HashToken(token), []byte(call.SessionPrefix+id))
 	return SignedIn{cat.Sessions[id], token}
 }

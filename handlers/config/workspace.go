@@ -41,6 +41,10 @@ func ChangeSettings(c *call.Call, patch data.JSON) (Workspace, error) {
 		return Workspace{}, err
 	}
 	if err := c.Configure(configuration.Workspace, func(tx *eventstore.Tx, cat *catalog.Catalog) ([]event.Pending, error) {
+		signOuts, err := decide.ChangeGroups(cat, patch, c.Role, c.Credential.Name)
+		if err != nil {
+			return nil, err
+		}
 		pending, err := decide.ChangeSettings(cat, patch)
 		if alerts := data.Parse(patch).Get("alerts"); err == nil && alerts.Get("url").Exists() {
 			c.Node.Vault.Put(tx, vault.AlertURL, "", alerts.Get("url").Str)
@@ -50,7 +54,7 @@ func ChangeSettings(c *call.Call, patch data.JSON) (Workspace, error) {
 		if len(pending) > 0 && !cat.Settings.Enabled && vault.GetPlain(tx.Session, vault.SigningSecret, runner.CurrentSigner) == nil {
 			NewSigningSecret(c.Node, tx) // an erased workspace is being used again
 		}
-		return pending, err
+		return append(pending, signOuts...), err
 	}); err != nil {
 		return Workspace{}, err
 	}

@@ -34,7 +34,7 @@ func (s *Server) people() {
 		func(r *request, p *Paged, _ none) (paging.List[access.Person], error) {
 			return pageFor(r, *p, auth.ListMembers)
 		})
-	handle(s, route{"PATCH /v1/members/{member}", "changeMember", access.MayBuild, "Give a member another role or password"},
+	handle(s, route{"PATCH /v1/members/{member}", "changeMember", access.MayBuild, "Give a member another role or password, or end their single sign-on"},
 		func(r *request, p *oneMember, change auth.MemberChange) (access.Person, error) {
 			return s.service.Auth.ChangeMember(r.Call, p.Member, change)
 		})

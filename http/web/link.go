@@ -16,6 +16,8 @@ type linkPage struct {
 	auth.Invited
 	Path  string
 	Fault string // what is wrong with the password
+
+	offersPassword bool
 }
 
 func showLink(r *ui.Request) error { return linkPage{}.show(r) }
@@ -24,7 +26,7 @@ func (p linkPage) show(r *ui.Request) (err error) {
 	if p.Invited, err = r.Site.Service.Auth.ReadLink(context.Background(), r.Param("token"), r.HTTP.IP()); err != nil {
 		return err
 	}
-	p.Path = r.HTTP.Path()
+	p.Path, p.offersPassword = r.HTTP.Path(), r.Site.Service.Auth.TakesPasswords() && !p.SSO
 	return show(r, "Sign in", p.view(r.SignInCSRF()))
 }
 

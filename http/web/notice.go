@@ -13,6 +13,7 @@ import (
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/handlers/auth"
 	"github.com/onset-engine/onset/handlers/forms"
+	"github.com/onset-engine/onset/handlers/openid"
 	"github.com/onset-engine/onset/http/api"
 	"github.com/onset-engine/onset/http/web/ui"
 )
@@ -41,6 +42,11 @@ var notices = map[*refusal.Reason]notice{
 	refusal.ErrConcurrentChange: {fiber.StatusConflict, "This form has just been changed", "Nothing was sent. Please check your answers, and submit them again."},
 	access.ErrForbidden:         {fiber.StatusForbidden, "Your role cannot use forms", "An admin of the workspace can give you another."},
 	auth.ErrLinkSpent:           {fiber.StatusNotFound, "This link no longer works", "It has been used or replaced, or has expired. An admin can make another, and so can the command onset sign-in-link."},
+	auth.ErrPasswordsOff:        {fiber.StatusForbidden, "Passwords are switched off", "Use single sign-on, or ask an admin for a sign-in link."},
+	auth.ErrNoSSO:               {fiber.StatusNotFound, "Single sign-on is not set up", "Sign in another way, or ask an admin for a sign-in link."},
+	auth.ErrFlowEnded:           {fiber.StatusForbidden, "This sign-in has expired", "It took too long, or was begun in another tab or at another address. Please try again, with cookies allowed."},
+	openid.ErrUnavailable:       {fiber.StatusBadGateway, "The identity provider does not answer", "Please try again in a moment. The server's log has the cause."},
+	openid.ErrBadAnswer:         {fiber.StatusForbidden, "The identity provider's answer was not accepted", "Please try again. If it happens again, the server's log has the cause."},
 	ui.ErrForged:                {fiber.StatusForbidden, "This page has expired", "Nothing was changed. Please try again, with cookies allowed."},
 	refusal.ErrTooFast:          {fiber.StatusTooManyRequests, "Too many requests", "Please wait %s, and try again."},
 	refusal.ErrTooLarge:         {fiber.StatusRequestEntityTooLarge, "That is too long", "A form takes up to 1 MiB. Go back, and shorten your answers."},
@@ -67,10 +73,10 @@ func noticeOf(r *ui.Request, refused *refusal.Error) notice {
 	switch {
 	case refused.Reason == refusal.ErrTooFast:
 		n.Text = fmt.Sprintf(n.Text, inWords(seconds))
-	case refused.Reason.Kind == refusal.Unavailable:
-		n = tryAgain
 	case listed:
 		return n
+	case refused.Reason.Kind == refusal.Unavailable:
+		n = tryAgain
 	case refused.Reason.Kind == refusal.Conflict: // any other reason why the workflow cannot start
 		return notAvailable
 	default:

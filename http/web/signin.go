@@ -20,8 +20,8 @@ type signInPage struct {
 }
 
 func (p signInPage) show(r *ui.Request) error {
-	p.Workspace = cmp.Or(p.Workspace, call.DefaultWorkspace)
-	return show(r, "Sign in", p.view(r.SignInCSRF()))
+	p.Workspace = cmp.Or(p.Workspace, r.LastWorkspace(), call.DefaultWorkspace)
+	return show(r, "Sign in", p.view(r.SignInCSRF(), r.Site.Service.Auth.TakesPasswords(), r.Site.Service.Auth.SSO.Provider() != nil))
 }
 
 func showSignIn(r *ui.Request) error {
@@ -56,7 +56,11 @@ func startSession(r *ui.Request, session auth.SignedIn, next string) error {
 	call, err := r.Site.Service.Node.Authenticate(context.Background(), session.Token)
 	if err != nil {
 		return err
-	} else if err := r.StartSession(session); err != nil {
+	}
+	me, err := auth.GetMe(call)
+	if err != nil {
+		return err
+	} else if err := r.StartSession(session, me.Workspace); err != nil {
 		return err
 	}
 	return r.Redirect(cmp.Or(next, ui.HomeOf(call.Role)))

@@ -43,6 +43,8 @@ func plainRoutes(site *ui.Site) {
 	add(fiber.MethodPost, ui.SignInPath, signIn)
 	add(fiber.MethodGet, auth.SignInLinkPath+":token", showLink)
 	add(fiber.MethodPost, auth.SignInLinkPath+":token", useLink)
+	add(fiber.MethodPost, ssoStartPath, beginSSO)
+	add(fiber.MethodGet, auth.SSOCallbackPath, finishSSO)
 	add(fiber.MethodPost, ui.SignOutPath, signOut)
 	add(fiber.MethodGet, ui.FormsPath, listForms)
 	for path, open := range map[string]opener{address.LinkPath + ":token": openLink, address.MemberFormPath + ":name": openMembersForm} {

@@ -82,6 +82,7 @@ type Config struct {
 	Clock          eventstore.Clock
 	Log            *slog.Logger
 	Roles          Roles
+	SignIn         auth.Options
 	Observing
 }
 
@@ -126,7 +127,7 @@ func (e *Engine) assemble(ctx context.Context, c Config) error {
 	hub := apps.New(apps.Config{Store: e.Store, Vault: vault, Dialer: dialer, PublicURL: c.PublicURL, Providers: providers(e.Store)})
 	node := call.NewNode(e.Store, vault, catalogs, runner.NewClient(dialer), hub)
 	e.Service = &handlers.Services{
-		Node: node, Auth: auth.New(node), Forms: forms.New(node), Hooks: hooks.New(node),
+		Node: node, Auth: auth.New(node, c.SignIn), Forms: forms.New(node), Hooks: hooks.New(node),
 		Runs: runs.New(e.Store), Search: search.New(), Workers: workers.New(e.Store), Rebuilder: &admin.Rebuilder{},
 	}
 	e.api = api.New(e.Service, c.Log, c.Version, c.PublicURL, c.TrustedProxies)
@@ -176,6 +177,9 @@ func (e *Engine) Run(ctx context.Context, listener net.Listener) error {
 	if !e.roles.NoEngine {
 		group.Go(func() error { return subscriptions.RunHandlers(handlersCtx, e.reactors...) })
 		background = append(background, e.upgradeViews)
+	}
+	if !e.roles.NoAPI {
+		background = append(background, e.Service.Auth.SSO.Warn)
 	}
 	for _, loop := range e.Loops {
 		background = append(background, loop.Run)

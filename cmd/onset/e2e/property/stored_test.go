@@ -78,6 +78,7 @@ const releasedFormat = 1
 // addedTypes are the event types that came after that format's sample, which holds all others.
 var addedTypes = []string{
 	"call.described", "clock.jumped", "firing.dropped", "gates.pruned", "incident.opened", "incident.resolved", "index.built", "record.reindexed", "record.trimmed",
+	"member.linked", "member.unlinked",
 	"run.frozen", "run.retimed", "run.retried", "run.thawed", "run.wrote", "schedule.rewound", "step.deferred", "waits.waking",
 }
 

@@ -36,13 +36,21 @@ func memberRoutes(site *ui.Site) {
 		return parts.Done(r, auth.RemoveMember(r.Call, r.Param("id")), "The member is removed.")
 	})
 
+	site.Post(membersPath+"/:id/unlink", access.MayBuild, func(r *ui.Request) error {
+		p, err := r.Site.Service.Auth.ChangeMember(r.Call, r.Param("id"), auth.MemberChange{SSO: new(false)})
+		return parts.Done(r, err, p.Name+" is unlinked, and needs a sign-in link to get in.")
+	})
+
 	keyRoutes(site)
+	ssoRoutes(site)
 
 	site.Get(sessionsPath, access.MayAudit, showPeople(namedSessions, sessionList))
 	site.Post(sessionsPath+"/:id/end", access.MayBuild, func(r *ui.Request) error {
 		return parts.Done(r, auth.CloseSession(r.Call, r.Param("id")), "It has ended.")
 	})
 }
+
+func peoplePage() ui.Page { return ui.Page{Title: "Members and keys", Actions: peopleActions()} }
 
 func showPeople[T any](read func(*call.Call, paging.Query) (paging.List[T], error), view func(paging.List[T]) templ.Component) ui.Handler {
 	return func(r *ui.Request) error {
@@ -54,7 +62,7 @@ func showPeople[T any](read func(*call.Call, paging.Query) (paging.List[T], erro
 		if err != nil {
 			return err
 		}
-		return parts.Show(r, ui.Page{Title: "Members and keys", Actions: peopleActions()}, view(list))
+		return parts.Show(r, peoplePage(), view(list))
 	}
 }
 
@@ -80,8 +88,11 @@ func invite(r *ui.Request, i auth.Invitation) error {
 	if err != nil {
 		return err
 	}
-	return r.ShowDialog(secretDialog("Sign-in link for "+link.Member.Name, link.At(r.Call.BaseURL),
-		"Pass it on yourself. It works once, within a day, and lets them choose a password."))
+	use := "Pass it on yourself. It works once, within a day."
+	if r.Site.Service.Auth.TakesPasswords() && !link.Member.SSO {
+		use += " It lets them choose a password."
+	}
+	return r.ShowDialog(secretDialog("Sign-in link for "+link.Member.Name, link.At(r.Call.BaseURL), use))
 }
 
 var (
