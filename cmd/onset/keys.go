@@ -23,7 +23,7 @@ type keysCommands struct {
 type createKeyCommand struct {
 	databaseFlag
 	Name      string       `placeholder:"NAME" help:"What the audit calls it. Default: its role."`
-	Role      string       `placeholder:"ROLE" help:"owner, admin, member, viewer, auditor, ingest or worker. On the database alone, the default is owner."`
+	Role      string       `placeholder:"ROLE" help:"owner, admin, member, viewer, planner, auditor, ingest or worker. On the database alone, the default is owner."`
 	ExpiresAt futureMoment `placeholder:"WHEN" help:"When the key stops working: a time, a date, or how long from now, such as 90d. Default: never."`
 	Workspace string       `placeholder:"NAME" help:"On the database alone: the key's workspace, if not the default one."`
 }

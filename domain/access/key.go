@@ -27,7 +27,7 @@ func (k APIKey) Actor() event.Actor { return event.Actor("key:" + k.Name + "/" +
 // KeyRequest describes the key that someone asks for.
 type KeyRequest struct {
 	Name      string     `json:"name"`
-	Role      Role       `json:"role" enum:"owner,admin,member,viewer,auditor,ingest,worker"`
+	Role      Role       `json:"role" enum:"owner,admin,member,viewer,planner,auditor,ingest,worker"`
 	ExpiresAt *time.Time `json:"expires_at,omitzero" doc:"When the key stops working. By default it works until it is revoked."`
 }
 

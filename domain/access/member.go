@@ -23,7 +23,7 @@ var (
 	ErrUnknownSession = refusal.New(refusal.NotFound, "unknown_session")
 )
 
-var PersonalRoles = []Role{Owner, Admin, Member, Viewer, Auditor}
+var PersonalRoles = []Role{Owner, Admin, Member, Viewer, Planner, Auditor}
 
 // FirstOwner is the name of the member whom the first start's link signs in.
 const FirstOwner = "owner"

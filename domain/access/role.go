@@ -18,6 +18,7 @@ const (
 	Admin   Role = "admin"
 	Member  Role = "member"
 	Viewer  Role = "viewer"
+	Planner Role = "planner"
 	Auditor Role = "auditor"
 	Ingest  Role = "ingest"
 	Worker  Role = "worker"
@@ -30,17 +31,18 @@ type Permission []Role
 var (
 	MayOwn          = Permission{Owner}
 	MayBuild        = Permission{Owner, Admin}
+	MayPlan         = Permission{Owner, Admin, Planner}
 	MayAudit        = Permission{Owner, Admin, Auditor}
-	MayRead         = Permission{Owner, Admin, Viewer, Auditor}
-	MayLook         = Permission{Owner, Admin, Viewer, Auditor, Member}
-	MayReadData     = Permission{Owner, Admin, Viewer, Auditor, Worker}
+	MayRead         = Permission{Owner, Admin, Viewer, Planner, Auditor}
+	MayLook         = Permission{Owner, Admin, Viewer, Planner, Auditor, Member}
+	MayReadData     = Permission{Owner, Admin, Viewer, Planner, Auditor, Worker}
 	MayWriteData    = Permission{Owner, Admin, Ingest, Worker}
 	MaySync         = Permission{Owner, Admin, Ingest}
-	MayReadOrIngest = Permission{Owner, Admin, Viewer, Auditor, Ingest}
+	MayReadOrIngest = Permission{Owner, Admin, Viewer, Planner, Auditor, Ingest}
 	MayUse          = Permission{Owner, Admin, Member}
-	MayReadRun      = Permission{Owner, Admin, Viewer, Auditor, Worker, Member}
+	MayReadRun      = Permission{Owner, Admin, Viewer, Planner, Auditor, Worker, Member}
 	MayWork         = Permission{Owner, Admin, Worker}
-	MayAsk          = Permission{Owner, Admin, Member, Viewer, Auditor, Ingest, Worker}
+	MayAsk          = Permission{Owner, Admin, Member, Viewer, Planner, Auditor, Ingest, Worker}
 )
 
 // Refusals of keys.

@@ -51,7 +51,7 @@ func (g GroupRoles) RoleOf(groups []string) (Role, bool) {
 }
 
 // rolesByRank lists the roles of members from the highest down.
-var rolesByRank = []Role{Owner, Admin, Auditor, Viewer, Member}
+var rolesByRank = []Role{Owner, Admin, Auditor, Planner, Viewer, Member}
 
 // Claims is what an identity provider says of a person who has signed in there.
 type Claims struct {

@@ -44,6 +44,23 @@ func (c *Catalog) AccountFor(provider, name, member string) (*provider.Account, 
 	return a, err
 }
 
+// PersonalHost returns the host that a member has chosen for a personal account. It returns false for an account of the
+// workspace, whose member is empty.
+func PersonalHost(c *Catalog, member string, a provider.AccountChoice) (host string, chosen bool) {
+	if p := provider.All[a.Provider]; p != nil && member != "" {
+		return p.ChosenHost(a.Settings, c.Apps[a.Provider])
+	}
+	return "", false
+}
+
+// CheckHost refuses a personal account at a host that the workspace does not allow.
+func CheckHost(c *Catalog, member string, a provider.AccountChoice) error {
+	if host, chosen := PersonalHost(c, member, a); chosen && !c.Settings.MemberHosts.Allows(host) {
+		return provider.ErrHostNotAllowed.Because("personal accounts may not reach the host %.200q in this workspace; an admin can allow it", host)
+	}
+	return nil
+}
+
 func setAccountProblem(c *Catalog, account string, p *provider.AccountProblem, e event.Event) {
 	a := *c.Accounts[account]
 	a.Problem, a.UpdatedAt = p, e.At

@@ -57,7 +57,8 @@ func ConnectAccount(c *catalog.Catalog, name, member string, d provider.AccountD
 		f.Since = old.Since
 	}
 	lacking := event.If(len(missing) > 0, &provider.AccountRefused{Account: name, Provider: d.Provider, AccountProblem: provider.AccountProblem{Missing: missing}})
-	return append([]event.Pending{{Data: f, Payload: data.Encode(d)}}, lacking...), CheckAccountName(c, name, d.Provider, member)
+	return append([]event.Pending{{Data: f, Payload: data.Encode(d)}}, lacking...),
+		cmp.Or(CheckAccountName(c, name, d.Provider, member), catalog.CheckHost(c, member, d.AccountChoice))
 }
 
 // DisconnectAccount removes an account. If triggers or setups use the account, it refuses and lists

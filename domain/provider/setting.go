@@ -34,6 +34,7 @@ type Setting struct {
 	Listed   bool        `json:"listed,omitzero" doc:"Its choices can be listed from the account"`
 	Filter   bool        `json:"-"` // the setting only selects among the items that the other settings identify
 	Access   bool        `json:"-"` // the account's setting only says how to reach the same login
+	Host     bool        `json:"-"` // the account's setting names the host that Onset connects to
 }
 
 // SettingList is all the settings of an account or a source.

@@ -9,6 +9,7 @@ import (
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
+	"github.com/onset-engine/onset/domain/provider"
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/domain/times"
@@ -32,6 +33,7 @@ type Settings struct {
 	Model               *workflow.ModelSettings `json:"model,omitzero" doc:"The language model that evaluates responsibilities"`
 	Alerts              *Alerts                 `json:"alerts,omitzero" doc:"Where incidents are reported"`
 	SSOGroups           access.GroupRoles       `json:"sso_groups,omitempty" doc:"The role of each group of the identity provider. Only people in these groups get in by single sign-on."`
+	MemberHosts         provider.Hosts          `json:"member_hosts,omitzero" doc:"The hosts that personal accounts may name, such as imap.example.com or *.example.com. Absent allows any host, and an empty list none."`
 }
 
 // DefaultSettings returns the settings of a new workspace.
@@ -55,6 +57,7 @@ func (s Settings) Patch(patch data.JSON) (Settings, error) {
 		refusal.Within("run_quota", patched.RunQuota.check()),
 		refusal.Within("sweep", patched.Sweep.check()),
 		patched.SSOGroups.Check(),
+		refusal.Within("member_hosts", patched.MemberHosts.Check()),
 	)
 }
 

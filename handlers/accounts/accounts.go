@@ -30,7 +30,7 @@ type Account struct {
 	Name string `json:"name"`
 	provider.AccountDetails
 	Member    string        `json:"member,omitzero" doc:"The member whose personal account this is. Absent for an account of the workspace."`
-	Status    string        `json:"status" enum:"connected,needs_reconnecting"`
+	Status    string        `json:"status" enum:"connected,needs_reconnecting,host_not_allowed"`
 	Problem   string        `json:"problem,omitzero"`
 	Missing   []string      `json:"missing_permissions,omitempty"`
 	UsedBy    []catalog.Use `json:"used_by"`
@@ -38,12 +38,17 @@ type Account struct {
 	UpdatedAt time.Time     `json:"updated_at"`
 }
 
+// HostNotAllowed is the status of a personal account that Onset does not use, because the workspace no longer allows its host.
+const HostNotAllowed = "host_not_allowed"
+
 func accountView(cat *catalog.Catalog, a *provider.Account) Account {
 	view := Account{
 		Name: a.Name, AccountDetails: a.AccountDetails, Member: a.Member, Status: "connected",
 		UsedBy: catalog.AccountUses(cat, a), CreatedAt: a.CreatedAt, UpdatedAt: a.UpdatedAt,
 	}
-	if a.Problem != nil {
+	if err := catalog.CheckHost(cat, a.Member, a.AccountChoice); err != nil {
+		view.Status, view.Problem = HostNotAllowed, err.Error()
+	} else if a.Problem != nil {
 		view.Status, view.Problem, view.Missing = string(source.NeedsReconnecting), a.Problem.Text(), a.Problem.Missing
 	}
 	return view
@@ -134,7 +139,7 @@ func prepareAccount(c *call.Call, cat *catalog.Catalog, name string, r AccountRe
 	if prepared.Choice, err = decide.ChooseAccount(cat, name, r.AccountChoice, by, c.Role); err != nil {
 		return prepared, err
 	}
-	return prepared, decide.CheckAccountName(cat, name, r.Provider, prepared.Member)
+	return prepared, cmp.Or(decide.CheckAccountName(cat, name, r.Provider, prepared.Member), catalog.CheckHost(cat, prepared.Member, prepared.Choice))
 }
 
 // Connect checks a token or a password with the provider, and then stores the account.

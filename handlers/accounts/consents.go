@@ -18,6 +18,7 @@ import (
 	"github.com/onset-engine/onset/eventstore/vault"
 	"github.com/onset-engine/onset/handlers/apps"
 	"github.com/onset-engine/onset/handlers/call"
+	"github.com/onset-engine/onset/projections/configuration"
 )
 
 // ConsentPath is the path that a provider redirects the user to after the consent page.
@@ -136,6 +137,9 @@ func takeConsent(node *call.Node, state string, by *call.Call) (pending consent,
 			return errNoConsent
 		} else if !pending.admits(by) {
 			return access.ErrUnauthenticated.Because("sign in as whoever began to connect this account, and open the link again")
+		}
+		if err := catalog.CheckHost(configuration.Current(tx.Session), pending.Account.Member, pending.Account.Choice); err != nil {
+			return err
 		}
 		app = node.Apps.AppSecrets(tx.Session, pending.Account.Choice.Provider)
 		vault.Delete(tx, ConsentKind, name)

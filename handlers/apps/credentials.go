@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/onset-engine/onset/domain/catalog"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/provider"
 	"github.com/onset-engine/onset/domain/redact"
+	"github.com/onset-engine/onset/domain/source"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/eventstore/vault"
 	"github.com/onset-engine/onset/handlers/apps/adapter"
@@ -70,8 +72,13 @@ func (h *Hub) AppSecrets(s *eventstore.Session, provider string) AppSecrets {
 // KeepApp stores an app's secrets, and wakes the provider's failing sources so that they try the secrets at once.
 func (h *Hub) KeepApp(tx *eventstore.Tx, provider string, secrets AppSecrets) {
 	seal(h, tx, appName(provider), secrets)
+	WakeFailing(tx, func(s source.Source) bool { return s.Provider == provider })
+}
+
+// WakeFailing wakes the failing sources that a change may have fixed, so that they do not wait for their next retry.
+func WakeFailing(tx *eventstore.Tx, affected func(source.Source) bool) {
 	for _, s := range sources.All(tx.Session) {
-		if s.Provider == provider && !s.Status.IsHealthy() {
+		if affected(s) && !s.Status.IsHealthy() {
 			_ = tx.EmitAll(s.Wake(), nil)
 		}
 	}
@@ -84,6 +91,7 @@ type Login struct {
 	hub      *Hub
 	key      accountKey
 	provider string
+	barred   error // why the account may not be used
 
 	mu          sync.Mutex
 	credentials Credentials
@@ -95,21 +103,26 @@ func (h *Hub) Login(s *eventstore.Session, since event.Position) *Login {
 	if since == 0 {
 		return h.login(s.Workspace, provider.AccountDetails{}, Credentials{})
 	}
-	l := h.login(s.Workspace, detailsOf(s, since), unseal[Credentials](h, s, loginName(since)))
-	l.key.since = since
+	details, member := detailsOf(s, since)
+	l := h.login(s.Workspace, details, unseal[Credentials](h, s, loginName(since)))
+	if l.key.since = since; member != "" {
+		rules := configuration.Of(s, s.Position, configuration.Workspace, event.AppSubject(details.Provider))
+		l.barred = catalog.CheckHost(rules, member, details.AccountChoice)
+	}
 	return l
 }
 
-// detailsOf returns an account's details as of its latest reconnection. If the account is gone, it returns the
-// details of the first connection.
-func detailsOf(s *eventstore.Session, since event.Position) provider.AccountDetails {
+// detailsOf returns an account's details as of its latest reconnection, and the member who owns the account. If the
+// account is gone, it returns the details of the first connection.
+func detailsOf(s *eventstore.Session, since event.Position) (_ provider.AccountDetails, member string) {
 	first := s.Event(since)
 	if f, ok := first.Data.(*provider.AccountConnected); ok {
 		if a := configuration.Of(s, s.Position, f.Subject()).AccountSince(since); a != nil {
-			return a.AccountDetails
+			return a.AccountDetails, a.Member
 		}
+		member = f.Member
 	}
-	return provider.DetailsOf(first)
+	return provider.DetailsOf(first), member
 }
 
 func (h *Hub) login(workspace event.WorkspaceID, d provider.AccountDetails, c Credentials) *Login {
@@ -119,6 +132,9 @@ func (h *Hub) login(workspace event.WorkspaceID, d provider.AccountDetails, c Cr
 }
 
 func (l *Login) secret(ctx context.Context, renew bool) (string, error) {
+	if l.barred != nil {
+		return "", l.barred
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.key.since != 0 && l.Method == provider.ByOAuth && (renew || l.credentials.Grant.hasExpired()) {

@@ -34,7 +34,7 @@ var errLinkSpent = ErrLinkSpent.Because("the link has been used or replaced, or 
 // Invitation says whom a sign-in link is for.
 type Invitation struct {
 	Name string      `json:"name" doc:"The member's name"`
-	Role access.Role `json:"role,omitzero" enum:"owner,admin,member,viewer,auditor" doc:"If set, the member is first added with this role, and without a password"`
+	Role access.Role `json:"role,omitzero" enum:"owner,admin,member,viewer,planner,auditor" doc:"If set, the member is first added with this role, and without a password"`
 }
 
 // SignInLink signs a member in once. Its token is shown only when it is made.

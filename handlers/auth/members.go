@@ -23,7 +23,7 @@ func newShortID() string { return strings.ToLower(rand.Text()[:12]) }
 // NewMember is a request to add a member.
 type NewMember struct {
 	Name     string      `json:"name" doc:"The name with which the member signs in"`
-	Role     access.Role `json:"role" enum:"owner,admin,member,viewer,auditor"`
+	Role     access.Role `json:"role" enum:"owner,admin,member,viewer,planner,auditor"`
 	Password string      `json:"password"`
 }
 
@@ -50,7 +50,7 @@ func (s *Service) AddMember(c *call.Call, m NewMember) (access.Person, error) {
 
 // MemberChange is a new role, a new password, the end of single sign-on, or several of these.
 type MemberChange struct {
-	Role     access.Role `json:"role,omitzero" enum:"owner,admin,member,viewer,auditor"`
+	Role     access.Role `json:"role,omitzero" enum:"owner,admin,member,viewer,planner,auditor"`
 	Password string      `json:"password,omitzero"`
 	SSO      *bool       `json:"sso,omitzero" doc:"False unlinks the member from the identity provider. Only members can link themselves."`
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/catalog"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/decide"
@@ -20,7 +21,7 @@ import (
 type Application struct {
 	Configuration
 	Prune  bool `json:"prune,omitzero" doc:"Delete the record types, workflows and triggers that are not named"`
-	DryRun bool `json:"dry_run,omitzero"`
+	DryRun bool `json:"dry_run,omitzero" doc:"Check everything, and change nothing. The role planner must set it."`
 }
 
 // Applied lists what an application changed, or what a dry run would change.
@@ -45,6 +46,9 @@ var errRollback = errors.New("rehearsed")
 // Apply applies a configuration in one commit. If the configuration adds references to a type that has stored records,
 // Apply first tries it without committing, then indexes those records, and then commits.
 func Apply(c *call.Call, a Application) (Applied, error) {
+	if !a.DryRun && access.MayBuild.Check(c.Role) != nil {
+		return Applied{}, c.Forbid(access.ErrForbidden.Because("the role %s may only make a dry run; applying takes one of %v", c.Role, access.MayBuild))
+	}
 	if c.Idempotency != nil {
 		c.Idempotency.Always = false // an application that changes nothing appends nothing
 	}

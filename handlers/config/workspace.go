@@ -6,9 +6,11 @@ import (
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/decide"
 	"github.com/onset-engine/onset/domain/event"
+	"github.com/onset-engine/onset/domain/source"
 	"github.com/onset-engine/onset/domain/workspace"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/eventstore/vault"
+	"github.com/onset-engine/onset/handlers/apps"
 	"github.com/onset-engine/onset/handlers/call"
 	"github.com/onset-engine/onset/handlers/runner"
 	"github.com/onset-engine/onset/projections/configuration"
@@ -53,6 +55,9 @@ func ChangeSettings(c *call.Call, patch data.JSON) (Workspace, error) {
 		}
 		if len(pending) > 0 && !cat.Settings.Enabled && vault.GetPlain(tx.Session, vault.SigningSecret, runner.CurrentSigner) == nil {
 			NewSigningSecret(c.Node, tx) // an erased workspace is being used again
+		}
+		if len(pending) > 0 && data.Parse(patch).Get("member_hosts").Exists() {
+			apps.WakeFailing(tx, func(s source.Source) bool { return s.Member != "" })
 		}
 		return append(pending, signOuts...), err
 	}); err != nil {

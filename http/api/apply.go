@@ -11,7 +11,7 @@ import (
 )
 
 func (s *Server) configuration() {
-	handle(s, route{"POST /v1/apply", "apply", access.MayBuild, "Save and publish record types, workflows and triggers, all or nothing"},
+	handle(s, route{"POST /v1/apply", "apply", access.MayPlan, "Save and publish record types, workflows and triggers, all or nothing"},
 		func(r *request, _ *none, a config.Application) (config.Applied, error) {
 			return config.Apply(r.Call, a)
 		})

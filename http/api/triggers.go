@@ -81,7 +81,7 @@ func (s *Server) analysisAndReplay() {
 		func(r *request, p *Named, trial analysis.Trial) (analysis.TrialReport, error) {
 			return analysis.RunTrial(r.Call, p.Name, trial)
 		})
-	handle(s, route{"POST" + oneTrigger + "/backtest", "backtestTrigger", access.MayBuild, "See what a trigger would have made of the past"},
+	handle(s, route{"POST" + oneTrigger + "/backtest", "backtestTrigger", access.MayPlan, "See what a trigger would have made of the past"},
 		func(r *request, p *Named, b analysis.Backtest) (analysis.BacktestReport, error) {
 			return analysis.RunBacktest(r.Call, p.Name, b)
 		})

@@ -35,7 +35,8 @@ type Account struct {
 	Login    provider.Values // the account's settings, with their defaults
 	Identity provider.Identity
 	// Secret returns the token or the password. If renew is true, it first refreshes the OAuth2 token,
-	// which the app has refused.
+	// which the app has refused. A provider calls Secret before it connects, because Secret fails for an account that
+	// may not be used.
 	Secret func(ctx context.Context, renew bool) (string, error)
 	// Client and Dialer apply the address guard and the proxy. A provider must not connect in any other way.
 	Client *http.Client

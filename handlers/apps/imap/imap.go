@@ -45,7 +45,7 @@ func (Provider) Describe() *provider.Provider {
 		Name: "imap", Title: "IMAP", Methods: []provider.Method{provider.ByPassword, provider.ByOAuth, provider.ByToken},
 		OAuth: oauth(),
 		Settings: provider.SettingList{
-			{Name: "host", Help: "The server's name, such as imap.example.com", Required: true},
+			{Name: "host", Help: "The server's name, such as imap.example.com", Required: true, Host: true},
 			{Name: "username", Help: "Usually the mail address", Required: true},
 			{Name: "security", Help: "With none, the password and all mail travel in the clear", Options: []string{byTLS, byStartTLS, inTheClear}, Default: byTLS, Access: true},
 			{Name: "port", Help: "By default 993 with tls, and else 143", Type: provider.NumberSetting, Access: true},

@@ -13,7 +13,7 @@ import (
 const (
 	builders  = "admin"
 	exporters = builders + " auditor"
-	readers   = exporters + " viewer"
+	readers   = exporters + " viewer planner"
 	everyone  = readers + " member"
 )
 
@@ -30,7 +30,9 @@ func (s shop) furnished() (pages, actions map[string]string) {
 			"/search": readers, "/search?q=1": readers, "/records/of/shop/sale/indexes": builders,
 			timelineOf("1"): readers, "/records/activities/" + activity + "/why?trigger=sales": readers, replay: builders,
 			"/tasks": readers, "/tasks/" + task: readers, "/tasks/replay": builders, "/modules": readers, "/modules/billing/connect?version=1": builders,
-			"/members": exporters, "/members/keys": exporters, "/members/sessions": exporters, "/members/invite": builders, "/members/keys/new": builders,
+			"/members": exporters, "/members/keys": exporters, "/members/sessions": exporters,
+			"/members/sso": exporters, "/members/sso/group": builders, "/members/hosts": exporters,
+			"/members/invite": builders, "/members/keys/new": builders,
 			"/members/x/role": builders, "/projections": readers, "/audit": exporters, "/audit/export": exporters,
 		}, map[string]string{
 			replay: builders, run + "/rerun": builders, run + "/cancel": builders + " member", "/runs/retry": builders,
@@ -38,6 +40,7 @@ func (s shop) furnished() (pages, actions map[string]string) {
 			"/records/of/shop/sale/indexes": builders,
 			"/tasks/replay":                 builders, "/tasks/sweep": builders, "/tasks/" + task + "/cancel": builders,
 			"/members/invite": builders, "/members/link": builders, "/members/x/role": builders, "/members/x/remove": builders,
+			"/members/x/unlink": builders, "/members/sso/group": builders, "/members/sso/remove": builders, "/members/hosts": builders, "/me/link": everyone,
 			"/members/keys": builders, "/members/keys/x/revoke": builders, "/members/sessions/x/end": builders,
 			"/modules/billing/connect": builders, "/modules/billing/switch": builders, "/modules/billing/disconnect": builders,
 			"/projections/verify?name=x": exporters, "/projections/rebuild?name=x": builders, "/audit/export": exporters, "/me/password": everyone,

@@ -6,8 +6,9 @@ import "slices"
 const (
 	owners    = "owner"
 	builders  = "owner admin"
+	planners  = builders + " planner"
 	exporters = builders + " auditor"
-	readers   = builders + " viewer auditor"
+	readers   = builders + " viewer planner auditor"
 	users     = builders + " member"
 	people    = readers + " member"
 	writers   = builders + " ingest worker"
@@ -106,7 +107,7 @@ var coreRights = []right{
 	{route: "POST /v1/keys", roles: builders, body: `{"name":"more","role":"viewer"}`},
 	{route: "POST /v1/members", roles: builders, body: newMember("more", "viewer")},
 	{route: "POST /v1/signing-secret/rotate", roles: builders},
-	{route: "POST /v1/apply", roles: builders, body: `{"workflows":{"more":` + oneStep + `}}`},
+	{route: "POST /v1/apply", roles: planners, body: `{"dry_run":true,"workflows":{"more":` + oneStep + `}}`},
 	{route: "POST /v1/sweep", roles: builders},
 
 	{route: "POST /v1/runs/extend", roles: workers, body: `{"lease":"1h","leases":[{` + leaseFields + `}]}`, foreign: 409},
@@ -125,7 +126,7 @@ var coreRights = []right{
 	{route: "POST /v1/activities/{id}/replay", roles: builders, names: "$activity", body: `{"trigger":"$watch"}`},
 	{route: "POST /v1/triggers/{name}/run", roles: users, names: "$watch"},
 	{route: "POST /v1/triggers/{name}/test", roles: builders, names: "$watch", body: `{"activity":"$activity"}`},
-	{route: "POST /v1/triggers/{name}/backtest", roles: builders, names: "$watch"},
+	{route: "POST /v1/triggers/{name}/backtest", roles: planners, names: "$watch"},
 	{route: "POST /v1/triggers/{name}/replay", roles: builders, names: "$watch"},
 	{route: "POST /v1/triggers/{name}/backfill", roles: builders, names: "$clock", body: `{"from":"2030-01-06T00:00:00Z"}`},
 	{route: "POST /v1/triggers/{name}/renew-token", roles: builders, names: "$hook"},

@@ -43,6 +43,7 @@ func memberRoutes(site *ui.Site) {
 
 	keyRoutes(site)
 	ssoRoutes(site)
+	hostRoutes(site)
 
 	site.Get(sessionsPath, access.MayAudit, showPeople(namedSessions, sessionList))
 	site.Post(sessionsPath+"/:id/end", access.MayBuild, func(r *ui.Request) error {
@@ -99,7 +100,8 @@ var (
 	memberRoles = []ui.Option{
 		{Value: "member", Label: "Member: uses forms and their own setups"},
 		{Value: "viewer", Label: "Viewer: reads records, configuration and runs"},
-		{Value: "auditor", Label: "Auditor: also reads and exports the log"},
+		{Value: "planner", Label: "Planner: a viewer who may also dry-run and backtest"},
+		{Value: "auditor", Label: "Auditor: a viewer who also reads and exports the log"},
 		{Value: "admin", Label: "Admin: builds, replays and manages people"},
 		{Value: "owner", Label: "Owner: also manages owners and workspaces"},
 	}
