@@ -74,6 +74,8 @@ linters:
           {files: ["**/domain/workspace/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&workspace github.com/onset-engine/onset/domain/workspace, *refusal, *data, *times, *rules, *event, *record, *workflow, *provider, *access]}
         domain/trigger:
           {files: ["**/domain/trigger/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&trigger github.com/onset-engine/onset/domain/trigger, *refusal, *data, *content, *kinds, *times, *reason, *rules, *schedule, *metrics, *event, *schema, *record, *workflow, *provider, *run, *source, *workspace]}
+        domain/lint:
+          {files: ["**/domain/lint/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [github.com/onset-engine/onset/domain/lint, *data, *rules, *record, *workflow, *provider, *trigger]}
         domain/module:
           {files: ["**/domain/module/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&module github.com/onset-engine/onset/domain/module, *refusal, *data, *event, *workflow, *trigger]}
         domain/task:

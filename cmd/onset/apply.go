@@ -3,31 +3,51 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
-	"slices"
-	"strings"
-
-	"github.com/aymanbagabas/go-udiff"
+	"time"
 
 	"github.com/onset-engine/onset/cmd/onset/configfile"
 	"github.com/onset-engine/onset/cmd/onset/exit"
+	"github.com/onset-engine/onset/cmd/onset/plan"
 	"github.com/onset-engine/onset/cmd/onset/terminal"
 	"github.com/onset-engine/onset/http/client"
 )
 
+// configFlags name the files of a configuration, and set their variables.
+type configFlags struct {
+	File []string `short:"f" required:"" sep:"none" placeholder:"FILE|DIR" help:"A YAML file, or a folder of them; - is standard input. Repeatable."`
+	configfile.Values
+}
+
+func (f configFlags) read() (*configfile.Definitions, error) {
+	return configfile.Read(f.File, f.Values)
+}
+
 type applyCommand struct {
-	File   []string `short:"f" required:"" sep:"none" placeholder:"FILE|DIR" help:"A YAML file, or a folder of them; - is standard input. Repeatable."`
-	DryRun bool     `help:"Check everything and show the difference, changing nothing."`
-	Prune  bool     `help:"Delete the record types, workflows and triggers that the files do not name."`
+	configFlags
+	DryRun   bool   `help:"Check everything and show the difference, changing nothing."`
+	Prune    bool   `help:"Delete the record types, workflows and triggers that the files do not name."`
+	Backtest moment `placeholder:"WHEN" help:"With --dry-run, show what each changed trigger would have gained and lost since a time, a date, or how long ago, such as 7d."`
+	plan.Gate
+	Format string `enum:"text,markdown" default:"text" help:"Print the plan as text, or as markdown for a pull request."`
 }
 
 func (applyCommand) Help() string {
 	return "Changed workflows are published and their triggers saved, all or nothing.\n\n" +
-		examples("onset apply -f onset.yaml --dry-run", "onset apply -f config/ --prune")
+		examples("onset apply -f onset.yaml --dry-run", "onset apply -f config/ --var-file production.yaml --prune",
+			"onset apply -f config/ --dry-run --backtest 7d --format markdown")
 }
 
 func (c *applyCommand) Run(ctx context.Context, o *options) error {
-	files, err := configfile.Read(c.File)
+	since := time.Time(c.Backtest)
+	switch {
+	case !since.IsZero() && !c.DryRun:
+		return exit.Usagef("--backtest needs --dry-run")
+	case c.FailOn != nil && since.IsZero():
+		return exit.Usagef("--fail-on needs --backtest")
+	case o.JSON && c.Format != "text":
+		return exit.Usagef("choose either --json or --format")
+	}
+	files, err := c.read()
 	if err != nil {
 		return err
 	} else if files.IsEmpty() && c.Prune {
@@ -37,50 +57,28 @@ func (c *applyCommand) Run(ctx context.Context, o *options) error {
 	if err != nil {
 		return err
 	}
-	applied, err := files.Apply(ctx, api, client.ApplyOptions{DryRun: c.DryRun, Prune: c.Prune})
+	p, err := plan.Apply(ctx, api, files, client.ApplyOptions{DryRun: c.DryRun, Prune: c.Prune})
+	if err == nil && !since.IsZero() {
+		err = p.Backtest(ctx, api, since)
+	}
 	if err != nil {
 		return err
-	} else if o.JSON {
-		return terminal.PrintJSON(applied.JSON())
 	}
-	return printApplied(applied, c.DryRun)
+	return cmp.Or(c.print(o, p), c.CheckAll(p))
 }
 
-func printApplied(applied client.Applied, dryRun bool) error {
-	for _, change := range applied.Changes {
-		terminal.Say("%s %s: %s%s", strings.ReplaceAll(change.Kind, "_", " "), change.Name, onlyIf(dryRun, "would be "), change.Change)
-		for _, ended := range describeEnds(change.Ends) {
-			terminal.Say("  %s %s", cmp.Or(onlyIf(dryRun, "would end"), "ended"), ended)
-		}
-		if err := printDifference(change); err != nil {
-			return err
-		}
+func (c *applyCommand) print(o *options, p *plan.Plan) error {
+	if o.JSON {
+		return terminal.PrintJSON(p.JSON())
+	} else if c.Format == "markdown" {
+		return terminal.PrintDocument(p.WriteMarkdown)
 	}
-	terminal.Say("%s, %d unchanged.%s", counted(len(applied.Changes), "change", "changes"), applied.Unchanged, onlyIf(dryRun, " This was a dry run."))
-	return nil
+	printWarnings(p.Warnings)
+	return terminal.PrintDocument(p.WriteText)
 }
 
-func describeEnds(e client.Ends) []string {
-	return slices.DeleteFunc([]string{
-		onlyIf(e.Waits > 0, counted(e.Waits, "wait", "waits")+" of requeued activities"),
-		onlyIf(e.HeldRuns > 0, counted(e.HeldRuns, "run", "runs")+" held by its pause"),
-		onlyIf(e.Tasks > 0, counted(e.Tasks, "unfinished replay or backfill", "unfinished replays or backfills")),
-		onlyIf(e.Sources > 0, counted(e.Sources, "source", "sources")+", with what has happened since the last poll"),
-		onlyIf(e.Setups > 0, "its work for "+counted(e.Setups, "setup", "setups")+" of members"),
-		onlyIf(e.Schedule, "its schedule"),
-		onlyIf(e.Address, "its URL, with any token or links"),
-		onlyIf(e.UniqueKeys, "its memory of what has fired once"),
-		onlyIf(e.Draft, "an edit that has not been published"),
-	}, func(text string) bool { return text == "" })
-}
-
-func printDifference(change client.Change) error {
-	before, beforeErr := configfile.ToYAML(change.Before)
-	after, afterErr := configfile.ToYAML(change.After)
-	const header = 3 // the lines of the two labels, and of the first hunk's position
-	lines := strings.Split(udiff.Unified("before", "after", string(before), string(after)), "\n")
-	for _, line := range lines[min(header, len(lines)):] {
-		terminal.Say("%s%s", onlyIf(line != "", "  "), line)
+func printWarnings(warnings []configfile.Warning) {
+	for _, warning := range warnings {
+		terminal.Note("%s", warning)
 	}
-	return errors.Join(beforeErr, afterErr)
 }

@@ -66,7 +66,7 @@ func TestApplyingTwiceAppendsNothingAndAnExportAppliesBack(t *testing.T) {
 	require.NoError(t, err)
 	defer schema.Body.Close()
 	text, _ := io.ReadAll(schema.Body)
-	require.True(t, data.Parse(text).Get("components.schemas.Configuration.properties.triggers").Exists())
+	require.True(t, data.Parse(text).Get("components.schemas.ConfigurationFile.properties.triggers").Exists())
 }
 
 func TestPruningSaysWhatEachDeletionEnds(t *testing.T) {

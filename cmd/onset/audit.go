@@ -111,10 +111,10 @@ func (c *auditVerifyCommand) Run(ctx context.Context, o *options) error {
 	}
 	terminal.Say("Verified positions %d to %d: the chain is unbroken, and ends in %s.", verified.First, verified.Last, verified.Hash)
 	if verified.Unproven > 0 {
-		terminal.Say("Unproven: %s missing without a payloads.blanked event in this file. Verify a new export with no --to.", counted(verified.Unproven, "payload is", "payloads are"))
+		terminal.Say("Unproven: %s missing without a payloads.blanked event in this file. Verify a new export with no --to.", terminal.Counted(verified.Unproven, "payload is", "payloads are"))
 	}
 	if verified.Withheld > 0 {
-		terminal.Say("Withheld: %s only in an owner's or an admin's export.", counted(verified.Withheld, "result of a step is", "results of steps are"))
+		terminal.Say("Withheld: %s only in an owner's or an admin's export.", terminal.Counted(verified.Withheld, "result of a step is", "results of steps are"))
 	}
 	if verified.Anchor == nil {
 		terminal.Say("Only a head kept from earlier (--head) shows that it was not rewritten as a whole.")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/onset-engine/onset/cmd/onset/configfile"
 	"github.com/onset-engine/onset/cmd/onset/exit"
+	"github.com/onset-engine/onset/cmd/onset/plan"
 	"github.com/onset-engine/onset/cmd/onset/terminal"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/http/client"
@@ -16,12 +17,14 @@ import (
 type backtestCommand struct {
 	Trigger string   `arg:"" help:"The trigger."`
 	File    []string `short:"f" sep:"none" placeholder:"FILE|DIR" help:"Try the trigger as these files define it, and not as it is saved."`
+	configfile.Values
 	periodFlags
+	plan.Gate
 }
 
 func (backtestCommand) Help() string {
 	return "It lists everything gained and lost, and then ten of each other result. For an API trigger or a form, it takes the stored calls.\n\n" +
-		examples("onset backtest invoice --from 30d", "onset backtest invoice -f onset.yaml")
+		examples("onset backtest invoice --from 30d", "onset backtest invoice -f onset.yaml --fail-on gained,lost")
 }
 
 func (c *backtestCommand) Run(ctx context.Context, o *options) error {
@@ -34,7 +37,7 @@ func (c *backtestCommand) Run(ctx context.Context, o *options) error {
 		return err
 	}
 	asked := client.Backtest{Period: c.period(), Candidate: candidate, IncludeSilent: c.IncludeSilent}
-	table := &listing[client.BacktestSample]{header: []string{"SUBJECT", "AT", "WAS", "WOULD BE", "DETAIL"}, cells: sampleCells}
+	table := &listing[client.BacktestSample]{header: plan.SampleHeader, cells: plan.SampleCells}
 	for {
 		r, err := api.Backtest(ctx, c.Trigger, asked)
 		if err != nil {
@@ -46,7 +49,7 @@ func (c *backtestCommand) Run(ctx context.Context, o *options) error {
 			err = printBacktest(o, table, r, asked.Cursor == "")
 		}
 		if asked.Cursor = r.Next; err != nil || r.Next == "" {
-			return err
+			return cmp.Or(err, c.Check(c.Trigger, r))
 		}
 	}
 }
@@ -55,8 +58,8 @@ func (c *backtestCommand) Run(ctx context.Context, o *options) error {
 // only the first prints the counts, and only the last prints those samples.
 func printBacktest(o *options, table *listing[client.BacktestSample], r client.BacktestReport, isFirst bool) error {
 	if isFirst {
-		terminal.Say("%s: %s, %d discarded, %d requeued, %d errored, %d not selected%s.", counted(r.Activities, "activity", "activities"), counted(r.Runs, "run", "runs"),
-			r.Discarded, r.Requeued, r.Errored, r.NotSelected, onlyIf(r.Skipped > 0, fmt.Sprint(", ", r.Skipped, " skipped")))
+		terminal.Say("%s: %s, %d discarded, %d requeued, %d errored, %d not selected%s.", terminal.Counted(r.Activities, "activity", "activities"), terminal.Counted(r.Runs, "run", "runs"),
+			r.Discarded, r.Requeued, r.Errored, r.NotSelected, terminal.If(r.Skipped > 0, fmt.Sprint(", ", r.Skipped, " skipped")))
 		terminal.Say("Against what happened: %d gained, %d lost.", r.Gained, r.Lost)
 		if r.Silent > 0 {
 			terminal.Say("Left out %d written without triggers; --include-silent takes them.", r.Silent)
@@ -68,19 +71,13 @@ func printBacktest(o *options, table *listing[client.BacktestSample], r client.B
 	return table.print(o, slices.DeleteFunc(r.Samples, func(s client.BacktestSample) bool { return s.Change == "" && r.Next != "" }))
 }
 
-func sampleCells(s client.BacktestSample) []string {
-	subject := s.Activity
-	if s.Record.ID != "" {
-		subject = shorten(s.Record.String(), 60)
-	}
-	return []string{subject, terminal.FormatTime(s.At), cmp.Or(s.Actual, "-"), s.Status, terminal.Join("  ", s.Change, shorten(s.Reason, 100))}
-}
-
 func (c *backtestCommand) candidate() (data.JSON, error) {
-	if c.File == nil {
+	if c.File == nil && len(c.Var)+len(c.VarFile) > 0 {
+		return nil, exit.Usagef("--var and --var-file set the variables of files, so they need -f")
+	} else if c.File == nil {
 		return nil, nil
 	}
-	files, err := configfile.Read(c.File)
+	files, err := configfile.Read(c.File, c.Values)
 	if err != nil {
 		return nil, err
 	} else if files.Triggers[c.Trigger] == nil {

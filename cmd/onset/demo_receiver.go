@@ -72,5 +72,5 @@ func (r *demoReceiver) verified(delivery *http.Request) ([]byte, error) {
 
 func describeQuake(record data.JSON) string {
 	quake := data.Parse(record)
-	return shorten(fmt.Sprintf("M %.1f %s, %s", quake.Get("mag").Float(), quake.Get("type"), quake.Get("place")), 80)
+	return terminal.Shorten(fmt.Sprintf("M %.1f %s, %s", quake.Get("mag").Float(), quake.Get("type"), quake.Get("place")), 80)
 }

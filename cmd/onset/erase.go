@@ -66,10 +66,10 @@ func (c *eraseCommand) start(ctx context.Context, api *client.Client, ref data.R
 
 func (c *eraseCommand) report(p client.Progress) {
 	if c.DryRun {
-		terminal.Say("Would erase the data of %s.", counted(p.Affected, "event", "events"))
+		terminal.Say("Would erase the data of %s.", terminal.Counted(p.Affected, "event", "events"))
 		return
 	}
-	terminal.Say("Erased the data of %s.%s", counted(p.Affected, "event", "events"), onlyIf(c.Record != "", " Writes to this id are suppressed until --lift."))
+	terminal.Say("Erased the data of %s.%s", terminal.Counted(p.Affected, "event", "events"), terminal.If(c.Record != "", " Writes to this id are suppressed until --lift."))
 }
 
 func lift(ctx context.Context, o *options, api *client.Client, ref data.Reference) error {

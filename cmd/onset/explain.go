@@ -92,7 +92,7 @@ func printExplanation(o *options, activity, trigger string, e client.Explanation
 	if len(e.Runs) == 0 {
 		terminal.Say("The trigger %s %s on activity %s.", trigger, decision, activity)
 	} else {
-		terminal.Say("The trigger %s %s on the call of run %s.%s", trigger, decision, e.Runs[0], onlyIf(e.Replay != "", " It was last repeated as run "+e.Replay+"."))
+		terminal.Say("The trigger %s %s on the call of run %s.%s", trigger, decision, e.Runs[0], terminal.If(e.Replay != "", " It was last repeated as run "+e.Replay+"."))
 	}
 	return (&listing[client.Check]{cells: checkCells}).print(o, e.Checks)
 }
@@ -100,14 +100,14 @@ func printExplanation(o *options, activity, trigger string, e client.Explanation
 func checkCells(c client.Check) []string {
 	var values []string
 	for _, name := range slices.Sorted(maps.Keys(c.Values)) {
-		values = append(values, name+" = "+shorten(c.Values[name].String(), 60))
+		values = append(values, name+" = "+terminal.Shorten(c.Values[name].String(), 60))
 	}
 	for _, condition := range c.Conditions {
-		values = append(values, shorten(condition.String(), 160))
+		values = append(values, terminal.Shorten(condition.String(), 160))
 	}
 	mark := "  stop"
 	if c.Passed {
 		mark = "  pass"
 	}
-	return []string{mark, c.Name, terminal.Join("; ", c.Detail, onlyIf(!strings.Contains(c.Detail, c.Expression), c.Expression), strings.Join(values, ", "))}
+	return []string{mark, c.Name, terminal.Join("; ", c.Detail, terminal.If(!strings.Contains(c.Detail, c.Expression), c.Expression), strings.Join(values, ", "))}
 }

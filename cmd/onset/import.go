@@ -85,7 +85,7 @@ func (c *importCommand) send(ctx context.Context, o *options, job *importer.Impo
 }
 
 func (r importResult) print(o *options, dryRun bool) error {
-	records := counted(r.Records, "record", "records")
+	records := terminal.Counted(r.Records, "record", "records")
 	switch {
 	case o.JSON:
 		return terminal.PrintJSON(r)
@@ -93,7 +93,7 @@ func (r importResult) print(o *options, dryRun bool) error {
 		terminal.Say("Checked %s, and sent none.", records)
 	default:
 		terminal.Say("Imported %s: %s.", records, terminal.Join(", ", fmt.Sprintf("%d created, %d updated, %d unchanged", r.Created, r.Updated, r.Unchanged),
-			onlyIf(r.Stale > 0, fmt.Sprint(r.Stale, " stale")), onlyIf(r.Suppressed > 0, fmt.Sprint(r.Suppressed, " suppressed"))))
+			terminal.If(r.Stale > 0, fmt.Sprint(r.Stale, " stale")), terminal.If(r.Suppressed > 0, fmt.Sprint(r.Suppressed, " suppressed"))))
 	}
 	return nil
 }

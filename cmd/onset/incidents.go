@@ -45,5 +45,5 @@ func incidentCells(i client.Incident) []string {
 	if !i.ResolvedAt.IsZero() {
 		resolved = terminal.FormatTime(i.ResolvedAt)
 	}
-	return []string{i.ID, terminal.FormatTime(i.OpenedAt), resolved, i.Kind, shorten(i.Subject, 60), shorten(i.Message, 200)}
+	return []string{i.ID, terminal.FormatTime(i.OpenedAt), resolved, i.Kind, terminal.Shorten(i.Subject, 60), terminal.Shorten(i.Message, 200)}
 }

@@ -95,7 +95,7 @@ func (listKeysCommand) Run(ctx context.Context, o *options) error {
 	cells := func(k client.ListedKey) []string {
 		expires := "never"
 		if !k.ExpiresAt.IsZero() {
-			expires = terminal.FormatTime(k.ExpiresAt) + onlyIf(k.Expired, " (expired)")
+			expires = terminal.FormatTime(k.ExpiresAt) + terminal.If(k.Expired, " (expired)")
 		}
 		return []string{k.ID, k.Name, k.Role, expires}
 	}

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/onset-engine/onset/cmd/onset/terminal"
 	"github.com/onset-engine/onset/domain/data"
@@ -25,13 +23,13 @@ func (l *listing[T]) print(o *options, items []T) error {
 	} else if len(items) == 0 {
 		return nil
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	writeRow(table, l.header)
+	rows := [][]string{l.header}
 	for _, item := range items {
-		writeRow(table, l.cells(item))
+		rows = append(rows, l.cells(item))
 	}
 	l.header = nil
-	return table.Flush()
+	_, err := io.WriteString(os.Stdout, terminal.Table(rows))
+	return err
 }
 
 func (l *listing[T]) printAsJSON(items []T) (err error) {
@@ -45,40 +43,8 @@ func (l *listing[T]) printAsJSON(items []T) (err error) {
 	return err
 }
 
-func writeRow(table io.Writer, cells []string) {
-	for i, cell := range cells {
-		if fmt.Fprint(table, terminal.Printable(cell)); i < len(cells)-1 {
-			fmt.Fprint(table, "\t")
-		} else {
-			fmt.Fprintln(table)
-		}
-	}
-}
-
-// shorten cuts text to fit a table's cell. The output of --json is never cut.
-func shorten(text string, most int) string {
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most-1]) + "…"
-	}
-	return text
-}
-
 // firstLine returns the headline of an error that may go on with a log.
 func firstLine(text string) string {
 	line, _, _ := strings.Cut(text, "\n")
 	return line
-}
-
-func counted[N int | int64](n N, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprint(n, " ", many)
-}
-
-func onlyIf(set bool, text string) string {
-	if set {
-		return text
-	}
-	return ""
 }

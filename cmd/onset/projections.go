@@ -154,7 +154,7 @@ func printFindings(o *options, findings []client.Finding, label string) error {
 	return (&listing[client.Finding]{header: []string{"WORKSPACE", "PROJECTION", "POSITION", "RESULT"}, cells: func(f client.Finding) []string {
 		result := "matches the log"
 		if f.Difference != "" {
-			result = label + ": " + shorten(f.Difference, 100)
+			result = label + ": " + terminal.Shorten(f.Difference, 100)
 		}
 		return []string{fmt.Sprint(f.Workspace), f.Projection, fmt.Sprint(f.Position), result}
 	}}).print(o, findings)

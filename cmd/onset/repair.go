@@ -63,7 +63,7 @@ func (c *cancelCommand) Run(ctx context.Context, o *options) error {
 		return err
 	}
 	return awaitTask(ctx, o, api, task, "Cancelling", func(p client.Progress) {
-		terminal.Say("%s %s.", tense(c.DryRun, "Would cancel", "Cancelled"), counted(p.Outcomes.Cancelled, "run", "runs"))
+		terminal.Say("%s %s.", tense(c.DryRun, "Would cancel", "Cancelled"), terminal.Counted(p.Outcomes.Cancelled, "run", "runs"))
 		reportRest(task, p, c.DryRun)
 	})
 }
@@ -80,7 +80,7 @@ func (retryCommand) Help() string {
 }
 
 func (c *retryCommand) Run(ctx context.Context, o *options) error {
-	version := client.RetryVersion(cmp.Or(onlyIf(c.Published, string(client.PublishedVersion)), c.Version))
+	version := client.RetryVersion(cmp.Or(terminal.If(c.Published, string(client.PublishedVersion)), c.Version))
 	if version != "" && version != client.SameVersion && version != client.PublishedVersion {
 		return exit.Usagef("--version is same or published")
 	}
@@ -99,7 +99,7 @@ func (c *retryCommand) Run(ctx context.Context, o *options) error {
 		return err
 	}
 	return awaitTask(ctx, o, api, task, "Retrying", func(p client.Progress) {
-		terminal.Say("%s %s.", tense(c.DryRun, "Would retry", "Retried"), counted(p.Runs, "run", "runs"))
+		terminal.Say("%s %s.", tense(c.DryRun, "Would retry", "Retried"), terminal.Counted(p.Runs, "run", "runs"))
 		reportRest(task, p, c.DryRun)
 	})
 }
@@ -132,7 +132,7 @@ func (c *rerunCommand) Run(ctx context.Context, o *options) error {
 		return err
 	}
 	return awaitTask(ctx, o, api, task, "Rerunning", func(p client.Progress) {
-		terminal.Say("%s %s.", tense(c.DryRun, "Would start", "Started"), counted(p.Runs, "run", "runs"))
+		terminal.Say("%s %s.", tense(c.DryRun, "Would start", "Started"), terminal.Counted(p.Runs, "run", "runs"))
 		reportRest(task, p, c.DryRun)
 	})
 }

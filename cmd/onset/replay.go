@@ -39,11 +39,11 @@ func (c *replayCommand) Run(ctx context.Context, o *options) error {
 		return err
 	}
 	return awaitTask(ctx, o, api, task, "Replaying", func(p client.Progress) {
-		taken := counted(p.Affected, "activity", "activities")
+		taken := terminal.Counted(p.Affected, "activity", "activities")
 		if queued.Kind == "call_replay" {
-			taken = counted(p.Affected, "call", "calls")
+			taken = terminal.Counted(p.Affected, "call", "calls")
 		}
-		terminal.Say("%s %s, %s %s.", tense(c.DryRun, "Would replay", "Replayed"), taken, tense(c.DryRun, "and start", "and started"), counted(p.Runs, "run", "runs"))
+		terminal.Say("%s %s, %s %s.", tense(c.DryRun, "Would replay", "Replayed"), taken, tense(c.DryRun, "and start", "and started"), terminal.Counted(p.Runs, "run", "runs"))
 		reportRest(task, p, c.DryRun)
 	})
 }
@@ -66,7 +66,7 @@ func (c *replayCommand) start(ctx context.Context, api *client.Client) (string, 
 	}
 	// An activity that cannot be explained is left to the replay, whose refusal is the more useful one.
 	if e, err := api.Explain(ctx, activity, c.Trigger); err == nil && e.RunsStarted() > 0 {
-		terminal.Note("Warning: this has already started %s, so the replay may deliver again, under new delivery ids.", counted(e.RunsStarted(), "run", "runs"))
+		terminal.Note("Warning: this has already started %s, so the replay may deliver again, under new delivery ids.", terminal.Counted(e.RunsStarted(), "run", "runs"))
 	}
 	return api.ReplayActivity(ctx, activity, c.Trigger, c.Force)
 }

@@ -61,7 +61,7 @@ func runCells(r client.Run) []string {
 	if r.Cause.Record != nil {
 		detail = terminal.Join("  ", r.Cause.Record.String(), detail)
 	}
-	return []string{r.ID, terminal.FormatTime(r.CreatedAt), r.Workflow, cmp.Or(r.Trigger, "-"), r.Status, shorten(detail, 120)}
+	return []string{r.ID, terminal.FormatTime(r.CreatedAt), r.Workflow, cmp.Or(r.Trigger, "-"), r.Status, terminal.Shorten(detail, 120)}
 }
 
 // watchedRuns is how many of the latest runs are watched for a change of status.
@@ -116,11 +116,11 @@ func (c *runsCommand) showOne(ctx context.Context, o *options, api *client.Clien
 		return terminal.PrintJSON(r.JSON())
 	}
 	terminal.Say("Run %s of %s, version %d: %s", r.ID, r.Workflow, r.Version, terminal.Join(": ", r.Status, r.Reason, firstLine(r.Message)))
-	terminal.Say("Created  %s%s", terminal.FormatTime(r.CreatedAt), onlyIf(r.Trigger != "", " by the trigger "+r.Trigger))
+	terminal.Say("Created  %s%s", terminal.FormatTime(r.CreatedAt), terminal.If(r.Trigger != "", " by the trigger "+r.Trigger))
 	if r.Rerun != "" {
 		terminal.Say("Rerun    as %s", r.Rerun)
 	}
-	terminal.Say("Input    %s", cmp.Or(onlyIf(r.Erased, "(erased)"), shorten(r.Input.String(), 400)))
+	terminal.Say("Input    %s", cmp.Or(terminal.If(r.Erased, "(erased)"), terminal.Shorten(r.Input.String(), 400)))
 	terminal.Say("")
 	if err := (&listing[client.RunStep]{header: []string{"STEP", "KIND", "STATUS", "ATTEMPTS", "RESULT"}, cells: stepCells}).print(o, r.Steps); err != nil {
 		return err
@@ -129,7 +129,7 @@ func (c *runsCommand) showOne(ctx context.Context, o *options, api *client.Clien
 }
 
 func stepCells(s client.RunStep) []string {
-	return []string{s.ID, s.Kind, s.Status, fmt.Sprint(len(s.Attempts), onlyIf(s.MoreAttempts, "+")), shorten(cmp.Or(firstLine(s.Error), s.Output.String()), 200)}
+	return []string{s.ID, s.Kind, s.Status, fmt.Sprint(len(s.Attempts), terminal.If(s.MoreAttempts, "+")), terminal.Shorten(cmp.Or(firstLine(s.Error), s.Output.String()), 200)}
 }
 
 // showAttempts prints as many of the run's latest attempts as --limit allows, with what each sent.
@@ -146,7 +146,7 @@ func (c *runsCommand) showAttempts(ctx context.Context, api *client.Client) erro
 	}
 	for _, a := range slices.Backward(attempts) {
 		terminal.Say("")
-		terminal.Say("Attempt %d of %s at %s: %s", a.Attempt, a.Step, terminal.FormatTime(a.StartedAt), terminal.Join(": ", a.Status, shorten(firstLine(a.Error), 200)))
+		terminal.Say("Attempt %d of %s at %s: %s", a.Attempt, a.Step, terminal.FormatTime(a.StartedAt), terminal.Join(": ", a.Status, terminal.Shorten(firstLine(a.Error), 200)))
 		if _, rest, more := strings.Cut(a.Error, "\n"); more {
 			for line := range strings.Lines(strings.Trim(rest, "\n")) {
 				terminal.Say("  %s", strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    "))
@@ -154,7 +154,7 @@ func (c *runsCommand) showAttempts(ctx context.Context, api *client.Client) erro
 		}
 		if sent := a.Request; sent != nil {
 			if terminal.Say("  %s %s", sent.Method, sent.URL); sent.Body != "" {
-				terminal.Say("  %s%s", sent.Body, onlyIf(sent.Truncated, " (cut at 8 KiB)"))
+				terminal.Say("  %s%s", sent.Body, terminal.If(sent.Truncated, " (cut at 8 KiB)"))
 			}
 		}
 	}

@@ -20,7 +20,7 @@ func tense(dryRun bool, would, did string) string {
 // list the task's runs.
 func reportRest(task string, p client.Progress, dryRun bool) {
 	o := p.Outcomes
-	part := func(n int64, outcome string) string { return onlyIf(n > 0, fmt.Sprint(n, " ", outcome)) }
+	part := func(n int64, outcome string) string { return terminal.If(n > 0, fmt.Sprint(n, " ", outcome)) }
 	if outcomes := terminal.Join(", ", part(o.Executed, "executed"), part(o.Held, "held"), part(o.Cancelled, "cancelled"), part(o.Discarded, "discarded"),
 		part(o.Requeued, "requeued"), part(o.Expired, "expired"), part(o.Skipped, "skipped"), part(o.Errored, "errored")); outcomes != "" {
 		terminal.Say("Outcomes: %s.", outcomes)
@@ -37,7 +37,7 @@ func reportRest(task string, p client.Progress, dryRun bool) {
 }
 
 func repeatWarning(repeats int64) string {
-	return "Warning: " + counted(repeats, "run", "runs") + " may deliver again what an earlier run delivered, under new delivery ids."
+	return "Warning: " + terminal.Counted(repeats, "run", "runs") + " may deliver again what an earlier run delivered, under new delivery ids."
 }
 
 // awaitRepeats waits for a dry run, and returns how many of its runs would deliver again.

@@ -37,7 +37,7 @@ func (c *timelineCommand) Run(ctx context.Context, o *options) error {
 	if c.Referrers {
 		tail.read, tail.header = api.TimelineWithReferrers, slices.Insert(tail.header, 1, "RECORD")
 		tail.cells = func(e client.Entry) []string {
-			return slices.Insert(entryCells(e), 1, shorten(cmp.Or(e.Referrer, &client.Referrer{Reference: ref}).String(), 60))
+			return slices.Insert(entryCells(e), 1, terminal.Shorten(cmp.Or(e.Referrer, &client.Referrer{Reference: ref}).String(), 60))
 		}
 	}
 	switch err := tail.show(ctx, o, int(c.Limit)); {
@@ -82,24 +82,24 @@ func (t *timelineTail) show(ctx context.Context, o *options, limit int) error {
 
 func entryCells(e client.Entry) []string {
 	if e.Kind == "activity" {
-		return []string{terminal.FormatTime(e.At), e.Actor, e.Change + onlyIf(e.Silent, " (silent)"), terminal.Join("  ", "activity "+e.Activity, changesText(e))}
+		return []string{terminal.FormatTime(e.At), e.Actor, e.Change + terminal.If(e.Silent, " (silent)"), terminal.Join("  ", "activity "+e.Activity, changesText(e))}
 	}
 	return []string{terminal.FormatTime(e.At), "trigger:" + e.Trigger, terminal.Join(" ", e.Status, e.Label), outcomeText(e)}
 }
 
 func outcomeText(e client.Entry) string {
-	runs := onlyIf(len(e.Runs) > 0, counted(len(e.Runs), "run", "runs"))
+	runs := terminal.If(len(e.Runs) > 0, terminal.Counted(len(e.Runs), "run", "runs"))
 	if len(e.Runs) == 1 {
 		runs = "run " + e.Runs[0]
 	}
-	return terminal.Join("  ", runs, shorten(terminal.Join(": ", e.Reason, firstLine(e.Message)), 160), onlyIf(e.Erased, "(erased)"))
+	return terminal.Join("  ", runs, terminal.Shorten(terminal.Join(": ", e.Reason, firstLine(e.Message)), 160), terminal.If(e.Erased, "(erased)"))
 }
 
 func changesText(e client.Entry) string {
 	var fields []string
 	for _, name := range slices.Sorted(maps.Keys(e.Changes)) {
-		from, to := shorten(e.Changes[name].From.String(), 40), shorten(e.Changes[name].To.String(), 40)
-		fields = append(fields, fmt.Sprintf("%s: %s%s", name, onlyIf(e.Change != "created", from+" → "), to))
+		from, to := terminal.Shorten(e.Changes[name].From.String(), 40), terminal.Shorten(e.Changes[name].To.String(), 40)
+		fields = append(fields, fmt.Sprintf("%s: %s%s", name, terminal.If(e.Change != "created", from+" → "), to))
 	}
-	return cmp.Or(onlyIf(e.Erased, "(erased)"), shorten(strings.Join(fields, ", "), 100))
+	return cmp.Or(terminal.If(e.Erased, "(erased)"), terminal.Shorten(strings.Join(fields, ", "), 100))
 }

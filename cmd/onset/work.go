@@ -81,7 +81,7 @@ func (c *workCommand) Run(ctx context.Context, o *options) error {
 func printOutcome(ctx context.Context, o *options, step client.Step, err error) {
 	status, message := "succeeded", ""
 	if err != nil {
-		status, message = cmp.Or(onlyIf(ctx.Err() != nil, "interrupted"), "failed"), err.Error()
+		status, message = cmp.Or(terminal.If(ctx.Err() != nil, "interrupted"), "failed"), err.Error()
 	}
 	if !o.JSON {
 		terminal.Say("%s  %s  %s/%s  %s", terminal.FormatTime(time.Now()), step.Run, step.Workflow, step.Name, terminal.Join(": ", status, firstLine(message)))

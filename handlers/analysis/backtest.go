@@ -36,6 +36,7 @@ type Backtest struct {
 	times.Period
 	Trigger       data.JSON `json:"trigger,omitzero" doc:"A candidate: a whole trigger, or without kind a merge patch of the saved one"`
 	IncludeSilent bool      `json:"include_silent,omitzero" doc:"Also activities written with ?triggers=off"`
+	Off           bool      `json:"off,omitzero" doc:"Try the trigger as if it were switched off or deleted, so that all that fired is lost"`
 	Cursor        string    `json:"cursor,omitzero" doc:"The next of the report before, to list more of what was gained and lost"`
 }
 
@@ -204,6 +205,9 @@ func (b *backtest) evaluateActivity(a record.Activity, actual trigger.OutcomeSum
 
 // evaluate evaluates an activity. It keeps only the number of runs, because a page of fan-outs would not fit in memory.
 func (b *backtest) evaluate(a record.Activity, rec data.JSON, now time.Time, snapshot record.Snapshot) trigger.Decision {
+	if b.Off {
+		return trigger.Decision{Outcome: run.OutcomeNone}
+	}
 	lookups := &record.Lookups{Snapshot: snapshot, Hasher: b.hasher, Types: b.types}
 	return b.watcher.Evaluate(trigger.Evaluation{Activity: a, Record: rec, Now: now, Lookups: lookups}).Summary()
 }

@@ -28,7 +28,9 @@ func (b *backtest) pageOfCalls(s *eventstore.Session, after, end event.Position)
 			continue
 		}
 		decision := trigger.Decision{Outcome: e.Outcome, Unique: e.Key}
-		if e.Outcome == run.OutcomeExecuted {
+		if b.Off {
+			decision = trigger.Decision{Outcome: run.OutcomeNone}
+		} else if e.Outcome == run.OutcomeExecuted {
 			decision.Count = len(e.Runs)
 		}
 		decision = b.useKey(decision)

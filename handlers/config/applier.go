@@ -7,10 +7,12 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/onset-engine/onset/domain/catalog"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/decide"
+	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/domain/trigger"
@@ -23,7 +25,9 @@ import (
 type applier struct {
 	Application
 	parsedConfiguration
-	tx      *eventstore.Tx
+	tx      *eventstore.Tx // nil when a configuration is only validated
+	emit    func([]event.Pending, error) error
+	now     time.Time
 	catalog *catalog.Catalog
 	module  string // the module being applied, or empty for the workspace's own definitions
 	visited map[string]bool
@@ -102,18 +106,18 @@ func (a *applier) prune() error {
 	}
 	return cmp.Or(
 		refusal.InOrder("triggers", prunable(a, a.catalog.Triggers, a.Triggers), func(name string, _ *trigger.Trigger) error {
-			return a.tx.EmitAll(decide.DeleteTrigger(a.catalog, name))
+			return a.emit(decide.DeleteTrigger(a.catalog, name))
 		}),
 		refusal.InOrder("workflows", prunable(a, a.catalog.Workflows, a.Workflows), func(name string, w *workflow.Workflow) error {
 			a.pruned[name] = true
-			return a.tx.EmitAll(w.Delete(), nil)
+			return a.emit(w.Delete(), nil)
 		}),
 		refusal.InOrder("record_types", without(currentConfiguration(a.catalog).RecordTypes, a.RecordTypes), func(name string, _ record.TypeDefinition) error {
 			if a.module != "" {
 				return nil
 			}
 			of, _ := data.ParseRecordType(name)
-			return a.tx.EmitAll(decide.DeleteRecordType(a.catalog, of))
+			return a.emit(decide.DeleteRecordType(a.catalog, of))
 		}),
 	)
 }
@@ -136,7 +140,7 @@ func without[T, D any](all map[string]T, named map[string]D) map[string]T {
 
 func (a *applier) declare() error {
 	return refusal.InOrder("record_types", a.RecordTypes, func(name string, d record.TypeDefinition) error {
-		return a.tx.EmitAll(decide.SaveRecordType(a.catalog, a.types[name], d), nil)
+		return a.emit(decide.SaveRecordType(a.catalog, a.types[name], d), nil)
 	})
 }
 
@@ -154,7 +158,28 @@ func (a *applier) saveTrigger(name string, rule *trigger.Rule) error {
 	if a.pruned[rule.Workflow] {
 		return refusal.Field("workflow", "%q would be pruned; add it to the configuration, or remove this trigger", rule.Workflow)
 	}
-	return a.tx.EmitAll(decide.SaveTrigger(a.catalog, name, rule, a.tx.Now))
+	if a.staysOff(name) {
+		off := *rule
+		off.Enabled = new(false)
+		rule = &off
+	}
+	return a.emit(decide.SaveTrigger(a.catalog, name, rule, a.now))
+}
+
+// staysOff reports whether someone has switched a trigger off, and its definition does not say whether it is enabled.
+func (a *applier) staysOff(name string) bool {
+	t := a.catalog.Triggers[name]
+	return a.module == "" && a.Triggers[name].Enabled == nil && t != nil && !t.Enabled && t.OffFor == ""
+}
+
+// triggersWhere lists the configuration's triggers for which a condition holds, sorted.
+func (a *applier) triggersWhere(holds func(name string) bool) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(a.Triggers)), func(name string) bool { return !holds(name) })
+}
+
+func (a *applier) needsToken(name string) bool {
+	t := a.catalog.Triggers[name]
+	return t != nil && t.Traits().Address == trigger.HookAddress && t.NeedsToken()
 }
 
 // publishWithCallees publishes a workflow, after the workflows that its bulk steps start.
@@ -183,9 +208,9 @@ func (a *applier) publish(name string, draft *workflow.Version) error {
 	if w := a.catalog.Workflows[name]; wanted && w != nil && w.Published != nil && data.Equal(w.Published.Source, draft.Source) {
 		return nil
 	}
-	_ = a.tx.EmitAll(decide.SaveWorkflow(a.catalog, draft), nil)
+	_ = a.emit(decide.SaveWorkflow(a.catalog, draft), nil)
 	if !wanted {
-		return a.tx.EmitAll(a.catalog.Workflows[name].Unpublish(), nil)
+		return a.emit(a.catalog.Workflows[name].Unpublish(), nil)
 	}
-	return a.tx.EmitAll(decide.Publish(a.catalog, a.catalog.Workflows[name], a.tx.Now))
+	return a.emit(decide.Publish(a.catalog, a.catalog.Workflows[name], a.now))
 }

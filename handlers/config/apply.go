@@ -10,6 +10,7 @@ import (
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/decide"
 	"github.com/onset-engine/onset/domain/event"
+	"github.com/onset-engine/onset/domain/lint"
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/eventstore"
@@ -26,8 +27,11 @@ type Application struct {
 
 // Applied lists what an application changed, or what a dry run would change.
 type Applied struct {
-	Changes   []AppliedChange `json:"changes"`
-	Unchanged int             `json:"unchanged"`
+	Changes    []AppliedChange `json:"changes"`
+	Unchanged  int             `json:"unchanged"`
+	NeedsToken []string        `json:"needs_token,omitempty" doc:"The configuration's API triggers that cannot be called until their token is renewed"`
+	LeftOff    []string        `json:"left_off,omitempty" doc:"The triggers that stay switched off, because their definitions omit enabled"`
+	Warnings   []lint.Warning  `json:"warnings,omitempty" doc:"What is valid but probably not meant, such as a field that a declared type lacks"`
 }
 
 // AppliedChange is the change to one definition.
@@ -83,21 +87,23 @@ func tryApply(c *call.Call, a Application, indexed []data.RecordType) (_ Applied
 	if err != nil {
 		return Applied{}, nil, err
 	}
+	var checked linter
 	applied, err := call.Command[Applied]{Prefetch: a.prefetch, Decide: func(tx *eventstore.Tx, cat *catalog.Catalog) (Applied, error) {
 		readScope := a.scope(cat)
-		before, attempt := readScope(), applier{Application: a, parsedConfiguration: parsed, tx: tx, catalog: cat}
+		before, attempt := readScope(), applier{Application: a, parsedConfiguration: parsed, tx: tx, emit: tx.EmitAll, now: tx.Now, catalog: cat}
 		ends := attempt.ends()
 		unindexed = attempt.unindexed(indexed)
 		if err := attempt.apply(); err != nil {
 			return Applied{}, err
 		}
 		applied := a.compare(before, readScope(), ends)
+		applied.NeedsToken, applied.LeftOff, checked = attempt.triggersWhere(attempt.needsToken), attempt.triggersWhere(attempt.staysOff), attempt.linter()
 		if a.DryRun || len(unindexed) > 0 {
 			return applied, errRollback
 		}
 		return applied, nil
 	}}.Run(c)
-	if errors.Is(err, errRollback) {
+	if applied.Warnings = checked.warnings(); errors.Is(err, errRollback) {
 		return applied, unindexed, nil
 	}
 	return applied, nil, err
@@ -119,7 +125,7 @@ func (a Application) compare(before, after Configuration, ends map[event.Subject
 			changes[i].Before, changes[i].After = nil, nil
 		}
 	}
-	return Applied{changes, max(unchanged, 0)}
+	return Applied{Changes: changes, Unchanged: max(unchanged, 0)}
 }
 
 func differences[D any](kind event.SubjectKind, before, after map[string]D) (changes []AppliedChange) {

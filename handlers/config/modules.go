@@ -139,7 +139,7 @@ func connect(tx *eventstore.Tx, cat *catalog.Catalog, v *module.Version, choice 
 
 // applyModule replaces a module's workflows and triggers in the workspace with those of a copy.
 func applyModule(tx *eventstore.Tx, cat *catalog.Catalog, name string, copied module.Definition) (err error) {
-	a := applier{tx: tx, catalog: cat, module: name}
+	a := applier{tx: tx, emit: tx.EmitAll, now: tx.Now, catalog: cat, module: name}
 	a.Prune, a.Triggers, a.Workflows = true, copied.Triggers, map[string]ConfiguredWorkflow{}
 	for name, d := range copied.Workflows {
 		a.Workflows[name] = ConfiguredWorkflow{Definition: d}

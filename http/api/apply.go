@@ -7,6 +7,7 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"github.com/onset-engine/onset/domain/access"
+	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/handlers/config"
 )
 
@@ -33,8 +34,15 @@ type jsonSchema struct {
 	Components *huma.Components `json:"components"`
 }
 
+// configurationFile adds the sections of a file that only the command line reads.
+type configurationFile struct {
+	config.Configuration
+	Variables data.JSON   `json:"variables,omitzero" doc:"The names that may be written as ${NAME}, each with its default"`
+	Tests     []data.JSON `json:"tests,omitempty" doc:"Scenarios for onset test"`
+}
+
 func configurationSchema() jsonSchema {
 	registry := documentConfig("").Components.Schemas
-	root := registry.Schema(reflect.TypeFor[config.Configuration](), true, "")
+	root := registry.Schema(reflect.TypeFor[configurationFile](), true, "")
 	return jsonSchema{"https://json-schema.org/draft/2020-12/schema", "Onset configuration", root.Ref, &huma.Components{Schemas: registry}}
 }

@@ -26,9 +26,12 @@ type ApplyOptions struct {
 
 // Applied lists what Apply changed, or what it would change in a dry run.
 type Applied struct {
-	Reply     `json:"-"`
-	Changes   []Change `json:"changes"`
-	Unchanged int      `json:"unchanged"`
+	Reply      `json:"-"`
+	Changes    []Change `json:"changes"`
+	Unchanged  int      `json:"unchanged"`
+	NeedsToken []string `json:"needs_token"` // the API triggers that cannot be called until RenewToken is
+	LeftOff    []string `json:"left_off"`    // the triggers that stay switched off, because their definitions omit enabled
+	Warnings   []Fault  `json:"warnings"`    // what is valid, but probably not meant
 }
 
 // Change is the change to one definition. Before and After are set in a dry run.

@@ -44,6 +44,13 @@ type Check struct {
 	Expression string          `json:"expression"`
 	Values     map[string]JSON `json:"values"`
 	Conditions []JSON          `json:"conditions"`
+	Lookups    []Lookup        `json:"lookups"`
+}
+
+// Lookup is what an expression asked about other records.
+type Lookup struct {
+	Of    string `json:"of"`    // a record as connection/type/id, or a question for referrers in words
+	Found JSON   `json:"found"` // the record's data, or the references to the referrers
 }
 
 // Explain says why a trigger did or did not fire on an activity, or on a call of an API trigger or a form. A call is named by
@@ -94,6 +101,7 @@ type Backtest struct {
 	Period
 	Candidate     JSON   `json:"trigger,omitzero"` // a whole trigger, or a merge patch of the saved one
 	IncludeSilent bool   `json:"include_silent,omitzero"`
+	Off           bool   `json:"off,omitzero"`    // try the trigger switched off, so that all that fired is lost
 	Cursor        string `json:"cursor,omitzero"` // the Next of the report before
 }
 

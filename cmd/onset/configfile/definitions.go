@@ -1,5 +1,5 @@
-// Package configfile reads record types, workflows and triggers from YAML files, and writes them as YAML.
-// It reports each mistake with its file and line, including the mistakes that the server finds.
+// Package configfile reads record types, workflows and triggers from YAML files, fills in their variables, and writes
+// them as YAML. It reports each mistake with its file and line, including those that the server finds.
 package configfile
 
 import (
@@ -7,11 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"iter"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,20 +21,15 @@ import (
 // Definitions is a configuration that was read from files. It knows the file and the line of each field.
 type Definitions struct {
 	client.Configuration
-	places map[string]place // by dotted path
+	places
+	variables variables
+	warnings  []Warning
 }
-
-type place struct {
-	file string
-	line int
-}
-
-func (p place) String() string { return p.file + onlyIf(p.line > 0, fmt.Sprint(":", p.line)) }
 
 // New returns an empty set of definitions.
 func New() *Definitions {
 	empty := client.Configuration{RecordTypes: map[string]data.JSON{}, Workflows: map[string]data.JSON{}, Triggers: map[string]data.JSON{}}
-	return &Definitions{empty, map[string]place{}}
+	return &Definitions{Configuration: empty, places: places{}}
 }
 
 func (d *Definitions) sections() map[string]map[string]data.JSON {
@@ -46,79 +37,43 @@ func (d *Definitions) sections() map[string]map[string]data.JSON {
 }
 
 // Read merges the definitions in files and folders. The error lists the mistakes of all files.
-func Read(paths []string) (*Definitions, error) {
+func Read(paths []string, given Values) (*Definitions, error) {
 	d := New()
-	var mistakes []error
-	for _, path := range paths {
-		files, err := yamlFiles(path)
-		mistakes = append(mistakes, err)
-		for _, file := range files {
-			mistakes = append(mistakes, d.addFile(file))
-		}
-	}
-	return d, errors.Join(mistakes...)
-}
-
-// yamlFiles lists the YAML files in a folder, or returns root itself if it is not a folder. It skips hidden
-// entries, such as .github.
-func yamlFiles(root string) (files []string, _ error) {
-	if info, err := os.Stat(root); err != nil || !info.IsDir() {
-		return []string{root}, nil //nolint:nilerr // opening the file reports the error
-	}
-	err := fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
-		hidden := err == nil && path != "." && strings.HasPrefix(entry.Name(), ".")
-		if hidden && entry.IsDir() {
-			return fs.SkipDir
-		} else if err == nil && !hidden && !entry.IsDir() && slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(path))) {
-			files = append(files, filepath.Join(root, path))
-		}
-		return err
-	})
-	if err == nil && files == nil {
-		err = exit.Refusedf("%s holds no .yaml or .yml file", root)
-	}
-	return files, err
-}
-
-func (d *Definitions) addFile(name string) error {
-	file, err := terminal.OpenInput(name)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(file)
-	if err != nil {
-		return err
-	}
-	return d.Add(name, text)
+	sections, err := readSections(paths)
+	return d, d.add(sections, err, given)
 }
 
 // Add adds the definitions in a YAML text. The file's name is used only in errors.
 func (d *Definitions) Add(file string, text []byte) error {
-	roots, err := yamlDocuments(text)
-	mistakes := []error{exit.InFile(file, err)}
-	for _, root := range roots {
-		sections, err := members(root, 0)
-		mistakes = append(mistakes, exit.InFile(file, err))
-		for _, section := range sections {
-			mistakes = append(mistakes, d.addSection(file, section))
+	sections, err := sectionsOf(file, text)
+	return d.add(sections, err, Values{})
+}
+
+// add adds the sections that could be parsed, and returns their mistakes together with those of the parsing.
+func (d *Definitions) add(sections []section, unparsed error, given Values) (err error) {
+	if d.variables, err = resolveVariables(sections, given); err != nil {
+		return cmp.Or(unparsed, err) // A file that could not be parsed may declare what is missing.
+	}
+	mistakes, replacing := []error{unparsed}, substitution{variables: d.variables}
+	for _, s := range sections {
+		if mistakes = append(mistakes, s.checkName()); s.isSpare() || d.sections()[s.name()] != nil {
+			mistakes = append(mistakes, replacing.in(s))
 		}
 	}
+	for _, s := range sections {
+		if d.sections()[s.name()] != nil {
+			mistakes = append(mistakes, d.addSection(s))
+		}
+	}
+	d.warnings = replacing.warnings
 	return errors.Join(mistakes...)
 }
 
-// addSection adds the definitions under one top-level key. It skips keys that begin with x-, where users can keep
-// YAML anchors.
-func (d *Definitions) addSection(file string, section member) error {
-	if strings.HasPrefix(section.name(), "x-") {
-		return nil
-	} else if d.sections()[section.name()] == nil {
-		return exit.InFile(file, mistakeAt(section.key, "%.60q is not a section; use record_types, workflows or triggers", section.name()))
-	}
-	named, err := members(section.value, 0)
-	mistakes := []error{exit.InFile(file, refusal.Within(section.name(), err))}
+func (d *Definitions) addSection(s section) error {
+	named, err := members(s.value, 0)
+	mistakes := []error{exit.InFile(s.file, refusal.Within(s.name(), err))}
 	for _, m := range named {
-		mistakes = append(mistakes, d.define(file, section.name(), m))
+		mistakes = append(mistakes, d.define(s.file, s.name(), m))
 	}
 	return errors.Join(mistakes...)
 }
@@ -128,7 +83,7 @@ func (d *Definitions) define(file, section string, m member) error {
 	if d.sections()[section][name] != nil {
 		return exit.InFile(file, mistakeAt(m.key, "%s is defined at %s too; keep one", path, d.places[path]))
 	}
-	c := converter{mark: func(path string, line int) { d.places[path] = place{file, line} }}
+	c := converter{mark: func(path string, line int) { d.places[path] = Place{file, line} }}
 	c.mark(path, m.key.Line)
 	err := c.object(m.value, path, 0)
 	d.sections()[section][name] = c.json
@@ -151,16 +106,6 @@ func pathAndParents(field string) iter.Seq[string] {
 			path = path[:max(strings.LastIndex(path, "."), 0)]
 		}
 	}
-}
-
-// locate finds a field in the files. For a field that is not written there, it finds the nearest parent that is.
-func (d *Definitions) locate(field string) (place, bool) {
-	for path := range pathAndParents(field) {
-		if found, ok := d.places[path]; ok {
-			return found, true
-		}
-	}
-	return place{}, false
 }
 
 // explain adds files and lines to the server's refusal. The server stops at the first definition that it cannot
@@ -195,7 +140,7 @@ func (d *Definitions) report(faults []client.Fault) string {
 	slices.SortFunc(faults, func(a, b client.Fault) int {
 		first, _ := d.locate(a.Field)
 		second, _ := d.locate(b.Field)
-		return cmp.Or(cmp.Compare(first.file, second.file), cmp.Compare(first.line, second.line), cmp.Compare(a.Field, b.Field))
+		return cmp.Or(cmp.Compare(first.File, second.File), cmp.Compare(first.Line, second.Line), cmp.Compare(a.Field, b.Field))
 	})
 	var lines strings.Builder
 	for _, fault := range faults {
@@ -209,11 +154,4 @@ func (d *Definitions) report(faults []client.Fault) string {
 func (d *Definitions) Apply(ctx context.Context, api *client.Client, o client.ApplyOptions) (client.Applied, error) {
 	applied, err := api.Apply(ctx, d.Configuration, o)
 	return applied, d.explain(err)
-}
-
-func onlyIf(set bool, text string) string {
-	if set {
-		return text
-	}
-	return ""
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/onset-engine/onset/cmd/onset/terminal"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/handlers/config"
@@ -84,7 +85,7 @@ func (r *remainder) write(value gjson.Result, p *part, path string) {
 			child, remaining = &part{fmt.Sprintf("%s[%d]", p.path, key.Int()), p, true}, fmt.Sprint(path, ".", kept)
 		}
 		if !slices.Contains(r.leftOut, child.path) {
-			r.json = append(r.json, onlyIf(kept > 0, ",")+onlyIf(value.IsObject(), key.Raw+":")...)
+			r.json = append(r.json, terminal.If(kept > 0, ",")+terminal.If(value.IsObject(), key.Raw+":")...)
 			r.write(member, child, remaining)
 			kept++
 		}

@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/onset-engine/onset/cmd/onset/terminal"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
 )
@@ -151,7 +152,7 @@ func (c *converter) object(node *yaml.Node, path string, depth int) error {
 	c.json = append(c.json, '{')
 	for i := 0; err == nil && i < len(all); i++ {
 		m := all[i]
-		c.json = append(data.AppendText(append(c.json, onlyIf(i > 0, ",")...), m.name()), ':')
+		c.json = append(data.AppendText(append(c.json, terminal.If(i > 0, ",")...), m.name()), ':')
 		c.mark(path+"."+m.name(), m.key.Line)
 		err = c.value(m.value, path+"."+m.name(), depth+1)
 	}
@@ -163,7 +164,7 @@ func (c *converter) list(node *yaml.Node, path string, depth int) (err error) {
 	c.json = append(c.json, '[')
 	for i := 0; err == nil && i < len(node.Content); i++ {
 		item := fmt.Sprint(path, ".", i)
-		c.json = append(c.json, onlyIf(i > 0, ",")...)
+		c.json = append(c.json, terminal.If(i > 0, ",")...)
 		c.mark(item, node.Content[i].Line)
 		err = c.value(node.Content[i], item, depth+1)
 	}

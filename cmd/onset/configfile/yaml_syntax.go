@@ -25,6 +25,8 @@ var (
 	signedValue = regexp.MustCompile("^\\s*(?:- +)*(?:- +|[\\w./-]+: +)(\\{\\{|[*&@%`!|>,?])(.*)")
 	// signedElement is like signedValue, for a value within brackets or braces.
 	signedElement = regexp.MustCompile("[\\[{](?:.*[,:] )? *([*&@%`])")
+	// bareVariable matches a line that uses a variable within brackets or braces, and outside quotes.
+	bareVariable = regexp.MustCompile(`^(?:[^"'\[{$]|"[^"]*"|'[^']*')*[\[{](?:[^"']|"[^"]*"|'[^']*')*\$\{`)
 	// continuedValue matches a line whose value goes on after a closing quote or bracket.
 	continuedValue = regexp.MustCompile(`^\s*(?:- +)*(?:- +|[\w./-]+: +)(?:"[^"\\]*"|'[^']*'|\[[^\[\]]*\]) *[^\s#,:\]}]`)
 )
@@ -88,6 +90,8 @@ func causeOf(problem, line string) string {
 	switch {
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		return "the line is indented with a tab; indent with spaces"
+	case bareVariable.MatchString(line):
+		return `within brackets or braces, a value that has a variable must be in quotes, like this: "${NAME}"`
 	case strings.Contains(problem, "unknown anchor"):
 		return problem + "; define the anchor with & before this line, or put text that begins with * in quotes"
 	case strings.Contains(problem, "escape"), strings.Contains(problem, "hexdecimal"):
