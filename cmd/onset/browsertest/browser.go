@@ -12,6 +12,8 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/security"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
@@ -31,6 +33,7 @@ type Browser struct {
 	engine *enginetest.Engine
 	ctx    context.Context
 	width  int
+	proxy  string // the URL that takes the place of the engine's, if any
 }
 
 // New starts Chromium with a desktop screen. Only an extra test may call New; see package extratest.
@@ -86,6 +89,24 @@ func (b *Browser) Resize(width int) {
 	} else {
 		b.Do(chromedp.EmulateViewport(int64(width), 800))
 	}
+}
+
+// Through makes the browser open pages at a TLS proxy of the test, and accept the proxy's certificate.
+func (b *Browser) Through(proxyURL string) {
+	b.proxy = proxyURL
+	_, err := chromedp.Call(b.stepContext(), security.SetIgnoreCertificateErrors, security.SetIgnoreCertificateErrorsParams{Ignore: true})
+	require.NoError(b.t, err)
+}
+
+// SecureCookies returns the names of the page's cookies, and requires that each is sent only over TLS.
+func (b *Browser) SecureCookies() (names []string) {
+	held, err := chromedp.Call(b.stepContext(), network.GetCookies, network.GetCookiesParams{})
+	require.NoError(b.t, err)
+	for _, cookie := range held.Cookies {
+		require.True(b.t, cookie.Secure, cookie.Name)
+		names = append(names, cookie.Name)
+	}
+	return names
 }
 
 // WithoutScript turns JavaScript off.

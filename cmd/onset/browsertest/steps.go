@@ -1,6 +1,7 @@
 package browsertest
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/chromedp/chromedp"
@@ -32,7 +33,7 @@ func (b *Browser) Load(steps ...Step) int {
 // Open goes to a path, and returns the page's HTTP status.
 func (b *Browser) Open(path string) int {
 	b.t.Helper()
-	return b.Load(chromedp.Navigate(b.engine.URL + path))
+	return b.Load(chromedp.Navigate(cmp.Or(b.proxy, b.engine.URL) + path))
 }
 
 // Click waits until the element that a CSS selector finds is visible, and clicks it.

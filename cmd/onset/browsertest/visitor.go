@@ -44,6 +44,20 @@ func (v *Visitor) UseLink(link, password string) enginetest.Reply {
 	return v.Request("POST "+link, "onset:csrf="+v.CSRF+"&password="+password)
 }
 
+// PressSSO presses the sign-in page's button for single sign-on. form holds the page's other fields.
+func (v *Visitor) PressSSO(form string) enginetest.Reply {
+	v.Page("/sign-in")
+	return v.Request("POST /sso/start", "onset:csrf="+v.CSRF+"&"+form)
+}
+
+// BeginSSO calls PressSSO, and returns the URL at the identity provider that the visitor is sent to.
+func (v *Visitor) BeginSSO(form string) string {
+	page := v.PressSSO(form)
+	authURL, found := strings.CutPrefix(page.Header.Get("Refresh"), "0; url=")
+	require.True(v.T, found, page.Body)
+	return authURL
+}
+
 // Page sends a GET request, and accepts any status.
 func (v *Visitor) Page(path string) enginetest.Reply { return v.Request("GET "+path, "") }
 

@@ -1,6 +1,7 @@
 package enginetest
 
 import (
+	"crypto/tls"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -26,8 +27,20 @@ type Call struct {
 // NewReceiver starts a receiver. answer gets each call with its number, which
 // counts from 1. If answer is nil, the receiver answers 200.
 func NewReceiver(t *testing.T, answer func(w http.ResponseWriter, call Call, number int)) *Receiver {
+	return newReceiver(t, answer, (*httptest.Server).Start)
+}
+
+// NewTLSReceiver starts a receiver that speaks HTTP/2 over TLS, and answers 200.
+func NewTLSReceiver(t *testing.T, certificate tls.Certificate) *Receiver {
+	return newReceiver(t, nil, func(server *httptest.Server) {
+		server.EnableHTTP2, server.TLS = true, &tls.Config{Certificates: []tls.Certificate{certificate}}
+		server.StartTLS()
+	})
+}
+
+func newReceiver(t *testing.T, answer func(http.ResponseWriter, Call, int), start func(*httptest.Server)) *Receiver {
 	r := &Receiver{}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body)
 		call := Call{request, string(body)}
 		r.mu.Lock()
@@ -38,6 +51,7 @@ func NewReceiver(t *testing.T, answer func(w http.ResponseWriter, call Call, num
 			answer(w, call, number)
 		}
 	}))
+	start(server)
 	t.Cleanup(server.Close)
 	r.URL = server.URL
 	return r

@@ -40,7 +40,7 @@ func (s shop) furnished() (pages, actions map[string]string) {
 			"/records/of/shop/sale/indexes": builders,
 			"/tasks/replay":                 builders, "/tasks/sweep": builders, "/tasks/" + task + "/cancel": builders,
 			"/members/invite": builders, "/members/link": builders, "/members/x/role": builders, "/members/x/remove": builders,
-			"/members/x/unlink": builders, "/members/sso/group": builders, "/members/sso/remove": builders, "/members/hosts": builders, "/me/link": everyone,
+			"/members/x/unlink": builders, "/members/sso/group": builders, "/members/sso/group/remove": builders, "/members/hosts": builders, "/me/link": everyone,
 			"/members/keys": builders, "/members/keys/x/revoke": builders, "/members/sessions/x/end": builders,
 			"/modules/billing/connect": builders, "/modules/billing/switch": builders, "/modules/billing/disconnect": builders,
 			"/projections/verify?name=x": exporters, "/projections/rebuild?name=x": builders, "/audit/export": exporters, "/me/password": everyone,

@@ -17,7 +17,8 @@ const (
 	account  = `{"provider":"json_api","token":"a token","settings":{"base_url":"$receiver"}}`
 	app      = `{"client_id":"an id","client_secret":"a secret","auth_url":"$receiver/authorize","token_url":"$receiver/token","base_url":"$receiver"}`
 	settings = `{"enabled":true,"timezone":"UTC","min_schedule_interval":"5m","retention":"900d","run_quota":{"limit":1000000,"per":"day"},
-		"sweep":{"enabled":true,"at":"03:00","max_age":"3d","min_age":"6h"},"model":{"url":"$receiver","models":["small"]}}`
+		"sweep":{"enabled":true,"at":"03:00","max_age":"3d","min_age":"6h"},"model":{"url":"$receiver","models":["small"]},
+		"sso_groups":{"ops":"admin"},"member_hosts":["127.0.0.1"]}`
 
 	watch    = `{"workflow":"flow","kind":"activity","connection":"shop","type":"sale"}`
 	schedule = `{"workflow":"flow","kind":"schedule","cron":"0 3 1 1 *","timezone":"Pacific/Kiritimati","jitter":"1m"}`

@@ -3,12 +3,12 @@ package providers_test
 import (
 	"bufio"
 	"crypto/sha256"
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
 	"io"
 	"net"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"os/user"
@@ -90,7 +90,12 @@ service imap-login {
 `
 
 // newDovecot starts Dovecot 2.3, which Debian has as dovecot-imapd.
+// It has a certificate from an authority that nothing trusts.
 func newDovecot(t *testing.T) *dovecot {
+	return newDovecotWith(t, enginetest.NewAuthority(t).Issue(t, "127.0.0.1", time.Hour))
+}
+
+func newDovecotWith(t *testing.T, certificate tls.Certificate) *dovecot {
 	dir, err := os.MkdirTemp("", "dovecot") // a short path that another user can reach, which t.TempDir is not
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
@@ -98,6 +103,7 @@ func newDovecot(t *testing.T) *dovecot {
 	front, plain, secure := d.listen(&d.front), d.listen(&d.plain), d.listen(&d.secure)
 	t.Cleanup(func() { _ = front.Close() })
 	d.configure()
+	d.certify(certificate)
 	_, _ = plain.Close(), secure.Close()
 	d.start()
 	go func() {
@@ -130,19 +136,15 @@ func (d *dovecot) configure() {
 	values := map[string]string{"dir": d.dir, "user": who.Username, "group": group.Name, "plain": strconv.Itoa(d.plain), "secure": strconv.Itoa(d.secure)}
 	d.write("dovecot.conf", os.Expand(dovecotConfig, func(name string) string { return values[name] }))
 	d.write("passwd", "")
-	d.certify()
 	d.makeFolder("")
 }
 
-// certify borrows the certificate of package httptest, which no authority has signed.
-func (d *dovecot) certify() {
-	server := httptest.NewTLSServer(nil)
-	defer server.Close()
-	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
+func (d *dovecot) certify(certificate tls.Certificate) {
+	key, err := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
 	require.NoError(d.t, err)
 	d.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
-	d.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
-	d.fingerprint = fmt.Sprintf("%X", sha256.Sum256(server.Certificate().Raw))
+	d.write("cert.pem", enginetest.CertificatePEM(certificate))
+	d.fingerprint = fmt.Sprintf("%X", sha256.Sum256(certificate.Leaf.Raw))
 }
 
 func (d *dovecot) write(name, content string) (path string) {

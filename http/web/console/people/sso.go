@@ -19,7 +19,7 @@ func ssoRoutes(site *ui.Site) {
 		group, role := strings.TrimSpace(r.Form.Get("group")), access.Role(r.Form.Get("role"))
 		return parts.Done(r, setGroup(r, group, &role), "The group "+group+" now has the role "+string(role)+".")
 	})
-	site.Post(ssoPath+"/remove", access.MayBuild, func(r *ui.Request) error {
+	site.Post(ssoPath+"/group/remove", access.MayBuild, func(r *ui.Request) error {
 		return parts.Done(r, setGroup(r, r.Query("group"), nil), "The group no longer has a role.")
 	})
 }

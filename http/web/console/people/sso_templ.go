@@ -302,7 +302,7 @@ func groupList(groups access.GroupRoles, service *auth.Service) templ.Component 
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
-						templ_7745c5c3_Err = ui.Button(ui.Action{Label: "Remove", Path: ui.With(ssoPath+"/remove", "group", group), Tone: ui.Bad, Small: true,
+						templ_7745c5c3_Err = ui.Button(ui.Action{Label: "Remove", Path: ui.With(ssoPath+"/group/remove", "group", group), Tone: ui.Bad, Small: true,
 							Confirm: "Take the role from the group " + group + "? " + signOutNote}).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
