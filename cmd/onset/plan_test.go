@@ -70,7 +70,9 @@ triggers:
 	s.sell(1, 2, 3, 4)
 	_, err := s.api.Put(t.Context(), client.Ref("shop", "sale", "`@all|<b>"), client.JSON(`{"n":2}`))
 	require.NoError(t, err)
-	enginetest.Client{T: t, URL: s.url, Key: ownerKey}.OK("POST /v1/forms/ask", `{"input":{}}`)
+	owner := enginetest.Client{T: t, URL: s.url, Key: ownerKey}
+	owner.OK("POST /v1/forms/ask", `{"input":{}}`)
+	s.shell = s.with("ONSET_API_KEY=" + owner.OK("POST /v1/keys", `{"name":"pull requests","role":"planner"}`).Text("key"))
 	before := s.settle()
 	file := s.file("next.yaml", kept+"  new: {workflow: invoice, kind: activity, connection: shop, type: sale, discard_if: record.m > 0, note: '```'}\n"+
 		"  daily: {workflow: invoice, kind: schedule, cron: '@daily'}\n")

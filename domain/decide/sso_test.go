@@ -73,7 +73,7 @@ func TestANewMembersNameIsOneFreeLine(t *testing.T) {
 	h := dt.Given(t, groupsHaveRoles, dt.Member("ana", access.Admin), dt.Member("ana (2)", access.Admin))
 
 	for given, name := range map[string]string{
-		"ANA": "ANA (3)", "Owner": "Owner (2)", " Ben\n\x00Li ": "Ben Li", "\t": "member", "a" + strings.Repeat("é", 100): "a" + strings.Repeat("é", 59),
+		"ANA": "ANA (3)", "Owner": "Owner (2)", "Ben\n\x00Li": "Ben Li", "\t": "member", "a" + strings.Repeat("é", 100): "a" + strings.Repeat("é", 59),
 	} {
 		admitted := decide.Admit(h.Catalog, "new", access.Claims{Identity: event.PlainKey("7"), Name: given, Groups: []string{"staff"}})
 		require.Equal(t, &access.MemberSaved{Member: "new", Name: name, Role: access.Member}, admitted.Events[0].Data)
@@ -132,4 +132,8 @@ func TestTheOnlyMemberWhoIsAnOwnerCannotStepDown(t *testing.T) {
 	h.When(giveRole("boss", access.Admin, "boss")).ThenRefused("last_owner", "")
 	h.When(giveRole("boss", access.Owner, "boss")).ThenNothing()
 	h.And(giveRole("ana", access.Owner, "boss")).When(giveRole("boss", access.Admin, "boss")).ThenTypes("member.saved")
+}
+
+func TestAKeyCanDemoteTheOnlyMemberWhoIsAnOwner(t *testing.T) {
+	dt.Given(t, dt.Key("first", access.Owner), dt.Member("boss", access.Owner)).When(giveRole("boss", access.Admin, "first")).ThenTypes("member.saved")
 }

@@ -65,6 +65,9 @@ func TestExtra_InChromiumSingleSignOnWorksBehindATLSProxy(t *testing.T) {
 	b.Do(web.Press("Use single sign-on"))
 	logIn()
 	require.Equal(t, publicURL+"/members/hosts", web.Read[string](b, `location.href`))
+	b.Sees("Your unsaved changes are back")
+	b.Load(web.Press("Save"))
+	require.Equal(t, "[]", c.Get("/v1/workspace").Get("member_hosts").Raw)
 
 	b.Open("/me")
 	b.Do(web.Press("Link another account"), web.Confirm())

@@ -67,7 +67,7 @@ func (p hostsPage) view() templ.Component {
 					}
 					ctx = templ.InitializeContext(ctx)
 					templ_7745c5c3_Err = ui.Select(ui.Input{Name: "reach", Label: "Personal accounts may reach", Value: p.reach()},
-						[]ui.Option{{Value: "any", Label: "Any host that this server may reach"}, {Value: "listed", Label: "Only the listed hosts"}}).Render(ctx, templ_7745c5c3_Buffer)
+						[]ui.Option{{Value: "any", Label: "Any host"}, {Value: "listed", Label: "Only the listed hosts"}}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -82,7 +82,7 @@ func (p hostsPage) view() templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = ui.Form(ui.Seen(hostsPath, p.revision)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ui.KeptForm(ui.Seen(hostsPath, p.revision)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

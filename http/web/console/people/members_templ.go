@@ -64,7 +64,7 @@ func peopleTabs(current string) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = ui.Tabs(current, parts.Link("Members", membersPath), parts.Link("Keys", keysPath), parts.Link("Sessions", sessionsPath), parts.Link("Single sign-on", ssoPath), parts.Link("Hosts", hostsPath)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Tabs(current, parts.Link("Members", membersPath), parts.Link("Keys", keysPath), parts.Link("Sessions", sessionsPath), parts.Link("SSO", ssoPath), parts.Link("Hosts", hostsPath)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -37,7 +37,7 @@ func groupList(groups access.GroupRoles, service *auth.Service) templ.Component 
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = peopleTabs("Single sign-on").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = peopleTabs("SSO").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -221,7 +221,7 @@ func groupList(groups access.GroupRoles, service *auth.Service) templ.Component 
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Card("Identity provider").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Card("Single sign-on").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
