@@ -65,6 +65,13 @@ type DatabaseClock struct{}
 
 func (DatabaseClock) At(database time.Time) time.Time { return database }
 
+// StillClock is a clock that moves only when it is set. The store reads it without asking the database.
+type StillClock struct{ now atomic.Pointer[time.Time] }
+
+func (c *StillClock) At(time.Time) time.Time { return c.Now() }
+func (c *StillClock) Now() time.Time         { return *c.now.Load() }
+func (c *StillClock) Set(now time.Time)      { c.now.Store(new(now.UTC())) }
+
 // Config is what a Store is made from.
 type Config struct {
 	URL       string
@@ -178,6 +185,9 @@ func (s *Store) Workspaces(ctx context.Context) ([]event.WorkspaceID, error) {
 
 // Now reads the clock.
 func (s *Store) Now(ctx context.Context) (now time.Time, err error) {
+	if still, ok := s.Clock.(*StillClock); ok {
+		return still.Now(), nil
+	}
 	err = s.Pool.QueryRow(ctx, readClock).Scan(&now, nil)
 	return s.Clock.At(now).UTC(), err
 }

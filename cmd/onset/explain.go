@@ -3,11 +3,13 @@ package main
 import (
 	"context"
 	"errors"
+	"io"
 	"maps"
+	"os"
 	"slices"
-	"strings"
 
 	"github.com/onset-engine/onset/cmd/onset/exit"
+	"github.com/onset-engine/onset/cmd/onset/explanation"
 	"github.com/onset-engine/onset/cmd/onset/terminal"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/http/client"
@@ -33,9 +35,9 @@ func (c *explainCommand) Run(ctx context.Context, o *options) error {
 	}
 	triggers, err := c.triggers(ctx, api)
 	for i := 0; err == nil && i < len(triggers); i++ {
-		var explanation client.Explanation
-		if explanation, err = api.Explain(ctx, activity, triggers[i]); err == nil {
-			err = printExplanation(o, activity, triggers[i], explanation)
+		var e client.Explanation
+		if e, err = api.Explain(ctx, activity, triggers[i]); err == nil {
+			err = printExplanation(o, activity, triggers[i], e)
 		}
 	}
 	return err
@@ -85,29 +87,6 @@ func printExplanation(o *options, activity, trigger string, e client.Explanation
 			Rest     data.JSON `json:",embed"`
 		}{activity, trigger, e.JSON()})
 	}
-	decision := "did not fire (" + e.Reason + ")"
-	if e.Fired {
-		decision = "fired"
-	}
-	if len(e.Runs) == 0 {
-		terminal.Say("The trigger %s %s on activity %s.", trigger, decision, activity)
-	} else {
-		terminal.Say("The trigger %s %s on the call of run %s.%s", trigger, decision, e.Runs[0], terminal.If(e.Replay != "", " It was last repeated as run "+e.Replay+"."))
-	}
-	return (&listing[client.Check]{cells: checkCells}).print(o, e.Checks)
-}
-
-func checkCells(c client.Check) []string {
-	var values []string
-	for _, name := range slices.Sorted(maps.Keys(c.Values)) {
-		values = append(values, name+" = "+terminal.Shorten(c.Values[name].String(), 60))
-	}
-	for _, condition := range c.Conditions {
-		values = append(values, terminal.Shorten(condition.String(), 160))
-	}
-	mark := "  stop"
-	if c.Passed {
-		mark = "  pass"
-	}
-	return []string{mark, c.Name, terminal.Join("; ", c.Detail, terminal.If(!strings.Contains(c.Detail, c.Expression), c.Expression), strings.Join(values, ", "))}
+	_, err := io.WriteString(os.Stdout, explanation.Text("activity "+activity, trigger, e))
+	return err
 }

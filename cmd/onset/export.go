@@ -5,6 +5,7 @@ import (
 
 	"github.com/onset-engine/onset/cmd/onset/configfile"
 	"github.com/onset-engine/onset/cmd/onset/terminal"
+	"github.com/onset-engine/onset/domain/data"
 )
 
 type exportCommand struct {
@@ -24,11 +25,16 @@ func (c *exportCommand) Run(ctx context.Context, o *options) error {
 	if err != nil {
 		return err
 	}
-	text := []byte(terminal.Printable(string(configuration.JSON())) + "\n")
+	return writeDocument(o, c.Output, configuration.JSON())
+}
+
+// writeDocument writes a document as YAML, or with --json as JSON.
+func writeDocument(o *options, file string, document data.JSON) (err error) {
+	text := []byte(terminal.Printable(string(document)) + "\n")
 	if !o.JSON {
-		if text, err = configfile.ToYAML(configuration.JSON()); err != nil {
+		if text, err = configfile.ToYAML(document); err != nil {
 			return err
 		}
 	}
-	return writeOutput(c.Output, content(text))
+	return writeOutput(file, content(text))
 }

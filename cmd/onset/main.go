@@ -31,6 +31,7 @@ type commands struct {
 	Serve       serveCommand              `cmd:"" help:"Run the engine and its API."`
 	Apply       applyCommand              `cmd:"" help:"Apply the record types, workflows and triggers in YAML files."`
 	Validate    validateCommand           `cmd:"" help:"Check configuration files without a server."`
+	Test        testCommand               `cmd:"" help:"Run scenarios against configuration files, on a throwaway engine."`
 	Export      exportCommand             `cmd:"" help:"Write the configuration as YAML that applies back unchanged."`
 	Import      importCommand             `cmd:"" help:"Load records from a CSV, NDJSON or JSON file."`
 	Search      searchCommand             `cmd:"" help:"Find records by part of an id, or by a field's value."`

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/onset-engine/onset/cmd/onset/exit"
 	"github.com/onset-engine/onset/cmd/onset/terminal"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/http/client"
@@ -17,11 +18,13 @@ import (
 type timelineCommand struct {
 	Record    string `arg:"" name:"connection/type/id" help:"The record."`
 	Referrers bool   `help:"Also show what happened to the records that refer to it."`
+	Scenario  bool   `help:"Print the timeline as a scenario for onset test. --limit then counts activities."`
 	followFlags
 }
 
 func (timelineCommand) Help() string {
-	return "The latest entry is printed last.\n\n" + examples("onset timeline shop/sale/1042", "onset timeline shop/sale/1042 --follow --json")
+	return "The latest entry is printed last.\n\n" + examples("onset timeline shop/sale/1042", "onset timeline shop/sale/1042 --follow --json",
+		"onset timeline shop/sale/1042 --scenario > tests/sale-1042.yaml")
 }
 
 func (c *timelineCommand) Run(ctx context.Context, o *options) error {
@@ -29,9 +32,14 @@ func (c *timelineCommand) Run(ctx context.Context, o *options) error {
 	if err != nil {
 		return err
 	}
+	if c.Scenario && (c.Follow || c.Referrers) {
+		return exit.Usagef("--scenario goes with neither --follow nor --referrers")
+	}
 	api, err := o.connect()
 	if err != nil {
 		return err
+	} else if c.Scenario {
+		return printScenario(ctx, o, api, ref, int(c.Limit))
 	}
 	tail := timelineTail{read: api.Timeline, ref: ref, listing: listing[client.Entry]{[]string{"AT", "BY", "WHAT", "DETAIL"}, entryCells, client.Entry.JSON}}
 	if c.Referrers {

@@ -135,9 +135,12 @@ func (c *checker) checkType(path, name string) {
 	}
 	var declared []string
 	for other := range c.types {
-		declared = append(declared, other.String())
+		_, connectionIsNear := Nearest(of.Connection, []string{other.Connection})
+		if _, typeIsNear := Nearest(of.Type, []string{other.Type}); connectionIsNear && typeIsNear {
+			declared = append(declared, other.String())
+		}
 	}
-	if nearest, isNear := Nearest(name, declared); isNear {
+	if nearest, _ := Nearest(name, declared); nearest != "" {
 		c.warn(path, fmt.Sprintf("the record type %s is not declared; did you mean %s?", name, nearest))
 	}
 }

@@ -70,7 +70,7 @@ func TestWhatMayWellExistIsNotDoubted(t *testing.T) {
 	} {
 		require.Empty(t, check(t, watching("sale", fmt.Sprintf(`, "title": "record.stauts", "discard_if": %q`, expression))), expression)
 	}
-	require.Empty(t, check(t, watching("refund", `, "discard_if": "record.anything == 1"`)))
+	require.Empty(t, check(t, watching("page", `, "discard_if": "record.anything == 1"`)))
 }
 
 func TestEverySettingOfATriggerIsChecked(t *testing.T) {

@@ -21,7 +21,9 @@ func Nearest(name string, known []string) (nearest string, isNear bool) {
 			nearest, least = other, distance
 		}
 	}
-	return nearest, least <= min(2, len(name)/2)
+	letters := func(text string) []rune { return slices.Sorted(slices.Values([]rune(fold(text)))) }
+	isSwap := least == 2 && slices.Equal(letters(name), letters(nearest))
+	return nearest, isSwap || least <= min(len(name)/4, 2) || least == 1 && len(name) > 1
 }
 
 // Suggestion returns the end of a message about an unknown name: a question that names a near one, or "".

@@ -52,13 +52,7 @@ func Dir(t testing.TB) string {
 	return dir
 }
 
-func tempDir() (string, error) {
-	parent := os.TempDir()
-	if os.Geteuid() == 0 {
-		parent = "/tmp" // TMPDIR may be closed to the account that runs postgres.
-	}
-	return os.MkdirTemp(parent, "onset-test-")
-}
+func tempDir() (string, error) { return privatepg.TempDir("onset-test-") }
 
 // namedServer returns the URL of the server that the environment names, if there is one.
 func namedServer() string { return cmp.Or(os.Getenv(citusVariable), os.Getenv(urlVariable)) }

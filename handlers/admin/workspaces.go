@@ -45,13 +45,18 @@ func openWorkspace(ctx context.Context, node *call.Node, actor event.Actor, name
 		}
 		return nil
 	}})
-	if err == nil {
-		err = node.Store.Create(ctx, id)
-	}
 	if err != nil {
 		return key, err
 	}
-	err = node.Store.Append(id, eventstore.Command{Actor: actor, Decide: func(tx *eventstore.Tx) (err error) {
+	return OpenLog(ctx, node, actor, id, name, role, token)
+}
+
+// OpenLog begins a workspace's log, and makes its first key. It does not register the workspace's name.
+func OpenLog(ctx context.Context, node *call.Node, actor event.Actor, id event.WorkspaceID, name string, role access.Role, token string) (key auth.NewKey, _ error) {
+	if err := node.Store.Create(ctx, id); err != nil {
+		return key, err
+	}
+	err := node.Store.Append(id, eventstore.Command{Actor: actor, Decide: func(tx *eventstore.Tx) (err error) {
 		if err := checkUnopened(tx.Session, name); err != nil {
 			return err
 		}

@@ -5,8 +5,10 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/onset-engine/onset/domain/event"
+	"github.com/onset-engine/onset/domain/source"
 	"github.com/onset-engine/onset/handlers/poller"
 )
 
@@ -28,6 +30,16 @@ func (h *Hub) findDue(ctx context.Context) ([]poller.Due[sourceKey], error) {
 		err := row.Scan(&d.Key.workspace, &d.Key.name, &d.At)
 		return d, err
 	})
+}
+
+const nextCheck = `
+SELECT min(t.due) FROM onset.sources s JOIN onset.turns t USING (workspace, name) WHERE s.event = $1`
+
+// Next returns the time of the next check of a threshold. It leaves out polls, because a later poll finds the same items.
+func (h *Hub) Next(ctx context.Context) (time.Time, error) {
+	var next pgtype.Timestamptz
+	err := h.Store.Pool.QueryRow(ctx, nextCheck, source.ThresholdEvent).Scan(&next)
+	return next.Time, err
 }
 
 const unanswered = `

@@ -11,6 +11,7 @@ import (
 	"github.com/onset-engine/onset/domain/source"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/projections/recordstate"
+	"github.com/onset-engine/onset/projections/sources"
 )
 
 // keyedItem is a cleaned item with the key of its record.
@@ -56,4 +57,13 @@ func storeItems(tx *eventstore.Tx, feed source.Source, keyed []keyedItem) {
 			feed.Gap = tx.Emit(feed.Skip(reason.UnreadableItem, fmt.Sprintf("%.200s could not be read: %s", item.ID, item.Problem), item.key)).Position
 		}
 	}
+}
+
+// Inject stores an item as if each of a trigger's feeds had brought it. It reports whether the trigger has a feed.
+func (h *Hub) Inject(tx *eventstore.Tx, trigger string, item provider.Item) (isFed bool) {
+	feeds := sources.OfTrigger(tx.Session, trigger)
+	for _, feed := range feeds {
+		storeItems(tx, feed, withKeys(h.vault.Hasher(tx.Workspace), feed.Feed, []provider.Item{item}))
+	}
+	return len(feeds) > 0
 }

@@ -38,7 +38,7 @@ func Chores(store *eventstore.Store, catalogs *configuration.Cache) poller.Loop 
 		}
 	})
 	semaphore := make(chan struct{}, 2)
-	return &poller.Poller[event.WorkspaceID]{Name: "chores", Store: store, Find: c.find, Step: func(ctx context.Context, workspace event.WorkspaceID) (time.Duration, error) {
+	return &poller.Poller[event.WorkspaceID]{Name: "chores", Store: store, Rechecks: true, Find: c.find, Step: func(ctx context.Context, workspace event.WorkspaceID) (time.Duration, error) {
 		semaphore <- struct{}{}
 		defer func() { <-semaphore }()
 		return poller.Idle, c.begin(ctx, workspace)

@@ -3,6 +3,7 @@ package egress
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -25,17 +26,26 @@ const (
 type Dialer struct {
 	allowed []netip.Prefix
 	proxy   *Proxy
+	offline bool
 	lookup  func(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 
 // NewDialer makes a dialer. If proxy is nil, the dialer connects directly.
 func NewDialer(allowed []netip.Prefix, proxy *Proxy) *Dialer {
-	return &Dialer{allowed, proxy, net.DefaultResolver.LookupNetIP}
+	return &Dialer{allowed: allowed, proxy: proxy, lookup: net.DefaultResolver.LookupNetIP}
 }
+
+// ErrOffline refuses every connection of an offline dialer.
+var ErrOffline = errors.New("this engine runs tests, and opens no connections")
+
+// Offline makes a dialer that opens no connection, and looks up no name.
+func Offline() *Dialer { return &Dialer{offline: true} }
 
 // DialContext opens a TCP connection. With a proxy, it never falls back on a direct connection.
 func (d *Dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	if d.proxy == nil {
+	if d.offline {
+		return nil, ErrOffline
+	} else if d.proxy == nil {
 		return (&net.Dialer{Timeout: DialTimeout, Control: d.control}).DialContext(ctx, network, address)
 	}
 	ctx, cancel := context.WithTimeout(ctx, DialTimeout)

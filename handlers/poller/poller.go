@@ -34,6 +34,8 @@ type Poller[K comparable] struct {
 	Find func(context.Context) ([]Due[K], error)
 	// Step does a bounded part of a key's work, and returns how soon to call it again.
 	Step func(context.Context, K) (time.Duration, error)
+	// Rechecks says that a due time only says when to look again, so that Next leaves it out.
+	Rechecks bool
 
 	mu      sync.Mutex
 	ctx     context.Context // set while Run is running
@@ -77,6 +79,20 @@ func (p *Poller[K]) Check(ctx context.Context) (busy bool, _ error) {
 	return busy, err
 }
 
+// Next returns the earliest time at which work is due, or zero if there is none.
+func (p *Poller[K]) Next(ctx context.Context) (next time.Time, _ error) {
+	if p.Rechecks {
+		return next, nil
+	}
+	found, err := p.Find(ctx)
+	for _, due := range found {
+		if next.IsZero() || due.At.Before(next) {
+			next = due.At
+		}
+	}
+	return next, err
+}
+
 // WakeIn schedules a key's step after a delay. It ignores a long delay, because a later poll will find the work.
 func (p *Poller[K]) WakeIn(key K, delay time.Duration) {
 	p.mu.Lock()
@@ -118,6 +134,8 @@ func (p *Poller[K]) work(ctx context.Context, key K) {
 		delay, err := p.step(ctx, key)
 		if errors.Is(err, eventstore.ErrOutdated) {
 			delay = 0
+		} else if errors.Is(err, eventstore.ErrNoWorkspace) { // a timer has outlived a throwaway workspace
+			delay = Idle
 		} else if err != nil {
 			p.report(ctx, err)
 			wakeup.Sleep(ctx, Poll)
@@ -157,6 +175,7 @@ func (p *Poller[K]) report(ctx context.Context, err error) {
 type Loop interface {
 	Run(context.Context)
 	Check(context.Context) (busy bool, err error)
+	Next(context.Context) (time.Time, error)
 }
 
 // Workspaces converts workspaces' timers to due times.

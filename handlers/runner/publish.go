@@ -27,7 +27,7 @@ func (publishExecutor) render(r *Runner, d *delivery, scope *rules.Scope, item d
 
 func (r *Runner) publish(ctx context.Context, d *delivery, rendered workflow.Publication) (run.Result, *run.Failure, error) {
 	e := broker.Event{Publication: rendered, ID: d.DeliveryID(), Workflow: d.Workflow, Run: d.Run, At: d.Since, Tracing: d.Plan.Trace.Headers()}
-	err := r.brokers.Publish(ctx, d.key.Workspace, e)
+	err := r.outlet.Publish(ctx, d.origin(), e)
 	if refused, ok := errors.AsType[*broker.Refusal](err); ok {
 		return run.Result{}, &run.Failure{Result: run.Result{Message: d.redact(err.Error())}, Final: refused.Final}, nil
 	} else if err != nil {

@@ -41,6 +41,7 @@ type Runner struct {
 	working  sync.WaitGroup // the senders and the completers
 	stopping chan struct{}
 	abort    context.CancelFunc
+	outlet   Outlet
 }
 
 // New makes a runner that opens all its connections with dialer.
@@ -51,7 +52,7 @@ func New(store *eventstore.Store, vault *vault.Vault, catalogs *configuration.Ca
 	}
 	r.queues.Name, r.queues.Store, r.queues.Find, r.queues.Step = "runner", store, r.find, r.step
 	calls, abort := context.WithCancel(context.Background())
-	r.hosts, r.abort = newHostQueues(calls), abort
+	r.hosts, r.abort, r.outlet = newHostQueues(calls), abort, network{r.client, r.brokers}
 	store.OnCommit(func(workspace event.WorkspaceID, events []event.Event, local bool) {
 		if local {
 			r.hurryProbes(workspace, events)
@@ -92,6 +93,9 @@ func (r *Runner) Check(ctx context.Context) (bool, error) {
 	busy, err := r.queues.Check(ctx)
 	return busy || r.hosts.busy(), err
 }
+
+// Next returns the earliest time at which a run is due.
+func (r *Runner) Next(ctx context.Context) (time.Time, error) { return r.queues.Next(ctx) }
 
 func (r *Runner) find(ctx context.Context) (due []poller.Due[runops.QueueKey], _ error) {
 	if _, err := r.store.FlushAbandoned(ctx, poller.Poll); err != nil {

@@ -15,7 +15,7 @@ func (r *Runner) screen(ctx context.Context, d *delivery) *run.Failure {
 		return &run.Failure{Result: run.Result{Message: "the workspace has no language model any more; set one with PATCH /v1/workspace"}}
 	}
 	endpoint := llm.Endpoint{ModelSettings: d.model, Key: d.secrets[d.model.Secret], Client: r.client}
-	decision, err := endpoint.Evaluate(ctx, *d.Plan.Screen, d.Input())
+	decision, err := r.outlet.Screen(ctx, d.origin(), endpoint, *d.Plan.Screen, d.Input())
 	if err != nil {
 		failure := &run.Failure{Result: run.Result{Message: err.Error()}}
 		if refused, answered := errors.AsType[*llm.StatusError](err); answered {

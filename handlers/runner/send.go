@@ -70,7 +70,7 @@ func (r *Runner) call(ctx context.Context, d *delivery, rendered workflow.Reques
 	if err != nil {
 		return run.Result{}, nil, err
 	}
-	response, err := r.client.Do(request)
+	response, err := r.outlet.Request(d.origin(), request)
 	if err != nil {
 		return run.Result{}, nil, err
 	}

@@ -93,13 +93,16 @@ type RunFilter struct {
 	Task     string `json:"task,omitzero"`     // the task that started, retried or cancelled the run, or the run whose bulk step started it
 	Incident string `json:"incident,omitzero"` // an incident that affected the run
 	Text     string `json:"q,omitzero"`        // text in the input, in any letter case
+	// IncludeIrrelevant also lists the runs that a language model skipped. Only Runs takes it.
+	IncludeIrrelevant bool `json:"-"`
 }
 
 // Runs lists the matching runs, newest first.
 func (c *Client) Runs(ctx context.Context, f RunFilter) iter.Seq2[Run, error] {
 	stamp := func(t time.Time) string { return onlyIf(!t.IsZero(), t.Format(time.RFC3339Nano)) }
 	return list[Run](ctx, c, pathOf("runs"), "workflow", f.Workflow, "trigger", f.Trigger, "status", f.Status, "member", f.Member, "reason", f.Reason,
-		"from", stamp(f.From), "to", stamp(f.To), "record", f.Record, "task", f.Task, "incident", f.Incident, "q", f.Text)
+		"from", stamp(f.From), "to", stamp(f.To), "record", f.Record, "task", f.Task, "incident", f.Incident, "q", f.Text,
+		"include_irrelevant", onlyIf(f.IncludeIrrelevant, "true"))
 }
 
 // Attempts lists all attempts of a run, newest first. If step is not empty, it lists only the attempts of that step.

@@ -82,6 +82,7 @@ type Config struct {
 	Clock          eventstore.Clock
 	Log            *slog.Logger
 	Roles          Roles
+	Outlet         runner.Outlet // if set, it takes what steps send, and the node opens no connection of its own
 	SignIn         auth.Options
 	Observing
 }
@@ -123,8 +124,8 @@ func (e *Engine) assemble(ctx context.Context, c Config) error {
 	if err := projections.Upgrade(ctx, e.Store, eventstore.KindDecision); err != nil {
 		return err
 	}
-	catalogs, dialer := configuration.NewCache(), egress.NewDialer(c.AllowNetwork, c.Proxy)
-	hub := apps.New(apps.Config{Store: e.Store, Vault: vault, Dialer: dialer, PublicURL: c.PublicURL, Providers: providers(e.Store)})
+	catalogs, dialer := configuration.NewCache(), c.dialer()
+	hub := apps.New(apps.Config{Store: e.Store, Vault: vault, Dialer: dialer, PublicURL: c.PublicURL, Providers: c.providers(e.Store)})
 	node := call.NewNode(e.Store, vault, catalogs, runner.NewClient(dialer), hub)
 	e.Service = &handlers.Services{
 		Node: node, Auth: auth.New(node, c.SignIn), Forms: forms.New(node), Hooks: hooks.New(node),
@@ -137,6 +138,11 @@ func (e *Engine) assemble(ctx context.Context, c Config) error {
 	}
 	if !c.Roles.NoEngine {
 		e.assembleEngine(dialer, vault, catalogs, hub, c.PublicURL)
+		if c.Outlet != nil {
+			e.divert(c.Outlet)
+		} else { // A throwaway engine needs no upkeep.
+			e.Loops = append(e.Loops, background.Merges(e.Store), prune.New(e.Store, catalogs), clock.Watch(e.Store), incidents.Detect(e.Store, catalogs))
+		}
 	}
 	if e.watch, err = e.observe(c); err != nil {
 		return err
@@ -154,10 +160,6 @@ func (e *Engine) assembleEngine(dialer *egress.Dialer, vault *vault.Vault, catal
 		scheduler.New(e.Store, vault),
 		background.Tasks(e.Store, vault, catalogs, append(kinds, background.Kinds...)...),
 		background.Chores(e.Store, catalogs),
-		background.Merges(e.Store),
-		prune.New(e.Store, catalogs),
-		clock.Watch(e.Store),
-		incidents.Detect(e.Store, catalogs),
 		hub,
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/netip"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -176,20 +175,10 @@ func (e *Engine) Restart() {
 
 // WaitIdle waits until no workspace has work that is due at the clock's time.
 func (e *Engine) WaitIdle() {
-	for deadline, last := time.Now().Add(Patience), int64(-1); ; time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			require.Fail(e.T, "the engine does not become idle", "it logged %.4000s", strings.Join(e.Errors.Take(), "\n"))
-		}
-		events, busy := e.catchUp(), false
-		for _, loop := range e.Node.Loops {
-			working, err := loop.Check(context.Background())
-			require.NoError(e.T, err)
-			busy = busy || working
-		}
-		if !busy && events == last {
-			return
-		}
-		last = events
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	defer cancel()
+	if err := e.Node.WaitIdle(ctx, e.Node.Store.Views...); err != nil {
+		require.Fail(e.T, "the engine does not become idle", "%v; it logged %.4000s", err, strings.Join(e.Errors.Take(), "\n"))
 	}
 }
 
@@ -199,29 +188,12 @@ func (e *Engine) After(d time.Duration) {
 	e.WaitIdle()
 }
 
-// catchUp waits until every reactor and view has reached the end of every log.
-// It returns the total number of events.
-func (e *Engine) catchUp() (events int64) {
-	ctx, store := context.Background(), e.Node.Store
-	workspaces, err := store.Workspaces(ctx)
-	require.NoError(e.T, err)
-	handlers := store.Reactors
-	for _, view := range store.Views {
-		handlers = append(handlers[:len(handlers):len(handlers)], view.Name())
-	}
-	for _, workspace := range workspaces {
-		head, err := store.CatchUp(ctx, workspace, Patience, handlers...)
-		require.NoError(e.T, err)
-		events += head
-	}
-	return events
-}
-
 // Verify requires that every projection of every workspace equals a rebuild from the log.
 func (e *Engine) Verify() {
 	ctx, store := context.Background(), e.Node.Store
-	e.catchUp()
-	_, err := store.FlushAbandoned(ctx, -time.Hour)
+	_, err := e.Node.CatchUp(ctx, store.Views...)
+	require.NoError(e.T, err)
+	_, err = store.FlushAbandoned(ctx, -time.Hour)
 	require.NoError(e.T, err)
 	workspaces, err := store.Workspaces(ctx)
 	require.NoError(e.T, err)
@@ -235,31 +207,4 @@ func (e *Engine) Verify() {
 }
 
 // ErrorLog is a log handler that keeps the errors.
-type ErrorLog struct {
-	mu      sync.Mutex
-	entries []string
-}
-
-// Take returns the errors that were logged since the last call.
-func (l *ErrorLog) Take() []string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	entries := l.entries
-	l.entries = nil
-	return entries
-}
-
-func (l *ErrorLog) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelError }
-func (l *ErrorLog) WithAttrs([]slog.Attr) slog.Handler               { return l }
-func (l *ErrorLog) WithGroup(string) slog.Handler                    { return l }
-
-func (l *ErrorLog) Handle(_ context.Context, r slog.Record) error {
-	entry := r.Message
-	for attr := range r.Attrs {
-		entry += " " + attr.String()
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.entries = append(l.entries, entry)
-	return nil
-}
+type ErrorLog = engine.ErrorLog

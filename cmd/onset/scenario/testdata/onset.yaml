@@ -1,0 +1,46 @@
+variables:
+  OUTSIDE:
+
+record_types:
+  shop/sale: {fields: {status: {}, total: {type: number}, client: {}, lines: {}, invoiced: {}}}
+
+workflows:
+  invoice:
+    steps:
+      - {id: make, kind: worker, retry: {for: 1h}}
+      - id: tell
+        kind: http
+        url: http://${OUTSIDE}/invoices/{{ steps.make.output.number }}
+        headers: {Authorization: "Bearer {{ secret('crm') }}"}
+        body: {total: "{{ record.total }}"}
+        retry: {for: 10m}
+      - {id: mark, kind: record, connection: shop, type: sale, record_id: "{{ activity.ref.id }}", merge: {invoiced: true}}
+  announce:
+    steps:
+      - {id: emit, kind: publish, broker: "kafka://${OUTSIDE}", topic: signups, key: "{{ input.email }}", body: "{{ input }}"}
+      - {id: text, kind: http, url: "{{ secret('sms') }}", headers: {Content-Type: application/x-www-form-urlencoded}, body: {To: "+4912"}}
+  work:
+    steps: [{id: do, kind: worker, trusted: [message_id]}]
+
+triggers:
+  paid:
+    workflow: invoice
+    kind: activity
+    connection: shop
+    type: sale
+    when: {conditions: [{field: status, op: is, value: paid}]}
+    discard_if: record.total < 1
+    requeue_if: blank(lookup('crm/client', record.client))
+  lines: {workflow: work, kind: activity, connection: shop, type: cart, on: [created, deleted], input: {mode: fanout, expression: record.lines}}
+  one-by-one: {workflow: work, kind: activity, connection: shop, type: job, concurrency: {limit: 1}}
+  calm: {workflow: work, kind: activity, connection: shop, type: page, debounce: {period: 5m}}
+  monthly: {workflow: work, kind: schedule, cron: "0 7,8,9 1 6 *"}
+  signup: {workflow: announce, kind: api, fields: [{name: email, type: text, required: true}], discard_if: "query.source == 'test' || headers['x-bot'] == '1'"}
+  stripe: {workflow: work, kind: api, signature: {scheme: stripe, secret: stripe}}
+  standard: {workflow: work, kind: api, signature: {scheme: standard_webhooks, secret: standard}}
+  slack: {workflow: work, kind: api, signature: {scheme: slack, secret: stripe}}
+  shopify: {workflow: work, kind: api, signature: {scheme: shopify, secret: stripe}}
+  plain: {workflow: work, kind: api, signature: {scheme: hmac, secret: stripe, header: X-Sig, algorithm: sha512, prefix: "v="}}
+  ask: {workflow: work, kind: public_form, fields: [{name: question, type: text}]}
+  mail: {workflow: work, kind: event, provider: imap, event: new_message, account: support, responsibility: Invoices, discard_if: "record.subject == 'spam'"}
+  costly: {workflow: work, kind: threshold, connections: [ads], when: {conditions: [{field: spend, op: gt, value: 100}]}}
