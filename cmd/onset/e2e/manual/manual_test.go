@@ -3,7 +3,9 @@
 // An example is an sh fence whose first line is "# example". Those of a page run
 // in order in one bash, against an engine of their own at $ONSET_URL with
 // $ONSET_API_KEY; $RECEIVER_URL is a server that answers 200. They may name no
-// other address, and every call with curl must be answered 2xx.
+// other address, and every call with curl must be answered 2xx. The program
+// onset is on the PATH, and a fence whose first line is "# file: NAME" is saved
+// before the next example.
 //
 // A fence right after an example shows its reply. In json, each value must be
 // printed, in order, and objects may leave members out. In any other format each
@@ -20,6 +22,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -46,20 +49,20 @@ const (
 var unsuccessful = regexp.MustCompile(`(?m)^answered [^2].*`)
 
 func TestExtra_Examples(t *testing.T) {
-	docs := os.DirFS("../../../../docs")
+	docs, binaries := os.DirFS("../../../../docs"), buildOnset(t)
 	require.NoError(t, fs.WalkDir(docs, ".", func(name string, _ fs.DirEntry, err error) error {
 		if err != nil || filepath.Ext(name) != ".md" {
 			return err
 		}
 		page, err := fs.ReadFile(docs, name)
 		if examples := examplesOf(string(page)); examples != nil {
-			t.Run(name, func(t *testing.T) { check(t, examples) })
+			t.Run(name, func(t *testing.T) { check(t, examples, binaries) })
 		}
 		return err
 	}))
 }
 
-func check(t *testing.T, examples []example) {
+func check(t *testing.T, examples []example, binaries string) {
 	t.Parallel()
 	script := prelude
 	for _, x := range examples {
@@ -67,7 +70,7 @@ func check(t *testing.T, examples []example) {
 		script += next + x.script
 	}
 
-	outputs, notes, err := run(t, script)
+	outputs, notes, err := run(t, script, binaries+":"+os.Getenv("PATH"))
 
 	for i, x := range examples[:len(outputs)] {
 		require.Empty(t, unsuccessful.FindString(notes[i]), "line %d printed:\n%s", x.line, outputs[i])
@@ -80,7 +83,7 @@ func check(t *testing.T, examples []example) {
 }
 
 // run gives what each example that began has printed, to stdout and to stderr.
-func run(t *testing.T, script string) (outputs, notes []string, _ error) {
+func run(t *testing.T, script, path string) (outputs, notes []string, _ error) {
 	extratest.Needs(t, "bash", "curl", "jq")
 	e, receiver := enginetest.New(t, (*enginetest.Engine).DetectIncidents), enginetest.NewReceiver(t, func(w http.ResponseWriter, call enginetest.Call, _ int) {
 		if call.URL.Path == "/broken" {
@@ -92,15 +95,18 @@ func run(t *testing.T, script string) (outputs, notes []string, _ error) {
 	var stdout, stderr bytes.Buffer
 	bash := exec.CommandContext(ctx, "bash", "-c", script)
 	bash.Dir, bash.Stdout, bash.Stderr, bash.WaitDelay = t.TempDir(), &stdout, &stderr, time.Second
-	bash.Env = []string{"PATH=" + os.Getenv("PATH"), "ONSET_URL=" + e.URL, "ONSET_API_KEY=" + e.Key, "RECEIVER_URL=" + receiver.URL}
-	err := bash.Run()
+	bash.Env = append(servicesFor(t, script), "PATH="+path, "HOME="+bash.Dir, "ONSET_URL="+e.URL, "ONSET_API_KEY="+e.Key, "RECEIVER_URL="+receiver.URL)
+	bash.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	require.NoError(t, bash.Start())
+	err := bash.Wait()
+	_ = syscall.Kill(-bash.Process.Pid, syscall.SIGTERM) // A page that failed may have left a worker or a node running.
 	return strings.Split(stdout.String(), between)[1:], strings.Split(stderr.String(), between)[1:], err
 }
 
 func TestExtra_ARefusalIsNoticedThoughItsReplyIsDropped(t *testing.T) {
 	t.Parallel()
 
-	_, notes, err := run(t, prelude+next+`reply=$(curl -s "$ONSET_URL/v1/runs")`)
+	_, notes, err := run(t, prelude+next+`reply=$(curl -s "$ONSET_URL/v1/runs")`, os.Getenv("PATH"))
 
 	require.NoError(t, err)
 	require.Contains(t, unsuccessful.FindString(notes[0]), "answered 401 to GET")

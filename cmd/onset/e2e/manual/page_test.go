@@ -1,6 +1,8 @@
 package manual_test
 
 import (
+	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,17 +23,24 @@ type example struct {
 
 var fence = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
 
+var fileHeader = regexp.MustCompile(`^# file: ([\w./-]+)\n`)
+
 func examplesOf(page string) (examples []example) {
 	fences := fence.FindAllStringSubmatchIndex(page, -1)
 	parts := func(i int) (language, text string) {
 		return page[fences[i][2]:fences[i][3]], page[fences[i][4]:fences[i][5]]
 	}
+	saving := "" // the commands that save the files since the last example
 	for i, at := range fences {
 		language, script := parts(i)
+		if file := fileHeader.FindStringSubmatch(script); file != nil {
+			saving += fmt.Sprintf("mkdir -p %s\ncat > %s <<'END OF FILE'\n%sEND OF FILE\n", path.Dir(file[1]), file[1], script)
+		}
 		if language != "sh" || !strings.HasPrefix(script, "# example\n") {
 			continue
 		}
-		x := example{line: 1 + strings.Count(page[:at[0]], "\n"), script: script}
+		x := example{line: 1 + strings.Count(page[:at[0]], "\n"), script: saving + script}
+		saving = ""
 		if i+1 < len(fences) && strings.TrimSpace(page[at[1]:fences[i+1][0]]) == "" {
 			if format, reply := parts(i + 1); format != "sh" {
 				x.format, x.reply = format, reply
