@@ -38,6 +38,8 @@ linters:
           {files: ["**/domain/refusal/**", "!$test"], list-mode: lax, deny: [&later-domain {pkg: github.com/onset-engine/onset/domain/, desc: "add it to this package's rule in .golangci.yml, if it comes earlier there"}], allow: [&refusal github.com/onset-engine/onset/domain/refusal]}
         domain/data:
           {files: ["**/domain/data/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&data github.com/onset-engine/onset/domain/data, *refusal]}
+        domain/yamljson:
+          {files: ["**/domain/yamljson/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [*refusal, *data]}
         domain/kinds:
           {files: ["**/domain/kinds/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&kinds github.com/onset-engine/onset/domain/kinds, *refusal, *data]}
         domain/times:

@@ -3,9 +3,9 @@ package main
 import (
 	"context"
 
-	"github.com/onset-engine/onset/cmd/onset/configfile"
 	"github.com/onset-engine/onset/cmd/onset/terminal"
 	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/yamljson"
 )
 
 type exportCommand struct {
@@ -32,7 +32,7 @@ func (c *exportCommand) Run(ctx context.Context, o *options) error {
 func writeDocument(o *options, file string, document data.JSON) (err error) {
 	text := []byte(terminal.Printable(string(document)) + "\n")
 	if !o.JSON {
-		if text, err = configfile.ToYAML(document); err != nil {
+		if text, err = yamljson.ToYAML(document); err != nil {
 			return err
 		}
 	}

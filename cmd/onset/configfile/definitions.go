@@ -1,5 +1,5 @@
-// Package configfile reads record types, workflows and triggers from YAML files, fills in their variables, and writes
-// them as YAML. It reports each mistake with its file and line, including those that the server finds.
+// Package configfile reads record types, workflows and triggers from YAML files, and fills in their variables.
+// It reports each mistake with its file and line, including those that the server finds.
 package configfile
 
 import (
@@ -15,6 +15,7 @@ import (
 	"github.com/onset-engine/onset/cmd/onset/terminal"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/domain/yamljson"
 	"github.com/onset-engine/onset/http/client"
 )
 
@@ -56,12 +57,12 @@ func (d *Definitions) add(sections []section, unparsed error, given Values) (err
 	}
 	mistakes, replacing := []error{unparsed}, substitution{variables: d.variables}
 	for _, s := range sections {
-		if mistakes = append(mistakes, s.checkName()); s.isSpare() || d.sections()[s.name()] != nil {
+		if mistakes = append(mistakes, s.checkName()); s.IsSpare() || d.sections()[s.Name()] != nil {
 			mistakes = append(mistakes, replacing.in(s))
 		}
 	}
 	for _, s := range sections {
-		if d.sections()[s.name()] != nil {
+		if d.sections()[s.Name()] != nil {
 			mistakes = append(mistakes, d.addSection(s))
 		}
 	}
@@ -70,25 +71,25 @@ func (d *Definitions) add(sections []section, unparsed error, given Values) (err
 }
 
 func (d *Definitions) addSection(s section) error {
-	named, err := members(s.value, 0)
-	mistakes := []error{exit.InFile(s.file, refusal.Within(s.name(), err))}
+	named, err := yamljson.Members(s.Value)
+	mistakes := []error{exit.InFile(s.file, refusal.Within(s.Name(), err))}
 	for _, m := range named {
-		mistakes = append(mistakes, d.define(s.file, s.name(), m))
+		mistakes = append(mistakes, d.define(s.file, s.Name(), m))
 	}
 	return errors.Join(mistakes...)
 }
 
-func (d *Definitions) define(file, section string, m member) error {
-	name, path := m.name(), section+"."+m.name()
+func (d *Definitions) define(file, section string, m yamljson.Member) error {
+	name, path := m.Name(), section+"."+m.Name()
 	if d.sections()[section][name] != nil {
-		return exit.InFile(file, mistakeAt(m.key, "%s is defined at %s too; keep one", path, d.places[path]))
+		return exit.InFile(file, yamljson.MistakeAt(m.Key, "%s is defined at %s too; keep one", path, d.places[path]))
 	}
-	c := converter{mark: func(path string, line int) { d.places[path] = Place{file, line} }}
-	c.mark(path, m.key.Line)
-	err := c.object(m.value, path, 0)
-	d.sections()[section][name] = c.json
+	mark := func(path string, line int) { d.places[path] = Place{file, line} }
+	mark(path, m.Key.Line)
+	definition, found := yamljson.Convert(m.Value, path, mark)
+	d.sections()[section][name] = definition
 	var mistakes []error
-	for _, mistake := range append(c.valueErrors, err) {
+	for _, mistake := range found {
 		mistakes = append(mistakes, exit.InFile(file, refusal.Within(path, mistake)))
 	}
 	return errors.Join(mistakes...)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/onset-engine/onset/cmd/onset/exit"
 	"github.com/onset-engine/onset/cmd/onset/terminal"
+	"github.com/onset-engine/onset/domain/yamljson"
 )
 
 // Place is a line of a file.
@@ -38,7 +39,7 @@ func (all places) locate(field string) (Place, bool) {
 // section is a top-level key of a file, with its value.
 type section struct {
 	file string
-	member
+	yamljson.Member
 }
 
 // readSections parses files and folders. The error lists the mistakes of all files.
@@ -90,10 +91,10 @@ func readFile(name string) ([]section, error) {
 }
 
 func sectionsOf(file string, text []byte) (all []section, _ error) {
-	roots, err := yamlDocuments(text)
+	roots, err := yamljson.Documents(text)
 	mistakes := []error{exit.InFile(file, err)}
 	for _, root := range roots {
-		named, err := members(root, 0)
+		named, err := yamljson.Members(root)
 		mistakes = append(mistakes, exit.InFile(file, err))
 		for _, m := range named {
 			all = append(all, section{file, m})
@@ -102,12 +103,9 @@ func sectionsOf(file string, text []byte) (all []section, _ error) {
 	return all, errors.Join(mistakes...)
 }
 
-// isSpare reports whether a section is one in which users keep YAML anchors.
-func (s section) isSpare() bool { return strings.HasPrefix(s.name(), "x-") }
-
 func (s section) checkName() error {
-	if s.isSpare() || slices.Contains([]string{"record_types", "workflows", "triggers", variablesSection, testsSection}, s.name()) {
+	if s.IsSpare() || slices.Contains([]string{"record_types", "workflows", "triggers", variablesSection, testsSection}, s.Name()) {
 		return nil
 	}
-	return exit.InFile(s.file, mistakeAt(s.key, "%.60q is not a section; use record_types, workflows, triggers, variables or tests", s.name()))
+	return exit.InFile(s.file, yamljson.MistakeAt(s.Key, "%.60q is not a section; use record_types, workflows, triggers, variables or tests", s.Name()))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/onset-engine/onset/cmd/onset/exit"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/domain/yamljson"
 )
 
 const testsSection = "tests"
@@ -30,12 +31,12 @@ func (d *Definitions) ReadTests(paths []string) (tests []Test, _ error) {
 	sections, err := readSections(paths)
 	mistakes, replacing := []error{err}, substitution{variables: d.variables}
 	for _, s := range sections {
-		if mistakes = append(mistakes, s.checkName()); s.isSpare() || s.name() == testsSection {
+		if mistakes = append(mistakes, s.checkName()); s.IsSpare() || s.Name() == testsSection {
 			mistakes = append(mistakes, replacing.in(s))
 		}
 	}
 	for _, s := range sections {
-		if s.name() == testsSection {
+		if s.Name() == testsSection {
 			more, err := testsIn(s)
 			tests, mistakes = append(tests, more...), append(mistakes, err)
 		}
@@ -44,20 +45,20 @@ func (d *Definitions) ReadTests(paths []string) (tests []Test, _ error) {
 }
 
 func testsIn(s section) (tests []Test, _ error) {
-	list := resolved(s.value)
-	if list.Kind != yaml.SequenceNode && !isNull(list) {
-		return nil, exit.InFile(s.file, refusal.Within(testsSection, mistakeAt(list, `expected a list; begin each test with "- name:"`)))
+	list := yamljson.Resolved(s.Value)
+	if list.Kind != yaml.SequenceNode && !yamljson.IsNull(list) {
+		return nil, exit.InFile(s.file, refusal.Within(testsSection, yamljson.MistakeAt(list, `expected a list; begin each test with "- name:"`)))
 	}
 	var mistakes []error
 	for _, node := range list.Content {
 		t := Test{places: places{}}
-		c := converter{mark: func(path string, line int) { t.places[path] = Place{s.file, line} }}
-		c.mark("test", node.Line)
-		err := c.object(node, "test", 0)
-		for _, mistake := range append(c.valueErrors, err) {
+		mark := func(path string, line int) { t.places[path] = Place{s.file, line} }
+		mark("test", node.Line)
+		value, found := yamljson.Convert(node, "test", mark)
+		for _, mistake := range found {
 			mistakes = append(mistakes, exit.InFile(s.file, mistake))
 		}
-		t.JSON = c.json
+		t.JSON = value
 		tests = append(tests, t)
 	}
 	return tests, errors.Join(mistakes...)

@@ -18,6 +18,7 @@ import (
 	"github.com/onset-engine/onset/domain/lint"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/domain/rules"
+	"github.com/onset-engine/onset/domain/yamljson"
 )
 
 const variablesSection = "variables"
@@ -51,7 +52,7 @@ func resolveVariables(sections []section, given Values) (variables, error) {
 	vars := variables{}
 	var mistakes []error
 	for _, s := range sections {
-		if s.name() == variablesSection {
+		if s.Name() == variablesSection {
 			mistakes = append(mistakes, vars.declareAll(s))
 		}
 	}
@@ -79,39 +80,39 @@ func (vars variables) names() []string { return slices.Sorted(maps.Keys(vars)) }
 
 // declareAll reads a section of names with their declarations, or a list of names.
 func (vars variables) declareAll(s section) error {
-	named, err := members(s.value, 0)
-	if list := resolved(s.value); list.Kind == yaml.SequenceNode {
+	named, err := yamljson.Members(s.Value)
+	if list := yamljson.Resolved(s.Value); list.Kind == yaml.SequenceNode {
 		err = nil
 		for _, name := range list.Content {
-			named = append(named, member{name, &yaml.Node{Kind: yaml.ScalarNode}})
+			named = append(named, yamljson.Member{Key: name, Value: &yaml.Node{Kind: yaml.ScalarNode}})
 		}
 	}
 	mistakes := []error{exit.InFile(s.file, refusal.Within(variablesSection, err))}
 	for _, m := range named {
-		mistakes = append(mistakes, exit.InFile(s.file, refusal.Within(strings.TrimSuffix(variablesSection+"."+m.name(), "."), vars.declare(s.file, m))))
+		mistakes = append(mistakes, exit.InFile(s.file, refusal.Within(strings.TrimSuffix(variablesSection+"."+m.Name(), "."), vars.declare(s.file, m))))
 	}
 	return errors.Join(mistakes...)
 }
 
-func (vars variables) declare(file string, m member) error {
-	if !variableName.MatchString(m.name()) {
-		return mistakeAt(m.key, "a variable's name has only letters, digits, _ and -, and does not begin with a digit")
-	} else if other := vars[m.name()]; other != nil {
-		return mistakeAt(m.key, "is declared at %s too; keep one", other.declared)
+func (vars variables) declare(file string, m yamljson.Member) error {
+	if !variableName.MatchString(m.Name()) {
+		return yamljson.MistakeAt(m.Key, "a variable's name has only letters, digits, _ and -, and does not begin with a digit")
+	} else if other := vars[m.Name()]; other != nil {
+		return yamljson.MistakeAt(m.Key, "is declared at %s too; keep one", other.declared)
 	}
-	v, fallback := &variable{declared: Place{file, m.key.Line}}, m.value
-	if vars[m.name()] = v; resolved(m.value).Kind == yaml.MappingNode {
+	v, fallback := &variable{declared: Place{file, m.Key.Line}}, m.Value
+	if vars[m.Name()] = v; yamljson.Resolved(m.Value).Kind == yaml.MappingNode {
 		var err error
-		if fallback, err = v.readSettings(m.value); err != nil {
+		if fallback, err = v.readSettings(m.Value); err != nil {
 			return err
 		}
 	}
-	if fallback == nil || isNull(fallback) {
+	if fallback == nil || yamljson.IsNull(fallback) {
 		return nil
 	} else if err := v.set(fallback); err != nil {
 		return err
 	} else if variableUse.Match(v.value) {
-		return mistakeAt(fallback, "a default cannot use a variable; join the two where they are used")
+		return yamljson.MistakeAt(fallback, "a default cannot use a variable; join the two where they are used")
 	}
 	v.kind = kindOf(v.value)
 	return nil
@@ -119,37 +120,37 @@ func (vars variables) declare(file string, m member) error {
 
 // readSettings reads the long form of a declaration, and returns its default, if it has one.
 func (v *variable) readSettings(node *yaml.Node) (fallback *yaml.Node, _ error) {
-	settings, err := members(node, 0)
+	settings, err := yamljson.Members(node)
 	for _, setting := range settings {
-		switch setting.name() {
+		switch setting.Name() {
 		case "default":
-			fallback = setting.value
+			fallback = setting.Value
 		case "type":
-			if v.kind = data.FieldType(resolved(setting.value).Value); !slices.Contains(variableKinds, v.kind) {
-				return nil, mistakeAt(setting.key, "the type is text, number, boolean, list or object")
+			if v.kind = data.FieldType(yamljson.Resolved(setting.Value).Value); !slices.Contains(variableKinds, v.kind) {
+				return nil, yamljson.MistakeAt(setting.Key, "the type is text, number, boolean, list or object")
 			}
 		case "description":
 		default:
-			return nil, mistakeAt(setting.key, "%.60q is not a setting of a variable; use default, type or description", setting.name())
+			return nil, yamljson.MistakeAt(setting.Key, "%.60q is not a setting of a variable; use default, type or description", setting.Name())
 		}
 	}
 	return fallback, err
 }
 
 func (v *variable) set(node *yaml.Node) error {
-	if node = resolved(node); isNull(node) {
-		return mistakeAt(node, `has no value; for empty text, write ""`)
+	if node = yamljson.Resolved(node); yamljson.IsNull(node) {
+		return yamljson.MistakeAt(node, `has no value; for empty text, write ""`)
 	} else if v.isRaw = false; v.kind == data.TypeText && node.Kind == yaml.ScalarNode && !strings.HasPrefix(strings.TrimPrefix(node.Tag, "!!"), "!") {
 		v.value = data.AppendText(nil, node.Value)
 		return nil
 	}
-	c := converter{mark: func(string, int) {}}
-	if err := c.value(node, "", 0); err != nil || c.valueErrors != nil {
-		return cmp.Or(append(c.valueErrors, err)...)
-	} else if v.kind != "" && kindOf(c.json) != v.kind {
-		return mistakeAt(node, "has the type %s, and the value is %s", v.kind, data.Describe(data.Parse(c.json)))
+	value, err := yamljson.Value(node)
+	if err != nil {
+		return err
+	} else if v.kind != "" && kindOf(value) != v.kind {
+		return yamljson.MistakeAt(node, "has the type %s, and the value is %s", v.kind, data.Describe(data.Parse(value)))
 	}
-	v.value = c.json
+	v.value = value
 	return nil
 }
 
@@ -175,10 +176,10 @@ func (vars variables) setFromFile(file string) error {
 	values, err := readFile(file)
 	mistakes := []error{err}
 	for _, s := range values {
-		if v := vars[s.name()]; v == nil {
-			mistakes = append(mistakes, exit.InFile(file, mistakeAt(s.key, "%s", vars.undeclared(s.name()))))
+		if v := vars[s.Name()]; v == nil {
+			mistakes = append(mistakes, exit.InFile(file, yamljson.MistakeAt(s.Key, "%s", vars.undeclared(s.Name()))))
 		} else {
-			mistakes = append(mistakes, exit.InFile(file, refusal.Within(s.name(), v.set(s.value))))
+			mistakes = append(mistakes, exit.InFile(file, refusal.Within(s.Name(), v.set(s.Value))))
 		}
 	}
 	return errors.Join(mistakes...)
@@ -194,7 +195,7 @@ func (vars variables) setFromFlag(flag string) error {
 	case v.kind == "" || v.kind == data.TypeText:
 		v.value, v.isRaw = data.AppendText(nil, text), v.kind == ""
 	default:
-		if roots, err := yamlDocuments([]byte(text)); err != nil || len(roots) != 1 || v.set(roots[0]) != nil {
+		if roots, err := yamljson.Documents([]byte(text)); err != nil || len(roots) != 1 || v.set(roots[0]) != nil {
 			return exit.Refusedf("--var: %s has the type %s, and %.60q is not of that type", name, v.kind, text)
 		}
 	}
@@ -212,7 +213,7 @@ func (s *substitution) in(of section) error {
 	if len(s.variables) == 0 {
 		return nil
 	}
-	return exit.InFile(of.file, s.replace(of.file, of.value, false))
+	return exit.InFile(of.file, s.replace(of.file, of.Value, false))
 }
 
 func (s *substitution) replace(file string, node *yaml.Node, isKey bool) (err error) {
@@ -237,7 +238,7 @@ func (s *substitution) replace(file string, node *yaml.Node, isKey bool) (err er
 		}
 	})
 	if len(node.Value) > data.MaxSize {
-		return mistakeAt(node, "with its variables, the text is over the limit of 1 MiB")
+		return yamljson.MistakeAt(node, "with its variables, the text is over the limit of 1 MiB")
 	}
 	return nil
 }
@@ -252,7 +253,7 @@ func (v *variable) standIn(node *yaml.Node) {
 		value = data.Parse(plain)
 	}
 	line := node.Line
-	*node = *yamlNode(value)
+	*node = *yamljson.NodeOf(value)
 	setLines(node, line)
 }
 

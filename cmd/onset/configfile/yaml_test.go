@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/yamljson"
 )
 
 func readTrigger(text string) (data.JSON, error) {
@@ -124,7 +125,7 @@ func TestYAMLThatIsWrittenReadsBack(t *testing.T) {
 	t.Parallel()
 	const trigger = `{"<<":{},"on":[],"n":[1e400,-0.10,123456789012345678901234567890],"1":null,"s":["","1e400","007","0x1f","true","null","~",` +
 		`"2027-01-01"," a\nb","a\n b\n\n","\n","a \nb","{{ x }}","!x","a: #b","\u0000\u001b\t\r","` + "\u0085\u2028🙂\",\"Note:\u00a0x" + `"]}`
-	text, err := ToYAML(data.JSON(`{"triggers":{"t":` + trigger + `}}`))
+	text, err := yamljson.ToYAML(data.JSON(`{"triggers":{"t":` + trigger + `}}`))
 	require.NoError(t, err)
 	got, err := readTrigger(string(text))
 	require.NoError(t, err)

@@ -4,7 +4,7 @@ package importer
 
 import (
 	"bufio"
-	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -13,7 +13,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/onset-engine/onset/cmd/onset/exit"
 	"github.com/onset-engine/onset/cmd/onset/terminal"
@@ -130,7 +129,7 @@ func (im *Import) eachBatch(ctx context.Context, what string, check func(data.JS
 	bar := terminal.ByteProgress(what, size+1)
 	defer bar.End()
 	text := bufio.NewReaderSize(im.Charset.Reader(io.TeeReader(im.File, bar)), 64<<10)
-	format, err := im.detectFormat(text)
+	format, err := data.DetectFormat(cmp.Or(im.Format, filepath.Ext(im.Name)), text)
 	if err != nil {
 		return err
 	}
@@ -152,29 +151,4 @@ func (im *Import) eachBatch(ctx context.Context, what string, check func(data.JS
 		return nil
 	}
 	return use(b)
-}
-
-// detectFormat chooses the file's format. The content decides between NDJSON and a JSON array, because both use
-// the extension .json.
-func (im *Import) detectFormat(text *bufio.Reader) (data.Format, error) {
-	start, _ := text.Peek(text.Size())
-	start = bytes.TrimSpace(start)
-	named := im.Format
-	if named == "" {
-		named = strings.TrimPrefix(strings.ToLower(filepath.Ext(im.Name)), ".")
-	}
-	firstLine, _, several := bytes.Cut(start, []byte("\n"))
-	switch {
-	case bytes.HasPrefix(start, []byte("PK\x03\x04")), bytes.HasPrefix(start, []byte("\x1f\x8b")):
-		return 0, refusal.ErrMalformed.Because("this is a workbook or a compressed file; save it as CSV, or unpack it")
-	case named == "csv", named == "tsv":
-		return data.CSV, nil
-	case bytes.HasPrefix(start, []byte("[")):
-		return data.Array, nil
-	case several && string(bytes.TrimSpace(firstLine)) == "{":
-		return 0, refusal.ErrInvalid.Because("this is an object over several lines; write an array of records, or one record a line")
-	case bytes.HasPrefix(start, []byte("{")), strings.Contains(named, "json"):
-		return data.NDJSON, nil
-	}
-	return data.CSV, nil
 }

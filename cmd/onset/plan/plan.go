@@ -13,6 +13,7 @@ import (
 	"github.com/onset-engine/onset/cmd/onset/configfile"
 	"github.com/onset-engine/onset/cmd/onset/terminal"
 	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/yamljson"
 	"github.com/onset-engine/onset/http/client"
 )
 
@@ -83,8 +84,8 @@ func (p *Plan) reminders(code func(string) string) (sentences []string) {
 
 // difference returns the lines of a unified diff of a definition.
 func difference(change client.Change) ([]string, error) {
-	before, beforeErr := configfile.ToYAML(change.Before)
-	after, afterErr := configfile.ToYAML(change.After)
+	before, beforeErr := yamljson.ToYAML(change.Before)
+	after, afterErr := yamljson.ToYAML(change.After)
 	const header = 3 // the lines of the two labels, and of the first hunk's position
 	lines := strings.Split(strings.TrimSuffix(udiff.Unified("before", "after", string(before), string(after)), "\n"), "\n")
 	return lines[min(header, len(lines)):], errors.Join(beforeErr, afterErr)

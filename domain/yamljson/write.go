@@ -1,4 +1,4 @@
-package configfile
+package yamljson
 
 import (
 	"bytes"
@@ -8,7 +8,6 @@ import (
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/onset-engine/onset/cmd/onset/terminal"
 	"github.com/onset-engine/onset/domain/data"
 )
 
@@ -20,14 +19,15 @@ func ToYAML(value data.JSON) ([]byte, error) {
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
-	if err := encoder.Encode(yamlNode(data.Parse(value))); err != nil {
+	if err := encoder.Encode(NodeOf(data.Parse(value))); err != nil {
 		return nil, err
 	}
 	err := encoder.Close()
 	return text.Bytes(), err
 }
 
-func yamlNode(value gjson.Result) *yaml.Node {
+// NodeOf turns a JSON value into a node.
+func NodeOf(value gjson.Result) *yaml.Node {
 	if value.Type == gjson.String {
 		return yamlText(value.Str)
 	} else if value.Type != gjson.JSON {
@@ -41,7 +41,7 @@ func yamlNode(value gjson.Result) *yaml.Node {
 		if node.Kind == yaml.MappingNode {
 			node.Content = append(node.Content, yamlText(key.Str))
 		}
-		node.Content = append(node.Content, yamlNode(member))
+		node.Content = append(node.Content, NodeOf(member))
 		return true
 	})
 	return node
@@ -51,8 +51,12 @@ func yamlNode(value gjson.Result) *yaml.Node {
 func yamlText(text string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
 	oneLine := strings.ReplaceAll(text, "\n", "")
-	if data.IsNumber(text) || text == "<<" || oddSpace.MatchString(text) || strings.TrimLeftFunc(text, unicode.IsSpace) != text || terminal.Printable(oneLine) != oneLine {
+	if data.IsNumber(text) || text == "<<" || oddSpace.MatchString(text) || strings.TrimLeftFunc(text, unicode.IsSpace) != text || strings.ContainsFunc(oneLine, isUnprintable) {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node
+}
+
+func isUnprintable(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }

@@ -1,4 +1,4 @@
-package configfile
+package yamljson
 
 import (
 	"bytes"
@@ -164,9 +164,9 @@ func (m misreadings) check(node *yaml.Node, isSpare bool) (err error) {
 		case isNegation(node, line):
 			return errTag(node, "!")
 		case node.Anchor != "" && !m.aliased[node] && !isSpare:
-			return mistakeAt(node, "YAML reads %.60q as an anchor, which nothing uses; put text that begins with & in quotes, or remove the anchor", "&"+node.Anchor)
+			return MistakeAt(node, "YAML reads %.60q as an anchor, which nothing uses; put text that begins with & in quotes, or remove the anchor", "&"+node.Anchor)
 		case node.Style == 0 && oddSpace.MatchString(line):
-			return mistakeAt(node, oddSpaceMessage)
+			return MistakeAt(node, oddSpaceMessage)
 		}
 	}
 	for i := 0; err == nil && i < len(node.Content); i++ {
