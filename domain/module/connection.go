@@ -1,6 +1,7 @@
 package module
 
 import (
+	"cmp"
 	"maps"
 	"time"
 
@@ -25,6 +26,16 @@ type Settings struct {
 // SameCopy reports whether two settings produce the same definitions, ignoring Active.
 func (m Settings) SameCopy(other Settings) bool {
 	return m.Version == other.Version && maps.Equal(m.Connections, other.Connections)
+}
+
+// WithOwnNames returns the settings with each connection that they do not map yet mapped to its own name.
+func (m Settings) WithOwnNames(connections []string) Settings {
+	mapped := map[string]string{}
+	for _, name := range connections {
+		mapped[name] = cmp.Or(m.Connections[name], name)
+	}
+	m.Connections = mapped
+	return m
 }
 
 // Choice is a request to connect a module or to change its settings. Omitted fields keep their values.

@@ -88,3 +88,6 @@ func (t *DeclaredType) Trim(key event.Key, stored Record, last data.JSON) []even
 	left := append(append(append(data.AppendText([]byte("{"), field), ':'), version...), '}')
 	return []event.Pending{{Data: &Trimmed{TypeName{t.Connection, t.Type}, stored.Next(key)}, Payload: Payload("", left)}}
 }
+
+// ErasesSooner reports whether a new retention erases data that the old one kept. Zero keeps data for good.
+func ErasesSooner(old, next times.Duration) bool { return next != 0 && (old == 0 || next < old) }

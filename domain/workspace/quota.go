@@ -47,8 +47,16 @@ func (q *RunQuota) Allows(u Usage, runs int, now time.Time) bool {
 	if q == nil {
 		return true
 	}
-	if u = u.Add(int64(runs), now); q.Per == "day" {
-		return u.Day <= q.Limit
+	u = u.Add(int64(runs), now)
+	return q.counted(u.Day, u.Month) <= q.Limit
+}
+
+// IsUsedUp reports whether the quota allows no further run, after the runs of a day and of its month.
+func (q *RunQuota) IsUsedUp(day, month int64) bool { return q.counted(day, month) >= q.Limit }
+
+func (q *RunQuota) counted(day, month int64) int64 {
+	if q.Per == "day" {
+		return day
 	}
-	return u.Month <= q.Limit
+	return month
 }

@@ -69,9 +69,7 @@ func EraseWorkspace(c *call.Call, name string) (tasks.Task, error) {
 // GetErasure reads the latest erasure task of a workspace. It is for an owner of the default workspace, who has no key
 // for the erased workspace.
 func GetErasure(c *call.Call, name string) (tasks.Task, error) {
-	if c.Workspace != event.DefaultWorkspace {
-		return tasks.Task{}, c.Forbid(access.ErrForbidden.Because("only an owner of the default workspace may read the erasure of another"))
-	} else if err := c.Confirm(); err != nil {
+	if err := requireDefaultWorkspace(c, "read the erasure of another"); err != nil {
 		return tasks.Task{}, err
 	}
 	id, err := call.FindWorkspace(c.Context, c.Node.Store, name)

@@ -7,14 +7,17 @@ import (
 	"errors"
 
 	"github.com/onset-engine/onset/domain/access"
+	"github.com/onset-engine/onset/domain/catalog"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
+	"github.com/onset-engine/onset/domain/task"
 	"github.com/onset-engine/onset/domain/workspace"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/auth"
 	"github.com/onset-engine/onset/handlers/call"
 	"github.com/onset-engine/onset/handlers/config"
 	"github.com/onset-engine/onset/projections/configuration"
+	"github.com/onset-engine/onset/projections/paging"
 )
 
 // Bootstrap creates the default workspace with an owner's key, and returns the key's token. It generates the token
@@ -100,4 +103,46 @@ func checkUnopened(s *eventstore.Session, name string) error {
 		return workspace.ErrExists.Because("there is a workspace %q already", name)
 	}
 	return nil
+}
+
+// ListedWorkspace is a workspace as an owner of the default workspace sees it.
+type ListedWorkspace struct {
+	Name    string
+	Deleted bool
+	Erasure task.Status // of its latest erasure, if it has had one
+}
+
+// ListWorkspaces lists the node's workspaces.
+func ListWorkspaces(c *call.Call, q paging.Query) (list paging.List[ListedWorkspace], err error) {
+	if err := requireDefaultWorkspace(c, "list the others"); err != nil {
+		return list, err
+	}
+	ids := map[string]event.WorkspaceID{}
+	list, err = eventstore.Ask(c.Context, c.Node.Store, event.SystemWorkspace, func(s *eventstore.Session) (paging.List[ListedWorkspace], error) {
+		return configuration.List(s, event.SubjectRegistry, q, func(registry *catalog.Catalog, name string) ListedWorkspace {
+			ids[name] = registry.Workspaces[name]
+			return ListedWorkspace{Name: name}
+		}), nil
+	})
+	for i := 0; err == nil && i < len(list.Items); i++ {
+		w := &list.Items[i]
+		err = c.Node.Store.Read(c.Context, ids[w.Name], func(s *eventstore.Session) error {
+			c.Node.Catalogs.Latest(s, func(cat *catalog.Catalog) { w.Deleted = cat.IsDeleted() })
+			if erasure, found := latestErasure(s); found {
+				w.Erasure = erasure.Status
+			}
+			return nil
+		})
+		if errors.Is(err, eventstore.ErrNoWorkspace) { // Only its name has been registered.
+			err = nil
+		}
+	}
+	return list, err
+}
+
+func requireDefaultWorkspace(c *call.Call, action string) error {
+	if c.Workspace != event.DefaultWorkspace {
+		return c.Forbid(access.ErrForbidden.Because("only an owner of the default workspace may %s", action))
+	}
+	return c.Confirm()
 }

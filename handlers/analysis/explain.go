@@ -33,6 +33,7 @@ type Explanation struct {
 	Entries        []timeline.Entry `json:"entries" doc:"All that the trigger stored for the activity, replays too, oldest first"`
 	Runs           []event.ID       `json:"runs,omitempty" doc:"For a call: its own runs"`
 	Replay         event.ID         `json:"replay,omitzero" doc:"For a call: the run of its latest replay or rerun"`
+	Held           bool             `json:"-"` // the explained entry is a hold
 }
 
 // Explain explains a trigger's decision from the log, as of the activity or of its latest requeue or sweep. Replays do
@@ -204,6 +205,7 @@ func (x *explainer) withLateRecords(check trigger.Check, asOf event.Position) tr
 // conclude sets the result from the stored entry, which overrides the repeated checks.
 func (x *explainer) conclude(last timeline.Entry) {
 	x.Fired, x.Reason = last.Status == run.OutcomeExecuted && len(last.Runs) > 0, string(last.Status)
+	x.Held = last.Status == run.OutcomeHeld
 	switch {
 	case x.Fired && x.held != nil:
 		x.Checks = append(x.Checks, trigger.Passes("start", true, "", "the run was held first, for the reason %s, and was released at %s", *x.held.Reason, last.At.UTC().Format(time.RFC3339)))

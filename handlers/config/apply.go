@@ -1,6 +1,8 @@
 package config
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"maps"
 	"slices"
@@ -23,6 +25,8 @@ type Application struct {
 	Configuration
 	Prune  bool `json:"prune,omitzero" doc:"Delete the record types, workflows and triggers that are not named"`
 	DryRun bool `json:"dry_run,omitzero" doc:"Check everything, and change nothing. The role planner must set it."`
+	// Expected, if set, is the digest of a dry run. The application is refused if it would now make other changes.
+	Expected string `json:"-"`
 }
 
 // Applied lists what an application changed, or what a dry run would change.
@@ -32,6 +36,17 @@ type Applied struct {
 	NeedsToken []string        `json:"needs_token,omitempty" doc:"The configuration's API triggers that cannot be called until their token is renewed"`
 	LeftOff    []string        `json:"left_off,omitempty" doc:"The triggers that stay switched off, because their definitions omit enabled"`
 	Warnings   []lint.Warning  `json:"warnings,omitempty" doc:"What is valid but probably not meant, such as a field that a declared type lacks"`
+}
+
+// Digest identifies what a dry run would add, and the definitions that it would replace or delete. It leaves out the new
+// definitions, which follow from the request but can hold the current time.
+func (a Applied) Digest() string {
+	sum := sha256.New()
+	for _, change := range a.Changes {
+		change.After, change.Ends = nil, Ends{}
+		sum.Write(data.Encode(change))
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:16])
 }
 
 // AppliedChange is the change to one definition.
@@ -98,8 +113,13 @@ func tryApply(c *call.Call, a Application, indexed []data.RecordType) (_ Applied
 		}
 		applied := a.compare(before, readScope(), ends)
 		applied.NeedsToken, applied.LeftOff, checked = attempt.triggersWhere(attempt.needsToken), attempt.triggersWhere(attempt.staysOff), attempt.linter()
-		if a.DryRun || len(unindexed) > 0 {
+		if a.Expected != "" && indexed == nil && applied.Digest() != a.Expected { // Indexing ahead changes the record types.
+			return Applied{}, catalog.ErrRevision.Because("the configuration has changed since the dry run")
+		} else if a.DryRun || len(unindexed) > 0 {
 			return applied, errRollback
+		}
+		for i := range applied.Changes { // An idempotency key stores the result in the log.
+			applied.Changes[i].Before, applied.Changes[i].After = nil, nil
 		}
 		return applied, nil
 	}}.Run(c)
@@ -121,9 +141,6 @@ func (a Application) compare(before, after Configuration, ends map[event.Subject
 			unchanged--
 		}
 		changes[i].Ends = ends[event.Subject{Kind: change.Kind, Name: change.Name}]
-		if !a.DryRun { // an idempotency key stores the result in the log
-			changes[i].Before, changes[i].After = nil, nil
-		}
 	}
 	return Applied{Changes: changes, Unchanged: max(unchanged, 0)}
 }

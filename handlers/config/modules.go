@@ -2,6 +2,8 @@ package config
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/onset-engine/onset/domain/catalog"
@@ -148,6 +150,43 @@ func applyModule(tx *eventstore.Tx, cat *catalog.Catalog, name string, copied mo
 		return err
 	}
 	return a.apply()
+}
+
+// ModuleDifferences lists the workflows and triggers in which two definitions of a module differ.
+func ModuleDifferences(before, after module.Definition) []AppliedChange {
+	return slices.Concat(differences(event.SubjectWorkflow, before.Workflows, after.Workflows), differences(event.SubjectTrigger, before.Triggers, after.Triggers))
+}
+
+// ModuleChanges lists what replacing the workspace's copy of a module with another version would change and end.
+// Version zero stands for disconnecting the module.
+func ModuleChanges(c *call.Call, m module.Connection, version int) ([]AppliedChange, error) {
+	modules, err := moduleVersions(c, m.Name)
+	if err != nil {
+		return nil, err
+	}
+	current, err := modules.Module(m.Name, m.Version)
+	if err != nil {
+		return nil, err
+	}
+	before, after := current.CopyFor(m.Settings), module.Definition{}
+	if version != 0 {
+		next, err := modules.Module(m.Name, version)
+		if err != nil {
+			return nil, err
+		}
+		after = next.CopyFor(m.WithOwnNames(next.Connections()))
+	}
+	changes := ModuleDifferences(before, after)
+	return call.Query(c, func(s *eventstore.Session) ([]AppliedChange, error) {
+		c.Node.Catalogs.Latest(s, func(cat *catalog.Catalog) {
+			workflows, triggers := without(before.Workflows, after.Workflows), without(before.Triggers, after.Triggers)
+			ends := endsOf(s, cat, only(cat.Workflows, slices.Collect(maps.Keys(workflows))), only(cat.Triggers, slices.Collect(maps.Keys(triggers))))
+			for i, change := range changes {
+				changes[i].Ends = ends[event.Subject{Kind: change.Kind, Name: change.Name}]
+			}
+		})
+		return changes, nil
+	})
 }
 
 // DisconnectModule deletes a module's workflows and triggers. Their runs and timelines stay.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/onset-engine/onset/domain/catalog"
+	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/handlers/call"
 )
@@ -35,4 +36,16 @@ func ListNames(c *call.Call, workflow string) (Names, error) {
 func sortedAndCapped(names []string) []string {
 	slices.Sort(names)
 	return names[:min(len(names), maxNames)]
+}
+
+// EnabledWatchers lists the names of the enabled triggers that watch a record type.
+func EnabledWatchers(c *call.Call, of data.RecordType) ([]string, error) {
+	return call.QueryCatalog(c, func(cat *catalog.Catalog, _ time.Time) (names []string, _ error) {
+		if watchers := cat.Watchers(of); watchers != nil {
+			for _, w := range watchers.All {
+				names = append(names, w.Name)
+			}
+		}
+		return sortedAndCapped(names), nil
+	})
 }

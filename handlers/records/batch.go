@@ -57,6 +57,13 @@ func (c *Counts) add(change record.Change) {
 	}
 }
 
+// Records returns how many writes were counted.
+func (c *Counts) Records() int { return c.Created + c.Updated + c.Unchanged + c.Stale + c.Suppressed }
+
+func (c *Counts) plus(more Counts) Counts {
+	return Counts{c.Created + more.Created, c.Updated + more.Updated, c.Unchanged + more.Unchanged, c.Stale + more.Stale, c.Suppressed + more.Suppressed}
+}
+
 // WriteBatch stores a batch in one commit, in its order.
 func WriteBatch(c *call.Call, b Batch) (Counts, error) {
 	writes, keys, err := parseBatch(c, b)

@@ -28,6 +28,13 @@ func Erase(c *call.Call, ref data.Reference, dryRun bool) (call.Started, error) 
 	}}.Run(c)
 }
 
+// IsSuppressed reports whether a record has been erased, so that writes to its id are dropped.
+func IsSuppressed(c *call.Call, ref data.Reference) (bool, error) {
+	return call.Query(c, func(s *eventstore.Session) (bool, error) {
+		return recordstate.Get(s, record.KeyOf(c.Hasher(), ref)).State == record.Tombstone, nil
+	})
+}
+
 // Readmit lets an erased record's id be written again.
 func Readmit(c *call.Call, ref data.Reference) error {
 	key := record.KeyOf(c.Hasher(), ref)

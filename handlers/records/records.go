@@ -3,6 +3,8 @@ package records
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"time"
 
 	"github.com/onset-engine/onset/domain/catalog"
@@ -43,7 +45,32 @@ func (w WriteContext) writer(tx *eventstore.Tx, c *call.Call) (runops.Writer, er
 }
 
 // Write changes one record. The body is ignored for a deletion.
-func Write(c *call.Call, ref data.Reference, mode record.WriteMode, body []byte, options WriteContext) (_ runops.Written, err error) {
+func Write(c *call.Call, ref data.Reference, mode record.WriteMode, body []byte, options WriteContext) (runops.Written, error) {
+	return write(c, ref, mode, body, options, nil)
+}
+
+// Digest identifies a record's data. It is empty for a record that does not exist.
+func Digest(current data.JSON) string {
+	if current == nil {
+		return ""
+	}
+	sum := sha256.Sum256(current)
+	return hex.EncodeToString(sum[:16])
+}
+
+// WriteSeen is like Write, but refuses unless the record's data still has the digest that the caller saw.
+func WriteSeen(c *call.Call, ref data.Reference, mode record.WriteMode, body []byte, options WriteContext, digest string) (runops.Written, error) {
+	return write(c, ref, mode, body, options, &digest)
+}
+
+func liveData(s *eventstore.Session, key event.Key) data.JSON {
+	if stored, last := runops.StoredRecord(s, key); stored.State == record.Live {
+		return last
+	}
+	return nil
+}
+
+func write(c *call.Call, ref data.Reference, mode record.WriteMode, body []byte, options WriteContext, seen *string) (_ runops.Written, err error) {
 	w := record.Write{Ref: ref, Key: record.KeyOf(c.Hasher(), ref), Mode: mode}
 	if err = ref.Check(); err == nil && mode != record.Delete {
 		w.Data, err = data.CleanObject(body)
@@ -61,6 +88,8 @@ func Write(c *call.Call, ref data.Reference, mode record.WriteMode, body []byte,
 			writer, err := options.writer(tx, c)
 			if err != nil {
 				return runops.Written{}, err
+			} else if seen != nil && *seen != Digest(liveData(tx.Session, w.Key)) {
+				return runops.Written{}, catalog.ErrRevision.Because("the record has changed since it was read")
 			}
 			written, err := writer.Write(tx, w)
 			if err == nil {

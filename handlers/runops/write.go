@@ -26,13 +26,18 @@ type Writer struct {
 	Pretend bool // report the result but store nothing, as for a test run
 }
 
+// StoredRecord reads a record's state, and its latest data if that is still there.
+func StoredRecord(s *eventstore.Session, key event.Key) (stored record.Record, last data.JSON) {
+	if stored = recordstate.Get(s, key); stored.HasData() {
+		last = recordstate.LastData(s, stored)
+	}
+	return stored, last
+}
+
 // Write changes one record. If it refuses the write, it has emitted nothing.
 func (wr Writer) Write(tx *eventstore.Tx, w record.Write) (Written, error) {
-	stored, declared := recordstate.Get(tx.Session, w.Key), configuration.Current(tx.Session).RecordTypes[w.Ref.RecordType]
-	var last data.JSON
-	if stored.HasData() {
-		last = recordstate.LastData(tx.Session, stored)
-	}
+	stored, last := StoredRecord(tx.Session, w.Key)
+	declared := configuration.Current(tx.Session).RecordTypes[w.Ref.RecordType]
 	change, pending, err := w.Decide(stored, last, declared, wr.Hasher, wr.Options)
 	written := Written{Change: change, Stored: pending.Data != nil && !wr.Pretend}
 	if change == record.Touched {

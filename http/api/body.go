@@ -39,6 +39,12 @@ func ReadAtMost(c *fiber.Ctx, limit int) ([]byte, error) {
 	return x.read(c, limit, &x.server.calls)
 }
 
+// ReadUpload reads a large body from a sender who has been authenticated.
+func ReadUpload(c *fiber.Ctx) ([]byte, error) {
+	x := exchangeOf(c)
+	return x.read(c, MaxBody, &x.server.requests)
+}
+
 // readSigned is ReadAtMost for a body that may have a signature. If the body was compressed, it also returns the bytes
 // as they were sent.
 func readSigned(c *fiber.Ctx, limit int) (body, compressed []byte, _ error) {

@@ -17,6 +17,7 @@ type exchange struct {
 	workspace     event.WorkspaceID // zero until the workspace is known
 	upload, reply reservation
 	bodyRead      bool
+	streaming     bool // a streamed reply may still use the body, and releases it
 	freeReplySlot func()
 }
 
@@ -37,7 +38,10 @@ func (s *Server) begin(c *fiber.Ctx) error {
 }
 
 func (x *exchange) handled() {
-	if x.upload.release(); x.freeReplySlot != nil {
+	if !x.streaming {
+		x.upload.release()
+	}
+	if x.freeReplySlot != nil {
 		x.freeReplySlot()
 	}
 }

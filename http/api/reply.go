@@ -74,8 +74,10 @@ func Stream(c *fiber.Ctx, write func(*bufio.Writer) error) {
 	x := exchangeOf(c)
 	s, route, body := x.server, c.Route().Path, &streamedBody{conn: x.conn}
 	s.inFlight.Add(1)
+	x.streaming = true
 	body.ReadCloser = fasthttp.NewStreamReader(func(w *bufio.Writer) {
 		defer s.inFlight.Add(-1)
+		defer x.upload.release()
 		err := panics.Catch(func() error { return write(w) })
 		if err == nil {
 			return

@@ -54,3 +54,14 @@ func (b *Browser) Inspect(name string) {
 	require.Empty(b.t, Read[[]string](b, `[...document.querySelectorAll('[aria-describedby]')]
 		.flatMap(c => c.getAttribute('aria-describedby').split(' ')).filter(id => !document.getElementById(id))`), "%s refers to what is not there", name)
 }
+
+// InspectEach inspects the page on a desktop in the light scheme, and on a phone in the dark scheme.
+func (b *Browser) InspectEach(name string) {
+	b.t.Helper()
+	b.Prefer("dark")
+	b.Resize(Phone)
+	b.Inspect(name + "-dark")
+	b.Prefer("light")
+	b.Resize(Desktop)
+	b.Inspect(name + "-light")
+}

@@ -63,3 +63,9 @@ func Fill(name, value string) Step {
 func control(name string) chromedp.CSS {
 	return chromedp.CSS(`:is(input:not([type=hidden]), select, textarea)[name="` + name + `"]`)
 }
+
+// Attach chooses a file in the named control.
+func Attach(name, path string) Step { return chromedp.SetUploadFiles(control(name), []string{path}) }
+
+// Back presses the browser's Back button, and does not wait. A page from the back/forward cache is not loaded.
+func Back() Step { return chromedp.Evaluate[chromedp.Void](`history.back()`) }

@@ -1,9 +1,13 @@
 package browsertest
 
 import (
+	"errors"
 	"fmt"
 	"html"
+	"io"
+	"mime/multipart"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 
@@ -66,6 +70,43 @@ func (v *Visitor) Act(path, form string) enginetest.Reply {
 	return v.Request("POST "+path, "onset:csrf="+v.CSRF+"&"+form, "HX-Request", "true")
 }
 
+// Upload posts a form with a file as the console's script does. form is URL-encoded.
+func (v *Visitor) Upload(path, form, fileName, content string) enginetest.Reply {
+	values, err := url.ParseQuery("onset:csrf=" + v.CSRF + "&" + form)
+	require.NoError(v.T, err)
+	var body strings.Builder
+	parts := multipart.NewWriter(&body)
+	for name := range values {
+		require.NoError(v.T, parts.WriteField(name, values.Get(name)))
+	}
+	file, err := parts.CreateFormFile("file", fileName)
+	require.NoError(v.T, err)
+	_, err = io.WriteString(file, content)
+	require.NoError(v.T, errors.Join(err, parts.Close()))
+	return v.Request("POST "+path, body.String(), "HX-Request", "true", "Content-Type", parts.FormDataContentType())
+}
+
+// ActionIn returns the path to which a button, or the form that holds it, posts. The label must be the button's whole text.
+func ActionIn(t require.TestingT, reply enginetest.Reply, label string) string {
+	before, _, found := strings.Cut(reply.Body, ">"+html.EscapeString(label)+"</button>")
+	require.True(t, found, "no button %s in: %s", label, TextOf(reply))
+	paths := actionPath.FindAllStringSubmatch(before, -1)
+	return html.UnescapeString(paths[len(paths)-1][1])
+}
+
+var actionPath = regexp.MustCompile(`hx-post="([^"]*)"`)
+
+// HiddenIn returns a page's hidden controls, URL-encoded.
+func HiddenIn(reply enginetest.Reply) string {
+	values := url.Values{}
+	for _, control := range hiddenControl.FindAllStringSubmatch(reply.Body, -1) {
+		values.Add(control[1], html.UnescapeString(control[2]))
+	}
+	return values.Encode()
+}
+
+var hiddenControl = regexp.MustCompile(`<input type="hidden" name="([^"]*)" value="([^"]*)">`)
+
 var csrfToken = regexp.MustCompile(`name="onset:csrf" value="([^"]*)"`)
 
 // Request sends a request with the visitor's cookies. body is a URL-encoded form.
@@ -74,7 +115,7 @@ func (v *Visitor) Request(call, body string, headers ...string) enginetest.Reply
 	for name, value := range v.Cookies {
 		cookies = append(cookies, name+"="+value)
 	}
-	reply := v.Send(call, body, append(headers, "Content-Type", "application/x-www-form-urlencoded", "Cookie", strings.Join(cookies, "; "))...)
+	reply := v.Send(call, body, append([]string{"Content-Type", "application/x-www-form-urlencoded", "Cookie", strings.Join(cookies, "; ")}, headers...)...)
 	for _, c := range (&http.Response{Header: reply.Header}).Cookies() {
 		v.Cookies[c.Name] = c.Value
 	}
@@ -90,5 +131,10 @@ var tag = regexp.MustCompile(`(?s)<head>.*</head>|<[^>]*>`)
 func (v *Visitor) Reads(path string) string {
 	page := v.Page(path)
 	require.Equal(v.T, http.StatusOK, page.Status, page.Body)
+	return TextOf(page)
+}
+
+// TextOf returns all the text of a page or a dialog.
+func TextOf(page enginetest.Reply) string {
 	return strings.Join(strings.Fields(html.UnescapeString(tag.ReplaceAllString(page.Body, " "))), " ")
 }

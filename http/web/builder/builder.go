@@ -1,11 +1,12 @@
-// Package builder joins the pages that configure a workspace. The pages are in the subpackages workflows, editors
-// and credentials, which do not import each other. They are built from the subpackages kinds, form and page.
+// Package builder joins the pages that configure a workspace. The pages are in the subpackages workflows, editors,
+// credentials and settings, which do not import each other. They are built from the subpackages kinds, form and page.
 package builder
 
 import (
 	"github.com/onset-engine/onset/http/web/builder/credentials"
 	"github.com/onset-engine/onset/http/web/builder/editors"
 	"github.com/onset-engine/onset/http/web/builder/page"
+	"github.com/onset-engine/onset/http/web/builder/settings"
 	"github.com/onset-engine/onset/http/web/builder/workflows"
 	"github.com/onset-engine/onset/http/web/ui"
 )
@@ -16,5 +17,6 @@ func Routes(site *ui.Site) {
 	page.ServeAssets(site)
 	editors.Routes(site)
 	credentials.Routes(site)
+	settings.Routes(site)
 	workflows.Routes(site)
 }

@@ -5,6 +5,7 @@ package console
 import (
 	"github.com/onset-engine/onset/http/web/console/health"
 	"github.com/onset-engine/onset/http/web/console/history"
+	"github.com/onset-engine/onset/http/web/console/ingest"
 	"github.com/onset-engine/onset/http/web/console/operate"
 	"github.com/onset-engine/onset/http/web/console/parts"
 	"github.com/onset-engine/onset/http/web/console/people"
@@ -16,6 +17,7 @@ import (
 func Routes(site *ui.Site) {
 	health.Routes(site)
 	history.Routes(site)
+	ingest.Routes(site)
 	operate.Routes(site)
 	parts.Routes(site)
 	people.Routes(site)

@@ -16,7 +16,7 @@ var embedded embed.FS
 var (
 	plainAssets   = NewAssets(embedded, "assets/onset.css", "assets/plain.css")
 	consoleAssets = NewAssets(embedded, "assets/onset.css", "assets/layout.css", "assets/components.css", "assets/icon.svg",
-		"assets/vendor/htmx-2.0.11.js", "assets/vendor/idiomorph-0.8.0.js", "assets/times.js", "assets/actions.js", "assets/keep.js", "assets/live.js", "assets/search.js")
+		"assets/vendor/htmx-2.0.11.js", "assets/vendor/idiomorph-0.8.0.js", "assets/times.js", "assets/actions.js", "assets/keep.js", "assets/progress.js", "assets/live.js", "assets/search.js")
 )
 
 // Assets are the stylesheets and scripts that a page loads, in order.

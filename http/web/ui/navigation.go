@@ -37,6 +37,7 @@ var navigation = []group{
 	}},
 	{"Operate", []section{
 		{Link{"Members and keys", "/members"}, access.MayAudit, "M8 7.5A2.75 2.75 0 1 0 8 2a2.75 2.75 0 0 0 0 5.5zM2.5 14c.5-5.5 10.5-5.5 11 0"},
+		{Link{"Settings", SettingsPath}, access.MayBuild, "M2 4.5h12M2 11.5h12M5.5 2.5v4M10.5 9.5v4"},
 		{Link{"Projections", "/projections"}, access.MayRead, "M8 2l6 3-6 3-6-3zM2 8l6 3 6-3M2 11l6 3 6-3"},
 		{Link{"Audit log", "/audit"}, access.MayAudit, "M8 1.5 13.5 3.5V8c0 3-2.5 5.5-5.5 6.5C5 13.5 2.5 11 2.5 8V3.5zM5.5 8l2 2 3-3.5"},
 	}},

@@ -76,3 +76,8 @@ func URL(ctx context.Context, path string) templ.SafeURL {
 func May(ctx context.Context, may access.Permission) bool {
 	return may.Check(From(ctx).Account.Call.Role) == nil
 }
+
+// MayAdministerNode reports whether the viewer may act outside their workspace, as an owner of the default workspace may.
+func MayAdministerNode(ctx context.Context) bool {
+	return May(ctx, access.MayOwn) && From(ctx).Account.Call.Workspace == event.DefaultWorkspace
+}

@@ -24,6 +24,7 @@ var rewordings = []struct {
 	{regexp.MustCompile(`disconnect it with \?force=true`), "open Disconnect again and confirm"},
 	{regexp.MustCompile(`a write with \?triggers=off fires nothing, short of a replay with include_silent`), "a write that was made with triggers off fires nothing, unless a replay includes it"},
 	{regexp.MustCompile(`with \?id= or --id`), "in the field for it"},
+	{regexp.MustCompile(`name its encoding, as in --encoding .*`), "name its encoding, such as windows-1252"},
 	{regexp.MustCompile(`context deadline exceeded( \(Client\.Timeout[^)]*\))?`), "no answer came in time"},
 }
 

@@ -35,7 +35,7 @@ func (r *Request) refuse(err error) error {
 	if errors.Is(err, access.ErrUnauthenticated) {
 		return r.AskToSignIn("")
 	}
-	status, faults := r.faultsOf(err)
+	status, faults := faultsOf(err, r.LogFailure)
 	r.HTTP.Status(status)
 	if r.fromHTMX() || r.Account == nil {
 		r.HTTP.Set(fiber.HeaderContentType, fiber.MIMEApplicationJSON)
@@ -48,7 +48,8 @@ func (r *Request) refuse(err error) error {
 	return r.Show(Page{Title: title}, refusalPage(faults))
 }
 
-func (r *Request) faultsOf(err error) (status int, faults []fault) {
+// faultsOf words an error for the console. An error that is no refusal goes to logFailure, and is not shown.
+func faultsOf(err error, logFailure func(error)) (status int, faults []fault) {
 	if errors.Is(err, catalog.ErrRevision) {
 		err = catalog.ErrRevision.Because("this has been changed since you opened it, so nothing was done; load the page again to see the change")
 	} else if postgres.IsOutage(err) {
@@ -56,7 +57,7 @@ func (r *Request) faultsOf(err error) (status int, faults []fault) {
 	}
 	refused, ok := errors.AsType[*refusal.Error](err)
 	if !ok {
-		r.LogFailure(err)
+		logFailure(err)
 		return fiber.StatusInternalServerError, []fault{{Message: "something went wrong in Onset; its log has the cause"}}
 	}
 	for _, f := range refused.Faults() {
@@ -87,6 +88,10 @@ var errNoPage = refusal.New(refusal.NotFound, "unknown_page")
 
 // LogFailure logs an error that is Onset's fault. It logs the route and not the path, because the path may hold a
 // link's secret token.
-func (r *Request) LogFailure(err error) {
-	r.Site.Log.Error("a page failed", "method", r.HTTP.Method(), "route", r.HTTP.Route().Path, "error", err)
+func (r *Request) LogFailure(err error) { r.failureLog()(err) }
+
+// failureLog returns a LogFailure that still works after the handler has returned.
+func (r *Request) failureLog() func(error) {
+	method, route := r.HTTP.Method(), r.HTTP.Route().Path
+	return func(err error) { r.Site.Log.Error("a page failed", "method", method, "route", route, "error", err) }
 }

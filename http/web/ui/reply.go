@@ -66,9 +66,19 @@ func (r *Request) Done(message, path string) error {
 
 // ShowDialog answers an action with a Dialog, for example to show a new token once.
 func (r *Request) ShowDialog(dialog templ.Component) error {
-	r.HTTP.Set("HX-Retarget", "#dialog")
-	r.HTTP.Set("HX-Reswap", "innerHTML")
+	r.retarget("#dialog")
 	return r.Render(dialog)
+}
+
+// ShowPreview answers an action of a form by filling the form's Preview.
+func (r *Request) ShowPreview(preview templ.Component) error {
+	r.retarget("#preview")
+	return r.Render(preview)
+}
+
+func (r *Request) retarget(selector string) {
+	r.HTTP.Set("HX-Retarget", selector)
+	r.HTTP.Set("HX-Reswap", "innerHTML")
 }
 
 func (r *Request) takeFlash() string {

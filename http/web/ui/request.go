@@ -31,6 +31,7 @@ type Request struct {
 	Account *Account   // set if the page is for a member who is signed in
 	Call    *call.Call // set by Authorize
 	Form    url.Values // what was posted to an action
+	File    File       // what was uploaded to an action
 }
 
 // Param returns a decoded parameter of the route's path.

@@ -17,11 +17,12 @@ import (
 
 // These are the paths that the layouts link to.
 const (
-	SignInPath  = "/sign-in"
-	SignOutPath = "/sign-out"
-	FormsPath   = "/forms"
-	ProfilePath = "/me"
-	SearchPath  = "/search"
+	SignInPath   = "/sign-in"
+	SignOutPath  = "/sign-out"
+	FormsPath    = "/forms"
+	ProfilePath  = "/me"
+	SearchPath   = "/search"
+	SettingsPath = "/settings"
 )
 
 // Site serves the pages of one node.
@@ -61,8 +62,17 @@ func (s *Site) Get(path string, may access.Permission, handler Handler) {
 // Post adds an action. The handler runs after the CSRF token has been checked, and finds the posted values in
 // Form.
 func (s *Site) Post(path string, may access.Permission, handler Handler) {
+	s.action(path, may, (*Request).Posted, handler)
+}
+
+// Upload is like Post, for a form with one file. The handler finds the file in File.
+func (s *Site) Upload(path string, may access.Permission, handler Handler) {
+	s.action(path, may, (*Request).uploaded, handler)
+}
+
+func (s *Site) action(path string, may access.Permission, read func(*Request) (url.Values, error), handler Handler) {
 	s.router.Post(path, s.console(may, func(r *Request) (err error) {
-		if r.Form, err = r.Posted(); err != nil {
+		if r.Form, err = read(r); err != nil {
 			return err
 		} else if err := r.Account.CSRF.Check(r, r.Form); err != nil {
 			return err

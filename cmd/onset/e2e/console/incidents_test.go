@@ -170,6 +170,8 @@ func TestASweepAndABackfillAreDoneFromTheirDryRuns(t *testing.T) {
 	filled := s.press(v, counted("POST /v1/triggers/hourly/backfill", `{"from":"2027-03-01T07:30:00Z","dry_run":true}`), "Backfill and start 2 runs")
 
 	require.Contains(t, v.Reads(swept), "It started 1 run.")
+	require.Contains(t, v.Reads(swept), "Covers until 2027-03-01 09:31:00 UTC")
+	require.Regexp(t, `Covers from 2027-02-26 09:3.* Covers until 2027-03-01 03:3`, v.Reads(v.Act("/tasks/sweep", "").Header.Get("HX-Redirect")))
 	require.Contains(t, v.Reads(filled), "It started 2 runs.")
 	require.Len(t, s.Runs().Texts("items"), 3)
 }
@@ -194,30 +196,26 @@ func TestExtra_InChromiumAnIncidentIsRepaired(t *testing.T) {
 	s := newShop(t)
 	incident := s.withOutage(t)
 	b := s.browser(t, "admin")
-	inspect := func(name string) {
-		for scheme, width := range map[string]int{"light": web.Desktop, "dark": web.Phone} {
-			b.Prefer(scheme)
-			b.Resize(width)
-			b.Inspect(name + "-" + scheme)
-		}
-		b.Resize(web.Desktop)
-	}
 
-	inspect("overview")
+	b.InspectEach("overview")
+	b.Open("/incidents")
+	b.InspectEach("incidents")
+	b.Load(chromedp.Focus(chromedp.CSS(".tabs a:last-child")), chromedp.KeyEvent(kb.Tab+kb.Enter))
+	b.Sees("Onset keeps trying")
 	b.Open("/incidents")
 	b.Do(web.Press("Set the alerts URL"))
 	b.Sees("Slack")
-	inspect("alerts")
+	b.InspectEach("alerts")
 	b.Open("/incidents/" + incident)
-	inspect("incident")
+	b.InspectEach("incident")
 	b.Load(web.Press("Affected runs"))
 	b.Load(chromedp.SendKeys(chromedp.CSS(".filters [name=q]"), "ann"+kb.Enter))
 	require.Equal(t, 1, web.Read[int](b, `document.querySelectorAll('tbody tr').length`))
 	require.Contains(t, web.Read[string](b, `location.search`), "incident="+incident)
-	inspect("runs")
+	b.InspectEach("runs")
 	b.Load(web.Click("tbody a"))
 	b.Do(web.Press("Body"))
-	inspect("run")
+	b.InspectEach("run")
 
 	s.Publish("invoice", enginetest.NewReceiver(t, nil).Step())
 	b.Load(web.Press("Retry on the published version"), web.Confirm())
@@ -225,12 +223,12 @@ func TestExtra_InChromiumAnIncidentIsRepaired(t *testing.T) {
 	b.Open("/runs?status=succeeded")
 	b.Load(web.Press("Rerun…"))
 	b.Sees("Start 1 run")
-	inspect("dry-run")
+	b.InspectEach("dry-run")
 	b.Load(web.Press("Start 1 run"))
 	b.Sees("It started 1 run.")
 	b.Open("/workflows/invoice")
 	b.Do(web.Press("Pause"), web.Click("[name=freeze]"))
-	inspect("pause")
+	b.InspectEach("pause")
 	b.Load(web.Click("dialog button.primary"))
 	b.Sees("This workflow is frozen.")
 }

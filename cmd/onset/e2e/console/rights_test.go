@@ -11,7 +11,8 @@ import (
 
 // The groups of roles. They are written out here, and not taken from the code.
 const (
-	builders  = "admin"
+	owners    = "owner"
+	builders  = owners + " admin"
 	exporters = builders + " auditor"
 	readers   = exporters + " viewer planner"
 	everyone  = readers + " member"
@@ -24,8 +25,12 @@ func (s shop) furnished() (pages, actions map[string]string) {
 	activity := s.Put("shop/sale/1", `{}`)
 	task := s.Await(s.OK("POST /v1/activities/"+activity+"/replay", `{"trigger":"sales"}`)).Text("id")
 	run, replay := "/runs/"+s.Runs().Text("items.0.id"), "/records/activities/"+activity+"/replay?trigger=sales"
+	const sale = "?connection=shop&type=sale&id=1"
 	return map[string]string{
 			"/me": everyone, "/runs": everyone, "/records": readers, "/records/of/shop/sale": readers, "/records/waiting": readers,
+			"/records/write": builders, "/records/import": builders, "/records/of/shop/sale/declaration": builders, "/records/delete" + sale: builders,
+			"/settings": builders, "/settings/signing": builders, "/settings/signing/show": builders, "/settings/signing/rotate": builders,
+			"/settings/configuration": builders, "/settings/workspaces": owners, "/settings/workspaces/~new": owners, "/modules/~publish": owners,
 			"/incidents": readers, "/incidents/alerts": builders,
 			"/search": readers, "/search?q=1": readers, "/records/of/shop/sale/indexes": builders,
 			timelineOf("1"): readers, "/records/activities/" + activity + "/why?trigger=sales": readers, replay: builders,
@@ -37,6 +42,10 @@ func (s shop) furnished() (pages, actions map[string]string) {
 		}, map[string]string{
 			replay: builders, run + "/rerun": builders, run + "/cancel": builders + " member", "/runs/retry": builders,
 			run + "/retry": builders, "/runs/cancel": builders, "/runs/rerun": builders, "/tasks/" + task + "/confirm": builders, "/incidents/alerts": builders,
+			"/records/write": builders, "/records/import": builders, "/records/import/preview": builders, "/records/delete": builders, "/records/erase": builders,
+			"/records/readmit": builders, "/records/of/shop/sale/declaration": builders, run + "/erase": builders, "/example": builders,
+			"/settings": builders, "/settings/retention": builders, "/settings/signing/rotate": builders, "/settings/configuration": builders,
+			"/settings/workspaces": owners, "/settings/workspaces/x/delete": owners, "/modules/~publish": owners,
 			"/records/of/shop/sale/indexes": builders,
 			"/tasks/replay":                 builders, "/tasks/sweep": builders, "/tasks/" + task + "/cancel": builders,
 			"/members/invite": builders, "/members/link": builders, "/members/x/role": builders, "/members/x/remove": builders,
@@ -112,10 +121,20 @@ func TestABadAddressIsRefusedWithItsCause(t *testing.T) {
 	require.Contains(t, v.Reads(timelineOf("\x00..")), "No record of this type has exactly this id")
 }
 
+func TestAMistypedAddressGetsAPageInABrowserAndJSONElsewhere(t *testing.T) {
+	v := newShop(t).signedIn("viewer")
+
+	page := v.Request("GET /trigers", "", "Accept", "text/html")
+
+	require.Equal(t, 404, page.Status)
+	require.Contains(t, page.Body, "The console has no page at this address.")
+	require.Equal(t, "application/problem+json", v.Request("GET /v1/trigers", "", "Accept", "text/html").Header.Get("Content-Type"))
+}
+
 func TestThePolicyAllowsOnlyTheConsolesOwnFiles(t *testing.T) {
 	page := newShop(t).signedIn("viewer").Page("/")
 
 	require.Equal(t, "default-src 'none'; style-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; "+
 		"script-src 'self'; connect-src 'self'; img-src 'self'", page.Header.Get("Content-Security-Policy"))
-	require.Contains(t, page.Body, "Nothing is set up yet")
+	require.Contains(t, page.Body, "Nothing has run yet")
 }

@@ -164,5 +164,24 @@ func membersOf(value data.JSON) Object {
 	return members
 }
 
+// Patch returns the merge patch that turns one JSON object into another.
+func Patch(before, after data.JSON) data.JSON {
+	old, patch := membersOf(before), Object{}
+	for name := range old {
+		patch[name] = data.JSON("null")
+	}
+	for name, value := range membersOf(after) {
+		switch {
+		case old[name] != nil && data.Equal(old[name], value):
+			delete(patch, name)
+		case old[name].Kind() == '{' && value.Kind() == '{':
+			patch[name] = Patch(old[name], value)
+		default:
+			patch[name] = value
+		}
+	}
+	return data.Encode(patch)
+}
+
 // Merge applies the difference between two definitions, before and after, to a third definition.
 func Merge(onto, before, after data.JSON) data.JSON { return changed(onto, before, after) }

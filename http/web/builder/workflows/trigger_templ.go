@@ -500,7 +500,7 @@ func (t triggerView) pendingEdit() templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if t.Version > 0 {
-				templ_7745c5c3_Err = page.Changes(data.Changes(data.Encode(t.Definition), data.Encode(t.Draft))).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ui.Changes(data.Changes(data.Encode(t.Definition), data.Encode(t.Draft))).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -609,7 +609,7 @@ func (p workflowPage) publishBanner() templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = page.Changes(data.Changes(edit.Before, edit.After)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ui.Changes(data.Changes(edit.Before, edit.After)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -11,20 +11,22 @@ import (
 	"github.com/onset-engine/onset/handlers/accounts"
 	"github.com/onset-engine/onset/handlers/admin"
 	"github.com/onset-engine/onset/handlers/analysis"
-	"github.com/onset-engine/onset/handlers/config"
 	"github.com/onset-engine/onset/http/web/console/parts"
 	"github.com/onset-engine/onset/http/web/ui"
 	"github.com/onset-engine/onset/projections/stats"
 )
 
-func overviewRoutes(site *ui.Site) { site.Get("/", access.MayLook, showOverview) }
+func overviewRoutes(site *ui.Site) {
+	site.Get("/", access.MayLook, showOverview)
+	site.Post(examplePath, access.MayBuild, setUpExample)
+}
 
 type overviewPage struct {
 	analysis.Overview
 	Period   string
 	Handlers []eventstore.Checkpoint
 	Alerts   map[event.ID][]alert // by the incident that reports the same trouble, or under the zero id
-	Unused   bool                 // nothing has been written or built yet
+	FirstRun *firstRun            // nil once the workspace has had a run
 }
 
 func showOverview(r *ui.Request) (err error) {
@@ -52,18 +54,10 @@ func showOverview(r *ui.Request) (err error) {
 		id := reported[trouble{a.Kind, a.Subject.Label}]
 		p.Alerts[id] = append(p.Alerts[id], a)
 	}
-	if p.Unused, err = isUnused(r, p.Overview); err != nil {
+	if p.FirstRun, err = firstRunOf(r, p.Overview); err != nil {
 		return err
 	}
 	return parts.Show(r, ui.Page{Title: "Overview", Actions: periodPicker(p.Period)}, p.view())
-}
-
-func isUnused(r *ui.Request, o analysis.Overview) (bool, error) {
-	if len(o.Types) > 0 {
-		return false, nil
-	}
-	triggers, err := config.ListTriggers(r.Call, parts.First(1))
-	return len(triggers.Items) == 0, err
 }
 
 func latency(ms int64) string {

@@ -10,7 +10,6 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/http/web/console/parts"
 	"github.com/onset-engine/onset/http/web/ui"
 )
@@ -21,7 +20,7 @@ func (p explanationPage) title() string {
 		return "What did a trigger make of this?"
 	case p.Fired:
 		return "Why " + p.Trigger + " fired"
-	case p.Reason == string(run.OutcomeHeld):
+	case p.Held:
 		return "Why the run of " + p.Trigger + " was held"
 	}
 	return "Why " + p.Trigger + " did not fire"
@@ -99,7 +98,7 @@ func (p explanationPage) view() templ.Component {
 					var templ_7745c5c3_Var3 string
 					templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Number(p.TriggerVersion))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/console/history/explain.templ`, Line: 43, Col: 65}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/console/history/explain.templ`, Line: 42, Col: 65}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 					if templ_7745c5c3_Err != nil {

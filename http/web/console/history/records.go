@@ -33,11 +33,9 @@ func recordRoutes(site *ui.Site) {
 	site.Get(parts.RecordsPath+"/of/:connection/:type", access.MayRead, showRecords)
 	site.Get(parts.RecordsPath+"/of/:connection/:type/indexes", access.MayBuild, askForIndexes)
 	site.Post(parts.RecordsPath+"/of/:connection/:type/indexes", access.MayBuild, saveIndexes)
+	site.Get(parts.RecordsPath+"/of/:connection/:type/declaration", access.MayBuild, showDeclaration)
+	site.Post(parts.RecordsPath+"/of/:connection/:type/declaration", access.MayBuild, saveDeclaration)
 	site.Get(waitsPath, access.MayRead, showWaits)
-}
-
-func typePath(of data.RecordType) string {
-	return ui.Path(parts.RecordsPath+"/of", of.Connection, of.Type)
 }
 
 func typeIn(r *ui.Request) data.RecordType {
@@ -49,7 +47,7 @@ func showTypes(r *ui.Request) error {
 	if err != nil {
 		return err
 	}
-	return parts.Show(r, ui.Page{Title: "Records"}, typeList(types))
+	return parts.Show(r, ui.Page{Title: "Records", Actions: writeButtons("")}, typeList(types))
 }
 
 func typeOptions(types []stats.Type) []ui.Option {
@@ -67,7 +65,7 @@ func findRecord(r *ui.Request) error {
 	if err != nil {
 		return refusal.Within("of", err)
 	} else if r.Query("id") == "" {
-		return r.Redirect(typePath(of))
+		return r.Redirect(parts.TypePath(of))
 	}
 	ref := data.Reference{RecordType: of, ID: r.Query("id")}
 	if entries, err := records.Timeline(r.Call, ref, parts.First(1)); err != nil {

@@ -46,6 +46,7 @@ type timelinePage struct {
 	paging.List[analysis.ActivityGroup]
 	Ref       data.Reference
 	Record    recordstate.Record // has no data if the record is deleted or erased
+	Erased    bool               // writes to its id are dropped
 	Replay    tasks.Task         // the replay that the viewer has just started, if any
 	Referrers search.Timeline
 }
@@ -56,6 +57,8 @@ func showTimeline(r *ui.Request) error {
 	if err != nil {
 		return err
 	} else if p.List, err = analysis.TimelineByActivity(r.Call, p.Ref, q); err != nil {
+		return err
+	} else if p.Erased, err = records.IsSuppressed(r.Call, p.Ref); err != nil {
 		return err
 	} else if p.Record, err = records.Get(r.Call, p.Ref, call.Moment{}); err != nil && !errors.Is(err, record.ErrUnknown) {
 		return err
@@ -70,7 +73,7 @@ func showTimeline(r *ui.Request) error {
 			return err
 		}
 	}
-	crumbs := []ui.Link{parts.Link("Records", parts.RecordsPath), parts.Link(p.Ref.RecordType.String(), typePath(p.Ref.RecordType))}
+	crumbs := []ui.Link{parts.Link("Records", parts.RecordsPath), parts.Link(p.Ref.RecordType.String(), parts.TypePath(p.Ref.RecordType))}
 	return parts.Show(r, ui.Page{Title: p.Ref.ID, Crumbs: crumbs, Actions: liveMark()}, p.view())
 }
 

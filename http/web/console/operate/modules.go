@@ -20,9 +20,12 @@ const modulesPath = "/modules"
 
 func moduleRoutes(site *ui.Site) {
 	site.Get(modulesPath, access.MayRead, showModules)
+	site.Get(publishPath, access.MayOwn, showPublishing)
+	site.Post(publishPath, access.MayOwn, publishModule)
 	site.Get(modulesPath+"/:name/connect", access.MayBuild, askToConnect)
 	site.Post(modulesPath+"/:name/connect", access.MayBuild, connectModule)
 	site.Post(modulesPath+"/:name/switch", access.MayBuild, switchModule)
+	site.Get(modulesPath+"/:name/disconnect", access.MayBuild, askToDisconnect)
 	site.Post(modulesPath+"/:name/disconnect", access.MayBuild, func(r *ui.Request) error {
 		return parts.Done(r, config.DisconnectModule(r.Call, r.Param("name")), "The module is disconnected.")
 	})
@@ -56,7 +59,7 @@ func showModules(r *ui.Request) error {
 	if err != nil {
 		return err
 	}
-	return parts.Show(r, ui.Page{Title: "Modules"}, moduleList(modules))
+	return parts.Show(r, ui.Page{Title: "Modules", Actions: moduleActions()}, moduleList(modules))
 }
 
 // chosenModule reads the version of the module that the URL names.
@@ -81,7 +84,27 @@ func askToConnect(r *ui.Request) error {
 	if err != nil && !errors.Is(err, module.ErrNotConnected) {
 		return err
 	}
-	return r.Render(connectDialog(moduleView{m, connected.Settings}))
+	revision := r.Call.Revision
+	var changes []config.AppliedChange
+	if connected.Version != 0 && connected.Version != m.Version {
+		if changes, err = config.ModuleChanges(r.Call, connected, m.Version); err != nil {
+			return err
+		}
+	}
+	return r.Render(connectDialog(moduleView{m, connected.Settings}, revision, changes))
+}
+
+func askToDisconnect(r *ui.Request) error {
+	connected, err := config.GetConnectedModule(r.Call, r.Param("name"))
+	if err != nil {
+		return err
+	}
+	revision := r.Call.Revision
+	changes, err := config.ModuleChanges(r.Call, connected, 0)
+	if err != nil {
+		return err
+	}
+	return r.Render(disconnectDialog(connected.Name, revision, changes))
 }
 
 func connectModule(r *ui.Request) error {

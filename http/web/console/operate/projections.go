@@ -1,6 +1,8 @@
 package operate
 
 import (
+	"github.com/a-h/templ"
+
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/handlers/admin"
 	"github.com/onset-engine/onset/http/web/console/parts"
@@ -21,8 +23,7 @@ func showProjections(r *ui.Request) error {
 	return parts.Show(r, ui.Page{Title: "Projections", Actions: projectionActions("", false)}, projectionList(checkpoints))
 }
 
-// rebuild verifies or repairs projections, and replies when that has finished. The work continues if the browser
-// disconnects.
+// rebuild verifies or repairs projections, and shows how far that has come.
 func rebuild(r *ui.Request, repair bool) error {
 	var names []string
 	if name := r.Query("name"); name != "" {
@@ -32,12 +33,14 @@ func rebuild(r *ui.Request, repair bool) error {
 	if err != nil {
 		return err
 	}
-	var last admin.RebuildUpdate
-	if err := work(func(update admin.RebuildUpdate) error {
-		last = update
-		return nil
-	}); err != nil {
-		return err
-	}
-	return r.ShowDialog(findings(last, repair))
+	return r.ShowProgress("Reading the log", "event", func(p *ui.Progress) templ.Component {
+		var last admin.RebuildUpdate
+		_ = work(func(update admin.RebuildUpdate) error { // It fails only if this function does.
+			if last = update; update.Total > 0 {
+				p.Report(update.Done, update.Total)
+			}
+			return nil
+		})
+		return findings(last, repair)
+	})
 }

@@ -14,6 +14,8 @@ const (
 	ProjectionsPath = "/projections"
 	RecordsPath     = "/records"
 	ActivityPath    = RecordsPath + "/activities"
+	WritePath       = RecordsPath + "/write"
+	ImportPath      = RecordsPath + "/import"
 	RunsPath        = "/runs"
 	TasksPath       = "/tasks"
 )
@@ -41,4 +43,15 @@ func ToTask(r *ui.Request, started call.Started, err error) error {
 		return err
 	}
 	return r.Done("", ui.TaskPath(started.Task))
+}
+
+// TypePath returns the path of the list of a type's records.
+func TypePath(of data.RecordType) string { return ui.Path(RecordsPath+"/of", of.Connection, of.Type) }
+
+// DeclarationPath returns the path of the page that edits a type's declaration.
+func DeclarationPath(of data.RecordType) string { return TypePath(of) + "/declaration" }
+
+// RecordAction returns the path of an action on one record, as ReferenceIn reads it.
+func RecordAction(verb string, ref data.Reference) string {
+	return ui.With(ui.Path(RecordsPath, verb), "connection", ref.Connection, "type", ref.Type, "id", ref.ID)
 }

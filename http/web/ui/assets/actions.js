@@ -114,7 +114,10 @@
     refuse(detail, ours ? JSON.parse(detail.xhr.response) : [{ message: `the server answered with status ${detail.xhr.status}` }]);
   });
 
-  on("htmx:sendError", ({ detail }) => refuse(detail, [{ message: "Onset cannot be reached" }]));
+  on("htmx:sendError", ({ detail }) => {
+    const message = detail.xhr.begun ? "the connection broke after the work had begun, so it may have been finished or not" : "Onset cannot be reached";
+    refuse(detail, [{ message }]);
+  });
 
   // Small controls
 
@@ -135,6 +138,9 @@
     if (target.matches("[data-close]")) dialog.close();
   });
 
+  on("input", ({ target }) => target.form?.querySelector("#preview")?.replaceChildren());
+  on("htmx:afterSwap", ({ detail }) => detail.target.id == "preview" && detail.target.scrollIntoView({ block: "nearest" }));
+
   on("change", ({ target }) => {
     if (target.matches("[data-filters] :is(select, [type=checkbox])")) target.form.requestSubmit();
   });
@@ -149,6 +155,5 @@
   on("htmx:afterSwap", labelCells);
   labelCells();
 
-  const section = document.querySelector(".sidebar [aria-current]");
-  if (section) section.parentElement.scrollLeft = section.offsetLeft - innerWidth / 3;
+  for (const current of document.querySelectorAll(":is(.sidebar, .tabs) [aria-current]")) current.parentElement.scrollLeft = current.offsetLeft - innerWidth / 3;
 })();

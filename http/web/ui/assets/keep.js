@@ -50,7 +50,7 @@
 
   document.addEventListener("htmx:beforeOnLoad", ({ detail: { elt, xhr } }) => {
     const form = elt.closest("form[data-keep]") ?? (elt.closest("dialog") && document.querySelector(elt.getAttribute("hx-include")));
-    if (form && xhr.getResponseHeader("Onset-Saved")) forget(form);
+    if (form && xhr.getResponseHeader("Onset-Saved") && !elt.matches("[data-saves-nothing]")) forget(form);
   });
 
   document.addEventListener("click", ({ target }) => {
