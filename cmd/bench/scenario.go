@@ -41,6 +41,7 @@ var scenarios = []scenario{
 	{name: "workspaces", changes: 100_000, prepare: withBackground(manyWorkspaces), baseline: "one workspace"},
 	{name: "growth", changes: 100_000, prepare: growth, onsetOnly: true},
 	{name: "search", changes: 1_000_000, prepare: search, onsetOnly: true},
+	{name: "console", changes: 1_000_000, prepare: consolePages, onsetOnly: true},
 	{name: "tenfold", changes: 250_000, prepare: tenfold, baseline: "a tenth"},
 }
 

@@ -83,6 +83,19 @@ type read struct {
 	by         client
 }
 
+// time repeats the read, and returns the milliseconds that each took.
+func (r read) time(times int) ([]float64, error) {
+	millis := make([]float64, times)
+	for i := range millis {
+		began := time.Now()
+		if _, err := r.by.do(get(r.path)); err != nil {
+			return nil, err
+		}
+		millis[i] = time.Since(began).Seconds() * 1000
+	}
+	return millis, nil
+}
+
 func timeReads(c client, record string) (figures []figure, _ error) {
 	timeline, err := c.do(get(recordsPath + "/" + record + "/timeline"))
 	if err != nil {
@@ -104,13 +117,9 @@ func timeReads(c client, record string) (figures []figure, _ error) {
 		{"page runs", "/runs", browser},
 		{"page audit", "/audit", browser},
 	} {
-		millis := make([]float64, readsEach)
-		for i := range millis {
-			began := time.Now()
-			if _, err := r.by.do(get(r.path)); err != nil {
-				return nil, err
-			}
-			millis[i] = time.Since(began).Seconds() * 1000
+		millis, err := r.time(readsEach)
+		if err != nil {
+			return nil, err
 		}
 		figures = append(figures, figure{name: r.name, unit: "ms", value: median(millis)})
 	}
