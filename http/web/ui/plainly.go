@@ -10,6 +10,7 @@ var rewordings = []struct {
 }{
 	{regexp.MustCompile(`GET /v1/(triggers|modules|accounts|forms) lists them`), "see the list of $1"},
 	{regexp.MustCompile(`GET /v1/sources has`), "the trigger's page has"},
+	{regexp.MustCompile(`GET /v1/providers lists its fields`), "the trigger's editor lists its fields"},
 	{regexp.MustCompile(`,? with PUT /v1/workflows/\S+/setup`), " under Workflows, My setups"},
 	{regexp.MustCompile(`save it with PUT /v1/workflows/\S+`), "make it under Workflows"},
 	{regexp.MustCompile(`with PUT /v1/secrets/\S+`), "under Workflows, Secrets"},
