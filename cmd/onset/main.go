@@ -14,6 +14,7 @@ import (
 	kongcompletion "github.com/jotaen/kong-completion"
 
 	"github.com/onset-engine/onset/cmd/onset/exit"
+	"github.com/onset-engine/onset/cmd/onset/stepcommand"
 	"github.com/onset-engine/onset/cmd/onset/terminal"
 )
 
@@ -90,7 +91,7 @@ func currentVersion() string {
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
-	if err := run(withInheritedRun(ctx), os.Args[1:]); err != nil {
+	if err := run(stepcommand.WithInheritedRun(ctx), os.Args[1:]); err != nil {
 		os.Exit(fail(ctx, err))
 	}
 }

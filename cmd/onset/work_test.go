@@ -1,17 +1,13 @@
 package main
 
 import (
-	"fmt"
 	"os"
-	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/onset-engine/onset/cmd/onset/exit"
-	"github.com/onset-engine/onset/domain/data"
-	runstate "github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/http/client"
 )
 
@@ -95,22 +91,4 @@ func TestWorkTakesAResultFromAFile(t *testing.T) {
 	left, err := os.ReadDir(temporary)
 	require.NoError(t, err)
 	require.Empty(t, left)
-}
-
-func TestAFailureKeepsTheWholeLastLinesThatTheServerStores(t *testing.T) {
-	for name, last := range map[string]string{"short": "KeyError: 'é'", "long": "x" + strings.Repeat("é", 5000), "not UTF-8": strings.Repeat("\xff.", 5000)} {
-		var tail logTail
-		for n := range 1000 {
-			tail.add(fmt.Sprintf("line %04d of the log", n))
-		}
-		tail.add(last)
-		tail.add(" ")
-
-		message := tail.failure("exit status 1").Error()
-
-		require.Equal(t, message, data.Parse(runstate.Result{Message: message}.Payload()).Get("message").Str, name)
-		require.Greater(t, len(message), maxFailureBytes-30, name)
-		require.Regexp(t, `^exit status 1: .+\n\n(line \d{4} of the log\n)+line 0999 of the log\n.+$`, message, name)
-		require.True(t, strings.HasSuffix(message, strings.TrimPrefix(firstLine(message), "exit status 1: ")), name)
-	}
 }

@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/onset-engine/onset/cmd/onset/exit"
+	"github.com/onset-engine/onset/cmd/onset/terminal"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/lint"
 	"github.com/onset-engine/onset/domain/refusal"
@@ -139,7 +140,7 @@ func (v *variable) readSettings(node *yaml.Node) (fallback *yaml.Node, _ error) 
 
 func (v *variable) set(node *yaml.Node) error {
 	if node = yamljson.Resolved(node); yamljson.IsNull(node) {
-		return yamljson.MistakeAt(node, `has no value; for empty text, write ""`)
+		return yamljson.MistakeAt(node, "has no value%s", terminal.If(v.kind == "" || v.kind == data.TypeText, `; for empty text, write ""`))
 	} else if v.isRaw = false; v.kind == data.TypeText && node.Kind == yaml.ScalarNode && !strings.HasPrefix(strings.TrimPrefix(node.Tag, "!!"), "!") {
 		v.value = data.AppendText(nil, node.Value)
 		return nil

@@ -43,7 +43,8 @@ func (e expectation) diagnose(ctx context.Context, s *session) string {
 func (e expectation) triggersIn(of subject) []string {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(of.files.Triggers)), func(name string) bool {
 		workflow := of.Configuration.Triggers[name].Workflow
-		return cmp.Or(e.Trigger, name) != name || cmp.Or(e.Workflow, workflow) != workflow ||
+		_, lacksStep := of.kindsOfStep(workflow, e.Step)
+		return e.Step != "" && lacksStep != nil || cmp.Or(e.Trigger, name) != name || cmp.Or(e.Workflow, workflow) != workflow ||
 			e.Trigger == "" && e.Record != "" && watchedBy(name, of.files.Triggers[name]) != e.Record.ref().RecordType
 	})
 	return names[:min(len(names), mostShown)]

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/onset-engine/onset/cmd/onset/terminal"
 	"github.com/onset-engine/onset/domain/data"
@@ -30,6 +31,8 @@ func difference(path string, want, got gjson.Result) error {
 		return nil
 	case want.Type == gjson.Null && got.Type == gjson.Null, want.Type != gjson.JSON && data.Same(want, got):
 		return nil
+	case want.Type == gjson.String && got.Type == gjson.String && norm.NFC.String(want.Str) == norm.NFC.String(got.Str):
+		return fmt.Errorf("expected %s to be %+.300q, and found %+.300q, which looks the same but has other Unicode characters", path, want.Str, got.Str)
 	case !got.Exists():
 		return fmt.Errorf("expected %s to be %s, and it is missing", path, terminal.Shorten(want.Raw, 300))
 	}

@@ -84,6 +84,7 @@ func TestAnUnmetExpectationFailsAndSaysWhy(t *testing.T) {
 		{[]string{"expect: {trigger: paid, outcome: not_selected}"}, []string{"has had no record or call"}},
 		{[]string{sale, "expect: {record: shop/sale/11, runs: 0}"}, []string{"nothing has written the record shop/sale/11"}},
 		{[]string{sale, `expect: {record: shop/sale/1, data: {total: "5"}}`}, []string{`expected the data of shop/sale/1.total to be "5", and found 5`}},
+		{[]string{`write: {record: a/b/c, data: {n: "\u00fc"}}`, `expect: {record: a/b/c, data: {n: "u\u0308"}}`}, []string{`to be "u\u0308", and found "\u00fc", which looks the same`}},
 		{[]string{sale, `expect: {record: shop/sale/1, data: null}`}, []string{`to be null, and found {`}},
 		{[]string{sale, `expect: {record: shop/sale/2, data: {}}`}, []string{`to be {}, and it is missing`}},
 		{[]string{client, sale, "expect: {trigger: paid, status: failed}"}, []string{"expected a run of the trigger paid with the status failed, and found none", "invoice  succeeded"}},

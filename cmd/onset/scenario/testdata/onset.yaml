@@ -21,8 +21,11 @@ workflows:
       - {id: text, kind: http, url: "{{ secret('sms') }}", headers: {Content-Type: application/x-www-form-urlencoded}, body: {To: "+4912"}}
   work:
     steps: [{id: do, kind: worker, trusted: [message_id]}]
+  digest:
+    steps: [{id: mail, kind: worker}]
 
 triggers:
+  personal: {workflow: digest, kind: activity, connection: shop, type: news, per_member: true}
   paid:
     workflow: invoice
     kind: activity

@@ -135,3 +135,10 @@ tests:
       - api: {path: /v1/workflows/work/resume}
       - expect: {workflow: work, status: succeeded, input: {n: 1}}
       - api: {method: GET, path: /v1/workflows/other, status: 404}
+
+  - name: a trigger for each member fires for the owner's setup
+    steps:
+      - write: {record: shop/news/1, data: {}}
+      - api: {method: PUT, path: /v1/workflows/digest/setup, body: {}}
+      - write: {record: shop/news/2, data: {}}
+      - expect: {trigger: personal, runs: 1}

@@ -1,4 +1,4 @@
-package main
+package stepcommand
 
 import (
 	"bytes"
@@ -37,7 +37,7 @@ func readResultFile(name string) (data.JSON, error) {
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("the command made $%s something other than a file", resultVariable)
+		return nil, fmt.Errorf("the command made $%s something other than a file", ResultVariable)
 	}
 	file, err := os.Open(name)
 	if err != nil {
@@ -48,7 +48,7 @@ func readResultFile(name string) (data.JSON, error) {
 	if err != nil {
 		return nil, err
 	} else if len(content) > data.MaxSize {
-		return nil, fmt.Errorf("the command wrote more than the limit of 1 MiB to $%s", resultVariable)
+		return nil, fmt.Errorf("the command wrote more than the limit of 1 MiB to $%s", ResultVariable)
 	}
 	return outputOf(content)
 }
