@@ -22,6 +22,7 @@ const (
 	readEvents     = 50_000
 	maxStretch     = 64_000 // of the log, that is searched at once
 	readAtOnce     = 5_000
+	quickShare     = 20 // a quick page has this many times lower limits
 )
 
 // Event is an event of the log without users' data.
@@ -39,8 +40,12 @@ type Event struct {
 // limits may be short or empty, and still have a next page.
 func (e Export) Browse(s *eventstore.Session, q paging.Query) paging.List[Event] {
 	list, through := paging.List[Event]{Items: []Event{}}, min(e.Last, q.Before-1)
-	after, newest := e.search(s, through)
-	for read, fetch := 0, q.Fetch(); through > after && read < readEvents && len(list.Items) < q.Limit; fetch = readAtOnce {
+	searched, readable := event.Position(searchedEvents), readEvents
+	if q.Quick {
+		searched, readable = searched/quickShare, readable/quickShare
+	}
+	after, newest := e.search(s, through-searched)
+	for read, fetch := 0, q.Fetch(); through > after && read < readable && len(list.Items) < q.Limit; fetch = min(readAtOnce, readable) {
 		positions := newest(through, fetch)
 		if read += len(positions); len(positions) == 0 {
 			through = after
@@ -60,14 +65,14 @@ func (e Export) Browse(s *eventstore.Session, q paging.Query) paging.List[Event]
 }
 
 // search returns how far back one page may look, and a function that finds the newest candidates up to a position.
-func (e Export) search(s *eventstore.Session, from event.Position) (after event.Position, _ func(through event.Position, limit int) []event.Position) {
+func (e Export) search(s *eventstore.Session, unindexedAfter event.Position) (after event.Position, _ func(through event.Position, limit int) []event.Position) {
 	types := slices.DeleteFunc(registry.Types(), func(name string) bool { return !e.matchesType(name) })
 	if after = e.First - 1; !slices.ContainsFunc(types, isTraffic) {
 		return after, func(through event.Position, limit int) []event.Position {
 			return configuration.Newest(s, after, through, limit)
 		}
 	}
-	after = max(after, from-searchedEvents)
+	after = max(after, unindexedAfter)
 	return after, func(through event.Position, limit int) []event.Position {
 		var found []event.Position
 		for stretch := int64(block.MaxEvents); through > after && len(found) < limit; stretch = min(4*stretch, maxStretch) {

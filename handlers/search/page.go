@@ -24,6 +24,7 @@ import (
 // How long a page goes on looking for more items, once it has done minWork.
 const (
 	patienceAfterLookup = 0                      // if it has an item that a lookup found
+	quickPatience       = 30 * time.Millisecond  // if the caller asks for a quick page
 	patienceAfterScan   = 250 * time.Millisecond // if it has an item that a scan found
 	maxPageTime         = 1500 * time.Millisecond
 )
@@ -50,6 +51,7 @@ func New() *Service { return &Service{scans: fairness.Shares[event.WorkspaceID]{
 type Page struct {
 	Cursor string
 	Limit  int
+	Quick  bool // as in paging.Query
 }
 
 // cursor is where a search goes on.
@@ -103,6 +105,9 @@ type pager[T any] struct {
 func fill[T any](service *Service, c *call.Call, q query[T], page Page) (paging.List[T], error) {
 	at, err := parseCursor(page.Cursor, q.Stages())
 	p, began := &pager[T]{query: q, limit: page.Limit, at: at, items: []T{}, patience: maxPageTime}, time.Now()
+	if page.Quick {
+		p.patience = quickPatience
+	}
 	for first := true; err == nil && !p.full && !p.isDone() && (first || time.Since(began) < maxPageTime); first = false {
 		switch {
 		case p.work >= minWork:

@@ -29,18 +29,20 @@ const (
 type Query struct {
 	Before event.Position
 	Limit  int
+	// Quick makes a filter without an index give up early. The page is then short, and has a next page.
+	Quick bool
 }
 
 // Parse reads a cursor, which is empty for the first page.
 func Parse(cursor string, limit int) (Query, error) {
 	if cursor == "" {
-		return Query{math.MaxInt64, limit}, nil
+		return Query{Before: math.MaxInt64, Limit: limit}, nil
 	}
 	before, err := strconv.ParseInt(cursor, 10, 64)
 	if err != nil || before < 1 {
 		return Query{}, refusal.Field("cursor", "is not one that a list gave as next")
 	}
-	return Query{before, limit}, nil
+	return Query{Before: before, Limit: limit}, nil
 }
 
 // Fetch returns how many rows to read. It is one more than the limit, which shows whether there is a next page.

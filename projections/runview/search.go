@@ -16,6 +16,7 @@ import (
 const (
 	candidatesAtOnce = 1000
 	searchTime       = time.Second
+	quickSearchTime  = 30 * time.Millisecond
 )
 
 // Found is a page of matching runs.
@@ -27,7 +28,12 @@ type Found struct {
 
 // Search returns up to limit matching runs that were opened in a span, in the span's order. A page can be short, or
 // empty, although more of the span is left.
-func (x *Index) Search(f Filter, span queue.Span, limit int) (found Found, err error) {
+func (x *Index) Search(f Filter, span queue.Span, limit int) (Found, error) {
+	return x.search(f, span, limit, searchTime)
+}
+
+// search looks at candidatesAtOnce runs at least, however little patience it has. So a small workspace is searched in one page.
+func (x *Index) search(f Filter, span queue.Span, limit int, patience time.Duration) (found Found, err error) {
 	if f, err = f.resolved(x.s); err != nil {
 		return found, err
 	}
@@ -37,12 +43,12 @@ func (x *Index) Search(f Filter, span queue.Span, limit int) (found Found, err e
 	if !f.To.IsZero() {
 		span.Before = min(span.Before, x.s.Before(f.To)+1)
 	}
-	for deadline, some := time.Now().Add(searchTime), limit; span.Before-span.After > 1 && x.s.Err() == nil; some = max(limit, candidatesAtOnce) {
+	for deadline, some := time.Now().Add(patience), limit; span.Before-span.After > 1 && x.s.Err() == nil; some = max(limit, candidatesAtOnce) {
 		refs, through := x.candidates(f, span, some)
 		if found.Refs, found.Through = append(found.Refs, f.narrow(x.s, refs)...), through; len(found.Refs) >= limit {
 			found.Refs, found.Through = found.Refs[:limit], found.Refs[limit-1].Position
 			return found, nil
-		} else if through == 0 || time.Now().After(deadline) {
+		} else if through == 0 || some >= candidatesAtOnce && time.Now().After(deadline) {
 			return found, nil
 		}
 		span = span.Rest(through)

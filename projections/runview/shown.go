@@ -101,7 +101,11 @@ const (
 
 // List pages through the matching runs, as a role may see them. A page can be short and still have a next page.
 func List(s *eventstore.Session, f Filter, q paging.Query, reader access.Role) (paging.List[Run], error) {
-	found, err := In(s).Search(f, queue.Span{Before: q.Before, NewestFirst: true}, q.Fetch())
+	patience := searchTime
+	if q.Quick {
+		patience = quickSearchTime
+	}
+	found, err := In(s).search(f, queue.Span{Before: q.Before, NewestFirst: true}, q.Fetch(), patience)
 	list := paging.Fill(s, q, found.Refs, func(r Ref) event.Position { return r.Position }, func(some []Ref) (shown []Run, size int) {
 		shown = Shown(s, some, reader)
 		for _, run := range shown {

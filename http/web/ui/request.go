@@ -47,7 +47,14 @@ func (r *Request) Query(name string) string { return r.HTTP.Query(name) }
 func (r *Request) Here(changes ...string) string { return With(r.HTTP.OriginalURL(), changes...) }
 
 // Paging reads the cursor that a Pager has put in the URL.
-func (r *Request) Paging() (paging.Query, error) { return paging.Parse(r.Query("cursor"), PageSize) }
+func (r *Request) Paging() (paging.Query, error) {
+	q, err := paging.Parse(r.Query("cursor"), PageSize)
+	q.Quick = r.IsPageLoad()
+	return q, err
+}
+
+// IsPageLoad reports whether the user waits for a whole page. A scan then gives up early, and Scanned goes on with it.
+func (r *Request) IsPageLoad() bool { return !r.fromHTMX() }
 
 // All reads every page of a list that is known to be short, such as a workspace's accounts.
 func All[T any](c *call.Call, list func(*call.Call, paging.Query) (paging.List[T], error)) (all []T, _ error) {

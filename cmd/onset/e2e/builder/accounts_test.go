@@ -70,7 +70,7 @@ func TestExtra_InChromiumAnAccountIsConnectedByConsentBrowsedSwappedAndDisconnec
 
 	b.Open("/accounts/~connect?provider=github&method=token")
 	b.Load(web.Fill("name", "spare"), web.Fill("token", "not to be shown"), web.Press("Connect"))
-	b.Inspect("accounts")
+	b.InspectEach("accounts")
 	b.Do(web.Press("Swap"), web.Fill("to", "spare"))
 	b.Load(web.Click("dialog button.primary"))
 	require.Equal(t, "spare", e.Get("/v1/triggers/stars").Text("account"))

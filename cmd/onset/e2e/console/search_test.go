@@ -44,6 +44,12 @@ func TestExtra_InChromiumARecordIsFoundByKeyboard(t *testing.T) {
 	b.Sees("More records")
 	require.Equal(t, 50, web.Read[int](b, `document.querySelectorAll('#matches li').length`))
 
+	b.Open("/records/of/web/visit?where=record.id.endsWith('v7')")
+	b.Sees("v7 7")
+	require.Contains(t, s.signedIn("auditor").Reads("/audit?type=all&actor=nobody"), "Searching further back…")
+	b.Open("/audit?type=all&actor=nobody")
+	b.Sees("No event matches")
+
 	b.Open("/records/of/shop/sale")
 	b.Do(web.Press("Indexed fields"), web.Fill("fields", "status"))
 	b.Load(web.Press("Save"))

@@ -101,7 +101,7 @@ func showRecords(r *ui.Request) (err error) {
 
 func listRecords(r *ui.Request, of data.RecordType, where string) (page search.Records, _ error) {
 	if where != "" {
-		return r.Site.Service.Search.Where(r.Call, of, where, search.Page{Cursor: r.Query("cursor"), Limit: ui.PageSize})
+		return r.Site.Service.Search.Where(r.Call, of, where, search.Page{Cursor: r.Query("cursor"), Limit: ui.PageSize, Quick: r.IsPageLoad()})
 	}
 	q, err := r.Paging()
 	if err == nil {

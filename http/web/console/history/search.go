@@ -30,7 +30,7 @@ func showSearch(r *ui.Request) (err error) {
 	p := searchPage{Text: strings.TrimSpace(r.Query("q")), IsLater: r.Query("later") != ""}
 	earlier, _ := strconv.Atoi(r.Query("shown"))
 	if earlier = min(max(earlier, 0), ui.PageSize-1); p.Text != "" {
-		p.List, err = r.Site.Service.Search.Search(r.Call, p.Text, search.Page{Cursor: r.Query("cursor"), Limit: ui.PageSize - earlier})
+		p.List, err = r.Site.Service.Search.Search(r.Call, p.Text, search.Page{Cursor: r.Query("cursor"), Limit: ui.PageSize - earlier, Quick: r.IsPageLoad()})
 	}
 	if err != nil {
 		return err
