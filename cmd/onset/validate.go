@@ -29,7 +29,8 @@ func (c *validateCommand) Run(o *options) error {
 	valid, err := files.Validate()
 	if err != nil {
 		return err
-	} else if o.JSON {
+	}
+	if o.JSON {
 		err = terminal.PrintJSON(valid)
 	} else {
 		printWarnings(valid.Warnings)

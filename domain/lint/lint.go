@@ -71,15 +71,16 @@ type checker struct {
 
 // walk checks what each text in a value reads. The function readsIn is given the text, and the name of the setting that holds it.
 func (c *checker) walk(path, name string, value gjson.Result, readsIn func(name, text string) []rules.Read) {
-	if value.Type == gjson.String {
+	switch {
+	case value.Type == gjson.String:
 		for _, read := range readsIn(name, value.Str) {
 			c.checkRead(path, read)
 		}
-	} else if value.IsArray() {
+	case value.IsArray():
 		for i, element := range value.Array() {
 			c.walk(fmt.Sprintf("%s[%d]", path, i), name, element, readsIn)
 		}
-	} else if value.IsObject() {
+	case value.IsObject():
 		for key, member := range value.ForEach {
 			c.walk(path+"."+key.Str, key.Str, member, readsIn)
 		}

@@ -132,11 +132,12 @@ func (p *Poller[K]) setTimer(key K, delay time.Duration) {
 func (p *Poller[K]) work(ctx context.Context, key K) {
 	for again := true; again; {
 		delay, err := p.step(ctx, key)
-		if errors.Is(err, eventstore.ErrOutdated) {
+		switch {
+		case errors.Is(err, eventstore.ErrOutdated):
 			delay = 0
-		} else if errors.Is(err, eventstore.ErrNoWorkspace) { // a timer has outlived a throwaway workspace
+		case errors.Is(err, eventstore.ErrNoWorkspace): // a timer has outlived a throwaway workspace
 			delay = Idle
-		} else if err != nil {
+		case err != nil:
 			p.report(ctx, err)
 			wakeup.Sleep(ctx, Poll)
 			delay = Idle

@@ -66,7 +66,7 @@ func TestAMistakeInVariablesNamesItsCause(t *testing.T) {
 		{"variables: {N: 1}", "N=", `N has the type number`},
 		{"variables: {N: {type: number, default: a}}", "", "f.yaml:1: variables.N: has the type number, and the value is text"},
 		{"variables: {N: {type: int}}", "", "the type is text, number"},
-		{"variables: {N: {defualt: 1}}", "", `"defualt" is not a setting`},
+		{"variables: {N: {value: 1}}", "", `"value" is not a setting`},
 		{"variables: {ZIP: 01067}", "", "could be a number or text"},
 		{"variables: {a b: 1}", "", "a variable's name has only"},
 		{`variables: {A: 1, B: "${A}"}`, "", "a default cannot use a variable"},

@@ -24,7 +24,7 @@ func (r Result) Text() string {
 }
 
 func (f *Failure) text() (text string) {
-	for line := range strings.SplitSeq(f.Place.String()+": "+f.Message, "\n") {
+	for line := range strings.SplitSeq(fmt.Sprint(f.Place, ": ", f.Message), "\n") {
 		text += terminal.Printable(line) + "\n"
 	}
 	return text + "The clock was at " + f.Clock.Format(time.RFC3339) + ".\n" + f.Details

@@ -63,7 +63,7 @@ func (s stub) check(of subject) error {
 	return nil
 }
 
-func (s stub) perform(_ context.Context, in *session) error {
+func (s stub) perform(_ context.Context, in *session) error { //nolint:unparam // other kinds of step do fail
 	in.world.add(s)
 	return nil
 }
