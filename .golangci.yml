@@ -62,16 +62,16 @@ linters:
           {files: ["**/domain/content/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&content github.com/onset-engine/onset/domain/content, *refusal, *data, *schema]}
         domain/record:
           {files: ["**/domain/record/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&record github.com/onset-engine/onset/domain/record, *refusal, *data, *times, *rules, *event]}
+        domain/access:
+          {files: ["**/domain/access/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&access github.com/onset-engine/onset/domain/access, *refusal, *times, *event]}
         domain/workflow:
-          {files: ["**/domain/workflow/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&workflow github.com/onset-engine/onset/domain/workflow, *refusal, *data, *content, *kinds, *times, *rules, *event, *record]}
+          {files: ["**/domain/workflow/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&workflow github.com/onset-engine/onset/domain/workflow, *access, *refusal, *data, *content, *kinds, *times, *rules, *event, *record]}
         domain/provider:
           {files: ["**/domain/provider/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&provider github.com/onset-engine/onset/domain/provider, *refusal, *data, *times, *event, *schema]}
         domain/run:
           {files: ["**/domain/run/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&run github.com/onset-engine/onset/domain/run, *refusal, *data, *times, *reason, *rules, *event, *record, *workflow]}
         domain/source:
           {files: ["**/domain/source/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&source github.com/onset-engine/onset/domain/source, *data, *times, *reason, *event, *record, *provider, *run]}
-        domain/access:
-          {files: ["**/domain/access/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&access github.com/onset-engine/onset/domain/access, *refusal, *times, *event]}
         domain/workspace:
           {files: ["**/domain/workspace/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&workspace github.com/onset-engine/onset/domain/workspace, *refusal, *data, *times, *rules, *event, *record, *workflow, *provider, *access]}
         domain/trigger:
@@ -124,6 +124,8 @@ linters:
           {files: ["**/handlers/runner/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&runner github.com/onset-engine/onset/handlers/runner, *poller, *egress, *llm, *broker, *runops]}
         handlers/background:
           {files: ["**/handlers/background/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&background github.com/onset-engine/onset/handlers/background, *poller, *runops, *evaluator]}
+        handlers/timers:
+          {files: ["**/handlers/timers/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&timers github.com/onset-engine/onset/handlers/timers, *poller, *runops, *evaluator, *background]}
         handlers/scheduler:
           {files: ["**/handlers/scheduler/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&scheduler github.com/onset-engine/onset/handlers/scheduler, *poller, *runops, *background]}
         handlers/calls:
@@ -136,6 +138,8 @@ linters:
           {files: ["**/handlers/call/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&call github.com/onset-engine/onset/handlers/call, *runops, *evaluator, *apps]}
         handlers/incidents:
           {files: ["**/handlers/incidents/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&incidents github.com/onset-engine/onset/handlers/incidents, *poller, *egress, *runner, *background, *call]}
+        handlers/approvals:
+          {files: ["**/handlers/approvals/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&approvals github.com/onset-engine/onset/handlers/approvals, *runops, *call]}
         handlers/address:
           {files: ["**/handlers/address/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&address github.com/onset-engine/onset/handlers/address, *call]}
         handlers/openid:

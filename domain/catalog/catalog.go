@@ -52,7 +52,7 @@ type Catalog struct {
 	watchers  map[data.RecordType]*trigger.Watchers
 	index     triggerIndex
 	sweeps    []task.SweepCovered
-	requeues  bool
+	waits     bool
 	deleted   map[string]*trigger.Trigger // the last state of each deleted trigger, by name
 	limited   map[string]bool             // the names of the triggers that have ever had flow control
 	everHeld  bool                        // a pause has held runs at some time

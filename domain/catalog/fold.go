@@ -54,7 +54,7 @@ func foldTrigger(c *Catalog, e event.Event) {
 		delete(c.TriggerDrafts, f.Trigger)
 	case *trigger.Saved:
 		t := reviseTrigger(c, f, e)
-		if c.requeues = c.requeues || t.Requeues(); t.HasFlowControl() {
+		if c.waits = c.waits || t.Requeues(); t.HasFlowControl() {
 			c.limited[t.Name] = true
 		}
 		delete(c.TriggerDrafts, t.Name)
@@ -85,8 +85,10 @@ func foldWorkflow(c *Catalog, e event.Event) {
 		delete(c.Workflows, f.Workflow)
 	case *workflow.Saved:
 		c.versions[e.Position] = reviseWorkflow(c, f, e).Draft
+		c.waits = c.waits || c.versions[e.Position].HasWaitStep()
 	case *workflow.Published:
 		c.versions[e.Position], c.published[f.Workflow] = reviseWorkflow(c, f, e).Published, f.Version
+		c.waits = c.waits || c.versions[e.Position].HasWaitStep()
 	case *workflow.Paused:
 		reviseWorkflow(c, f, e)
 		c.everHeld = c.everHeld || f.Hold

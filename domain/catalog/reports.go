@@ -63,7 +63,7 @@ func RealTime(c *Catalog, workflowName string, triggers ...*trigger.Trigger) tri
 		obstacles = append(obstacles, "Resume the workflow.")
 	}
 	for _, step := range w.Published.Definition().Steps {
-		if workflow.StepKinds.Traits(step.Kind).Paged {
+		if traits := workflow.StepKinds.Traits(step.Kind); traits.Paged || traits.Waits {
 			obstacles = append(obstacles, fmt.Sprintf("Move the %s step %q to another workflow.", step.Kind, step.ID))
 		}
 	}

@@ -80,8 +80,8 @@ func (c *Catalog) DesiredFeeds() (feeds []source.DesiredFeed) {
 	return feeds
 }
 
-// MayHaveWaits reports whether any trigger has ever had a requeue_if.
-func (c *Catalog) MayHaveWaits() bool { return c.requeues }
+// MayHaveWaits reports whether any trigger has ever had a requeue_if, or any workflow a wait step.
+func (c *Catalog) MayHaveWaits() bool { return c.waits }
 
 // Decider returns the version of a trigger that made the decision stored at a position. It also finds
 // a trigger that has since been deleted.

@@ -6,7 +6,7 @@ import (
 )
 
 // Actor says who caused an event: "key:NAME/ID", "member:NAME/ID", "trigger:NAME"
-// for whoever holds a trigger's token or link, or "onset:PART".
+// for whoever holds a trigger's token or link, "link:approval" for whoever holds an approval's link, or "onset:PART".
 type Actor string
 
 // The parts of Onset that append events on their own.
@@ -39,3 +39,6 @@ const (
 	SystemWorkspace  WorkspaceID = 0
 	DefaultWorkspace WorkspaceID = 1
 )
+
+// ActorLink is whoever holds the link of an approval.
+const ActorLink Actor = "link:approval"

@@ -60,3 +60,9 @@ func (id *ID) UnmarshalText(text []byte) error {
 	}
 	return nil
 }
+
+// Workspace returns the workspace in the id.
+func (id ID) Workspace() WorkspaceID {
+	high, low := binary.BigEndian.Uint64(id[:8])&(1<<12-1), binary.BigEndian.Uint64(id[8:])>>positionBits&(1<<lowWorkspaceBits-1)
+	return WorkspaceID(high<<lowWorkspaceBits | low)
+}

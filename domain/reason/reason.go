@@ -30,7 +30,12 @@ const (
 const (
 	WorkflowIsFrozen Code = "workflow_frozen"
 	HostIsDown       Code = "host_down"
+	StepIsWaiting    Code = "waiting"
+	AwaitsApproval   Code = "awaiting_approval"
 )
+
+// Delayed is why a run that was started for a later time has not begun.
+const Delayed Code = "delayed"
 
 // Why a task leaves out a run, a slot or a call that it was asked about.
 const (
@@ -72,6 +77,8 @@ const (
 	ExpressionFailed Code = "expression_failed"
 	TriggerFailed    Code = "trigger_failed"
 	RetriesExhausted Code = "retries_exhausted"
+	Rejected         Code = "rejected"
+	ApprovalTimedOut Code = "approval_timed_out"
 )
 
 // NoSetup is why a per_member trigger starts nothing while no setup is on.

@@ -18,7 +18,7 @@ import (
 var (
 	_ = []event.Copier{
 		(*run.Opened)(nil), (*run.Finished)(nil), (*run.Gathered)(nil), (*run.Wrote)(nil), (*run.StepFailed)(nil), (*run.StepFinished)(nil),
-		(*source.Gap)(nil), (*trigger.ActivityDecided)(nil), (*trigger.Tested)(nil),
+		(*run.StepWaiting)(nil), (*source.Gap)(nil), (*trigger.ActivityDecided)(nil), (*trigger.Tested)(nil),
 	}
 	_ = []event.Removal{
 		(*access.KeyRevoked)(nil), (*access.MemberRemoved)(nil), (*access.SessionClosed)(nil), (*module.Disconnected)(nil),
@@ -33,10 +33,10 @@ var (
 	_ = []run.Progress{
 		(*run.Admitted)(nil), (*run.Gathered)(nil), (*run.Retimed)(nil), (*run.StepRouted)(nil), (*run.StepStarted)(nil), (*run.StepExtended)(nil),
 		(*run.StepReturned)(nil), (*run.StepProgressed)(nil), (*run.StepFailed)(nil), (*run.StepFinished)(nil),
-		(*run.StepDeferred)(nil), (*run.Retried)(nil), (*run.Frozen)(nil), (*run.Thawed)(nil),
+		(*run.StepDeferred)(nil), (*run.Retried)(nil), (*run.Frozen)(nil), (*run.Thawed)(nil), (*run.StepWaiting)(nil), (*run.StepWoken)(nil),
 	}
 	_ = []run.Routed{
-		(*run.StepDeferred)(nil), (*run.Retried)(nil), (*run.Thawed)(nil),
+		(*run.StepDeferred)(nil), (*run.Retried)(nil), (*run.Thawed)(nil), (*run.StepWaiting)(nil), (*run.StepWoken)(nil),
 		(*run.Opened)(nil), (*run.Resumed)(nil), (*run.Admitted)(nil), (*run.StepRouted)(nil), (*run.StepFinished)(nil),
 	}
 	_ = []source.EventData{(*source.SubscriptionClosed)(nil)}

@@ -106,6 +106,8 @@ var types = map[string]func() event.Data{
 	"step.deferred":           empty[run.StepDeferred],
 	"run.finished":            empty[run.Finished],
 	"run.erased":              empty[run.Erased],
+	"step.waiting":            empty[run.StepWaiting],
+	"step.woken":              empty[run.StepWoken],
 	"step.routed":             empty[run.StepRouted],
 	"step.started":            empty[run.StepStarted],
 	"step.extended":           empty[run.StepExtended],

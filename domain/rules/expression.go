@@ -48,7 +48,9 @@ type Expression struct {
 type Uses struct {
 	Prior   bool
 	Lookups bool
+	Now     bool
 	Secrets []string
+	Links   []string // the steps whose links approval_url() gives
 	Fields  []string // paths such as record.total or input.sku
 	loops   bool
 	count   int  // the number of expressions
@@ -59,6 +61,7 @@ type Uses struct {
 func (u *Uses) Add(other Uses) {
 	u.Prior, u.Lookups = u.Prior || other.Prior, u.Lookups || other.Lookups
 	u.Costly, u.count = u.Costly || other.Costly, u.count+other.count
+	u.Now, u.Links = u.Now || other.Now, append(u.Links, other.Links...)
 	u.Secrets = append(u.Secrets, other.Secrets...)
 	u.Fields = append(u.Fields, other.Fields...)
 }

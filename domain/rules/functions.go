@@ -20,6 +20,7 @@ func functionDeclarations() []cel.EnvOption {
 		cel.Function("referrers", scoped("referrers", referrers, anyList, text, text, dyn)),
 		cel.Function("changed", scoped("changed", changed, cel.BoolType, text)),
 		cel.Function("secret", scoped("secret", secret, text, text)),
+		cel.Function("approval_url", scoped("approval_url", approvalURL, text, text)),
 		cel.Function("ref", cel.Overload("ref", []*cel.Type{text, dyn}, dyn, cel.BinaryBinding(reference))),
 		cel.Function("blank", cel.Overload("blank", []*cel.Type{dyn}, cel.BoolType, cel.UnaryBinding(blank))),
 		conversion("string", text), conversion("double", cel.DoubleType), conversion("int", cel.IntType),
@@ -120,6 +121,17 @@ func secret(s *Scope, args []ref.Val) ref.Val {
 		return types.String(value)
 	}
 	return types.NewErr("there is no secret %q", name)
+}
+
+// approvalURL returns the link of an approval step. Whoever has the link can decide, so its token is redacted like a
+// secret.
+func approvalURL(s *Scope, args []ref.Val) ref.Val {
+	if s.ApprovalLink == nil {
+		return types.NewErr("approval_url() works only in a step")
+	}
+	base, token := s.ApprovalLink(string(args[0].(types.String)))
+	s.Revealed = append(s.Revealed, token)
+	return types.String(base + token)
 }
 
 func blank(v ref.Val) ref.Val {

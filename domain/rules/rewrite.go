@@ -24,7 +24,7 @@ type rewriter struct {
 }
 
 var (
-	scopeFunctions = []string{"lookup", "referrers", "changed", "secret"}
+	scopeFunctions = []string{"lookup", "referrers", "changed", "secret", "approval_url"}
 	logicOperators = []string{operators.LogicalAnd, operators.LogicalOr, operators.LogicalNot}
 	activityFields = []string{"id", "change", "at", "ref"}
 )
@@ -44,6 +44,7 @@ func (r *rewriter) visit(e ast.Expr) {
 	case ast.IdentKind:
 		r.paths[e.ID()] = e.AsIdent()
 		r.uses.Prior = r.uses.Prior || e.AsIdent() == "prior"
+		r.uses.Now = r.uses.Now || e.AsIdent() == "now"
 	case ast.ComprehensionKind:
 		r.uses.loops, r.uses.Costly = true, true
 	case ast.ListKind:
@@ -133,16 +134,18 @@ func (r *rewriter) call(e ast.Expr, name string, args []ast.Expr) {
 
 func (r *rewriter) noteCall(e ast.Expr, name string, args []ast.Expr) {
 	r.uses.Add(Uses{Prior: name == "changed", Lookups: name == "lookup" || name == "referrers"})
-	if name != "secret" {
-		return
-	}
 	switch {
-	case r.place != InRequest:
+	case name != "secret" && name != "approval_url":
+	case name == "secret" && r.place != InRequest:
 		r.issues.ReportErrorAtID(e.ID(), "secret() works only in an http or a publish step, and not in its if or its topic")
+	case r.place == InTrigger:
+		r.issues.ReportErrorAtID(e.ID(), "approval_url() works only in a step")
 	case len(args) != 1 || args[0].Kind() != ast.LiteralKind || args[0].AsLiteral().Type() != types.StringType:
-		r.issues.ReportErrorAtID(e.ID(), "secret() takes one name in quotes")
-	default:
+		r.issues.ReportErrorAtID(e.ID(), "%s() takes one name in quotes", name)
+	case name == "secret":
 		r.uses.Secrets = append(r.uses.Secrets, string(args[0].AsLiteral().(types.String)))
+	default:
+		r.uses.Links = append(r.uses.Links, string(args[0].AsLiteral().(types.String)))
 	}
 }
 

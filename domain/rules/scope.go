@@ -23,6 +23,8 @@ type Scope struct {
 	Source         Source
 	Secrets        map[string]string
 	Revealed       []string // the values that templates made from secrets, for redaction
+	// ApprovalLink returns the two parts of the link to an approval step. It is nil outside a run.
+	ApprovalLink func(step string) (base, token string)
 
 	Unnamed int // counts the lookups that had no id to look for
 

@@ -13,7 +13,7 @@ import (
 type Admission struct {
 	Queue   workflow.Queue `json:"lane,omitzero"`
 	Hold    reason.Code    `json:"hold,omitzero"`
-	Until   time.Time      `json:"until,omitzero"` // when the hold ends; only an estimate outside the engine's queue
+	Until   time.Time      `json:"until,omitzero"` // when the hold ends; only an estimate in a gate's queue
 	Skip    reason.Code    `json:"skip,omitzero"`
 	NullKey bool           `json:"null_key,omitzero"` // the gate that holds or skips the run had a null key
 	HasSlot bool           `json:"slot,omitzero"`
@@ -40,7 +40,7 @@ func (a *Admission) To() workflow.Queue { return a.Queue }
 func (a *Admission) place(s *State, e event.Event) {
 	s.Queue, s.Hold, s.HasSlot, s.Due = a.Queue, a.Hold, a.HasSlot, e.At
 	s.Guarded = s.Guarded || a.Hold != ""
-	if a.Queue == workflow.EngineQueue && a.Until.After(e.At) {
+	if (a.Queue == workflow.EngineQueue || a.Queue.IsTimed()) && a.Until.After(e.At) {
 		s.Due = a.Until
 	}
 	if a.Hold == reason.Debounced {

@@ -140,8 +140,25 @@ type Retimed struct {
 	Due time.Time `json:"due"`
 }
 
-func (*Retimed) Type() string                      { return "run.retimed" }
-func (f *Retimed) advance(s *State, _ event.Event) { s.Due, s.Last = f.Due, f.Prev }
+func (*Retimed) Type() string { return "run.retimed" }
+
+func (f *Retimed) advance(s *State, _ event.Event) {
+	if s.Queue.IsTimed() && s.Hold == "" {
+		s.Since = s.Since.Add(f.Due.Sub(s.Due)) // a wait step's timeout counts from Since
+	}
+	s.Due, s.Last = f.Due, f.Prev
+}
+
+// HasFixedTime reports whether a run waits for a time that was given as such, or for good. Last is the run's latest event.
+func (s State) HasFixedTime(last event.Data) bool {
+	switch f := last.(type) {
+	case *StepWaiting:
+		return s.Queue.IsTimed() && (f.Fixed || s.Due.Equal(NoDeadline))
+	case *Opened:
+		return s.Hold == reason.Delayed && !f.Cause.Slot.IsZero()
+	}
+	return false
+}
 
 // Erased marks a run's data for erasure. The task at the next position erases the data.
 type Erased struct {

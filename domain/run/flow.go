@@ -110,6 +110,9 @@ type flowKey struct {
 // gateOrder lists the gates as a run passes them.
 var gateOrder = []reason.Code{reason.Debounced, reason.Throttled, reason.AtConcurrencyLimit}
 
+// IsGate reports whether a hold is one of flow control.
+func IsGate(hold reason.Code) bool { return slices.Contains(gateOrder, hold) }
+
 // key returns a pointer to a gate's key, and the source of the expression that computes the key.
 func (f *Flow) key(gate reason.Code) (_ *event.Key, source string) {
 	switch gate {

@@ -60,10 +60,10 @@ func (r Restart) Resume(end, input event.Event) *Resumed {
 
 // IsStuck reports whether a retry applies to the unfinished run. It does if the run's step has failed
 // before, if the run waits for a host that is down, or if the run is frozen. It does not while a worker
-// holds the step, or while a bulk step is part of the way through.
+// holds the step, while a bulk step is part of the way through, or while a step waits as it should.
 func (s State) IsStuck(v *workflow.Version) bool {
 	switch {
-	case v.Step(s.Step).Paged && s.Attempt > 0:
+	case (v.Step(s.Step).Paged || v.Step(s.Step).Waits) && s.Attempt > 0:
 		return false
 	case s.Hold != "":
 		return s.Started() // it was retried, and waits at a gate or for a pause

@@ -30,7 +30,7 @@ type State struct {
 	Entered    event.Position // where the run entered a debounce window, or zero
 	Input      event.Position // the position of the event that holds the input
 	Size       int32          // the size of the input
-	Guarded    bool           // the run was held, or its plan has a recheck, flow control or a unique key
+	Guarded    bool           // the run was held or has waited, or its plan has a recheck, flow control or a unique key
 	Queue      workflow.Queue
 	Due        time.Time
 	Hold       reason.Code // why the run is held, or ""
@@ -65,6 +65,10 @@ func (s State) Reason() reason.Code {
 		return reason.WorkflowIsFrozen
 	case s.Queue.IsDeferred():
 		return reason.HostIsDown
+	case s.Queue == workflow.ApprovalQueue:
+		return reason.AwaitsApproval
+	case s.Queue == workflow.TimerQueue:
+		return cmp.Or(s.Hold, reason.StepIsWaiting)
 	}
 	return s.Hold
 }

@@ -12,6 +12,9 @@ import (
 // Day is always 24 hours, even when daylight saving changes.
 const Day = 24 * time.Hour
 
+// MaxAhead is the longest that anything can be set to wait, or be offset from a date. It is just over ten years.
+const MaxAhead = 3660 * Day
+
 // Duration is written as "90s", "6h", "3d" or "1d12h".
 type Duration time.Duration
 
@@ -63,4 +66,17 @@ func Earlier(a, b time.Time) time.Time {
 		return b
 	}
 	return a
+}
+
+// Later returns the later of two times.
+func Later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// RoundUp returns the first time at or after t that PostgreSQL can store, so that a stored timer is never early.
+func RoundUp(t time.Time) time.Time {
+	return t.Add(time.Microsecond - 1).Truncate(time.Microsecond).UTC()
 }

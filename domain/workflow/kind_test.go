@@ -15,11 +15,14 @@ import (
 type stepExample struct{ kind, settings string }
 
 var stepExamples = []stepExample{
+	{"approval", `"message":"{{ EXPRESSION }}"`},
 	{"bulk", `"workflow":"other","connection":"shop","type":"sale","where":"EXPRESSION != ''"`},
 	{"filter", `"if":"EXPRESSION != ''"`},
 	{"http", `"url":"http://127.0.0.1:1/{{ EXPRESSION }}"`},
 	{"publish", `"broker":"nats://127.0.0.1:1","topic":"sales","key":"{{ EXPRESSION }}"`},
 	{"record", `"connection":"shop","type":"sale","record_id":"{{ EXPRESSION }}","delete":true`},
+	{"sleep", `"for":"{{ EXPRESSION }}"`},
+	{"wait", `"until":"EXPRESSION != ''"`},
 	{"worker", `"if":"EXPRESSION != ''"`},
 }
 

@@ -57,6 +57,19 @@ func FrozenQueue(workflow string) Queue { return Queue(frozenPrefix + workflow) 
 // IsFrozen reports whether the queue is a FrozenQueue.
 func (q Queue) IsFrozen() bool { return strings.HasPrefix(string(q), frozenPrefix) }
 
+// These queues hold the runs that wait for a time, which is when they are due. Their names must sort after the names of
+// the host queues, because the runner serves every queue up to those.
+const (
+	TimerQueue    Queue = "waiting:timer"    // the runs at a sleep or a wait step, and the delayed runs
+	ApprovalQueue Queue = "waiting:approval" // the runs at an approval step
+)
+
+// TimedQueues lists the queues whose runs wait for a time.
+var TimedQueues = []Queue{TimerQueue, ApprovalQueue}
+
+// IsTimed reports whether the queue is among TimedQueues.
+func (q Queue) IsTimed() bool { return q == TimerQueue || q == ApprovalQueue }
+
 // Worker returns the name by which workers know a WorkerQueue, and "" for any other queue.
 func (q Queue) Worker() string {
 	if name, isWorker := strings.CutPrefix(string(q), string(WorkerQueue(""))); isWorker {

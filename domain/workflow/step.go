@@ -34,6 +34,8 @@ type StepTraits struct {
 	Filters bool
 	// Paged says that the step takes many commits, so that no caller can wait for it.
 	Paged bool
+	// Waits says that the step does nothing but wait, so that it is never stuck and no caller can wait for it.
+	Waits bool
 	// OwnOutput says that Onset writes the step's output, which therefore cannot repeat a secret.
 	OwnOutput bool
 	// PublicStatus says that every role may read the member "status" of the step's output.
@@ -42,11 +44,14 @@ type StepTraits struct {
 
 // StepKinds lists the kinds of step. Each also has an executor in handlers/runner.
 var StepKinds = kinds.Family[StepSettings, StepTraits]{
+	{Name: "approval", New: func() StepSettings { return &ApprovalStep{} }, Traits: StepTraits{Waits: true, OwnOutput: true}},
 	{Name: "bulk", New: func() StepSettings { return &BulkStep{} }, Traits: StepTraits{Paged: true, OwnOutput: true}},
 	{Name: "filter", New: func() StepSettings { return &FilterStep{} }, Traits: StepTraits{Filters: true}},
 	{Name: "http", New: func() StepSettings { return &HTTPStep{} }, Traits: StepTraits{PublicStatus: true}},
 	{Name: "publish", New: func() StepSettings { return &PublishStep{} }},
 	{Name: "record", New: func() StepSettings { return &RecordStep{} }, Traits: StepTraits{OwnOutput: true}},
+	{Name: "sleep", New: func() StepSettings { return &SleepStep{} }, Traits: StepTraits{Waits: true, OwnOutput: true}},
+	{Name: "wait", New: func() StepSettings { return &WaitStep{} }, Traits: StepTraits{Waits: true, OwnOutput: true}},
 	{Name: "worker", New: func() StepSettings { return &WorkerStep{} }},
 }
 

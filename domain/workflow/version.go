@@ -100,7 +100,12 @@ func (v *Version) compile() (steps []*Step, _ error) {
 		}
 		steps = append(steps, step)
 	}
-	return steps, nil
+	return steps, checkLinks(steps)
+}
+
+// HasWaitStep reports whether any step waits for records to change, without compiling the version.
+func (v *Version) HasWaitStep() bool {
+	return data.Parse(v.Source).Get(`steps.#(kind=="wait")`).Exists()
 }
 
 // StepField returns the field path of a step, for refusals.

@@ -117,7 +117,7 @@ func retimeRuns(tx *eventstore.Tx, order task.Retiming, after, jump event.Positi
 		}
 	}
 	for _, state := range runs {
-		if after = state.Run.Position(); state.Last < jump && state.Due.After(tx.Now) {
+		if after = state.Run.Position(); state.Last < jump && state.Due.After(tx.Now) && !state.HasFixedTime(tx.Event(state.Last).Data) {
 			_ = tx.EmitAll(order.Retime(state, tx.Event(state.Last).At, tx.Now), nil)
 		}
 	}

@@ -24,7 +24,7 @@ type evalBatch struct {
 	events      []event.Event                  // the page's record changes and evaluation requests
 	requested   map[event.Position]event.Event // the activities that the requests name
 	epoch       int64
-	mayWake     bool // some trigger has had a requeue_if, so a change may end a wait
+	mayWake     bool // there has been a requeue_if or a wait step, so a change may end a wait
 	dropping    bool // the evaluator is overloaded, so it drops the backlog of triggers that were switched off
 	evaluations []*evaluation
 	size        size

@@ -40,6 +40,8 @@ type stepBatch struct {
 	runs        []runops.LoadedRun
 	transitions []transition
 	writes      map[event.ID]plannedWrite // keyed by run
+	snapshot    event.Position
+	changes     lateChanges
 }
 
 func (r *Runner) advance(ctx context.Context, key runops.QueueKey) (wait time.Duration, _ error) {
@@ -78,7 +80,7 @@ func (b *stepBatch) plan(s *eventstore.Session, due []run.State) {
 		b.runs = b.runs[:max(first, 1)]
 	}
 	b.s, b.reader, b.secrets, b.transitions = s, lookup.In(s), b.Runner.secrets(s, b.runs), make([]transition, len(b.runs))
-	b.writes = map[event.ID]plannedWrite{}
+	b.writes, b.snapshot = map[event.ID]plannedWrite{}, s.Position
 	planRun := func(i int) {
 		delete(b.writes, b.runs[i].Run)
 		b.transitions[i] = b.next(&b.runs[i], b.reader.AsOf(lookup.Now))
@@ -96,8 +98,7 @@ func (b *stepBatch) next(loaded *runops.LoadedRun, w record.Snapshot) transition
 		return b.release(loaded)
 	}
 	lookups := b.lookups(b.s.Workspace, w, b.types)
-	scope := loaded.Scope(b.s.Now, lookups)
-	scope.Secrets = b.secrets
+	scope := b.scope(loaded, b.s.Now, lookups, b.secrets)
 	if f, ok := w.(overlay); ok && f.key == loaded.Record && loaded.Plan.Cause.Change != record.Deleted {
 		scope.Record = f.record
 	}
@@ -143,6 +144,7 @@ func (b *stepBatch) prefetch(tx *eventstore.Tx) {
 }
 
 func (b *stepBatch) apply(tx *eventstore.Tx) {
+	b.changes = lateChanges{b.snapshot, map[event.Key]bool{}}
 	for i, next := range b.transitions {
 		loaded := &b.runs[i]
 		now, unfinished := queue.Get(tx.Session, loaded.Run)

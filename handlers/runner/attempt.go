@@ -108,8 +108,8 @@ func (r *Runner) render(d *delivery, w record.Snapshot) {
 			return
 		}
 	}
-	scope := d.Scope(d.now, lookups)
-	scope.Secrets, item.Lease = d.secrets, event.ID{}
+	scope := r.scope(&d.LoadedRun, d.now, lookups, d.secrets)
+	item.Lease = event.ID{}
 	var err error
 	d.send, err = executorOf(step.Kind).(deliverer).render(r, d, scope, data.Encode(item))
 	if d.revealed, d.copies = scope.Revealed, lookups.Keys(0); err != nil {

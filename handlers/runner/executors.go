@@ -26,11 +26,14 @@ var executors = []struct {
 	kind string
 	executor
 }{
+	{"approval", approvalExecutor{}},
 	{"bulk", bulkExecutor{}},
 	{"filter", filterExecutor{}},
 	{"http", httpExecutor{}},
 	{"publish", publishExecutor{}},
 	{"record", recordExecutor{}},
+	{"sleep", sleepExecutor{}},
+	{"wait", waitExecutor{}},
 	{"worker", workerExecutor{}},
 }
 

@@ -6,11 +6,14 @@ package runner
 import (
 	"context"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/record"
+	"github.com/onset-engine/onset/domain/rules"
+	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/eventstore/vault"
@@ -30,6 +33,7 @@ type Runner struct {
 	store      *eventstore.Store
 	vault      *vault.Vault
 	catalogs   *configuration.Cache
+	baseURL    string
 	client     *http.Client
 	brokers    *broker.Pool
 	cursors    *runops.ScanCursors
@@ -159,4 +163,18 @@ func (r *Runner) secrets(s *eventstore.Session, runs []runops.LoadedRun) map[str
 		}
 	}
 	return values
+}
+
+// PublishAt sets the address at which people reach Onset, for the links of approvals. Call it before Run.
+func (r *Runner) PublishAt(baseURL string) { r.baseURL = strings.TrimRight(baseURL, "/") }
+
+// scope returns what a run's step sees.
+func (r *Runner) scope(loaded *runops.LoadedRun, now time.Time, lookups *record.Lookups, secrets map[string]string) *rules.Scope {
+	scope := loaded.Scope(now, lookups)
+	if scope.Secrets = secrets; loaded.Step().Uses.Links != nil {
+		scope.ApprovalLink = func(step string) (base, token string) {
+			return r.baseURL + run.ApprovalPath, run.ApprovalLink{Run: loaded.Run, Step: step}.Token(r.vault.Hasher(event.SystemWorkspace))
+		}
+	}
+	return scope
 }

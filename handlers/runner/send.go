@@ -125,7 +125,7 @@ func (d *delivery) unreached(err error, limit time.Duration) *run.Failure {
 // redact hides the step's secrets, and the values that its templates derived from them.
 func (d *delivery) redact(text string) string {
 	names := d.Step().Uses.Secrets
-	if len(names) == 0 || text == "" {
+	if len(names)+len(d.revealed) == 0 || text == "" {
 		return text
 	}
 	secrets := make([]string, len(names))

@@ -5,6 +5,7 @@ import (
 	"github.com/onset-engine/onset/domain/reason"
 	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/trigger"
+	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/projections/queue"
 )
@@ -38,6 +39,9 @@ func (r *recovery) end(state run.State, pending event.Pending) event.Event {
 	}
 	if f.Unused || !state.Started() && (state.Hold != "" || f.Reason == reason.ConditionsOutdated) {
 		f.Shown, f.Held = plan.ShownCause(), plan.Cause.IsCall() && state.Hold != ""
+	}
+	if state.Queue == workflow.TimerQueue && state.Hold == "" {
+		stopWatching(tx, state)
 	}
 	open := openWindow(tx.Session, plan, state)
 	if plan.Flow != nil && f.Gates == nil {

@@ -5,6 +5,7 @@ package runops
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/onset-engine/onset/domain/catalog"
 	"github.com/onset-engine/onset/domain/data"
@@ -26,6 +27,8 @@ type Firing struct {
 	Copies   []event.Key    // the other records whose data the inputs may hold
 	// Holding says that a pause held the workflow's runs when Catalog.Start was called.
 	Holding bool
+	// NotBefore delays the runs, if it is in the future.
+	NotBefore time.Time
 }
 
 // Prefetch asks for what Fire will read.
@@ -89,6 +92,8 @@ func (f Firing) open(s *eventstore.Session, c *catalog.Catalog, into opener) (su
 		switch {
 		case skip != "":
 			opened.Skip = skip
+		case f.NotBefore.After(s.Now):
+			opened.Admission = run.Delay(f.NotBefore)
 		case paused:
 			opened.Flow, opened.Admission = r.Flow, run.HoldForPause(f.Plan.Workflow)
 		default:

@@ -10,6 +10,7 @@ import (
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/reason"
+	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/source"
 	"github.com/onset-engine/onset/domain/trigger"
@@ -56,8 +57,8 @@ func admissible(tx *eventstore.Tx, cat *catalog.Catalog, plan run.Plan) (runops.
 	return f, nil
 }
 
-// StartWorkflow starts the published version by hand, and waits for its end if asked.
-func (s *Service) StartWorkflow(c *call.Call, name string, input data.JSON, wait time.Duration) (runview.Run, error) {
+// StartWorkflow starts the published version by hand, now or later, and waits for its end if asked.
+func (s *Service) StartWorkflow(c *call.Call, name string, input data.JSON, start run.StartTime, wait time.Duration) (runview.Run, error) {
 	input, err := call.CleanInput(input)
 	if err != nil {
 		return runview.Run{}, err
@@ -70,7 +71,17 @@ func (s *Service) StartWorkflow(c *call.Call, name string, input data.JSON, wait
 		if err := catalog.RealTime(cat, name).Refusal(); wait > 0 && err != nil {
 			return event.ID{}, err
 		}
-		return startRun(c, tx, cat, run.Plan{Workflow: name, Member: member, Cause: run.Cause{Kind: "manual"}}, input)
+		begins, err := start.From(tx.Now)
+		if err != nil {
+			return event.ID{}, err
+		} else if wait > 0 && begins.After(tx.Now) {
+			return event.ID{}, refusal.Field("wait", "cannot be used for a run that begins later")
+		}
+		f, err := admissible(tx, cat, run.Plan{Workflow: name, Member: member, Cause: run.Cause{Kind: "manual", Slot: start.At.UTC()}, Trace: c.Trace})
+		if f.Runs[0].Input, f.NotBefore = input, begins; err != nil {
+			return event.ID{}, err
+		}
+		return runops.Fire(tx, f), nil
 	}}.Run(c)
 	if err != nil {
 		return runview.Run{}, err

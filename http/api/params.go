@@ -63,6 +63,15 @@ func page[T any](p Paged, list func(paging.Query) (paging.List[T], error)) (pagi
 	return list(q)
 }
 
+// pageByTime is like page, for a list that is ordered by due time.
+func pageByTime[T any](p Paged, list func(after paging.Place, limit int) (paging.List[T], error)) (paging.List[T], error) {
+	after, err := paging.ParsePlace(p.Cursor)
+	if err != nil {
+		return paging.List[T]{}, err
+	}
+	return list(after, p.Limit)
+}
+
 // pageFor is like page, for a list that needs nothing but the caller.
 func pageFor[T any](r *request, p Paged, list func(*call.Call, paging.Query) (paging.List[T], error)) (paging.List[T], error) {
 	return page(p, func(q paging.Query) (paging.List[T], error) { return list(r.Call, q) })

@@ -5,6 +5,7 @@ import (
 
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/handlers/call"
 	"github.com/onset-engine/onset/handlers/config"
@@ -16,6 +17,11 @@ const oneWorkflow = " /v1/workflows/{name}"
 
 type manualRun struct {
 	Input data.JSON `json:"input,omitzero"`
+}
+
+type timedRun struct {
+	Input data.JSON `json:"input,omitzero"`
+	run.StartTime
 }
 
 type namedPage struct {
@@ -59,12 +65,12 @@ func (s *Server) workflows() {
 func (s *Server) runWorkflow(r *request, p *struct {
 	Named
 	Waiting
-}, body manualRun) (runview.Run, error) {
+}, body timedRun) (runview.Run, error) {
 	wait, err := parseWait(p.Wait)
 	if err != nil {
 		return runview.Run{}, err
 	}
-	run, err := s.service.Runs.StartWorkflow(r.Call, p.Name, body.Input, wait)
+	run, err := s.service.Runs.StartWorkflow(r.Call, p.Name, body.Input, body.StartTime, wait)
 	if wait > 0 && run.FinishedAt != nil {
 		r.status = http.StatusOK
 	}

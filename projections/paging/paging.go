@@ -40,10 +40,12 @@ func Parse(cursor string, limit int) (Query, error) {
 	}
 	before, err := strconv.ParseInt(cursor, 10, 64)
 	if err != nil || before < 1 {
-		return Query{}, refusal.Field("cursor", "is not one that a list gave as next")
+		return Query{}, errCursor()
 	}
 	return Query{Before: before, Limit: limit}, nil
 }
+
+func errCursor() error { return refusal.Field("cursor", "is not one that a list gave as next") }
 
 // Fetch returns how many rows to read. It is one more than the limit, which shows whether there is a next page.
 func (q Query) Fetch() int { return q.Limit + 1 }

@@ -14,7 +14,7 @@ import (
 	"github.com/onset-engine/onset/eventstore/table"
 )
 
-// depth counts the flushed runs of one queue. The runs that are held or frozen share one row, in which they count as fresh.
+// depth counts the flushed runs of one queue. The runs that are held, frozen or waiting for a time share one row, in which they count as fresh.
 type depth struct{ fresh, leased, retrying int32 }
 
 const depthsOfRuns = `
@@ -22,7 +22,7 @@ SELECT workspace, count(*) FILTER (WHERE held OR lease = 0 AND first_lease = 0):
     count(*) FILTER (WHERE NOT held AND lease <> 0)::integer AS leased,
     count(*) FILTER (WHERE NOT held AND lease = 0 AND first_lease <> 0)::integer AS retrying,
     CASE WHEN held THEN '' ELSE lane END AS lane
-FROM (SELECT *, hold <> '' OR starts_with(lane, 'suspended:') AS held FROM %s flushed) runs GROUP BY workspace, 5`
+FROM (SELECT *, hold <> '' OR starts_with(lane, 'suspended:') OR starts_with(lane, 'waiting:') AS held FROM %s flushed) runs GROUP BY workspace, 5`
 
 var depths = table.New[string]("queue_depths", "lane",
 	table.Col("fresh", func(d *depth) *int32 { return &d.fresh }),
@@ -31,7 +31,7 @@ var depths = table.New[string]("queue_depths", "lane",
 ).Summing(&runRows.Shape, depthsOfRuns)
 
 func depthName(state *run.State) string {
-	if state.Hold != "" || state.Queue.IsFrozen() {
+	if state.Hold != "" || state.Queue.IsFrozen() || state.Queue.IsTimed() {
 		return ""
 	}
 	return string(state.Queue)
@@ -55,7 +55,7 @@ func addDepth(s *eventstore.Session, state *run.State, more int32) {
 	}
 }
 
-// Depth counts the unfinished runs of one queue. The runs that are held or frozen have one Depth in each workspace,
+// Depth counts the unfinished runs of one queue. The runs that are held, frozen or waiting have one Depth in each workspace,
 // whose Queue is empty.
 type Depth struct {
 	Workspace event.WorkspaceID

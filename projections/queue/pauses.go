@@ -16,22 +16,21 @@ var pauses = table.New[string]("pauses", "workflow",
 // foldPause updates the counts of paused runs. It must be called before the event is applied to the run.
 func foldPause(s *eventstore.Session, store runStore, position event.Position, e event.Event) {
 	switch e.Data.(type) {
-	case *run.Opened, *run.Resumed:
-		if run.AdmissionIn(e).Hold == reason.WorkflowIsPaused {
-			workflow := run.PlanIn(e).Workflow
-			pauses.In(s).Put(workflow, Paused(s, workflow)+1)
-		}
 	case *run.Admitted, *run.Finished:
 		workflow := e.Data.(run.EventData).RunOf().Workflow
 		held := Paused(s, workflow)
 		if held == 0 {
-			return
+			break
 		}
 		if state, _ := store.Get(position); state.Hold == reason.WorkflowIsPaused && held == 1 {
 			pauses.In(s).Delete(workflow)
 		} else if state.Hold == reason.WorkflowIsPaused {
 			pauses.In(s).Put(workflow, held-1)
 		}
+	}
+	if f, admits := e.Data.(run.Admitting); admits && f.Admitted().Hold == reason.WorkflowIsPaused {
+		workflow, _ := e.Data.(event.Concerning).About()
+		pauses.In(s).Put(workflow, Paused(s, workflow)+1)
 	}
 }
 

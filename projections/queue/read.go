@@ -10,11 +10,11 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/onset-engine/onset/domain/event"
-	"github.com/onset-engine/onset/domain/reason"
 	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/domain/workspace"
 	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/eventstore/postgres"
 	"github.com/onset-engine/onset/eventstore/table"
 )
 
@@ -158,6 +158,16 @@ func EngineQueues(ctx context.Context, db *pgxpool.Pool) ([]Pending, error) {
 	return queues, err
 }
 
+const firstTimed = `
+SELECT workspace, first.due FROM onset.heads h, LATERAL (
+    SELECT due FROM onset.queue WHERE workspace = h.workspace AND lane = $1 AND lane <> '' ORDER BY due LIMIT 1) first`
+
+// FirstDue finds when the first flushed run of a queue is due, in each workspace that has any.
+func FirstDue(ctx context.Context, db postgres.Querier, queueName workflow.Queue) ([]eventstore.Timer, error) {
+	rows, _ := db.Query(ctx, firstTimed, queueName)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[eventstore.Timer])
+}
+
 const causedBy = `SELECT DISTINCT record FROM onset.queue WHERE workspace = $1 AND record = ANY($2)`
 
 // Busy returns each of the given records that caused an unfinished run. The result may also include other records.
@@ -185,7 +195,7 @@ const limited = `hold IN ('debounced', 'throttled', 'concurrency_limit') AND pos
 
 // Limited reads, in order, up to limit runs that flow control holds and that were opened after a position.
 func Limited(s *eventstore.Session, after event.Position, limit int) []run.State {
-	return oldest(s, where(s, limited, after, limit), after, limit, func(state *run.State) bool { return state.Hold != "" && state.Hold != reason.WorkflowIsPaused })
+	return oldest(s, where(s, limited, after, limit), after, limit, func(state *run.State) bool { return run.IsGate(state.Hold) })
 }
 
 // Oldest reads, in order, up to limit runs that were opened after a position.

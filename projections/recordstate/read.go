@@ -85,6 +85,16 @@ func Latest(s *eventstore.Session, key event.Key, r record.Record) event.Event {
 	}
 }
 
+// Reference returns the connection, type and id of a record. It returns nil if the id was erased or has expired.
+func Reference(s *eventstore.Session, key event.Key) *data.Reference {
+	if r := Get(s, key); r.HasData() {
+		if ref := record.RefOf(Latest(s, key, r)); ref.ID != "" {
+			return &ref
+		}
+	}
+	return nil
+}
+
 // Linked returns each link with the records that were ever indexed under it.
 func Linked(s *eventstore.Session, targets []event.Key) []table.Pair {
 	return links.Pointing(s, targets)

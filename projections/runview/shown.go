@@ -66,6 +66,8 @@ type Step struct {
 	Status       run.Status `json:"status" doc:"One of the statuses of a run, or pending if the run has not reached the step"`
 	Output       data.JSON  `json:"output"`
 	Error        *string    `json:"error"`
+	Message      string     `json:"message,omitzero" doc:"What an approval asks"`
+	Until        time.Time  `json:"until,omitzero" doc:"When a sleep ends, or a wait or an approval times out"`
 	Attempts     []Attempt  `json:"attempts" doc:"The latest 50, oldest first"`
 	MoreAttempts bool       `json:"more_attempts,omitzero" doc:"There are earlier attempts, which the run's list of attempts has"`
 	Withheld     bool       `json:"withheld,omitzero" doc:"The run used a secret, so only owners and admins see all of this step's output and errors"`
@@ -162,7 +164,7 @@ func read(s *eventstore.Session, refs []Ref, reader access.Role, attempts paging
 		for _, e := range history {
 			b.apply(e)
 		}
-		if waits := refs[i].Waits; waits == reason.WorkflowIsFrozen || waits == reason.HostIsDown {
+		if waits := refs[i].Waits; waits != "" && waits != b.state.Hold {
 			b.Reason, b.Message = &waits, new(waits.Text())
 		}
 		shown[i] = b.Run

@@ -29,10 +29,11 @@ func Get(s *eventstore.Session, key event.Key) (trigger.Wait, bool) {
 type Watch struct {
 	Target, Wait [16]byte
 	Since        event.Position
+	Run          bool // Wait is the id of a run at a wait step
 }
 
 var watching = table.ForEach("uuid", `
-SELECT target, wait, since FROM onset.watches
+SELECT target, wait, since, run FROM onset.watches
 WHERE workspace = $1 AND workspace > 0 AND target = wanted AND since > CASE wanted WHEN $3 THEN $4::bigint ELSE 0 END ORDER BY since LIMIT $5`) + ` LIMIT $5`
 
 // Watching returns up to limit watches on some keys, ordered by key and then oldest first, and prefetches their
@@ -40,14 +41,18 @@ WHERE workspace = $1 AND workspace > 0 AND target = wanted AND since > CASE want
 func Watching(s *eventstore.Session, keys []event.Key, after event.Position, limit int) []Watch {
 	found := table.Collect(s, pgx.RowToStructByPos[Watch], watching, table.UUIDs(keys), [16]byte(keys[0]), after, limit)
 	for _, watch := range found {
-		Prefetch(s, watch.Wait)
+		if watch.Run {
+			PrefetchStep(s, watch.Wait)
+		} else {
+			Prefetch(s, watch.Wait)
+		}
 	}
 	return found
 }
 
-var watched = table.ForEach("uuid", `SELECT target FROM onset.watches WHERE workspace = $1 AND workspace > 0 AND target = wanted LIMIT 1`)
+var watched = table.ForEach("uuid", `SELECT target FROM onset.watches WHERE workspace = $1 AND workspace > 0 AND target = wanted AND NOT run LIMIT 1`)
 
-// Watched returns the keys, among those given, that any wait watches.
+// Watched returns the keys, among those given, that any requeued activity watches.
 func Watched(s *eventstore.Session, keys []event.Key) [][16]byte {
 	return table.Collect(s, pgx.RowTo[[16]byte], watched, table.UUIDs(keys))
 }

@@ -1,4 +1,4 @@
-// Package waits keeps the requeued activities, the records that each of them watches, and each trigger's latest
+// Package waits keeps the requeued activities, the records that they and the runs at wait steps watch, and each trigger's latest
 // request to evaluate an activity again.
 package waits
 
@@ -39,12 +39,14 @@ var waits = table.New[[16]byte]("waits", "wait",
 type watch struct {
 	target, wait [16]byte
 	since        event.Position // the position at which the wait began
+	run          bool           // wait is the id of a run at a wait step
 }
 
 var watches = table.New[[16]byte]("watches", "watch",
 	table.Col("target", func(w *watch) *[16]byte { return &w.target }),
 	table.Col("wait", func(w *watch) *[16]byte { return &w.wait }),
 	table.Col("since", func(w *watch) *int64 { return &w.since }),
+	table.Col("run", func(w *watch) *bool { return &w.run }),
 )
 
 func watchKey(wait, target event.Key) event.Key {
@@ -58,7 +60,7 @@ var requests = table.New[string]("requests", "trigger",
 type projection struct{ eventstore.ProjectionInfo }
 
 // Projection is a group of decision tables.
-var Projection = projection{eventstore.Describe("waits", 2, &waits.Shape, &watches.Shape, &requests.Shape)}
+var Projection = projection{eventstore.Describe("waits", 2, &waits.Shape, &watches.Shape, &requests.Shape, &stepWaits.Shape)}
 
 // waitOf returns the wait that an event may begin, wake or end.
 func waitOf(e event.Event) (event.Key, bool) {
@@ -84,12 +86,15 @@ func endsWait(origin run.Origin) bool {
 }
 
 func (projection) Prefetch(s *eventstore.Session, e event.Event) {
-	if key, concerned := waitOf(e); concerned {
+	if f, woken := e.Data.(*run.StepWoken); woken {
+		PrefetchStep(s, f.Run)
+	} else if key, concerned := waitOf(e); concerned {
 		waits.In(s).Prefetch(key)
 	}
 }
 
 func (projection) Fold(s *eventstore.Session, e event.Event) {
+	foldStep(s, e)
 	request, requested := e.Data.(*trigger.EvaluationRequested)
 	if requested && request.Origin != run.Requeue {
 		requests.In(s).Put(request.Trigger, e.Position)
@@ -104,30 +109,29 @@ func (projection) Fold(s *eventstore.Session, e event.Event) {
 		waits.In(s).Put(key, r)
 		return
 	}
-	for _, target := range r.watched() {
+	for _, target := range unpack(r.watch) {
 		watches.In(s).Delete(watchKey(key, target))
 	}
 	if f, ok := e.Data.(*trigger.ActivityDecided); ok && f.Waiting != nil {
 		wait := r.Apply(f, e)
-		waits.In(s).Put(key, rowOf(wait))
+		waits.In(s).Put(key, row{wait, pack(wait.Watch)})
 		for _, target := range wait.Watch {
-			watches.In(s).Put(watchKey(key, target), watch{target, key, wait.Since})
+			watches.In(s).Put(watchKey(key, target), watch{target, key, wait.Since, false})
 		}
 	} else if waiting {
 		waits.In(s).Delete(key)
 	}
 }
 
-func rowOf(w trigger.Wait) row {
-	r := row{Wait: w}
-	for _, key := range w.Watch {
-		r.watch = append(r.watch, key[:]...)
+func pack(keys []event.Key) (packed []byte) {
+	for _, key := range keys {
+		packed = append(packed, key[:]...)
 	}
-	return r
+	return packed
 }
 
-func (r row) watched() (keys []event.Key) {
-	for key := range slices.Chunk(r.watch, len(event.Key{})) {
+func unpack(packed []byte) (keys []event.Key) {
+	for key := range slices.Chunk(packed, len(event.Key{})) {
 		keys = append(keys, event.Key(key))
 	}
 	return keys

@@ -3,7 +3,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/netip"
@@ -36,6 +38,7 @@ import (
 	"github.com/onset-engine/onset/handlers/runs"
 	"github.com/onset-engine/onset/handlers/scheduler"
 	"github.com/onset-engine/onset/handlers/search"
+	"github.com/onset-engine/onset/handlers/timers"
 	"github.com/onset-engine/onset/handlers/workers"
 	"github.com/onset-engine/onset/http/api"
 	"github.com/onset-engine/onset/http/web"
@@ -95,10 +98,12 @@ type Engine struct {
 	// OwnerKey is set only on the first start.
 	OwnerKey string
 
-	roles    Roles
-	reactors []eventstore.Reactor
-	api      *api.Server
-	watch    func(context.Context)
+	roles     Roles
+	reactors  []eventstore.Reactor
+	runner    *runner.Runner
+	publicURL string
+	api       *api.Server
+	watch     func(context.Context)
 }
 
 // Open prepares a node. It first rebuilds the decision tables that are missing or outdated, because no command can be
@@ -154,8 +159,10 @@ func (e *Engine) assemble(ctx context.Context, c Config) error {
 func (e *Engine) assembleEngine(dialer *egress.Dialer, vault *vault.Vault, catalogs *configuration.Cache, hub *apps.Hub, publicURL string) {
 	kinds := []background.Kind{scheduler.Backfill, clock.Retime, search.Indexing, calls.Replay, incidents.Alerts(e.Service.Node.Outward, publicURL)}
 	e.reactors = []eventstore.Reactor{evaluator.New(e.Store, vault)}
+	e.runner, e.publicURL = runner.New(e.Store, vault, catalogs, dialer), publicURL
 	e.Loops = []poller.Loop{
-		runner.New(e.Store, vault, catalogs, dialer),
+		e.runner,
+		timers.New(e.Store),
 		evaluator.Timers(e.Store),
 		scheduler.New(e.Store, vault),
 		background.Tasks(e.Store, vault, catalogs, append(kinds, background.Kinds...)...),
@@ -177,6 +184,7 @@ func (e *Engine) Run(ctx context.Context, listener net.Listener) error {
 	subscriptions := subscription.NewNode(e.Store)
 	background := []func(context.Context){func(context.Context) { subscriptions.RunPeers(handlersCtx, !e.roles.NoEngine) }, e.watch}
 	if !e.roles.NoEngine {
+		e.runner.PublishAt(cmp.Or(e.publicURL, localURL(listener)))
 		group.Go(func() error { return subscriptions.RunHandlers(handlersCtx, e.reactors...) })
 		background = append(background, e.upgradeViews)
 	}
@@ -193,6 +201,14 @@ func (e *Engine) Run(ctx context.Context, listener net.Listener) error {
 		})
 	}
 	return group.Wait()
+}
+
+// localURL returns the URL by which this machine reaches a listener.
+func localURL(listener net.Listener) string {
+	if at, err := netip.ParseAddrPort(listener.Addr().String()); err == nil && at.Addr().IsUnspecified() {
+		return fmt.Sprint("http://localhost:", at.Port())
+	}
+	return "http://" + listener.Addr().String()
 }
 
 // upgradeViews rebuilds outdated views while the node serves.

@@ -27,6 +27,9 @@ var stepKinds = []stepKind{
 	{"record", "Write a record", recordStep, "$connection/$type/$record_id"},
 	{"bulk", "Run for each record", bulkStep, "$workflow for $connection/$type"},
 	{"publish", "Publish to a broker", publishStep, "$topic at $broker"},
+	{"sleep", "Sleep", sleepStep, "$for$until"},
+	{"wait", "Wait for a condition", waitStep, "until $until"},
+	{"approval", "Ask for approval", approvalStep, "$message"},
 }
 
 func findStepKind(name string) stepKind {
@@ -160,5 +163,30 @@ func publishStep(Suggestions) form.Part {
 			form.Within("tls", form.Beside(form.Expression("ca", "Authorities, as PEM"), form.Expression("certificate", "Certificate, as PEM"), form.Identifier("key", "Its key").Example(secret))),
 		),
 		timing(),
+	}
+}
+
+func sleepStep(Suggestions) form.Part {
+	return form.Beside(
+		form.Identifier("for", "For this long").Example("1h"),
+		form.Identifier("until", "Or until this time").Example("{{ record.starts_at }}"),
+	)
+}
+
+func waitStep(Suggestions) form.Part {
+	return form.Parts{
+		form.Expression("until", "Wait until").Example("record.status == 'paid'").Required(),
+		form.Boxed("narrow", form.Duration("timeout", "Go on anyway after").Example("Never")),
+	}
+}
+
+func approvalStep(Suggestions) form.Part {
+	return form.Parts{
+		form.Text("message", "Question").Lines().Example("Refund {{ input.amount }}?").Hint("An earlier step can send a link to it, with approval_url('ID')."),
+		form.Beside(
+			form.Expression("roles", "Roles that may decide besides owners, one on each line").TextList().Example("admin"),
+			form.Duration("timeout", "Give up after").Example("Never"),
+		),
+		form.Flag{Name: "continue", Label: "Also go on after a rejection or a timeout"},
 	}
 }

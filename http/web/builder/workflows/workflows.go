@@ -11,6 +11,7 @@ import (
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/task"
 	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/handlers/call"
@@ -64,7 +65,7 @@ func workflowActionRoutes(site *ui.Site) {
 	site.Post(oneWorkflow+"/restore", access.MayBuild, restoreVersion)
 	site.Get(oneWorkflow+"/run", access.MayUse, askToStart("This starts the published version."))
 	site.Post(oneWorkflow+"/run", access.MayUse, start(func(call *call.Call, name string, input data.JSON) (runview.Run, error) {
-		return site.Service.Runs.StartWorkflow(call, name, input, 0)
+		return site.Service.Runs.StartWorkflow(call, name, input, run.StartTime{}, 0)
 	}))
 }
 

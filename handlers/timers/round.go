@@ -1,0 +1,61 @@
+package timers
+
+import (
+	"time"
+
+	"github.com/onset-engine/onset/domain/event"
+	"github.com/onset-engine/onset/domain/times"
+	"github.com/onset-engine/onset/domain/workflow"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/evaluator"
+	"github.com/onset-engine/onset/handlers/poller"
+	"github.com/onset-engine/onset/handlers/runops"
+	"github.com/onset-engine/onset/projections/queue"
+	"github.com/onset-engine/onset/projections/waits"
+)
+
+// round is one commit of the loop.
+type round struct {
+	tx        *eventstore.Tx
+	cursors   *runops.ScanCursors
+	evaluated event.Position
+	horizon   time.Time // every change that was stored before this time has been evaluated
+	scans     []scan
+	pause     time.Duration // how soon the next round is needed
+}
+
+// scan is how far a round has moved a scan cursor.
+type scan struct {
+	key      runops.QueueKey
+	from, to time.Time
+}
+
+func newRound(tx *eventstore.Tx, cursors *runops.ScanCursors) round {
+	r := round{tx: tx, cursors: cursors, evaluated: tx.Reached(evaluator.Name), horizon: tx.Now, pause: poller.Idle}
+	for _, next := range tx.Range(r.evaluated, min(r.evaluated+1, tx.Position)) {
+		r.horizon = times.Earlier(next.At, tx.Now)
+	}
+	return r
+}
+
+// moveRuns moves on the runs of a timed queue whose time is up.
+func (r *round) moveRuns(name workflow.Queue) {
+	s, key := r.tx.Session, runops.QueueKey{Workspace: r.tx.Workspace, Queue: name}
+	scanned := scan{key, r.cursors.Get(key), s.Now}
+	due := queue.Due(s, name, scanned.from, atOnce)
+	for i := range due {
+		queue.PrefetchCounts(s, &due[i])
+		waits.PrefetchStep(s, due[i].Run)
+		s.PrefetchEvent(due[i].Plan)
+	}
+	for _, state := range due {
+		if scanned.to = state.Due; state.Due.After(r.horizon) || r.tx.IsFull() {
+			break
+		}
+		runops.TimeIsUp(r.tx, state)
+	}
+	if next := queue.NextDue(s, name, scanned.to); !next.IsZero() {
+		r.pause = min(r.pause, next.Sub(s.Now))
+	}
+	r.scans = append(r.scans, scanned)
+}
