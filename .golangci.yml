@@ -74,8 +74,12 @@ linters:
           {files: ["**/domain/source/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&source github.com/onset-engine/onset/domain/source, *data, *times, *reason, *event, *record, *provider, *run]}
         domain/workspace:
           {files: ["**/domain/workspace/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&workspace github.com/onset-engine/onset/domain/workspace, *refusal, *data, *times, *rules, *event, *record, *workflow, *provider, *access]}
+        domain/timer:
+          {files: ["**/domain/timer/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&timer github.com/onset-engine/onset/domain/timer, *refusal, *data, *times, *reason, *rules, *event]}
+        domain/count:
+          {files: ["**/domain/count/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&count github.com/onset-engine/onset/domain/count, *refusal, *times, *event]}
         domain/trigger:
-          {files: ["**/domain/trigger/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&trigger github.com/onset-engine/onset/domain/trigger, *refusal, *data, *content, *kinds, *times, *reason, *rules, *schedule, *metrics, *event, *schema, *record, *workflow, *provider, *run, *source, *workspace]}
+          {files: ["**/domain/trigger/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&trigger github.com/onset-engine/onset/domain/trigger, *timer, *count, *refusal, *data, *content, *kinds, *times, *reason, *rules, *schedule, *metrics, *event, *schema, *record, *workflow, *provider, *run, *source, *workspace]}
         domain/lint:
           {files: ["**/domain/lint/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [github.com/onset-engine/onset/domain/lint, *data, *rules, *record, *workflow, *provider, *trigger]}
         domain/module:
@@ -89,7 +93,7 @@ linters:
         domain/decide:
           {files: ["**/domain/decide/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&decide github.com/onset-engine/onset/domain/decide, *refusal, *data, *reason, *event, *record, *workflow, *provider, *access, *workspace, *trigger, *module, *task, *catalog]}
         domain/registry:
-          {files: ["**/domain/registry/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&registry github.com/onset-engine/onset/domain/registry, *data, *event, *record, *workflow, *provider, *run, *source, *access, *workspace, *trigger, *module, *task, *incident]}
+          {files: ["**/domain/registry/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&registry github.com/onset-engine/onset/domain/registry, *count, *data, *event, *record, *workflow, *provider, *run, *source, *access, *workspace, *trigger, *module, *task, *incident]}
 
         eventstore/panics:
           {files: ["**/eventstore/panics/**", "!$test"], list-mode: lax, deny: [&later-eventstore {pkg: github.com/onset-engine/onset/eventstore/, desc: "add it to this package's rule in .golangci.yml, if it comes earlier there"}], allow: [&panics github.com/onset-engine/onset/eventstore/panics]}

@@ -45,18 +45,19 @@ type Catalog struct {
 	// the same for runs held by flow control.
 	Unpaused, Relimited event.Position
 
-	revisions map[event.Subject]event.Position
-	versions  map[event.Position]*workflow.Version
-	states    map[event.Position]*trigger.Trigger // includes deleted triggers, whose runs continue
-	published map[string]int                      // the highest version of each workflow, deleted or not
-	watchers  map[data.RecordType]*trigger.Watchers
-	index     triggerIndex
-	sweeps    []task.SweepCovered
-	waits     bool
-	deleted   map[string]*trigger.Trigger // the last state of each deleted trigger, by name
-	limited   map[string]bool             // the names of the triggers that have ever had flow control
-	everHeld  bool                        // a pause has held runs at some time
-	freezes   map[string]event.Position   // the workflows that were ever frozen, and where each was last deleted while frozen
+	revisions  map[event.Subject]event.Position
+	versions   map[event.Position]*workflow.Version
+	states     map[event.Position]*trigger.Trigger // includes deleted triggers, whose runs continue
+	published  map[string]int                      // the highest version of each workflow, deleted or not
+	watchers   map[data.RecordType]*trigger.Watchers
+	index      triggerIndex
+	timerEdits []timerEdit
+	sweeps     []task.SweepCovered
+	waits      bool
+	deleted    map[string]*trigger.Trigger // the last state of each deleted trigger, by name
+	limited    map[string]bool             // the names of the triggers that have ever had flow control
+	everHeld   bool                        // a pause has held runs at some time
+	freezes    map[string]event.Position   // the workflows that were ever frozen, and where each was last deleted while frozen
 }
 
 // New returns the configuration of an empty log.

@@ -41,6 +41,8 @@ func foldOf(kind event.SubjectKind) func(*Catalog, event.Event) {
 func panicNoFold(e event.Event) { panic("the catalog has no fold for the event " + e.Data.Type()) }
 
 func foldTrigger(c *Catalog, e event.Event) {
+	name := e.Data.(event.Configuration).Subject().Name
+	defer noteTimerEdit(c, e.Position, name, c.Triggers[name])
 	switch f := e.Data.(type) {
 	case *trigger.Drafted:
 		if c.TriggerDrafts[f.Trigger] = (&trigger.Draft{Workflow: f.Workflow, UpdatedAt: e.At, Source: e.Payload}); e.Payload == nil {

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -12,7 +11,7 @@ import (
 // Limits returns the flow-control limits that apply to a run now. A deleted trigger's last limits
 // still apply to its runs, so that a deletion does not release them all at once.
 func (c *Catalog) Limits(p *run.Plan) run.Limits {
-	t := cmp.Or(c.Triggers[p.Trigger], c.deleted[p.Trigger])
+	t := c.LastState(p.Trigger)
 	for t != nil && t.Workflow != p.Workflow {
 		t = t.Former
 	}

@@ -28,14 +28,14 @@ func PeriodicTasks(c *Catalog, now time.Time) []task.Periodic {
 	return tasks
 }
 
-// Histories returns the history of each enabled trigger that watches records. It leaves a trigger
+// Histories returns the history of each enabled trigger that watches activities. It leaves a trigger
 // whose workflow is paused to a later sweep, because a skip would be final.
 func Histories(c *Catalog) (histories []task.History) {
 	for _, t := range c.index.watching {
 		if !t.Enabled || c.Workflows[t.Workflow] == nil || c.Workflows[t.Workflow].Paused {
 			continue
 		}
-		if w, err := t.Watcher(); err == nil {
+		if w, err := t.Watcher(); err == nil && w.Timers.Date == nil {
 			histories = append(histories, task.NewHistory(w, *c.Workflows[t.Workflow], c.sweeps))
 		}
 	}

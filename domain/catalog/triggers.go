@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -86,7 +85,7 @@ func (c *Catalog) MayHaveWaits() bool { return c.waits }
 // Decider returns the version of a trigger that made the decision stored at a position. It also finds
 // a trigger that has since been deleted.
 func (c *Catalog) Decider(name string, version int, stored event.Position) *trigger.Trigger {
-	for t := cmp.Or(c.Triggers[name], c.deleted[name]); t != nil; t = t.Former {
+	for t := c.LastState(name); t != nil; t = t.Former {
 		if then := t.At(stored).AtVersion(version); then != nil {
 			return then
 		}
@@ -107,7 +106,7 @@ func (c *Catalog) Trigger(name string) (*trigger.Trigger, error) {
 
 // WorkflowOf returns the workflow that a trigger starts, or started when it was deleted. It returns "" for an unknown name.
 func (c *Catalog) WorkflowOf(name string) string {
-	if t := cmp.Or(c.Triggers[name], c.deleted[name]); t != nil {
+	if t := c.LastState(name); t != nil {
 		return t.Workflow
 	}
 	return ""

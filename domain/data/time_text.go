@@ -182,3 +182,12 @@ func WhyNoTime(text string) string {
 	}
 	return "is not a date or a time; write it like 2027-01-31 or 2027-01-31T09:00:00Z"
 }
+
+// HasZone reports whether a text that ParseTime reads names its zone or its offset.
+func HasZone(text string) bool {
+	if _, isISO := parseISOTime(text); isISO {
+		return len(text) > len(time.DateOnly)
+	}
+	m := matchTime(text)
+	return m.pattern != nil && m.text("zone") != ""
+}

@@ -77,6 +77,7 @@ const (
 	ExpressionFailed Code = "expression_failed"
 	TriggerFailed    Code = "trigger_failed"
 	RetriesExhausted Code = "retries_exhausted"
+	CancelIfHeld     Code = "cancel_if"
 	Rejected         Code = "rejected"
 	ApprovalTimedOut Code = "approval_timed_out"
 )
@@ -109,6 +110,19 @@ const (
 	BeforeApplyFrom Code = "before_apply_from"
 	NotSelected     Code = "not_selected"
 )
+
+// Why a timer is not set, is called off, or starts no run.
+const (
+	DatePassed       Code = "date_passed"
+	DateCleared      Code = "date_cleared"
+	DateMoved        Code = "date_moved"
+	DateUnchanged    Code = "date_unchanged"
+	TriggerEdited    Code = "trigger_edited"
+	ConditionsNotMet Code = "conditions_not_met"
+)
+
+// AlreadyCounted is why an activity does not add to a count again.
+const AlreadyCounted Code = "already_counted"
 
 // Why a call starts no run.
 const (

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/onset-engine/onset/domain/access"
+	"github.com/onset-engine/onset/domain/count"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/incident"
@@ -94,6 +95,10 @@ var types = map[string]func() event.Data{
 	"activity.expired":        empty[trigger.ActivityDecided],
 	"activity.skipped":        empty[trigger.ActivityDecided],
 	"activity.errored":        empty[trigger.ActivityDecided],
+	"activity.scheduled":      empty[trigger.ActivityDecided],
+	"activity.counted":        empty[trigger.ActivityDecided],
+	"count.reached":           empty[count.Reached],
+	"firings.cancelled":       empty[trigger.FiringsCancelled],
 	"run.queued":              empty[run.Opened],
 	"run.skipped":             empty[run.Opened],
 	"run.held":                empty[run.Admitted],

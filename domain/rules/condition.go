@@ -11,6 +11,7 @@ import (
 
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/domain/times"
 )
 
 // MaxConditions limits the conditions of one `when`, because they are checked under the head lock.
@@ -18,8 +19,9 @@ const MaxConditions = 100
 
 // When is a set of conditions as users write it.
 type When struct {
-	Match      string      `json:"match,omitzero" enum:"all,any"`
-	Conditions []Condition `json:"conditions"`
+	Match      string          `json:"match,omitzero" enum:"all,any"`
+	Conditions []Condition     `json:"conditions"`
+	For        *times.Duration `json:"for,omitzero" doc:"The trigger fires once the conditions have held for this long"`
 }
 
 // Condition tests one field.

@@ -12,13 +12,15 @@ const (
 	OutcomeSkipped   Outcome = "skipped"
 	OutcomeErrored   Outcome = "errored"
 	OutcomeHeld      Outcome = "held"
+	OutcomeScheduled Outcome = "scheduled"
+	OutcomeCounted   Outcome = "counted"
 	// OutcomeNone is the outcome of an activity for which nothing was stored.
 	OutcomeNone Outcome = "not_selected"
 )
 
 // Outcomes lists the outcomes that are stored. Projections store an outcome as its index in this list,
 // so add new outcomes at the end.
-var Outcomes = []Outcome{OutcomeExecuted, OutcomeDiscarded, OutcomeRequeued, OutcomeExpired, OutcomeSkipped, OutcomeErrored, OutcomeHeld}
+var Outcomes = []Outcome{OutcomeExecuted, OutcomeDiscarded, OutcomeRequeued, OutcomeExpired, OutcomeSkipped, OutcomeErrored, OutcomeHeld, OutcomeScheduled, OutcomeCounted}
 
 // Origin says why an activity was evaluated.
 type Origin string
@@ -29,6 +31,8 @@ const (
 	Requeue Origin = "requeue"
 	Sweep   Origin = "sweep"
 	Replay  Origin = "replay"
+	// Timer is the origin of a timer's firing, and of all else that happens to a timer without a new activity.
+	Timer Origin = "timer"
 	// Reevaluation repeats an evaluation whose outcome was undone because of another record. Either an
 	// erasure cancelled the evaluation's runs, or the run that held its unique key was skipped.
 	Reevaluation Origin = "reevaluation"

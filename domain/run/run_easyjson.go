@@ -1688,6 +1688,14 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun4(in *jlexer.Lexer,
 					in.AddError((out.Slot).UnmarshalJSON(data))
 				}
 			}
+		case "date":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				if data := in.Raw(); in.Ok() {
+					in.AddError((out.Date).UnmarshalJSON(data))
+				}
+			}
 		case "call":
 			if in.IsNull() {
 				in.Skip()
@@ -1755,6 +1763,11 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun4(out *jwriter.Writ
 		const prefix string = ",\"slot\":"
 		out.RawString(prefix)
 		out.Raw((in.Slot).MarshalJSON())
+	}
+	if !(in.Date).IsZero() {
+		const prefix string = ",\"date\":"
+		out.RawString(prefix)
+		out.Raw((in.Date).MarshalJSON())
 	}
 	if in.Call != 0 {
 		const prefix string = ",\"call\":"

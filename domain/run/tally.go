@@ -24,6 +24,8 @@ type OutcomeCounts struct {
 	Expired   int64 `json:"expired,omitzero"`
 	Skipped   int64 `json:"skipped,omitzero"`
 	Errored   int64 `json:"errored,omitzero"`
+	Scheduled int64 `json:"scheduled,omitzero"`
+	Counted   int64 `json:"counted,omitzero"`
 	Cancelled int64 `json:"cancelled,omitzero"`
 }
 
@@ -35,7 +37,7 @@ type ReasonCount struct {
 
 // Of returns the count of an outcome, which must be one of Outcomes.
 func (c *OutcomeCounts) Of(outcome Outcome) *int64 {
-	counts := [...]*int64{&c.Executed, &c.Discarded, &c.Requeued, &c.Expired, &c.Skipped, &c.Errored, &c.Held}
+	counts := [...]*int64{&c.Executed, &c.Discarded, &c.Requeued, &c.Expired, &c.Skipped, &c.Errored, &c.Held, &c.Scheduled, &c.Counted}
 	return counts[slices.Index(Outcomes, outcome)]
 }
 

@@ -40,6 +40,7 @@ type ReplayChoice struct {
 // BulkReplay replays the chosen activities for one trigger.
 type BulkReplay struct {
 	Trigger string `json:"trigger"`
+	Dates   bool   `json:"dates,omitzero"` // it is a date trigger, so the period is of the times when it was due
 	ReplayChoice
 }
 
@@ -55,7 +56,7 @@ type CallReplay struct {
 func (CallReplay) TaskKind() string { return "call_replay" }
 
 var (
-	didNotRun   = []run.Outcome{run.OutcomeDiscarded, run.OutcomeExpired, run.OutcomeSkipped, run.OutcomeErrored, run.OutcomeNone}
+	didNotRun   = []run.Outcome{run.OutcomeDiscarded, run.OutcomeExpired, run.OutcomeSkipped, run.OutcomeErrored, run.OutcomeCounted, run.OutcomeNone}
 	allOutcomes = append([]run.Outcome{run.OutcomeExecuted, run.OutcomeRequeued, run.OutcomeHeld}, didNotRun...)
 )
 

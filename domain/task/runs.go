@@ -61,7 +61,11 @@ func (o RunsOrder) requireFilter() error {
 }
 
 // CancelOrder cancels the unfinished runs that match.
-type CancelOrder struct{ RunsOrder }
+type CancelOrder struct {
+	RunsOrder
+	// For is the reason that the runs end with, if no user asked for the task.
+	For reason.Code `json:"for,omitzero"`
+}
 
 func (CancelOrder) TaskKind() string { return "cancel" }
 

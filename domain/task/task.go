@@ -102,6 +102,8 @@ func (t Task) Cancel() ([]event.Pending, error) {
 		return nil, ErrNotCancellable.Because("an erasure cannot be left half done")
 	case t.Kind == Release{}.TaskKind(), t.Kind == Retiming{}.TaskKind():
 		return nil, ErrNotCancellable.Because("runs would wait for good if this task stopped; pause their workflow or cancel them instead")
+	case t.Kind == Arming{}.TaskKind(), t.Kind == Rescheduling{}.TaskKind():
+		return nil, ErrNotCancellable.Because("some timers would be wrong if this task stopped; disable the trigger instead")
 	case t.Kind == Indexing{}.TaskKind():
 		return nil, ErrNotCancellable.Because("an index cannot be left half built; change the record type's indexed fields instead")
 	}

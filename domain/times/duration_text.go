@@ -2,6 +2,7 @@ package times
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -77,4 +78,23 @@ func cutDurationPart(text string) (part time.Duration, rest string, ok bool) {
 		}
 	}
 	return 0, "", false
+}
+
+var calendarPart = regexp.MustCompile(`([\d.,]+) ?([dDwW])`)
+
+// ParseOffset reads a duration as whole calendar days and an exact rest. So "3d" keeps the time of day across a change of
+// the clocks, and "72h" does not.
+func ParseOffset(text string) (days int, rest time.Duration, err error) {
+	rest, err = ParseDuration(text)
+	for _, part := range calendarPart.FindAllStringSubmatch(text, -1) {
+		n, _ := strconv.Atoi(part[1]) // a fraction counts as zero days, and so stays in the rest
+		if strings.EqualFold(part[2], "w") {
+			n *= 7
+		}
+		days += n
+	}
+	if rest < 0 {
+		days = -days
+	}
+	return days, rest - time.Duration(days)*Day, err
 }

@@ -1,6 +1,7 @@
 package trigger
 
 import (
+	"github.com/onset-engine/onset/domain/count"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/reason"
 	"github.com/onset-engine/onset/domain/run"
@@ -21,6 +22,8 @@ type ActivityDecided struct {
 	Snapshot       event.Position `json:"snapshot,omitzero"` // the position as of which the lookups read
 	Waiting        *Waiting       `json:"waiting,omitzero"`
 	Standby        *Standby       `json:"standby,omitzero"`
+	Timer          *TimerChange   `json:"timer,omitzero"`
+	Count          *count.Added   `json:"count,omitzero"`
 	event.Copied
 }
 
@@ -51,7 +54,7 @@ func (d Decision) Decided(p run.Plan, snapshot event.Position) event.Pending {
 func DecidedBy(eventData event.Data) (version int, snapshot event.Position, evaluates bool) {
 	switch f := eventData.(type) {
 	case *ActivityDecided:
-		return f.TriggerVersion, f.Snapshot, true
+		return f.TriggerVersion, f.Snapshot, f.Timer == nil
 	case *run.Opened:
 		return f.TriggerVersion, f.Snapshot, !f.Later
 	}

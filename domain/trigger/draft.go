@@ -50,7 +50,7 @@ func (d Definition) Patch(patch data.JSON) (patched Definition, reset []string, 
 	}
 	kept := []string{"workflow", "kind", "title", "note", "enabled", "per_member"}
 	if !differs("kind") {
-		kept = append(kept, "connection", "type", "on", "recheck", "requeue_limit")
+		kept = append(kept, "connection", "type", "on", "recheck", "requeue_limit", "field", "offset", "time", "repeat")
 	}
 	if !differs("kind") && !differs("provider") {
 		kept = append(kept, "provider", "account", "interval")

@@ -2,6 +2,7 @@ package trigger
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/onset-engine/onset/domain/rules"
 	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/source"
+	"github.com/onset-engine/onset/domain/timer"
 )
 
 // Decision is the result of evaluating an activity with a trigger's rules.
@@ -24,6 +26,9 @@ type Decision struct {
 	Runs    []run.Planned
 	Count   int // the number of runs, set only by Summary
 	Unique  event.Key
+	// Counter is set if the activity has passed the rules of a trigger that counts. The rest of the decision then applies only
+	// if the count is reached.
+	Counter event.Key
 	Read    []event.Key // for a requeue, every key that was looked up; otherwise the records that the payloads may hold
 }
 
@@ -37,6 +42,8 @@ func (d Decision) Summary() Decision {
 type Evaluation struct {
 	record.Activity
 	Record  data.JSON // the record that expressions see: the activity's data or the current data
+	Then    data.JSON // the record as it was when the trigger should have fired; by default the activity's data
+	Due     time.Time // set if a timer's time has come
 	Now     time.Time
 	Lookups *record.Lookups
 	Trace   func(Check) // optional
@@ -48,10 +55,18 @@ func (w Watcher) Evaluate(ev Evaluation) Decision {
 	if d, stopped := w.discardOrRequeue(ev, scope); stopped {
 		return d
 	}
+	var counter event.Key
+	var err error
+	if w.Count != nil {
+		if counter, err = w.counter(ev, scope); err != nil {
+			return ev.errored(err)
+		}
+	}
 	d, err := w.execute(ev, scope)
 	if err != nil {
-		return ev.errored(err)
+		d = ev.errored(err)
 	}
+	d.Counter = counter
 	return d
 }
 
@@ -59,8 +74,11 @@ func (w Watcher) Evaluate(ev Evaluation) Decision {
 // and requeue_if on the record as the activity left it. Otherwise, every old change of a record that
 // passes today would fire.
 func (w Watcher) EvaluateThenAndNow(ev Evaluation) Decision {
-	if then := ev.After(); !bytes.Equal(then, ev.Record) {
-		if d, stopped := w.discardOrRequeue(ev, ev.scope(then)); stopped {
+	if ev.Then == nil {
+		ev.Then = ev.After()
+	}
+	if !bytes.Equal(ev.Then, ev.Record) {
+		if d, stopped := w.discardOrRequeue(ev, ev.scope(ev.Then)); stopped {
 			return d
 		}
 	}
@@ -73,9 +91,12 @@ func (ev Evaluation) scope(record data.JSON) *rules.Scope {
 	return scope
 }
 
-// discardOrRequeue applies discard_if and requeue_if. Missing data must not cause a discard. So if a lookup in
+// discardOrRequeue applies the conditions of a date trigger, discard_if and requeue_if. Missing data must not cause a discard. So if a lookup in
 // discard_if found nothing, requeue_if is tested too, and wins.
 func (w Watcher) discardOrRequeue(ev Evaluation, scope *rules.Scope) (_ Decision, stopped bool) {
+	if w.date != nil && w.conditions != nil && !ev.meets(w.conditions, scope.Record) {
+		return Decision{Outcome: run.OutcomeSkipped, Reason: reason.ConditionsNotMet}, true
+	}
 	missed := ev.Lookups.Misses()
 	discards, discardErr := ev.test("discard_if", w.discard, scope)
 	stopped = discards || discardErr != nil
@@ -98,7 +119,7 @@ func (w Watcher) discardOrRequeue(ev Evaluation, scope *rules.Scope) (_ Decision
 
 func (w Watcher) wait(ev Evaluation, scope *rules.Scope) Decision {
 	d := Decision{Outcome: run.OutcomeExpired, Clause: w.requeue.Clause(scope)}
-	if ev.Now.Before(w.Deadline(ev.Activity)) {
+	if ev.Now.Before(w.Deadline(ev.Activity, ev.Due)) {
 		d.Outcome, d.Read = run.OutcomeRequeued, ev.Lookups.Keys(0)
 	}
 	return d
@@ -107,7 +128,7 @@ func (w Watcher) wait(ev Evaluation, scope *rules.Scope) Decision {
 func (w Watcher) execute(ev Evaluation, scope *rules.Scope) (d Decision, err error) {
 	d.Outcome = run.OutcomeExecuted
 	if d.Unique, err = w.uniqueKey(ev, scope); err != nil {
-		return d, fmt.Errorf("unique_key: %w", err)
+		return d, err
 	}
 	asked := len(ev.Lookups.Asked)
 	inputs, err := w.Input.build(scope)
@@ -126,17 +147,25 @@ func (w Watcher) uniqueKey(ev Evaluation, scope *rules.Scope) (event.Key, error)
 	if w.unique == nil {
 		return event.Key{}, nil
 	}
-	asked := len(ev.Lookups.Asked)
-	value, err := w.unique.Value(scope)
-	if err == nil && (value.Kind() == 'n' || string(value) == `""`) {
-		err = errors.New("the key is null or empty, and all such activities would share it")
-	}
-	ev.trace("unique_key", w.unique, scope, asked, err == nil, err)
-	key := uniqueKey(ev.Lookups, w.Trigger, w.RecordType, run.KeyText(value))
+	value, err := ev.key("unique_key", w.unique, scope)
+	key := uniqueKey(ev.Lookups, w.Trigger, w.RecordType, value)
 	if member := ev.Member(); member != "" {
 		key = event.PlainKey(string(key[:]), member)
 	}
 	return key, err
+}
+
+// key evaluates an expression whose value tells activities apart.
+func (ev Evaluation) key(name string, e *rules.Expression, scope *rules.Scope) (string, error) {
+	asked := len(ev.Lookups.Asked)
+	value, err := e.Value(scope)
+	if err == nil && (value.Kind() == 'n' || string(value) == `""`) {
+		err = errors.New("the key is null or empty, and all such activities would share it")
+	}
+	if ev.trace(name, e, scope, asked, err == nil, err); err != nil {
+		return "", fmt.Errorf("%s: %w", name, err)
+	}
+	return run.KeyText(value), nil
 }
 
 func uniqueKey(h event.Hasher, t *Trigger, of data.RecordType, value string) event.Key {
@@ -160,9 +189,10 @@ func (ev Evaluation) errored(err error) Decision {
 	return Decision{Outcome: run.OutcomeErrored, Message: err.Error(), Read: ev.Lookups.Keys(0)}
 }
 
-// Rechecks reports whether the conditions must still hold when a run for the activity starts.
+// Rechecks reports whether the conditions must still hold when a run for the activity starts. By default a
+// count does not recheck, because its run stands for other activities too.
 func (w Watcher) Rechecks(a record.Activity) bool {
-	return w.conditions != nil && a.Change != record.Deleted && (w.Recheck == nil || *w.Recheck)
+	return w.conditions != nil && a.Change != record.Deleted && *cmp.Or(w.Recheck, new(w.Count == nil))
 }
 
 // Plan returns the plan of the runs that a decision on the activity starts.
@@ -170,6 +200,12 @@ func (w Watcher) Plan(a record.Activity, cause run.Cause, d Decision) run.Plan {
 	p := w.Trigger.Plan(cause)
 	if p.Unique = d.Unique; w.Rechecks(a) {
 		p.Recheck = w.Position
+	}
+	if w.date != nil {
+		// A run may set the next date for its own workflow. That is no loop, unless the date is due at once.
+		if p.Occasion = timer.DateKey(a.Record, w.Name, cause.Date); !cause.Slot.Equal(a.At) {
+			return p
+		}
 	}
 	if p.Trace = a.Trace; a.By != nil {
 		p.Chain = a.By.Chain

@@ -1,6 +1,8 @@
 package trigger
 
 import (
+	"time"
+
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/run"
@@ -25,6 +27,9 @@ type EvaluationRequested struct {
 	Task     event.ID   `json:"task,omitzero"`
 	Bulk     bool       `json:"bulk,omitzero"` // the rules must also pass on the record as the activity left it
 	Once     bool       `json:"once,omitzero"` // the request comes from a replay, but is not a repeat
+	// Slot is set if a timer's time has come, and Date too if that was a date trigger's.
+	Slot time.Time `json:"slot,omitzero"`
+	Date time.Time `json:"date,omitzero"`
 	// Redo has the positions of what a reevaluation repeats: one duplicate, or some runs of one
 	// firing. In a bulk replay, Redo has the skipped runs of a fan-out that the replay must replace.
 	Redo    []event.Position `json:"redo,omitempty"`
@@ -33,7 +38,7 @@ type EvaluationRequested struct {
 
 // Reevaluate returns a request to repeat the evaluation that had the given cause.
 func Reevaluate(trigger string, cause run.Cause, redo ...event.Position) *EvaluationRequested {
-	return &EvaluationRequested{Activity: cause.Activity, Record: cause.Record, Trigger: trigger, Origin: run.Reevaluation, Replay: cause.Replay, Redo: redo}
+	return &EvaluationRequested{Activity: cause.Activity, Record: cause.Record, Trigger: trigger, Origin: run.Reevaluation, Replay: cause.Replay, Slot: cause.Slot, Date: cause.Date, Redo: redo}
 }
 
 func (*EvaluationRequested) Type() string { return "evaluation.requested" }

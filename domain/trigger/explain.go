@@ -41,8 +41,13 @@ func (t *ActivityKind) Selection(a record.Activity) []Check {
 		Passes("apply_from", mismatch != reason.BeforeApplyFrom, mismatch, "the trigger's apply_from is %s, and the activity is dated %s",
 			t.ApplyFrom.Format(time.RFC3339Nano), a.When().Format(time.RFC3339Nano)),
 	}
-	if t.conditions != nil {
+	if t.date != nil {
+		checks = checks[:2]
+	} else if t.conditions != nil {
 		when := Passes("when", t.Fires(a), reason.NotSelected, "the change must make a condition newly true, and with match all leave every one true")
+		if t.duration() > 0 {
+			when.Detail = "the change must make the conditions true, and only one that finds them false starts the clock"
+		}
 		when.Conditions = t.conditions.Read(a.Compared(), a.After())
 		if i := slices.IndexFunc(when.Conditions, func(r rules.Reading) bool { return r.Mismatch != "" && !r.Holds }); i >= 0 && !when.Passed {
 			when.Detail += "; " + when.Conditions[i].Mismatch
@@ -65,4 +70,14 @@ func (ev Evaluation) trace(name string, e *rules.Expression, scope *rules.Scope,
 		check.Detail = err.Error()
 	}
 	ev.Trace(check)
+}
+
+// meets tests conditions on a record as it stands.
+func (ev Evaluation) meets(conditions *rules.Conditions, record data.JSON) bool {
+	check := Passes("when", conditions.Hold(record), reason.ConditionsNotMet, "the conditions must hold when the time comes")
+	if ev.Trace != nil {
+		check.Conditions = conditions.Read(nil, record)
+		ev.Trace(check)
+	}
+	return check.Passed
 }

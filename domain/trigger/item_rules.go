@@ -3,6 +3,7 @@ package trigger
 import (
 	"slices"
 
+	"github.com/onset-engine/onset/domain/count"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/refusal"
@@ -23,13 +24,13 @@ type ItemRules struct {
 	watch ActivityKind
 }
 
-func (r *ItemRules) compileWith(uniqueKey string) error {
+func (r *ItemRules) compileWith(uniqueKey string, counts *count.Rule) error {
 	if err := r.Input.compile(rules.InTrigger, &rules.Uses{}); err != nil {
 		return refusal.Within("input", err)
 	}
 	r.watch = ActivityKind{
 		RecordType: data.RecordType{Connection: record.EventsConnection, Type: record.EventsConnection}, On: []record.Change{record.Created}, Recheck: new(false),
-		When: r.When, DiscardIf: r.DiscardIf, RequeueIf: r.RequeueIf, RequeueLimit: r.RequeueLimit, UniqueKey: uniqueKey, Input: r.Input,
+		When: r.When, DiscardIf: r.DiscardIf, RequeueIf: r.RequeueIf, RequeueLimit: r.RequeueLimit, UniqueKey: uniqueKey, Input: r.Input, Count: counts,
 	}
 	if r.Input.isAuto() {
 		r.watch.Input = &Input{Mode: "once", Expression: "record"}
@@ -48,13 +49,15 @@ func (r *ItemRules) watching(t *Trigger) *ActivityKind {
 // outputsOf returns the fields of the runs' input, given the fields of the item's record.
 func (r *ItemRules) outputsOf(fields []schema.Output) []schema.Output {
 	if r.Input.isAuto() {
-		return slices.Clone(fields)
+		return r.watch.withCounted(slices.Clone(fields))
 	}
-	return r.Input.outputs()
+	return r.watch.withCounted(r.Input.outputs())
 }
 
 func (r *ItemRules) providesOf(fields []schema.Output, variable, field string) bool {
-	if variable == "input" && !r.Input.isAuto() {
+	if variable == "input" && field == CountedField && r.watch.Count != nil {
+		return true
+	} else if variable == "input" && !r.Input.isAuto() {
 		return r.Input.provides(field)
 	}
 	return len(fields) == 0 || slices.ContainsFunc(fields, func(o schema.Output) bool { return o.Name == field })

@@ -86,6 +86,7 @@ type Traits struct {
 var Kinds = kinds.Family[Settings, Traits]{
 	{Name: "activity", New: func() Settings { return &ActivityKind{} }, Traits: Traits{Watches: true}},
 	{Name: "api", New: func() Settings { return &APIKind{} }, Traits: Traits{Address: HookAddress}},
+	{Name: "date", New: func() Settings { return &DateKind{} }, Traits: Traits{Watches: true}},
 	{Name: "event", New: func() Settings { return &EventKind{} }, Traits: Traits{Watches: true, Fed: true}},
 	{Name: "form", New: func() Settings { return &FormKind{} }, Traits: Traits{Address: MemberAddress}},
 	{Name: "public_form", New: func() Settings { return &PublicFormKind{} }, Traits: Traits{Address: LinkAddress}},

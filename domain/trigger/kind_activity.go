@@ -7,12 +7,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/onset-engine/onset/domain/count"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/reason"
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/domain/rules"
 	"github.com/onset-engine/onset/domain/schema"
+	"github.com/onset-engine/onset/domain/timer"
 	"github.com/onset-engine/onset/domain/times"
 )
 
@@ -28,11 +30,15 @@ type ActivityKind struct {
 	Recheck      *bool           `json:"recheck,omitzero" doc:"Whether the conditions must still hold when the run starts; default true"`
 	UniqueKey    string          `json:"unique_key,omitzero" doc:"CEL; the trigger fires once for each value"`
 	Input        *Input          `json:"input,omitzero"`
+	Count        *count.Rule     `json:"count,omitzero" doc:"The trigger fires only once enough activities have come within a time"`
+	CancelIf     string          `json:"cancel_if,omitzero" doc:"A condition in CEL. A later change of the record that makes it true cancels the record's unfinished runs."`
 
 	kindDefaults
 	conditions       *rules.Conditions
 	discard, requeue *rules.Predicate
-	unique           *rules.Expression
+	cancel           *rules.Predicate
+	unique, countKey *rules.Expression
+	date             *timer.Date // set if these are the rules of a date trigger
 	uses             rules.Uses
 }
 
@@ -57,8 +63,36 @@ func (t *ActivityKind) compile() error {
 	return cmp.Or(
 		t.Check(), refusal.Within("when", when), refusal.Within("discard_if", discard), refusal.Within("requeue_if", requeue),
 		refusal.Within("unique_key", unique), refusal.Within("input", t.Input.compile(rules.InTrigger, &t.uses)),
-		t.RequeueLimit.Within("requeue_limit", time.Millisecond, 365*times.Day),
+		t.RequeueLimit.Within("requeue_limit", time.Millisecond, 365*times.Day), t.compileTimeRules(),
 	)
+}
+
+// compileTimeRules compiles when.for, count and cancel_if.
+func (t *ActivityKind) compileTimeRules() (err error) {
+	if t.cancel, err = rules.CompilePredicate(rules.InTrigger, t.CancelIf); err != nil {
+		return refusal.Within("cancel_if", err)
+	}
+	if t.Count != nil {
+		if t.countKey, err = rules.Compile(rules.InTrigger, cmp.Or(t.Count.Key, "'all'")); err != nil || t.Count.Check() != nil {
+			return refusal.Within("count", cmp.Or(t.Count.Check(), refusal.Within("key", err)))
+		}
+		t.uses.Add(t.countKey.Uses)
+	}
+	switch {
+	case t.When == nil || t.When.For == nil:
+		return nil
+	case slices.Contains(t.On, record.Deleted):
+		return refusal.Field("when.for", "cannot be used with deleted in on, because nothing holds of a deleted record")
+	}
+	return max(*t.When.For, 1).Within("when.for", timer.Shortest, times.MaxAhead)
+}
+
+// duration returns when.for, or zero.
+func (t *ActivityKind) duration() time.Duration {
+	if t.When == nil || t.When.For == nil {
+		return 0
+	}
+	return time.Duration(*t.When.For)
 }
 
 // resolve fills in a missing apply_from. An edit keeps the old value, unless the trigger now watches
@@ -76,7 +110,7 @@ func (t *ActivityKind) resolve(previous Settings, _ Environment, now time.Time) 
 // provides assumes that a record type without declared fields can have any field.
 func (t *ActivityKind) provides(variable, field string, env Environment) bool {
 	if variable == "input" {
-		return t.Input.provides(field)
+		return t.Input.provides(field) || t.Count != nil && field == CountedField
 	}
 	declared := slices.Collect(maps.Keys(env.Declared(t.RecordType).Fields))
 	return len(declared) == 0 || slices.ContainsFunc(declared, func(path string) bool {
@@ -86,9 +120,9 @@ func (t *ActivityKind) provides(variable, field string, env Environment) bool {
 
 func (t *ActivityKind) outputs() []schema.Output {
 	if t.Input.isAuto() {
-		return []schema.Output{{Name: "input_object", Type: data.TypeObject}}
+		return t.withCounted([]schema.Output{{Name: "input_object", Type: data.TypeObject}})
 	}
-	return t.Input.outputs()
+	return t.withCounted(t.Input.outputs())
 }
 
 // StillHolds reports whether the conditions are true of the record as it is now.
@@ -106,6 +140,7 @@ func (t *ActivityKind) Mismatch(a record.Activity) reason.Code {
 		return reason.OtherConnection
 	case a.RecordType != t.Type:
 		return reason.OtherType
+	case t.date != nil:
 	case !slices.Contains(t.On, a.Change):
 		return reason.OtherChange
 	case a.When().Before(t.ApplyFrom):
@@ -115,15 +150,20 @@ func (t *ActivityKind) Mismatch(a record.Activity) reason.Code {
 }
 
 // Fires evaluates `when` on the record's data before and after the activity. A deletion is evaluated
-// like a creation, on the record's last data.
+// like a creation, on the record's last data. A date trigger judges `when` only when the time comes.
 func (t *ActivityKind) Fires(a record.Activity) bool {
+	if t.date != nil {
+		return true
+	} else if t.duration() > 0 {
+		return timer.Rule{Conditions: t.conditions}.Begins(a.Compared(), a.After())
+	}
 	return t.conditions.Fires(a.Compared(), a.After())
 }
 
 // CanEvaluate reports whether the data that the rules need still exists. Retention may have erased the
 // activity, or the record's prior data.
 func (t *ActivityKind) CanEvaluate(a record.Activity) bool {
-	return a.Payload != nil && (t.conditions == nil && !t.uses.Prior || a.Change != record.Updated || a.Before != nil)
+	return a.Payload != nil && ((t.conditions == nil || t.date != nil) && !t.uses.Prior || a.Change != record.Updated || a.Before != nil)
 }
 
 // Mismatches warns of the conditions that do not fit their field's type. The sample is a record of the watched type, or nil.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/onset-engine/onset/domain/count"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/provider"
 	"github.com/onset-engine/onset/domain/refusal"
@@ -22,6 +23,7 @@ type EventKind struct {
 	Settings  provider.Values `json:"settings,omitempty" doc:"The event's settings, as GET /v1/providers lists them"`
 	Interval  times.Duration  `json:"interval,omitzero" doc:"The time between two polls; default 2m"`
 	UniqueKey string          `json:"unique_key,omitzero" doc:"CEL; the trigger fires once for each value"`
+	Count     *count.Rule     `json:"count,omitzero" doc:"The trigger fires only once enough events have come within a time"`
 	ItemRules
 	workflow.Screen
 
@@ -39,7 +41,7 @@ func (t *EventKind) compile() (err error) {
 		return refusal.Field("interval", "%s pushes this event, so there is none to set", t.provider.Title)
 	}
 	t.filled, err = t.event.Settings.Fill(t.Settings)
-	return cmp.Or(err, t.Interval.Within("interval", t.provider.ShortestInterval(), 31*times.Day), t.compileWith(t.UniqueKey))
+	return cmp.Or(err, t.Interval.Within("interval", t.provider.ShortestInterval(), 31*times.Day), t.compileWith(t.UniqueKey, t.Count))
 }
 
 func (t *EventKind) resolve(_ Settings, env Environment, _ time.Time) error {

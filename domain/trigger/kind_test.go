@@ -25,6 +25,7 @@ type kindExample struct{ kind, settings string }
 var kindExamples = []kindExample{
 	{"activity", `"connection":"shop","type":"sale"`},
 	{"api", `"fields":[{"name":"sku","type":"text"}]`},
+	{"date", `"connection":"shop","type":"sale","field":"due_on"`},
 	{"event", `"provider":"conformance","event":"item","account":"main"`},
 	{"form", `"fields":[{"name":"sku","type":"text"}]`},
 	{"public_form", `"fields":[{"name":"sku","type":"text"}]`},

@@ -49,11 +49,13 @@ type ThresholdKind struct {
 func (t *ThresholdKind) compile() error {
 	if t.When == nil {
 		return refusal.Field("when", `is required, such as {"conditions": [{"field": "spend", "op": "gt", "value": 500}]}`)
+	} else if t.When.For != nil {
+		return refusal.Field("when.for", "is not for thresholds; their window says for how long")
 	} else if err := cmp.Or(t.By.Check(), t.Ratios.Check(), t.checkWindow(), t.checkNames(), t.compileAssets()); err != nil {
 		return err
 	}
 	t.meaning, t.keySuffix = t.meaningKey(), "@"+t.writtenKey().String()
-	return t.compileWith("activity.ref.id + '" + t.keySuffix + "'")
+	return t.compileWith("activity.ref.id + '"+t.keySuffix+"'", nil)
 }
 
 func (t *ThresholdKind) compileAssets() (err error) {

@@ -1,6 +1,7 @@
 package trigger
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/onset-engine/onset/domain/event"
@@ -18,9 +19,9 @@ const (
 )
 
 // Deadline returns when an activity stops waiting. The limit counts from when Onset stored the
-// activity, so a replay does not move the deadline.
-func (t *ActivityKind) Deadline(a record.Activity) time.Time {
-	return a.At.Add(t.RequeueLimit.Or(DefaultRequeueLimit))
+// activity, or from when its timer was due, so a replay does not move the deadline.
+func (t *ActivityKind) Deadline(a record.Activity, due time.Time) time.Time {
+	return cmp.Or(due, a.At).Add(t.RequeueLimit.Or(DefaultRequeueLimit))
 }
 
 // Waiting is the event data that describes a requeue.
@@ -36,13 +37,14 @@ type Waiting struct {
 
 // Wait is an activity that a trigger has requeued.
 type Wait struct {
-	Activity event.ID
-	Record   event.Key
-	Trigger  string
-	Replay   bool
-	Woken    bool // an evaluation has been requested
-	Since    event.Position
-	Last     event.Position
+	Activity   event.ID
+	Record     event.Key
+	Trigger    string
+	Replay     bool
+	Woken      bool // an evaluation has been requested
+	Since      event.Position
+	Last       event.Position
+	Slot, Date time.Time // as in the cause
 	Waiting
 }
 
@@ -64,13 +66,14 @@ func (w Wait) Apply(f *ActivityDecided, e event.Event) Wait {
 	if w.Since == 0 {
 		w.Since = e.Position
 	}
-	return Wait{f.Cause.Activity, f.Cause.Record, f.Trigger, f.Cause.Replay, false, w.Since, e.Position, *f.Waiting}
+	return Wait{f.Cause.Activity, f.Cause.Record, f.Trigger, f.Cause.Replay, false, w.Since, e.Position, f.Cause.Slot, f.Cause.Date, *f.Waiting}
 }
 
 // Wake asks for another evaluation, unless one has been asked for.
 func (w Wait) Wake() []event.Pending {
 	return event.If(!w.Woken, &EvaluationRequested{
 		Activity: w.Activity, Record: w.Record, Trigger: w.Trigger, Origin: run.Requeue, Replay: w.Replay, Force: w.Force, Once: w.Once,
+		Slot: w.Slot.UTC(), Date: w.Date.UTC(),
 	})
 }
 

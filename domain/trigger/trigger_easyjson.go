@@ -7,6 +7,7 @@ import (
 	easyjson "github.com/mailru/easyjson"
 	jlexer "github.com/mailru/easyjson/jlexer"
 	jwriter "github.com/mailru/easyjson/jwriter"
+	count "github.com/onset-engine/onset/domain/count"
 	event "github.com/onset-engine/onset/domain/event"
 	reason "github.com/onset-engine/onset/domain/reason"
 	record "github.com/onset-engine/onset/domain/record"
@@ -298,6 +299,22 @@ func easyjson75f89b72DecodeGithubComOnsetEngineOnsetDomainTrigger2(in *jlexer.Le
 			} else {
 				out.Once = bool(in.Bool())
 			}
+		case "slot":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				if data := in.Raw(); in.Ok() {
+					in.AddError((out.Slot).UnmarshalJSON(data))
+				}
+			}
+		case "date":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				if data := in.Raw(); in.Ok() {
+					in.AddError((out.Date).UnmarshalJSON(data))
+				}
+			}
 		case "redo":
 			if in.IsNull() {
 				in.Skip()
@@ -393,6 +410,16 @@ func easyjson75f89b72EncodeGithubComOnsetEngineOnsetDomainTrigger2(out *jwriter.
 		const prefix string = ",\"once\":"
 		out.RawString(prefix)
 		out.Bool(bool(in.Once))
+	}
+	if !(in.Slot).IsZero() {
+		const prefix string = ",\"slot\":"
+		out.RawString(prefix)
+		out.Raw((in.Slot).MarshalJSON())
+	}
+	if !(in.Date).IsZero() {
+		const prefix string = ",\"date\":"
+		out.RawString(prefix)
+		out.Raw((in.Date).MarshalJSON())
 	}
 	if len(in.Redo) != 0 {
 		const prefix string = ",\"redo\":"
@@ -572,6 +599,26 @@ func easyjson75f89b72DecodeGithubComOnsetEngineOnsetDomainTrigger4(in *jlexer.Le
 				}
 				easyjson75f89b72DecodeGithubComOnsetEngineOnsetDomainTrigger3(in, out.Standby)
 			}
+		case "timer":
+			if in.IsNull() {
+				in.Skip()
+				out.Timer = nil
+			} else {
+				if out.Timer == nil {
+					out.Timer = new(TimerChange)
+				}
+				easyjson75f89b72DecodeGithubComOnsetEngineOnsetDomainTrigger6(in, out.Timer)
+			}
+		case "count":
+			if in.IsNull() {
+				in.Skip()
+				out.Count = nil
+			} else {
+				if out.Count == nil {
+					out.Count = new(count.Added)
+				}
+				easyjson75f89b72DecodeGithubComOnsetEngineOnsetDomainCount(in, out.Count)
+			}
 		case "copies":
 			if in.IsNull() {
 				in.Skip()
@@ -673,6 +720,24 @@ func easyjson75f89b72EncodeGithubComOnsetEngineOnsetDomainTrigger4(out *jwriter.
 			easyjson75f89b72EncodeGithubComOnsetEngineOnsetDomainTrigger3(out, *in.Standby)
 		}
 	}
+	if in.Timer != nil {
+		const prefix string = ",\"timer\":"
+		out.RawString(prefix)
+		if in.Timer == nil {
+			out.RawString("null")
+		} else {
+			easyjson75f89b72EncodeGithubComOnsetEngineOnsetDomainTrigger6(out, *in.Timer)
+		}
+	}
+	if in.Count != nil {
+		const prefix string = ",\"count\":"
+		out.RawString(prefix)
+		if in.Count == nil {
+			out.RawString("null")
+		} else {
+			easyjson75f89b72EncodeGithubComOnsetEngineOnsetDomainCount(out, *in.Count)
+		}
+	}
 	if len(in.Copies) != 0 {
 		const prefix string = ",\"copies\":"
 		out.RawString(prefix)
@@ -698,6 +763,211 @@ func (v ActivityDecided) MarshalEasyJSON(w *jwriter.Writer) {
 // UnmarshalEasyJSON supports easyjson.Unmarshaler interface
 func (v *ActivityDecided) UnmarshalEasyJSON(l *jlexer.Lexer) {
 	easyjson75f89b72DecodeGithubComOnsetEngineOnsetDomainTrigger4(l, v)
+}
+func easyjson75f89b72DecodeGithubComOnsetEngineOnsetDomainCount(in *jlexer.Lexer, out *count.Added) {
+	isTopLevel := in.IsStart()
+	if in.IsNull() {
+		if isTopLevel {
+			in.Consumed()
+		}
+		in.Skip()
+		return
+	}
+	in.Delim('{')
+	for !in.IsDelim('}') {
+		key := in.UnsafeFieldName(false)
+		in.WantColon()
+		switch key {
+		case "counter":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				if data := in.UnsafeBytes(); in.Ok() {
+					in.AddError((out.Counter).UnmarshalText(data))
+				}
+			}
+		case "at":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				if data := in.Raw(); in.Ok() {
+					in.AddError((out.At).UnmarshalJSON(data))
+				}
+			}
+		case "expired":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				if data := in.Raw(); in.Ok() {
+					in.AddError((out.Expired).UnmarshalJSON(data))
+				}
+			}
+		case "has":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Has = int(in.Int())
+			}
+		case "needs":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Needs = int(in.Int())
+			}
+		default:
+			in.SkipRecursive()
+		}
+		in.WantComma()
+	}
+	in.Delim('}')
+	if isTopLevel {
+		in.Consumed()
+	}
+}
+func easyjson75f89b72EncodeGithubComOnsetEngineOnsetDomainCount(out *jwriter.Writer, in count.Added) {
+	out.RawByte('{')
+	first := true
+	_ = first
+	{
+		const prefix string = ",\"counter\":"
+		out.RawString(prefix[1:])
+		(in.Counter).MarshalEasyJSON(out)
+	}
+	{
+		const prefix string = ",\"at\":"
+		out.RawString(prefix)
+		out.Raw((in.At).MarshalJSON())
+	}
+	{
+		const prefix string = ",\"expired\":"
+		out.RawString(prefix)
+		out.Raw((in.Expired).MarshalJSON())
+	}
+	{
+		const prefix string = ",\"has\":"
+		out.RawString(prefix)
+		out.Int(int(in.Has))
+	}
+	{
+		const prefix string = ",\"needs\":"
+		out.RawString(prefix)
+		out.Int(int(in.Needs))
+	}
+	out.RawByte('}')
+}
+func easyjson75f89b72DecodeGithubComOnsetEngineOnsetDomainTrigger6(in *jlexer.Lexer, out *TimerChange) {
+	isTopLevel := in.IsStart()
+	if in.IsNull() {
+		if isTopLevel {
+			in.Consumed()
+		}
+		in.Skip()
+		return
+	}
+	in.Delim('{')
+	for !in.IsDelim('}') {
+		key := in.UnsafeFieldName(false)
+		in.WantColon()
+		switch key {
+		case "rule":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				if data := in.UnsafeBytes(); in.Ok() {
+					in.AddError((out.Rule).UnmarshalText(data))
+				}
+			}
+		case "from":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				if data := in.Raw(); in.Ok() {
+					in.AddError((out.From).UnmarshalJSON(data))
+				}
+			}
+		case "was":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				if data := in.Raw(); in.Ok() {
+					in.AddError((out.Was).UnmarshalJSON(data))
+				}
+			}
+		case "by":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				if data := in.UnsafeBytes(); in.Ok() {
+					in.AddError((out.By).UnmarshalText(data))
+				}
+			}
+		case "edited":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Edited = bool(in.Bool())
+			}
+		default:
+			in.SkipRecursive()
+		}
+		in.WantComma()
+	}
+	in.Delim('}')
+	if isTopLevel {
+		in.Consumed()
+	}
+}
+func easyjson75f89b72EncodeGithubComOnsetEngineOnsetDomainTrigger6(out *jwriter.Writer, in TimerChange) {
+	out.RawByte('{')
+	first := true
+	_ = first
+	if !(in.Rule).IsZero() {
+		const prefix string = ",\"rule\":"
+		first = false
+		out.RawString(prefix[1:])
+		(in.Rule).MarshalEasyJSON(out)
+	}
+	if !(in.From).IsZero() {
+		const prefix string = ",\"from\":"
+		if first {
+			first = false
+			out.RawString(prefix[1:])
+		} else {
+			out.RawString(prefix)
+		}
+		out.Raw((in.From).MarshalJSON())
+	}
+	if !(in.Was).IsZero() {
+		const prefix string = ",\"was\":"
+		if first {
+			first = false
+			out.RawString(prefix[1:])
+		} else {
+			out.RawString(prefix)
+		}
+		out.Raw((in.Was).MarshalJSON())
+	}
+	if !(in.By).IsZero() {
+		const prefix string = ",\"by\":"
+		if first {
+			first = false
+			out.RawString(prefix[1:])
+		} else {
+			out.RawString(prefix)
+		}
+		(in.By).MarshalEasyJSON(out)
+	}
+	if in.Edited {
+		const prefix string = ",\"edited\":"
+		if first {
+			first = false
+			out.RawString(prefix[1:])
+		} else {
+			out.RawString(prefix)
+		}
+		out.Bool(bool(in.Edited))
+	}
+	out.RawByte('}')
 }
 func easyjson75f89b72DecodeGithubComOnsetEngineOnsetDomainTrigger5(in *jlexer.Lexer, out *Waiting) {
 	isTopLevel := in.IsStart()
@@ -914,6 +1184,14 @@ func easyjson75f89b72DecodeGithubComOnsetEngineOnsetDomainRun(in *jlexer.Lexer, 
 					in.AddError((out.Slot).UnmarshalJSON(data))
 				}
 			}
+		case "date":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				if data := in.Raw(); in.Ok() {
+					in.AddError((out.Date).UnmarshalJSON(data))
+				}
+			}
 		case "call":
 			if in.IsNull() {
 				in.Skip()
@@ -981,6 +1259,11 @@ func easyjson75f89b72EncodeGithubComOnsetEngineOnsetDomainRun(out *jwriter.Write
 		const prefix string = ",\"slot\":"
 		out.RawString(prefix)
 		out.Raw((in.Slot).MarshalJSON())
+	}
+	if !(in.Date).IsZero() {
+		const prefix string = ",\"date\":"
+		out.RawString(prefix)
+		out.Raw((in.Date).MarshalJSON())
 	}
 	if in.Call != 0 {
 		const prefix string = ",\"call\":"

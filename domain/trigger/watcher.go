@@ -11,13 +11,16 @@ import (
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/domain/rules"
 	"github.com/onset-engine/onset/domain/run"
+	"github.com/onset-engine/onset/domain/timer"
 )
 
-// Watcher is an activity, event or threshold trigger, ready to evaluate activities.
+// Watcher is an activity, date, event or threshold trigger, ready to evaluate activities.
 type Watcher struct {
 	*Trigger
 	*ActivityKind
-	flow *run.FlowRule
+	// Timers has the zero ID unless the trigger sets timers.
+	Timers timer.Rule
+	flow   *run.FlowRule
 }
 
 // Watcher returns the trigger as a Watcher, or a refusal if it does not watch records.
@@ -26,12 +29,13 @@ func (t *Trigger) Watcher() (Watcher, error) {
 	if err != nil {
 		return Watcher{}, err
 	}
-	return Watcher{t, rule.KindSettings.watching(t), rule.flow}, nil
+	own := rule.KindSettings.watching(t)
+	return Watcher{t, own, own.timerRule(t), rule.flow}, nil
 }
 
 // ReadsPrior reports whether an evaluation needs the record's data from before the activity.
 func (w Watcher) ReadsPrior() bool {
-	return w.conditions != nil || w.uses.Prior || w.flow != nil && w.flow.Prior
+	return w.conditions != nil || w.uses.Prior || w.cancel.Reads().Prior || w.date != nil && w.date.Field != timer.LastChanged || w.flow != nil && w.flow.Prior
 }
 
 // WithFlowOf returns the watcher with its flow control taken from a later state of the trigger.
@@ -65,7 +69,10 @@ func (w Watcher) CheckReplay(a record.Activity) error {
 
 // Watchers are the enabled triggers that watch one record type.
 type Watchers struct {
-	All        []Watcher // sorted by name
+	All []Watcher // sorted by name
+	// Followers are the triggers that set timers or have a cancel_if, sorted by name. They see every write, and do so even
+	// while they are disabled, so that nothing stale is left when they are enabled again.
+	Followers  []Watcher
 	ReadsPrior bool
 	index      *rules.Index
 }
@@ -74,17 +81,26 @@ type Watchers struct {
 func IndexWatchers(triggers iter.Seq[*Trigger]) map[data.RecordType]*Watchers {
 	watchers := map[data.RecordType]*Watchers{}
 	for t := range triggers {
-		if !t.Enabled {
+		follows := t.HasTimers() || t.HasCancelIf()
+		if !t.Enabled && !follows {
 			continue
 		}
-		if w, err := t.Watcher(); err == nil {
-			group := cmp.Or(watchers[w.RecordType], &Watchers{})
-			group.All, group.ReadsPrior = append(group.All, w), group.ReadsPrior || w.ReadsPrior()
-			watchers[w.RecordType] = group
+		w, err := t.Watcher()
+		if err != nil {
+			continue
+		}
+		group := cmp.Or(watchers[w.RecordType], &Watchers{})
+		if watchers[w.RecordType], group.ReadsPrior = group, group.ReadsPrior || w.ReadsPrior(); t.Enabled {
+			group.All = append(group.All, w)
+		}
+		if follows {
+			group.Followers = append(group.Followers, w)
 		}
 	}
 	for _, group := range watchers {
-		slices.SortFunc(group.All, func(a, b Watcher) int { return ByName(a.Trigger, b.Trigger) })
+		byName := func(a, b Watcher) int { return ByName(a.Trigger, b.Trigger) }
+		slices.SortFunc(group.All, byName)
+		slices.SortFunc(group.Followers, byName)
 		sets := make([]*rules.Conditions, len(group.All))
 		for i, w := range group.All {
 			sets[i] = w.conditions
@@ -100,6 +116,9 @@ func (ws *Watchers) Fields() (fields []string) {
 		for _, condition := range cmp.Or(ws.All[i].When, &rules.When{}).Conditions {
 			fields = append(fields, condition.Field)
 		}
+		if date := ws.All[i].date; date != nil && !date.IsStamp() {
+			fields = append(fields, date.Field)
+		}
 		for _, path := range ws.All[i].uses.Fields {
 			if field, found := strings.CutPrefix(path, "record."); found {
 				fields = append(fields, field)
@@ -109,12 +128,12 @@ func (ws *Watchers) Fields() (fields []string) {
 	return fields
 }
 
-// Selecting yields the triggers that select an activity, visiting only those
+// Selecting yields the triggers that evaluate an activity at once, visiting only those
 // whose conditions the record might meet.
 func (ws *Watchers) Selecting(a record.Activity) func(yield func(Watcher) bool) {
 	return func(yield func(Watcher) bool) {
 		for _, place := range ws.index.Candidates(a.After()) {
-			if w := ws.All[place]; w.Mismatch(a) == "" && w.Fires(a) && !yield(w) {
+			if w := ws.All[place]; !w.IsTimed() && w.Mismatch(a) == "" && w.Fires(a) && !yield(w) {
 				return
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/onset-engine/onset/domain/count"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/reason"
@@ -42,12 +43,14 @@ type Backtest struct {
 
 // BacktestReport is the result of a backtest. Every number except Runs counts activities.
 type BacktestReport struct {
-	Activities  int              `json:"activities" doc:"That the trigger's connection, type and on select"`
+	Activities  int              `json:"activities" doc:"That the trigger's connection, type and on select. For a trigger with timers: the timers that would have come due."`
 	Runs        int              `json:"runs"`
 	Discarded   int              `json:"discarded"`
 	Requeued    int              `json:"requeued"`
 	Errored     int              `json:"errored"`
-	Skipped     int              `json:"skipped" doc:"For a unique key that had been used"`
+	Skipped     int              `json:"skipped" doc:"For a unique key that had been used, or for a timer whose conditions or cancel_if stopped it"`
+	Counted     int              `json:"counted,omitzero" doc:"That add to a count without completing it"`
+	CalledOff   int              `json:"called_off,omitzero" doc:"Timers that would have been due in the period, but that a change called off or moved"`
 	NotSelected int              `json:"not_selected"`
 	Gained      int              `json:"gained" doc:"Would fire, and did not"`
 	Lost        int              `json:"lost" doc:"Fired, and would not"`
@@ -71,7 +74,7 @@ type BacktestSample struct {
 
 // RunBacktest evaluates past activities with the data as it was at their time. It starts no runs.
 func RunBacktest(c *call.Call, name string, b Backtest) (BacktestReport, error) {
-	test := &backtest{Backtest: b, hasher: c.Hasher(), used: map[event.Key]bool{}, sampled: map[string]int{}}
+	test := &backtest{Backtest: b, hasher: c.Hasher(), used: map[event.Key]bool{}, counters: map[event.Key]count.Counter{}, sampled: map[string]int{}}
 	var after, end event.Position
 	listed, err := strconv.Atoi(cmp.Or(b.Cursor, "0"))
 	if test.listed = listed; err != nil || listed < 0 {
@@ -88,6 +91,8 @@ func RunBacktest(c *call.Call, name string, b Backtest) (BacktestReport, error) 
 		page = test.pageOfCalls
 	} else if err == nil && test.watcher.Traits().Totals {
 		return backtestThreshold(c, test)
+	} else if err == nil && test.watcher.IsTimed() {
+		return backtestTimers(c, test)
 	}
 	for err == nil && after < end {
 		err = c.Node.Store.Read(c.Context, c.Workspace, func(s *eventstore.Session) error {
@@ -102,13 +107,14 @@ func RunBacktest(c *call.Call, name string, b Backtest) (BacktestReport, error) 
 type backtest struct {
 	Backtest
 	BacktestReport
-	watcher trigger.Watcher
-	called  *trigger.Trigger // set in place of watcher for an API trigger or a form
-	listed  int              // how many changes earlier reports have listed
-	hasher  event.Hasher
-	types   record.DeclaredTypes
-	used    map[event.Key]bool
-	sampled map[string]int
+	watcher  trigger.Watcher
+	called   *trigger.Trigger // set in place of watcher for an API trigger or a form
+	listed   int              // how many changes earlier reports have listed
+	hasher   event.Hasher
+	types    record.DeclaredTypes
+	used     map[event.Key]bool
+	counters map[event.Key]count.Counter
+	sampled  map[string]int
 }
 
 // choose builds the trigger under test. Unless a user set its apply_from, the trigger also applies to the time before
@@ -136,10 +142,10 @@ func (b *backtest) choose(s *eventstore.Session, name string) error {
 	return err
 }
 
-// span returns the period to evaluate. With a unique key, that includes all earlier time, in which keys may have been
-// used up.
+// span returns the period to evaluate. With a unique key or a count, that includes all earlier time, in which keys may have
+// been used up and activities counted.
 func (b *backtest) span() times.Period {
-	if b.called == nil && b.watcher.UniqueKey != "" {
+	if b.called == nil && (b.watcher.UniqueKey != "" || b.watcher.Count != nil) {
 		return times.Period{To: b.To}
 	}
 	return b.Period
@@ -215,7 +221,7 @@ func (b *backtest) evaluate(a record.Activity, rec data.JSON, now time.Time, sna
 func (b *backtest) count(r backtested) {
 	leftOut := r.Silent && !b.IncludeSilent
 	if !leftOut {
-		r.decision = b.useKey(r.decision)
+		r.decision = b.useKey(b.useCount(r.Activity, r.decision))
 	}
 	switch {
 	case !b.Covers(r.When()):
@@ -229,6 +235,20 @@ func (b *backtest) count(r backtested) {
 		}
 		b.sample(r, b.compare(r))
 	}
+}
+
+// useCount adds an activity to its counter. The decision stands only if that completes the count.
+func (b *backtest) useCount(a record.Activity, decision trigger.Decision) trigger.Decision {
+	key := decision.Counter
+	if key.IsZero() {
+		return decision
+	}
+	members := b.counters[key].With(count.Member{Activity: a.Position, At: a.At}, a.At.Add(-time.Duration(b.watcher.Count.Within)))
+	if b.counters[key] = members; len(b.watcher.Count.Window(members, a.Position)) < b.watcher.Count.AtLeast {
+		return trigger.Decision{Outcome: run.OutcomeCounted}
+	}
+	delete(b.counters, key)
+	return decision
 }
 
 func (b *backtest) useKey(decision trigger.Decision) trigger.Decision {
@@ -285,7 +305,15 @@ func (b *backtest) tally(decision trigger.Decision) {
 		b.Errored++
 	case run.OutcomeSkipped:
 		b.Skipped++
+	case run.OutcomeCounted:
+		b.Counted++
 	case run.OutcomeNone:
 		b.NotSelected++
+	}
+}
+
+func (b *backtest) addSample(sample BacktestSample) {
+	if b.lists(sample.Change, sample.Status) {
+		b.Samples = append(b.Samples, sample)
 	}
 }

@@ -49,19 +49,6 @@ type pastRow struct {
 	day      string
 }
 
-// pastFiring is an entity that the saved trigger really found.
-type pastFiring struct {
-	at       time.Time
-	record   data.Reference
-	activity event.ID
-	summary  trigger.OutcomeSummary
-}
-
-type simulatedFiring struct {
-	BacktestSample
-	records []event.Key
-}
-
 func backtestThreshold(c *call.Call, test *backtest) (BacktestReport, error) {
 	b := &thresholdBacktest{backtest: test, poolsByType: map[data.RecordType]*pastPool{}, actual: map[event.Key]pastFiring{}, fired: map[event.Key]bool{}}
 	read := func(f func(*eventstore.Session) error) error { return c.Node.Store.Read(c.Context, c.Workspace, f) }
@@ -236,35 +223,4 @@ func (b *thresholdBacktest) evaluateEntity(p *pastPool, item provider.Item, at t
 
 // compareEntities compares the simulated and the real firings by entity, and not by day. An entity that would have
 // fired on another day is neither gained nor lost.
-func (b *thresholdBacktest) compareEntities() {
-	for _, firing := range b.crossed {
-		firing.Change = "gained"
-		for _, key := range firing.records {
-			if actual, found := b.actual[key]; found && firing.Change != "" {
-				if firing.Activity, firing.Actual = actual.activity, actual.summary.Latest; actual.summary.Ran() {
-					firing.Change = ""
-				}
-			}
-		}
-		if firing.Change != "" {
-			b.Gained++
-		}
-		b.addSample(firing.BacktestSample)
-	}
-	byPosition := func(x, y event.Key) int {
-		return cmp.Compare(b.actual[x].activity.Position(), b.actual[y].activity.Position())
-	}
-	for _, key := range slices.SortedFunc(maps.Keys(b.actual), byPosition) {
-		if actual := b.actual[key]; actual.summary.Ran() && b.Covers(actual.at) && !b.fired[key] {
-			b.Lost++
-			b.addSample(BacktestSample{Activity: actual.activity, Record: actual.record, At: actual.at, Status: run.OutcomeNone, Actual: actual.summary.Latest, Change: "lost"})
-		}
-	}
-	slices.SortStableFunc(b.Samples, func(x, y BacktestSample) int { return len(y.Change) - len(x.Change) })
-}
-
-func (b *thresholdBacktest) addSample(sample BacktestSample) {
-	if b.lists(sample.Change, sample.Status) {
-		b.Samples = append(b.Samples, sample)
-	}
-}
+func (b *thresholdBacktest) compareEntities() { b.compareWithActual(b.crossed, b.actual, b.fired) }

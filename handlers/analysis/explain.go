@@ -26,6 +26,7 @@ import (
 
 // Explanation says why a trigger did or did not fire on an activity.
 type Explanation struct {
+	Activity       event.ID         `json:"activity,omitzero" doc:"The activity that is explained"`
 	Fired          bool             `json:"fired"`
 	Reason         string           `json:"reason" doc:"executed, another timeline status, or the code of what stopped it"`
 	TriggerVersion int              `json:"trigger_version"`
@@ -73,6 +74,9 @@ type explainer struct {
 func (x *explainer) explain() (Explanation, error) {
 	evaluated, last := x.stored()
 	at := max(x.activity.Position, evaluated.Position)
+	if x.Activity = x.activity.ID(); evaluated.Data == nil && last != nil {
+		return x.explainTimer(*last), nil
+	}
 	t := configuration.Of(x.s, at, event.TriggerSubject(x.trigger)).Triggers[x.trigger]
 	if t == nil && evaluated.Data == nil {
 		if _, err := configuration.Of(x.s, x.s.Position, event.TriggerSubject(x.trigger)).Trigger(x.trigger); err != nil && x.Entries == nil {
@@ -138,10 +142,14 @@ func (x *explainer) retrace(t *trigger.Trigger, evaluated event.Event) {
 	w, err := t.Watcher()
 	if !x.check("kind", err == nil, "other_kind", "the trigger must watch records") ||
 		evaluated.Data == nil && !x.check("enabled", t.Enabled, reason.TriggerIsDisabled, "the trigger must be enabled when the activity is stored") ||
-		!x.check("triggers", !a.Silent, reason.SilentWrite, "a write with ?triggers=off fires nothing, short of a replay with include_silent") {
+		w.Timers.Date == nil && !x.check("triggers", !a.Silent, reason.SilentWrite, "a write with ?triggers=off fires nothing, short of a replay with include_silent") {
 		return
 	}
-	if w.Mismatch(a) == "" && !w.CanEvaluate(a) {
+	if entry, _ := trigger.EntryOf(evaluated.Data); entry.Cause != nil && !entry.Cause.Slot.IsZero() && a.Payload != nil {
+		x.check("timer", true, "", "its time came at "+shownTime(entry.Cause.Slot))
+		x.reevaluate(w, evaluated)
+		return
+	} else if w.Mismatch(a) == "" && !w.CanEvaluate(a) {
 		x.check("data", false, reason.DataErased, "the values that the rules saw were erased, or have expired")
 		return
 	}
@@ -150,7 +158,9 @@ func (x *explainer) retrace(t *trigger.Trigger, evaluated event.Event) {
 	}
 	if evaluated.Data == nil {
 		behind := x.s.Reached(evaluator.Name) < a.Position
-		x.check("evaluated", !behind, reason.NotYetEvaluated, "the evaluator has not reached the activity yet")
+		if x.check("evaluated", !behind, reason.NotYetEvaluated, "the evaluator has not reached the activity yet") && w.Timers.Date != nil {
+			x.withoutTimer(w)
+		}
 		return
 	}
 	x.reevaluate(w, evaluated)
@@ -165,6 +175,9 @@ func (x *explainer) reevaluate(w trigger.Watcher, evaluated event.Event) {
 		if evaluation.Now = evaluated.At; x.activity.Change != record.Deleted {
 			evaluation.Record = lookups.Record(x.activity.Record)
 		}
+	}
+	if evaluation.Due = entry.Cause.Slot; entry.Cause.Origin == run.Timer {
+		evaluation.Now = entry.Cause.Slot
 	}
 	if entry.Cause.Origin == run.Sweep {
 		evaluate = w.EvaluateThenAndNow
@@ -206,7 +219,12 @@ func (x *explainer) withLateRecords(check trigger.Check, asOf event.Position) tr
 func (x *explainer) conclude(last timeline.Entry) {
 	x.Fired, x.Reason = last.Status == run.OutcomeExecuted && len(last.Runs) > 0, string(last.Status)
 	x.Held = last.Status == run.OutcomeHeld
+	stopped := len(x.Checks) > 0 && !x.Checks[len(x.Checks)-1].Passed
 	switch {
+	case last.Status == run.OutcomeCounted:
+		x.Checks = append(slices.DeleteFunc(x.Checks, func(c trigger.Check) bool { return c.Name == "unique_key" || c.Name == "input" }), x.countCheck(last))
+	case stopped && last.Reason != nil && *last.Reason == string(reason.ConditionsNotMet):
+		x.Reason = *last.Reason
 	case x.Fired && x.held != nil:
 		x.Checks = append(x.Checks, trigger.Passes("start", true, "", "the run was held first, for the reason %s, and was released at %s", *x.held.Reason, last.At.UTC().Format(time.RFC3339)))
 	case x.Fired:

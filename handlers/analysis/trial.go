@@ -13,6 +13,7 @@ import (
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/domain/run"
+	"github.com/onset-engine/onset/domain/timer"
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/call"
@@ -44,7 +45,7 @@ type TrialReport struct {
 	Reason string          `json:"reason"`
 	Checks []trigger.Check `json:"checks"`
 	Inputs []data.JSON     `json:"inputs" doc:"One for each run that it would start"`
-	Slot   time.Time       `json:"slot,omitzero" doc:"The slot that a schedule's test stands for"`
+	Slot   time.Time       `json:"slot,omitzero" doc:"The slot or the due time that the test stands for"`
 	Runs   []event.ID      `json:"runs" doc:"The test runs, in mode run"`
 	// Skip is why a live firing would start no run now, although the rules pass. It does not cover flow control.
 	Skip reason.Code `json:"-"`
@@ -174,10 +175,18 @@ func (t *trial) evaluate(s *eventstore.Session, w trigger.Watcher, h event.Hashe
 		t.Reason = string(last.Reason)
 		return
 	}
+	if w.IsTimed() && !t.setsTimer(w, s.Now) {
+		return
+	}
 	decision := w.Evaluate(trigger.Evaluation{
 		Activity: t.activity, Record: t.activity.After(), Now: s.Now, Trace: func(check trigger.Check) { t.Checks = append(t.Checks, check) },
 		Lookups: currentLookups(s, h),
 	})
+	if !decision.Counter.IsZero() && decision.Outcome == run.OutcomeExecuted {
+		ref := record.RefOf(t.activity.Event)
+		decision = decision.WithCounted(ref, []data.Reference{ref}, nil)
+		t.Checks = append(t.Checks, trigger.Passes("count", true, "", "a live trigger fires on %d such activities within %s; the test supposes that this is the last", w.Count.AtLeast, w.Count.Within))
+	}
 	if queue.IsTaken(s, decision.Unique) {
 		t.Skip = reason.DuplicateKey
 		t.Checks = append(t.Checks, trigger.Passes("unique_key_unused", true, "", "a live run has used this key, so a live firing would be skipped"))
@@ -191,6 +200,25 @@ func (t *trial) evaluate(s *eventstore.Session, w trigger.Watcher, h event.Hashe
 	t.Fired, t.Reason, t.copies = len(decision.Runs) > 0, string(decision.Outcome), event.Distinct(append(decision.Read, t.activity.Record))
 }
 
+// setsTimer adds the check that says when the activity's timer would be due. The test then goes on as if that time had come.
+func (t *trial) setsTimer(w trigger.Watcher, now time.Time) bool {
+	step := timer.Step{Due: now.Add(w.Timers.For)}
+	if w.Timers.Date != nil {
+		step = w.Timers.Arm(timer.Version{At: now, Created: now, Data: t.activity.After()}, now)
+	}
+	check := trigger.Passes("timer", true, "", "it would be due at %s; the test supposes that the time has come", shownTime(step.Due))
+	switch {
+	case step.Error != "":
+		check = trigger.Passes("date", false, reason.Code(run.OutcomeErrored), "%s", step.Error)
+	case step.Reason == reason.DateCleared:
+		check = trigger.Passes("date", false, step.Reason, "the record has no date in %s", w.Timers.Date.Field)
+	case step.Reason != "":
+		t.Skip, check.Detail = step.Reason, "it was due at "+shownTime(step.Due)+", so a live trigger would not fire; the test goes on"
+	}
+	t.Checks, t.Reason, t.Slot = append(t.Checks, check), string(check.Reason), step.Due
+	return check.Passed
+}
+
 // cause returns the cause of the test runs. It stores a sample in the log, so that the runs can read it as their
 // record.
 func (t *trial) cause(tx *eventstore.Tx) run.Cause {
@@ -198,7 +226,7 @@ func (t *trial) cause(tx *eventstore.Tx) run.Cause {
 		return run.Cause{Kind: "test", Slot: t.Slot}
 	}
 	cause := run.CauseOf(t.activity, "")
-	if cause.Kind = "test"; t.activity.Position == 0 {
+	if cause.Kind, cause.Slot = "test", t.Slot; t.activity.Position == 0 {
 		for _, pending := range trigger.StoreSample(t.activity, t.trigger, tx.Position) {
 			cause.Activity, cause.Record = tx.Emit(pending).ID(), event.Key{}
 		}

@@ -21,6 +21,7 @@ import (
 type DryRun struct {
 	runops.Rehearsal
 	Progress task.Progress
+	counts   evaluator.Counts
 
 	catalogs *configuration.Cache // its own, because an evaluation would keep a shared catalog locked for long
 	pending  []evaluator.Request  // the part of the current page that has not been evaluated
@@ -36,7 +37,7 @@ func (j *Job) Rehearse(page func(*eventstore.Session, *catalog.Catalog, *DryRun)
 	d, done := kept.(*DryRun), false
 	if err := j.Read(func(s *eventstore.Session) (err error) {
 		d.catalogs.Latest(s, func(c *catalog.Catalog) { done, err = page(s, c, d) })
-		return cmp.Or(err, d.Check())
+		return cmp.Or(err, d.Check(), d.counts.Check())
 	}); err != nil {
 		return err
 	}

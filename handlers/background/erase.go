@@ -14,6 +14,7 @@ import (
 	"github.com/onset-engine/onset/projections/erasurescope"
 	"github.com/onset-engine/onset/projections/queue"
 	"github.com/onset-engine/onset/projections/recordstate"
+	"github.com/onset-engine/onset/projections/timerstate"
 	"github.com/onset-engine/onset/projections/waits"
 )
 
@@ -48,6 +49,8 @@ func erase(j *Job, order task.Erasure) error {
 		return j.Done()
 	}
 	switch {
+	case len(scope.Timers) > 0:
+		return callOff(j, order.Record)
 	case len(scope.Unfinished)+len(scope.Gatherers)+len(scope.Waits) > 0:
 		return stop(j, scope)
 	case len(scope.Payloads) > 0:
@@ -69,6 +72,16 @@ func awaitEnd(j *Job, runID event.ID) (ended bool, _ error) {
 			return j.Advance(j.Progress, tx.Now.Add(min(max(tx.Now.Sub(j.ID.Time()), time.Second), 10*time.Minute))), nil
 		}
 		runops.MarkErased(tx, runID)
+		return j.Advance(j.Progress, tx.Now), nil
+	})
+}
+
+// callOff removes a record's timers.
+func callOff(j *Job, key event.Key) error {
+	return j.Commit(func(tx *eventstore.Tx) (event.Pending, error) {
+		for _, t := range timerstate.Of(tx.Session, key) {
+			runops.CallOff(tx, t, reason.DataErased)
+		}
 		return j.Advance(j.Progress, tx.Now), nil
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/task"
+	"github.com/onset-engine/onset/domain/timer"
 	"github.com/onset-engine/onset/domain/times"
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/eventstore"
@@ -37,7 +38,7 @@ func rehearseReplay(j *Job, order task.SingleReplay) error {
 			return false, err
 		}
 		requested := trigger.RequestEvaluation(a, order.Trigger, run.Replay, order.Force, j.ID)
-		evaluator.Rehearse(s, c, []evaluator.Request{{EvaluationRequested: requested, Of: a}}, &d.Rehearsal, &d.Progress.Tally)
+		evaluator.Rehearse(s, c, []evaluator.Request{{EvaluationRequested: requested, Of: a}}, &d.Rehearsal, &d.counts, &d.Progress.Tally)
 		d.Progress.Examined, d.Progress.Affected = 1, 1
 		return true, nil
 	})
@@ -51,6 +52,7 @@ type reevaluation struct {
 	choice    task.ReplayChoice
 	candidate func(*eventstore.Session) (func(record.Activity, timeline.Latest) []trigger.Watcher, error)
 	atEnd     func(*eventstore.Tx)
+	dates     bool // the trigger is a date trigger, whose firings follow from the records and not from their activities
 }
 
 type evalRequest struct {
@@ -58,6 +60,7 @@ type evalRequest struct {
 	trigger  string
 	summary  trigger.OutcomeSummary
 	missing  []event.Position // the opening events of a fan-out's skipped runs, if its other runs were not skipped
+	date     timer.Occurrence // set for a date trigger
 }
 
 // maxRequests limits the evaluations that one step asks for. A step may exceed it to cover all triggers of one
@@ -73,7 +76,7 @@ func (req evalRequest) request(s *eventstore.Session, r reevaluation, task event
 		}
 	}
 	requested := trigger.RequestEvaluation(req.activity, req.trigger, r.origin, r.choice.Force, task)
-	if r.origin == run.Replay {
+	if requested.Slot, requested.Date = req.date.Due, req.date.Date; r.origin == run.Replay {
 		if requested.Bulk, requested.Once = true, !req.summary.Ran(); !r.choice.TakesWhole(req.summary) {
 			requested.Redo = req.missing
 		}
@@ -108,7 +111,7 @@ func (r reevaluation) rehearse(j *Job) error {
 			d.pending, d.Progress = r.requestsFor(s, chosen, j.ID), progress
 		}
 		if len(d.pending) > 0 {
-			d.pending = d.pending[evaluator.Rehearse(s, c, d.pending, &d.Rehearsal, &d.Progress.Tally):]
+			d.pending = d.pending[evaluator.Rehearse(s, c, d.pending, &d.Rehearsal, &d.counts, &d.Progress.Tally):]
 		}
 		return len(d.pending) == 0 && d.Progress.Cursor >= end, nil
 	})
@@ -154,6 +157,9 @@ func (r reevaluation) step(j *Job) error {
 }
 
 func (r reevaluation) choose(s *eventstore.Session, from task.Progress, end event.Position) (requests []evalRequest, _ task.Progress, _ error) {
+	if r.dates {
+		return r.chooseDates(s, from, end)
+	}
 	watchersOf, err := r.candidate(s)
 	if err != nil {
 		return nil, task.Progress{}, err
@@ -172,7 +178,7 @@ func (r reevaluation) choose(s *eventstore.Session, from task.Progress, end even
 		a = filled[i]
 		for _, w := range watchersOf(a, latest) {
 			if w.CanEvaluate(a) && w.Fires(a) {
-				requests = append(requests, evalRequest{a, w.Name, latest.Of(a.Position, w.Name), missing[firing{a.Position, w.Name}]})
+				requests = append(requests, evalRequest{a, w.Name, latest.Of(a.Position, w.Name), missing[firing{a.Position, w.Name}], timer.Occurrence{}})
 			}
 		}
 	}
@@ -181,7 +187,7 @@ func (r reevaluation) choose(s *eventstore.Session, from task.Progress, end even
 }
 
 func replay(j *Job, order task.BulkReplay) error {
-	r := reevaluation{period: order.Period, origin: run.Replay, trigger: order.Trigger, choice: order.ReplayChoice, atEnd: func(*eventstore.Tx) {}}
+	r := reevaluation{period: order.Period, origin: run.Replay, trigger: order.Trigger, choice: order.ReplayChoice, dates: order.Dates, atEnd: func(*eventstore.Tx) {}}
 	r.candidate = func(s *eventstore.Session) (_ func(record.Activity, timeline.Latest) []trigger.Watcher, err error) {
 		var w trigger.Watcher
 		j.Catalogs.Latest(s, func(c *catalog.Catalog) { w, err = c.Watcher(order.Trigger) })

@@ -18,6 +18,7 @@ import (
 	"github.com/onset-engine/onset/projections/recordstate"
 	"github.com/onset-engine/onset/projections/runview"
 	"github.com/onset-engine/onset/projections/sources"
+	"github.com/onset-engine/onset/projections/timerstate"
 	"github.com/onset-engine/onset/projections/waits"
 )
 
@@ -222,7 +223,7 @@ func byPosition(s *eventstore.Session, positions []event.Position) map[event.Pos
 }
 
 // unneeded returns the positions of the payloads that nothing needs. It keeps the payloads of unfinished runs, and
-// every payload of a record that has an unevaluated change, a wait or an unfinished run.
+// every payload of a record that has an unevaluated change or request, a wait or an unfinished run.
 func unneeded(s *eventstore.Session, old []expiredPayload) (positions []event.Position) {
 	var keys []event.Key
 	for _, a := range old {
@@ -241,14 +242,32 @@ func unneeded(s *eventstore.Session, old []expiredPayload) (positions []event.Po
 	for _, key := range waits.Watched(s, keys) {
 		busy[key] = true
 	}
+	for _, e := range s.Select(eventstore.OfTypes("evaluation.requested"), evaluated, s.Position) {
+		busy[e.Data.(*trigger.EvaluationRequested).Record] = true
+	}
+	anchors := anchorsOf(s, keys)
 	isUnfinished := func(id event.ID) bool {
 		_, unfinished := queue.Get(s, id)
 		return unfinished
 	}
 	for _, a := range old {
-		if !slices.ContainsFunc(a.runs, isUnfinished) && (a.record.IsZero() || !busy[a.record]) && recordstate.Get(s, a.record).Position <= evaluated {
+		if !anchors[a.position] && !slices.ContainsFunc(a.runs, isUnfinished) && (a.record.IsZero() || !busy[a.record]) && recordstate.Get(s, a.record).Position <= evaluated {
 			positions = append(positions, a.position)
 		}
 	}
 	return positions
+}
+
+// anchorsOf returns the positions of the writes that set some records' timers, and of the data that those replaced. The
+// rules read both when a timer fires.
+func anchorsOf(s *eventstore.Session, records []event.Key) map[event.Position]bool {
+	var positions []event.Position
+	for _, t := range timerstate.Of(s, records...) {
+		positions = append(positions, t.Anchor.Position())
+	}
+	anchors := map[event.Position]bool{}
+	for _, e := range s.EventsAt(positions) {
+		anchors[e.Position], anchors[e.Data.(*record.Changed).Prior()] = true, true
+	}
+	return anchors
 }

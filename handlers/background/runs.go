@@ -114,7 +114,7 @@ func cancel(j *Job, order task.CancelOrder) error {
 			return nil
 		},
 		act: func(tx *eventstore.Tx, ref runview.Ref, tally *run.Tally) bool {
-			if !order.DryRun && !runops.CancelFor(tx, j.ID, ref.Run, reason.CancelledByUser) {
+			if !order.DryRun && !runops.CancelFor(tx, j.ID, ref.Run, cmp.Or(order.For, reason.CancelledByUser)) {
 				tally.Add(run.OutcomeSkipped, reason.AlreadyFinished)
 				return false
 			}

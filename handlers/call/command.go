@@ -30,7 +30,7 @@ type Command[R any] struct {
 }
 
 // Run appends the command's events, and returns its result. If the command changed the configuration, the same commit
-// updates the feeds of event triggers, and releases the runs that are no longer held.
+// updates the feeds of event triggers, releases the runs that are no longer held, and begins to move timers.
 func (cmd Command[R]) Run(c *Call) (result R, err error) {
 	err = c.Node.Store.Append(c.Workspace, eventstore.Command{
 		Actor: c.Actor, Size: cmd.Size,
@@ -52,6 +52,7 @@ func (cmd Command[R]) Run(c *Call) (result R, err error) {
 				c.AwaitedSources = append(c.AwaitedSources, apps.Reconcile(tx, before)...)
 			}
 			runops.FreeHeld(tx, before)
+			runops.FollowEdits(tx, before)
 			return nil
 		},
 	})

@@ -10,15 +10,19 @@ import (
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/task"
+	"github.com/onset-engine/onset/domain/timer"
+	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/apps"
 	"github.com/onset-engine/onset/handlers/background"
 	"github.com/onset-engine/onset/handlers/poller"
 	"github.com/onset-engine/onset/handlers/runops"
 	"github.com/onset-engine/onset/projections/configuration"
+	"github.com/onset-engine/onset/projections/paging"
 	"github.com/onset-engine/onset/projections/queue"
 	"github.com/onset-engine/onset/projections/schedules"
 	"github.com/onset-engine/onset/projections/tasks"
+	"github.com/onset-engine/onset/projections/timerstate"
 	"github.com/onset-engine/onset/projections/waits"
 )
 
@@ -64,7 +68,7 @@ func follow(store *eventstore.Store, workspace event.WorkspaceID) error {
 var Retime = background.KindOf(retime)
 
 // retime moves the timers, one page in each commit. The task's cursor tracks only the runs. After a crash, the
-// schedules and waits are examined again, which is harmless.
+// schedules, waits and timers of triggers are examined again, which is harmless.
 func retime(j *background.Job, order task.Retiming) error {
 	jump := j.ID.Position()
 	pages := []func(*eventstore.Tx, *page){
@@ -72,12 +76,13 @@ func retime(j *background.Job, order task.Retiming) error {
 		func(tx *eventstore.Tx, p *page) { p.cursor, p.examined = retimeRuns(tx, order, p.cursor, jump) },
 		func(tx *eventstore.Tx, p *page) { p.schedule, p.examined = rewindSchedules(tx, p.schedule) },
 		func(tx *eventstore.Tx, p *page) { p.examined = wakeWaits(tx, jump) },
+		func(tx *eventstore.Tx, p *page) { p.timer, p.examined = retimeTimers(tx, order, p.timer, jump) },
 	}
 	for at := (page{cursor: j.Cursor}); len(pages) > 0; {
 		var next page
 		if err := j.Commit(func(tx *eventstore.Tx) (event.Pending, error) {
 			before := tx.Position
-			next = page{cursor: at.cursor, schedule: at.schedule}
+			next = page{cursor: at.cursor, schedule: at.schedule, timer: at.timer}
 			pages[0](tx, &next)
 			return j.Advance(j.After(next.cursor, 0, jump, next.examined, int(tx.Position-before)), tx.Now), nil
 		}); err != nil {
@@ -98,6 +103,7 @@ func retime(j *background.Job, order task.Retiming) error {
 type page struct {
 	cursor   event.Position
 	schedule string
+	timer    paging.Place
 	examined int
 }
 
@@ -122,6 +128,21 @@ func retimeRuns(tx *eventstore.Tx, order task.Retiming, after, jump event.Positi
 		}
 	}
 	return after, len(runs)
+}
+
+// retimeTimers moves the timers of triggers that count from a write which was stored while the clock was ahead.
+func retimeTimers(tx *eventstore.Tx, order task.Retiming, after paging.Place, jump event.Position) (last paging.Place, examined int) {
+	cat, timers := configuration.Current(tx.Session), timerstate.After(tx.Session, after, run.NoDeadline, retimeAtOnce)
+	for _, t := range timers {
+		if last = (paging.Place{Due: t.Due, Position: t.Set}); t.Anchor.Position() > jump || !t.From.After(order.To) {
+			continue
+		}
+		if w, timed := cat.Triggers[t.Trigger].Timed(); timed && t.Rule == w.Timers.ID && w.Timers.IsRelative() {
+			step := timer.Step{Anchor: t.Anchor, From: order.To, Due: order.To.Add(t.Due.Sub(t.From))}
+			_ = tx.EmitAll(trigger.TimerStep{Step: step, Record: t.Record, Old: t}.Event(w.Trigger, w.Timers), nil)
+		}
+	}
+	return last, len(timers)
 }
 
 func retimeTasks(tx *eventstore.Tx, order task.Retiming, jump event.Position) {

@@ -15,6 +15,7 @@ import (
 	"github.com/onset-engine/onset/projections/queue"
 	"github.com/onset-engine/onset/projections/sources"
 	"github.com/onset-engine/onset/projections/tasks"
+	"github.com/onset-engine/onset/projections/timerstate"
 	"github.com/onset-engine/onset/projections/waits"
 )
 
@@ -22,6 +23,7 @@ import (
 // none of it.
 type Ends struct {
 	Waits      int64 `json:"waits,omitzero" doc:"A trigger's requeued activities, which end as skipped"`
+	Timers     int64 `json:"timers,omitzero" doc:"A trigger's timers, which are called off"`
 	HeldRuns   int64 `json:"held_runs,omitzero" doc:"The runs that a workflow's pause holds, which are cancelled"`
 	Tasks      int   `json:"tasks,omitzero" doc:"A trigger's unfinished replays and backfills"`
 	Sources    int   `json:"sources,omitzero" doc:"A trigger's sources, with what has happened since their last polls"`
@@ -67,6 +69,9 @@ func endsOf(s *eventstore.Session, cat *catalog.Catalog, workflows map[string]*w
 		e := definitionEnds(cat, t)
 		if e.Waits, e.Tasks = waiting[name], openTasks[name]; t.Traits().Fed {
 			e.Sources = len(sources.OfTrigger(s, name))
+		}
+		if w, timed := t.Timed(); timed {
+			e.Timers = timerstate.Count(s, w.Timers.ID)
 		}
 		ends[event.TriggerSubject(name)] = e
 	}

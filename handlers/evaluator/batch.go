@@ -1,6 +1,7 @@
 package evaluator
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/reason"
 	"github.com/onset-engine/onset/domain/record"
+	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/projections/configuration"
@@ -28,6 +30,7 @@ type evalBatch struct {
 	dropping    bool // the evaluator is overloaded, so it drops the backlog of triggers that were switched off
 	evaluations []*evaluation
 	size        size
+	counts      *Counts
 }
 
 // size is how much a commit has to store.
@@ -69,7 +72,7 @@ func (b *evalBatch) evaluateListed(s *eventstore.Session, c *catalog.Catalog) in
 		}
 		b.size = b.size.plus(eval.size, 1)
 	}
-	return n
+	return b.counts.count(s, c, b.evaluations[:n])
 }
 
 // keep cuts the batch after n evaluations. The number n must be at least one.
@@ -106,14 +109,37 @@ func (b *evalBatch) list(s *eventstore.Session, c *catalog.Catalog, reconfigured
 			asked[trigger.WaitKey(request.Activity, request.Trigger)] = true
 			b.evaluations = append(b.evaluations, requestedEvaluation(s, c, e, activities[i]))
 		} else if a := activities[i]; a.Payload != nil {
-			for w := range c.Watchers(a.Of()).Selecting(a) {
-				if e.Position > b.from.Through+1 || w.Name > b.from.Part {
-					b.evaluations = append(b.evaluations, liveEvaluation(a, w))
-				}
-			}
+			b.listLive(a, c.Watchers(a.Of()))
 		}
 	}
 }
+
+// listLive adds the evaluations of a write, in the order of the triggers' names.
+func (b *evalBatch) listLive(a record.Activity, watchers *trigger.Watchers) {
+	first := len(b.evaluations)
+	isLeft := func(w trigger.Watcher) bool { return a.Position > b.from.Through+1 || w.Name > b.from.Part }
+	if isLoud(a) {
+		for w := range watchers.Selecting(a) {
+			if isLeft(w) {
+				b.evaluations = append(b.evaluations, liveEvaluation(a, w))
+			}
+		}
+	}
+	for _, w := range watchers.Followers {
+		f := followerOf(a, w)
+		if f == nil || !isLeft(w) {
+			continue
+		}
+		i, selected := slices.BinarySearchFunc(b.evaluations[first:], w.Name, func(e *evaluation, name string) int { return cmp.Compare(e.watcher.Name, name) })
+		if f.only = !selected; f.only {
+			b.evaluations = slices.Insert(b.evaluations, first+i, liveEvaluation(a, w))
+		}
+		b.evaluations[first+i].follower = f
+	}
+}
+
+// isLoud reports whether a write is an activity that may fire triggers.
+func isLoud(write record.Activity) bool { return !write.Silent && write.Change != record.Touched }
 
 // toEvaluate returns each event that calls for an evaluation, and the activity to evaluate, without its data.
 func (b *evalBatch) toEvaluate(s *eventstore.Session, c *catalog.Catalog) (causes []event.Event, activities []record.Activity) {
@@ -123,7 +149,9 @@ func (b *evalBatch) toEvaluate(s *eventstore.Session, c *catalog.Catalog) (cause
 		if request, ok := e.Data.(*trigger.EvaluationRequested); ok {
 			a, _ := record.ActivityOf(b.requested[request.Activity.Position()])
 			causes, activities = append(causes, e), append(activities, a)
-		} else if a, ok := record.ActivityOf(e); ok && !a.Silent && c.Watchers(a.Of()) != nil {
+		} else if a, _ := record.ActivityOf(e); a.Changed == nil {
+			continue
+		} else if watchers := c.Watchers(a.Of()); watchers != nil && (isLoud(a) || watchers.Followers != nil) {
 			causes, activities = append(causes, e), append(activities, a)
 		}
 	}
@@ -134,7 +162,7 @@ func (b *evalBatch) readRequested(s *eventstore.Session) {
 	var positions []event.Position
 	for _, e := range b.events {
 		if request, ok := e.Data.(*trigger.EvaluationRequested); ok {
-			if positions = append(positions, request.Activity.Position()); request.Redo != nil {
+			if positions = append(positions, request.Activity.Position()); request.Origin != run.Requeue || !request.Slot.IsZero() {
 				recordstate.Prefetch(s, request.Record)
 			}
 		}

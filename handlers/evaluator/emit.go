@@ -7,8 +7,10 @@ import (
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/runops"
+	"github.com/onset-engine/onset/projections/counters"
 	"github.com/onset-engine/onset/projections/lookup"
 	"github.com/onset-engine/onset/projections/queue"
+	"github.com/onset-engine/onset/projections/timerstate"
 	"github.com/onset-engine/onset/projections/waits"
 )
 
@@ -17,14 +19,33 @@ func (b *evalBatch) prefetch(tx *eventstore.Tx) {
 		if eval.firing.Prefetch(tx.Session); eval.concernsWait() {
 			waits.Prefetch(tx.Session, eval.waitKey())
 		}
+		eval.prefetchTimeRules(tx.Session)
+	}
+}
+
+func (eval *evaluation) prefetchTimeRules(s *eventstore.Session) {
+	if eval.follower != nil && eval.follower.step != nil {
+		timerstate.Prefetch(s, eval.activity.Record, eval.watcher.Name)
+	}
+	if !eval.timing.Date.IsZero() {
+		timerstate.PrefetchDate(s, eval.dateKey())
+	}
+	if c := eval.counting; c.added != nil {
+		counters.Prefetch(s, c.added.Counter)
+	} else if c.reached != nil {
+		counters.Prefetch(s, c.reached.Counter)
 	}
 }
 
 // emit emits the outcome of each evaluation, and wakes the waits that the batch's changes may end.
 func (b *evalBatch) emit(tx *eventstore.Tx) {
+	runs := b.readUnfinished(tx)
 	for _, eval := range b.evaluations {
-		if eval.redo == nil || !eval.redo.superseded {
-			eval.emit(tx)
+		if eval.follower != nil {
+			eval.follower.emit(tx, eval, runs)
+		}
+		if (eval.follower == nil || !eval.follower.only) && (eval.redo == nil || !eval.redo.superseded) {
+			eval.emit(tx, runs)
 		}
 		if eval.redo != nil && eval.request.Standby != nil {
 			runops.ReevaluateDuplicates(tx, eval.request.Standby.Key)
@@ -36,7 +57,7 @@ func (b *evalBatch) emit(tx *eventstore.Tx) {
 }
 
 func (eval *evaluation) concernsWait() bool {
-	return eval.request != nil || eval.decision.Outcome == run.OutcomeRequeued
+	return eval.request != nil && eval.request.Origin != run.Timer || eval.decision.Outcome == run.OutcomeRequeued
 }
 
 func (eval *evaluation) waitKey() event.Key {
@@ -45,7 +66,7 @@ func (eval *evaluation) waitKey() event.Key {
 
 // emit opens the runs of a decision to execute. For any other decision, or if the unique key is taken, it emits the
 // outcome.
-func (eval *evaluation) emit(tx *eventstore.Tx) {
+func (eval *evaluation) emit(tx *eventstore.Tx, runs unfinishedRuns) {
 	var wait trigger.Wait
 	if eval.concernsWait() {
 		wait, _ = waits.Get(tx.Session, eval.waitKey())
@@ -53,9 +74,15 @@ func (eval *evaluation) emit(tx *eventstore.Tx) {
 	if eval.request != nil && eval.request.Origin == run.Requeue && !wait.Woken {
 		return // a replay or an erasure has ended the wait meanwhile
 	}
+	if eval.counting.reached != nil {
+		tx.Emit(event.Pending{Data: eval.counting.reached})
+	}
 	decision, fires := eval.outcome(tx.Session, false)
 	if fires {
-		runops.Fire(tx, eval.firing)
+		runs.fire(tx, eval.firing)
+		return
+	} else if eval.timing.step != nil && eval.decision.Reason == "" {
+		eval.emitStep(tx)
 		return
 	}
 	var standby *trigger.Standby
@@ -64,8 +91,8 @@ func (eval *evaluation) emit(tx *eventstore.Tx) {
 	}
 	pending := decision.Decided(eval.firing.Plan, eval.firing.Snapshot)
 	decided := pending.Data.(*trigger.ActivityDecided)
-	if decided.Standby = standby; decision.Outcome == run.OutcomeRequeued {
-		decided.Waiting = wait.Again(eval.activity, decision, eval.watcher.Deadline(eval.activity), eval.basis, tx.Now)
+	if decided.Standby, decided.Count = standby, eval.counting.added; decision.Outcome == run.OutcomeRequeued {
+		decided.Waiting = wait.Again(eval.activity, decision, eval.watcher.Deadline(eval.activity, eval.timing.Due), eval.basis, tx.Now)
 		decided.Waiting.Force, decided.Waiting.Once = eval.isForced(), decided.Cause.Replay && eval.isOnce()
 		if eval.request != nil && !eval.readCurrentData() {
 			decided.Waiting.RetryAt = tx.Now
@@ -78,7 +105,13 @@ func (eval *evaluation) emit(tx *eventstore.Tx) {
 // in use even if the log does not say so.
 func (eval *evaluation) outcome(s *eventstore.Session, taken bool) (decision trigger.Decision, fires bool) {
 	switch decision = eval.decision; {
+	case eval.timing.step != nil && decision.Reason == "":
+		if decision.Outcome = run.OutcomeScheduled; !eval.timing.step.Sets() {
+			decision.Outcome = run.OutcomeErrored
+		}
 	case decision.Outcome != run.OutcomeExecuted:
+	case eval.repeatsDate(s):
+		decision = trigger.Decision{Outcome: run.OutcomeSkipped, Reason: reason.AlreadyRan}
 	case eval.isDuplicate(s), taken && !eval.isForced():
 		decision = trigger.Decision{Outcome: run.OutcomeSkipped, Reason: reason.DuplicateKey}
 	case len(decision.Runs) == 0:

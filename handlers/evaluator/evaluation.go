@@ -26,6 +26,11 @@ type evaluation struct {
 	asOf     event.Position // the position at which lookups read records
 	now      time.Time
 	skip     reason.Code // why the rules are not evaluated at all
+	follower *follower   // nil unless a write concerns the record's timer or its earlier runs
+	timing   timing
+	counting counting
+
+	cause    run.Cause
 	decision trigger.Decision
 	firing   runops.Firing
 	size     size
@@ -41,6 +46,7 @@ func liveEvaluation(a record.Activity, w trigger.Watcher) *evaluation {
 func requestedEvaluation(s *eventstore.Session, c *catalog.Catalog, e event.Event, a record.Activity) *evaluation {
 	request := e.Data.(*trigger.EvaluationRequested)
 	eval := &evaluation{basis: e.Position, activity: a, request: request, asOf: lookup.Now, now: s.Now}
+	eval.timing.Due, eval.timing.Date = request.Slot, request.Date
 	var err error
 	if request.Origin == run.Reevaluation {
 		err = eval.repeat(s, c)
@@ -58,20 +64,35 @@ func requestedEvaluation(s *eventstore.Session, c *catalog.Catalog, e event.Even
 		eval.skip = reason.TriggerIsDisabled
 	case a.Payload == nil, eval.redo != nil && recordstate.Get(s, a.Record).State == record.Tombstone:
 		eval.skip = reason.DataErased
+	case !request.Slot.IsZero() && a.Of() == w.RecordType:
+		eval.atDueTime(s)
 	case w.Mismatch(a) != "":
 		eval.skip = w.Mismatch(a)
 	case !w.CanEvaluate(a):
 		eval.skip = reason.DataErased
 	case !w.Fires(a):
 		eval.skip = reason.NotSelected
+	case w.IsTimed() && eval.redo == nil:
+		eval.findDueTime(s, e)
 	}
 	return eval
 }
 
 // evaluate applies the trigger's rules. It may be called again once its lookups have been loaded.
 func (eval *evaluation) evaluate(c *catalog.Catalog, s *eventstore.Session, snapshot *lookup.Reader, hasher event.Hasher) {
-	lookups := &record.Lookups{Snapshot: snapshot.AsOf(eval.asOf), Hasher: hasher, Types: c.RecordTypes}
-	cause, rec, skip := run.CauseOf(eval.activity, run.Live), eval.activity.After(), eval.skip
+	lookupsAsOf := func(position event.Position) *record.Lookups {
+		return &record.Lookups{Snapshot: snapshot.AsOf(position), Hasher: hasher, Types: c.RecordTypes}
+	}
+	if f := eval.follower; f != nil {
+		if f.testCancel(eval, lookupsAsOf(eval.asOf)); f.only {
+			eval.size = size{runs: 1}
+			return
+		}
+	}
+	lookups, cause, rec, skip := lookupsAsOf(eval.asOf), run.CauseOf(eval.activity, run.Live), eval.activity.After(), eval.skip
+	if cause.Slot, cause.Date = eval.timing.Due, eval.timing.Date; !cause.Date.IsZero() {
+		cause.Kind = "date"
+	}
 	if eval.request != nil {
 		cause.Origin, cause.Replay, cause.Task = eval.request.Origin, eval.request.Replay, eval.request.Task
 		if eval.activity.Change != record.Deleted && (eval.redo == nil || !eval.redo.ownRecord) {
@@ -85,7 +106,10 @@ func (eval *evaluation) evaluate(c *catalog.Catalog, s *eventstore.Session, snap
 		!eval.watcher.StillHolds(snapshot.AsOf(lookup.Now).Record(eval.activity.Record)) {
 		skip = reason.ConditionsOutdated
 	}
-	if eval.size = (size{runs: 1}); skip != "" {
+	if skip == "" && eval.isCancelled(s, lookupsAsOf) {
+		skip = reason.CancelIfHeld
+	}
+	if eval.cause, eval.size = cause, (size{runs: 1}); skip != "" || eval.timing.step != nil {
 		eval.decision, eval.firing = trigger.Decision{Outcome: run.OutcomeSkipped, Reason: skip}, runops.Firing{}
 		if eval.watcher.Trigger != nil {
 			eval.firing.Plan = eval.watcher.Trigger.Plan(cause)
@@ -94,30 +118,33 @@ func (eval *evaluation) evaluate(c *catalog.Catalog, s *eventstore.Session, snap
 		}
 		return
 	}
-	evaluate := eval.watcher.Evaluate
+	evaluate, ev := eval.watcher.Evaluate, trigger.Evaluation{Activity: eval.activity, Record: rec, Due: eval.timing.Due, Now: eval.now, Lookups: lookups}
+	if eval.timing.then != 0 {
+		ev.Then = snapshot.AsOf(eval.timing.then).Record(eval.activity.Record)
+	}
 	if eval.request != nil && (eval.request.Bulk || eval.request.Origin == run.Sweep) {
 		evaluate = eval.watcher.EvaluateThenAndNow
 	}
-	eval.decision = catalog.ForSetups(c, eval.watcher.Trigger, eval.activity.Member(), evaluate(trigger.Evaluation{Activity: eval.activity, Record: rec, Now: eval.now, Lookups: lookups}))
-	if eval.redo != nil {
-		eval.decision = eval.redo.narrow(eval.decision)
-	}
-	eval.plan(c, cause)
+	eval.decision = catalog.ForSetups(c, eval.watcher.Trigger, eval.activity.Member(), evaluate(ev))
+	eval.plan(c)
 	if lookups.Asked != nil || eval.request != nil {
 		eval.firing.Snapshot = min(eval.asOf, s.Position)
 	}
 }
 
 // plan works out the runs that the decision starts.
-func (eval *evaluation) plan(c *catalog.Catalog, cause run.Cause) {
-	plan := eval.watcher.Plan(eval.activity, cause, eval.decision)
+func (eval *evaluation) plan(c *catalog.Catalog) {
+	if eval.redo != nil && eval.decision.Counter.IsZero() {
+		eval.decision = eval.redo.narrow(eval.decision)
+	}
+	plan := eval.watcher.Plan(eval.activity, eval.cause, eval.decision)
 	plan.Once, plan.Forced = eval.isOnce(), eval.isForced()
-	eval.firing = runops.Firing{Runs: eval.decision.Runs, Copies: eval.decision.Read}
+	eval.firing = runops.Firing{Runs: eval.decision.Runs, Copies: eval.decision.Read, Snapshot: eval.firing.Snapshot}
 	eval.firing.Plan, eval.firing.Skip = c.Start(plan)
 	if workflow := c.Workflows[plan.Workflow]; workflow != nil {
 		eval.firing.Holding = workflow.Holding
 	}
-	eval.size.runs = max(len(eval.decision.Runs), 1)
+	eval.size = size{runs: max(len(eval.decision.Runs), 1)}
 	for _, run := range eval.decision.Runs {
 		eval.size.bytes += len(run.Input)
 	}

@@ -65,7 +65,7 @@ func (*Evaluator) Urgent(f event.Data) bool {
 // React evaluates the page up to its first change of configuration, so that one catalog is correct for the whole
 // batch. It ignores the message's deadline, because a page that takes longer could otherwise never be finished.
 func (ev *Evaluator) React(ctx context.Context, page eventstore.Page) (event.Position, error) {
-	batch := &evalBatch{hasher: ev.vault.Hasher(page.Head.Workspace), from: eventstore.Mark{Through: page.After, Part: page.Part}}
+	batch := &evalBatch{counts: &Counts{}, hasher: ev.vault.Hasher(page.Head.Workspace), from: eventstore.Mark{Through: page.After, Part: page.Part}}
 	batch.events, batch.to.Through = ev.relevantEvents(page)
 	if len(batch.events) == 0 {
 		return batch.to.Through, nil

@@ -45,6 +45,9 @@ func (eval *evaluation) repeat(s *eventstore.Session, c *catalog.Catalog) (err e
 	if eval.redo.ownRecord = origin == run.Live || eval.asOf == eval.activity.Position; eval.redo.ownRecord {
 		eval.now = eval.activity.At
 	}
+	if origin == run.Timer {
+		eval.now = eval.request.Slot
+	}
 	if keep := c.Retention().Shortest(); keep > 0 && s.Now.Sub(eval.now) >= keep {
 		eval.asOf = lookup.Now // the records that were looked up may have expired
 	}

@@ -18,14 +18,15 @@ type Request struct {
 
 // Rehearse evaluates requests as the evaluator would now, stores nothing, and adds what would become of them to a tally. It
 // handles as many as one commit would, and returns their number.
-func Rehearse(s *eventstore.Session, c *catalog.Catalog, requests []Request, rehearsal *runops.Rehearsal, tally *run.Tally) (handled int) {
-	b := &evalBatch{hasher: s.Hasher()}
+func Rehearse(s *eventstore.Session, c *catalog.Catalog, requests []Request, rehearsal *runops.Rehearsal, counts *Counts, tally *run.Tally) (handled int) {
+	b := &evalBatch{hasher: s.Hasher(), counts: counts}
 	for _, r := range requests {
-		b.evaluations = append(b.evaluations, requestedEvaluation(s, c, event.Event{Position: s.Position, Data: r.EvaluationRequested}, r.Of))
+		b.evaluations = append(b.evaluations, requestedEvaluation(s, c, event.Event{Position: s.Position, At: s.Now, Data: r.EvaluationRequested}, r.Of))
 	}
 	evaluations := b.evaluations[:b.evaluateListed(s, c)]
 	for _, eval := range evaluations {
 		eval.firing.Prefetch(s)
+		eval.prefetchTimeRules(s)
 	}
 	for _, eval := range evaluations {
 		decision, fires := eval.outcome(s, rehearsal.IsTaken(eval.decision.Unique))

@@ -29,7 +29,7 @@ func end(tx *eventstore.Tx, state run.State, pending event.Pending) event.Event 
 }
 
 // end ends a run. A run can stand for other firings: the earlier ones in its debounce window, and the duplicates of
-// its unique key. They must not be lost because this run's record was erased or fails the recheck. So in those cases
+// its unique key. They must not be lost because this run's record was erased, fails the recheck or meets cancel_if. So in those cases
 // the window and the unique keys pass to one of them.
 func (r *recovery) end(state run.State, pending event.Pending) event.Event {
 	tx, f, plan := r.tx, pending.Data.(*run.Finished), planOf(r.tx.Session, state)
@@ -48,7 +48,7 @@ func (r *recovery) end(state run.State, pending event.Pending) event.Event {
 		f.Gates = plan.Flow.Leave(state, queue.Gates(tx.Session))
 	}
 	e := tx.Emit(pending)
-	if state.Entered != 0 && (f.Reason == reason.ConditionsOutdated || f.Reason == reason.DataErased && isUnused(tx.Session, state)) {
+	if state.Entered != 0 && (f.Reason == reason.ConditionsOutdated || (f.Reason == reason.DataErased || f.Reason == reason.CancelIfHeld) && isUnused(tx.Session, state)) {
 		r.handOver(state, plan, open)
 	} else if state.Hold != "" && !plan.Retried && f.Reason != reason.Debounced && (state.HasGathered() || state.Hold == reason.Debounced && plan.Flow.Gathers()) {
 		r.dropList(state, f.Reason)

@@ -73,9 +73,15 @@ func (m WindowMember) isErased(s *eventstore.Session) bool {
 	return m.Input == nil || recordstate.Get(s, m.Plan.Cause.Record).State == record.Tombstone || queue.IsErased(s, m.Run)
 }
 
+func (m WindowMember) isCancelled(s *eventstore.Session, c *catalog.Catalog) bool {
+	return c.LastState(m.Plan.Trigger).HasCancelIf() && queue.IsCancelled(s, m.Run, m.Plan)
+}
+
 func (m *WindowMember) check(s *eventstore.Session, c *catalog.Catalog) {
 	if m.isErased(s) {
 		m.obstacle = reason.DataErased
+	} else if m.isCancelled(s, c) {
+		m.obstacle = reason.CancelIfHeld
 	} else if m.Plan.Recheck != 0 && !StillHolds(s, c, m.Plan) {
 		m.obstacle = reason.ConditionsOutdated
 	}
@@ -94,6 +100,7 @@ func ReadWindow(s *eventstore.Session, c *catalog.Catalog, loaded *LoadedRun) []
 	for _, m := range members {
 		recordstate.PrefetchData(s, m.Plan.Cause.Record)
 		queue.PrefetchErased(s, m.Run)
+		queue.PrefetchCancelled(s, m.Plan)
 	}
 	for i := range members {
 		members[i].check(s, c)
@@ -175,8 +182,8 @@ func (r *recovery) handOver(state run.State, plan *run.Plan, open []run.Gate) {
 		until = state.Due
 	}
 	for m := range earlier(tx.Session, state) {
-		if !tx.IsSlow() {
-			m.check(tx.Session, configuration.Current(tx.Session))
+		if c := configuration.Current(tx.Session); !tx.IsSlow() || m.isCancelled(tx.Session, c) {
+			m.check(tx.Session, c)
 		}
 		if r.isDoomed(m.Run) {
 			m.obstacle = reason.DataErased
@@ -239,6 +246,8 @@ func (r *recovery) listed(state run.State) (members []WindowMember) {
 		m := memberOf(s, opening.ID())
 		if m.isErased(s) || r.isDoomed(m.Run) {
 			m.obstacle = reason.DataErased
+		} else if m.isCancelled(s, configuration.Current(s)) {
+			m.obstacle = reason.CancelIfHeld
 		}
 		members = append(members, m)
 	}

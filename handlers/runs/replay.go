@@ -73,8 +73,8 @@ func checkCallReplay(s *eventstore.Session, cat *catalog.Catalog, first event.Ev
 // BulkReplay begins a task that replays the chosen activities or calls for a trigger.
 func BulkReplay(c *call.Call, trigger string, choice task.ReplayChoice) (call.Started, error) {
 	return call.Command[call.Started]{Decide: func(tx *eventstore.Tx, cat *catalog.Catalog) (call.Started, error) {
-		var order task.Order = task.BulkReplay{Trigger: trigger, ReplayChoice: choice}
-		_, err := cat.Watcher(trigger)
+		w, err := cat.Watcher(trigger)
+		var order task.Order = task.BulkReplay{Trigger: trigger, Dates: w.Timers.Date != nil, ReplayChoice: choice}
 		if _, notCalled := calls.Called(cat, trigger); notCalled == nil {
 			order, err = task.CallReplay{Trigger: trigger, ReplayChoice: choice}, nil
 		}

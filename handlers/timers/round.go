@@ -10,7 +10,9 @@ import (
 	"github.com/onset-engine/onset/handlers/evaluator"
 	"github.com/onset-engine/onset/handlers/poller"
 	"github.com/onset-engine/onset/handlers/runops"
+	"github.com/onset-engine/onset/projections/paging"
 	"github.com/onset-engine/onset/projections/queue"
+	"github.com/onset-engine/onset/projections/timerstate"
 	"github.com/onset-engine/onset/projections/waits"
 )
 
@@ -55,6 +57,28 @@ func (r *round) moveRuns(name workflow.Queue) {
 		runops.TimeIsUp(r.tx, state)
 	}
 	if next := queue.NextDue(s, name, scanned.to); !next.IsZero() {
+		r.pause = min(r.pause, next.Sub(s.Now))
+	}
+	r.scans = append(r.scans, scanned)
+}
+
+// triggerTimers is the name under which the timers of triggers have their scan cursor. A task can set a timer that is
+// overdue from the start. That timer lies behind the cursor, and is found when the cursor is next rewound.
+const triggerTimers workflow.Queue = "timers"
+
+// fireTimers fires the timers of triggers that are due.
+func (r *round) fireTimers() {
+	s, key := r.tx.Session, runops.QueueKey{Workspace: r.tx.Workspace, Queue: triggerTimers}
+	scanned := scan{key, r.cursors.Get(key), r.horizon}
+	due, timers := timerstate.After(s, paging.Place{Due: times.Earlier(scanned.from, r.horizon)}, r.horizon, atOnce), runops.Timers{Tx: r.tx}
+	timers.Prefetch(due)
+	for i, t := range due {
+		if timers.Fire(t, r.horizon); i+1 == atOnce || r.tx.IsFull() {
+			scanned.to, r.pause = t.Due, 0
+			break
+		}
+	}
+	if next := timerstate.NextDue(s, r.horizon.Add(time.Microsecond)); !next.IsZero() {
 		r.pause = min(r.pause, next.Sub(s.Now))
 	}
 	r.scans = append(r.scans, scanned)

@@ -12,12 +12,14 @@ import (
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/reason"
 	"github.com/onset-engine/onset/domain/run"
+	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/evaluator"
 	"github.com/onset-engine/onset/handlers/poller"
 	"github.com/onset-engine/onset/handlers/runops"
 	"github.com/onset-engine/onset/projections/queue"
+	"github.com/onset-engine/onset/projections/timerstate"
 )
 
 // atOnce limits the timers, and the runs of each queue, that one commit fires.
@@ -52,6 +54,10 @@ func dueIn(eventData event.Data) time.Time {
 	switch f := eventData.(type) {
 	case *run.StepWaiting:
 		return f.Until
+	case *trigger.ActivityDecided:
+		if f.Outcome == run.OutcomeScheduled {
+			return f.Cause.Slot
+		}
 	case *run.Opened:
 		if f.Hold == reason.Delayed {
 			return f.Until
@@ -61,7 +67,10 @@ func dueIn(eventData event.Data) time.Time {
 }
 
 func (l *loop) find(ctx context.Context) ([]poller.Due[event.WorkspaceID], error) {
-	var all []eventstore.Timer
+	all, err := timerstate.FirstDue(ctx, l.store.Pool)
+	if err != nil {
+		return nil, err
+	}
 	for _, name := range workflow.TimedQueues {
 		first, err := queue.FirstDue(ctx, l.store.Pool, name)
 		if err != nil {
@@ -82,6 +91,7 @@ func (l *loop) step(ctx context.Context, workspace event.WorkspaceID) (time.Dura
 		for _, name := range workflow.TimedQueues {
 			r.moveRuns(name)
 		}
+		r.fireTimers()
 		return nil
 	}})
 	for i := 0; err == nil && i < len(r.scans); i++ {

@@ -47,6 +47,7 @@ type Change struct {
 // Ends lists what ends when a trigger or a workflow is deleted. A trigger or workflow with another name inherits
 // none of it.
 type Ends struct {
+	Timers     int  `json:"timers"`    // timers, which are called off
 	Waits      int  `json:"waits"`     // requeued activities, which end as skipped
 	HeldRuns   int  `json:"held_runs"` // runs held by a pause, which are cancelled
 	Tasks      int  `json:"tasks"`     // unfinished replays and backfills

@@ -10,6 +10,7 @@ import (
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/task"
+	"github.com/onset-engine/onset/domain/timer"
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/projections/lineage"
@@ -17,6 +18,7 @@ import (
 	"github.com/onset-engine/onset/projections/recordstate"
 	"github.com/onset-engine/onset/projections/runview"
 	"github.com/onset-engine/onset/projections/timeline"
+	"github.com/onset-engine/onset/projections/timerstate"
 	"github.com/onset-engine/onset/projections/waits"
 )
 
@@ -31,6 +33,7 @@ type Trail struct {
 	Gatherers  []event.ID       // runs that have not started, and hold the data only in a list that they gathered
 	Failed     []event.ID       // failed runs with another cause, which cannot be retried after the erasure
 	Waits      [][16]byte
+	Timers     []timer.Timer
 
 	s       *eventstore.Session
 	record  event.Key
@@ -57,7 +60,7 @@ func Follow(s *eventstore.Session, of task.Erasure) *Trail {
 	case run.IsZero():
 		t.visit(timeline.Positions(s, record))
 		t.visit(copiesOf(s, record))
-		t.Waits = waits.Of(s, record)
+		t.Waits, t.Timers = waits.Of(s, record), timerstate.Of(s, record)
 	case of.Wrote:
 		t.visitWriters([]event.Position{run.Position()})
 	default:

@@ -72,7 +72,7 @@ type projection struct{ eventstore.ProjectionInfo }
 // Projection is a group of decision tables.
 var Projection = projection{eventstore.Describe("queue", 2,
 	&runRows.Shape, &gates.Shape, &uniqueKeys.Shape, &usage.Shape, &resumptions.Shape, &pauses.Shape, &erasedRuns.Shape,
-	&counts.Shape, &depths.Shape,
+	&counts.Shape, &depths.Shape, &cancellations.Shape,
 )}
 
 func (projection) Prefetch(s *eventstore.Session, e event.Event) {
@@ -99,6 +99,8 @@ func (projection) Fold(s *eventstore.Session, e event.Event) {
 		switch f := e.Data.(type) {
 		case *run.Erased:
 			erasedRuns.In(s).Put(f.Run.Position(), e.Position)
+		case *trigger.FiringsCancelled:
+			cancellations.In(s).Put(firingKey(f.Record, f.Trigger), e.Position)
 		case *run.GatesPruned:
 			changeGates(s, f.Gates)
 		}

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -75,8 +76,21 @@ const (
 
 // After reads up to limit runs of a queue that follow a place, in order, whether they are due or not.
 func After(s *eventstore.Session, queueName workflow.Queue, place Place, limit int) []run.State {
-	runs := inQueue(s, queueName, where(s, following, queueName, place.Due, place.Run, limit))
-	runs = slices.DeleteFunc(runs, func(state run.State) bool { return dueEntryOf(&state).compare(dueEntry{place.Due, place.Run}) <= 0 })
+	return firstAfter(inQueue(s, queueName, where(s, following, queueName, place.Due, place.Run, limit)), place, limit, "")
+}
+
+const timed = `lane = $2 AND lane <> '' AND (due, position) > ($3, $4) AND due < $5 AND $6 IN ('', trigger) ORDER BY due, position LIMIT $7`
+
+// Timed is like After for the runs that have a deadline. It reads only those of one trigger, if that is named.
+func Timed(s *eventstore.Session, queueName workflow.Queue, trigger string, place Place, limit int) []run.State {
+	return firstAfter(inQueue(s, queueName, where(s, timed, queueName, place.Due, place.Run, run.NoDeadline, trigger, limit)), place, limit, trigger)
+}
+
+// firstAfter keeps up to limit of some sorted runs: those that follow a place, and belong to a trigger if that is named.
+func firstAfter(runs []run.State, place Place, limit int, trigger string) []run.State {
+	runs = slices.DeleteFunc(runs, func(state run.State) bool {
+		return dueEntryOf(&state).compare(dueEntry{place.Due, place.Run}) <= 0 || cmp.Or(trigger, state.Trigger) != state.Trigger
+	})
 	return runs[:min(len(runs), limit)]
 }
 
@@ -168,7 +182,7 @@ func FirstDue(ctx context.Context, db postgres.Querier, queueName workflow.Queue
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[eventstore.Timer])
 }
 
-const causedBy = `SELECT DISTINCT record FROM onset.queue WHERE workspace = $1 AND record = ANY($2)`
+var causedBy = table.ForEach("uuid", `SELECT record FROM onset.queue WHERE workspace = $1 AND `+ofRecord+` LIMIT 1`)
 
 // Busy returns each of the given records that caused an unfinished run. The result may also include other records.
 func Busy(s *eventstore.Session, records []event.Key) [][16]byte {
@@ -299,4 +313,20 @@ func Then(s *eventstore.Session, f func()) { runRows.In(s).Then(f) }
 func LastResumed(s *eventstore.Session) event.Position {
 	position, _ := resumptions.In(s).Get(runMeter)
 	return position
+}
+
+const ofRecord = `record = wanted AND record <> '00000000-0000-0000-0000-000000000000'`
+
+// OfRecords reads the unfinished runs that some records caused, oldest first. The keys must be sorted.
+func OfRecords(s *eventstore.Session, records []event.Key) (runs []run.State) {
+	for _, found := range runRows.In(s).WhereEach("uuid", ofRecord, table.UUIDs(records)) {
+		runs = append(runs, found.Row)
+	}
+	for _, state := range bufferOf(s).runs {
+		if _, wanted := slices.BinarySearchFunc(records, state.Record, func(a, b event.Key) int { return bytes.Compare(a[:], b[:]) }); wanted {
+			runs = append(runs, *state)
+		}
+	}
+	slices.SortFunc(runs, func(a, b run.State) int { return cmp.Compare(a.Run.Position(), b.Run.Position()) })
+	return runs
 }

@@ -70,3 +70,14 @@ func History(s *eventstore.Session, p times.Period, after, end event.Position) (
 	}
 	return activities, through
 }
+
+// Writes is like History for all the writes to the records of one type, including those that are no activities.
+func Writes(s *eventstore.Session, of data.RecordType, after, end event.Position) (writes []record.Activity, through event.Position) {
+	through = min(after+historyPage, end)
+	for _, e := range s.Select(eventstore.OfTypes("record.created", "record.updated", "record.deleted", "record.touched"), after, through) {
+		if write, _ := record.ActivityOf(e); write.Of() == of {
+			writes = append(writes, write)
+		}
+	}
+	return writes, through
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/eventstore/postgres"
 	"github.com/onset-engine/onset/eventstore/table"
+	"github.com/onset-engine/onset/projections/paging"
 )
 
 var cursors = table.New[string]("schedules", "trigger",
@@ -75,6 +76,17 @@ func Due(s *eventstore.Session, limit int) (triggers []string) {
 		triggers = append(triggers, found.Key)
 	}
 	return triggers
+}
+
+const upcoming = `due > 'epoch' AND due >= $2 AND (due > $2 OR $3::bigint = 0 AND trigger > $4) AND $5 IN ('', split_part(trigger, '/', 1)) ORDER BY due, trigger LIMIT $6`
+
+// Upcoming returns, in order, the places of up to limit cursors that follow a place. It reads only those of one trigger, if
+// that is named.
+func Upcoming(s *eventstore.Session, trigger string, after paging.Place, limit int) (places []paging.Place) {
+	for _, found := range cursors.In(s).Where(upcoming, after.Due, after.Position, after.Name, trigger, limit) {
+		places = append(places, paging.Place{Due: found.Row.Due, Name: found.Key})
+	}
+	return places
 }
 
 // Named returns, in order, the names of up to limit cursors that sort after the given name.

@@ -22,6 +22,8 @@ const (
 	skipped
 	errored
 	held
+	scheduled
+	counted
 	succeeded
 	failed
 	decisionTimes                         // the first counter of a histogram

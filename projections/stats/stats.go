@@ -19,7 +19,7 @@ var openTests = testruns.NewSet("stats_tests")
 type projection struct{ eventstore.ProjectionInfo }
 
 // Projection is a view.
-var Projection = projection{eventstore.Describe("stats", 3, &slots.Shape, &triggers.Shape, &types.Shape, openTests.Shape())}
+var Projection = projection{eventstore.Describe("stats", 4, &slots.Shape, &triggers.Shape, &types.Shape, openTests.Shape())}
 
 func (projection) Prefetch(s *eventstore.Session, e event.Event) {
 	openTests.Prefetch(s, e)

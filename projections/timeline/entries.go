@@ -2,6 +2,8 @@ package timeline
 
 import (
 	"cmp"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/onset-engine/onset/domain/data"
@@ -55,7 +57,10 @@ type Outcome struct {
 	Origin         run.Origin  `json:"origin" required:"false"`
 	ActivityAt     time.Time   `json:"activity_at" required:"false"`
 	Label          *string     `json:"label" required:"false"`
-	Until          time.Time   `json:"until,omitzero" doc:"When a hold ends, or a requeue expires"`
+	Until          time.Time   `json:"until,omitzero" doc:"When a timer is due, a hold ends, or a requeue expires"`
+	Due            time.Time   `json:"due,omitzero" doc:"When the timer that led to the entry was due"`
+	Was            time.Time   `json:"was,omitzero" doc:"When the timer was due before it was moved or called off"`
+	By             event.ID    `json:"by,omitzero" doc:"The activity that called off the timer"`
 }
 
 // Entries pages through the merged timelines of some records.
@@ -131,5 +136,30 @@ func triggerEntry(s *eventstore.Session, e event.Event) Entry {
 		o.Message = "Its run held the data of a record that was erased, and was cancelled before it did anything."
 	}
 	o.Reason = paging.Optional(reason)
+	o.addTimeRules(e, entry.Cause)
 	return Entry{Kind: "trigger", Activity: a.ID(), At: e.At, Position: e.Position, Erased: e.PayloadErased, Record: entry.Cause.Record, Outcome: o}
+}
+
+// lateAfter is how long after its time a timer must fire for the entry to say that it was late.
+const lateAfter = 5 * time.Second
+
+// addTimeRules adds what an entry has to say about a timer or a count.
+func (o *Outcome) addTimeRules(e event.Event, cause *run.Cause) {
+	_, _, evaluates := trigger.DecidedBy(e.Data)
+	f, _ := e.Data.(*trigger.ActivityDecided)
+	if o.Due = cause.Slot; f != nil && f.Timer != nil {
+		o.Was, o.By = f.Timer.Was, f.Timer.By
+	}
+	switch late := e.At.Sub(cause.Slot); {
+	case o.Status == run.OutcomeScheduled:
+		if o.Until, o.Due = cause.Slot, (time.Time{}); o.Was.IsZero() || o.Was.Equal(o.Until) {
+			break
+		} else if o.Message = "The timer was moved, because the record changed."; f.Timer.Edited {
+			o.Message = "The timer was moved, because the trigger was edited."
+		}
+	case f != nil && f.Count != nil:
+		o.Message = fmt.Sprintf("That makes %d of %d within the window.", f.Count.Has, f.Count.Needs)
+	case evaluates && cause.Origin == run.Timer && !cause.Slot.IsZero() && late > lateAfter:
+		o.Message = strings.TrimSpace(fmt.Sprintf("%s The timer fired %s late.", o.Message, late.Round(time.Second)))
+	}
 }

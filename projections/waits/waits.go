@@ -32,6 +32,8 @@ var waits = table.New[[16]byte]("waits", "wait",
 	table.Col("tries", func(r *row) *int32 { return &r.Tries }),
 	table.Col("retry_at", func(r *row) *time.Time { return &r.RetryAt }),
 	table.Col("deadline", func(r *row) *time.Time { return &r.Deadline }),
+	table.Col("slot", func(r *row) *time.Time { return &r.Slot }),
+	table.Col("date", func(r *row) *time.Time { return &r.Date }),
 	table.Col("watch", func(r *row) *[]byte { return &r.watch }),
 )
 
@@ -96,7 +98,7 @@ func (projection) Prefetch(s *eventstore.Session, e event.Event) {
 func (projection) Fold(s *eventstore.Session, e event.Event) {
 	foldStep(s, e)
 	request, requested := e.Data.(*trigger.EvaluationRequested)
-	if requested && request.Origin != run.Requeue {
+	if requested && request.Origin != run.Requeue && request.Origin != run.Timer {
 		requests.In(s).Put(request.Trigger, e.Position)
 	}
 	key, concerned := waitOf(e)

@@ -44,6 +44,7 @@ import (
 	"github.com/onset-engine/onset/http/web"
 	"github.com/onset-engine/onset/projections"
 	"github.com/onset-engine/onset/projections/configuration"
+	"github.com/onset-engine/onset/projections/counters"
 	"github.com/onset-engine/onset/projections/idempotency"
 	"github.com/onset-engine/onset/projections/incidentlog"
 	"github.com/onset-engine/onset/projections/lineage"
@@ -56,6 +57,7 @@ import (
 	"github.com/onset-engine/onset/projections/stats"
 	"github.com/onset-engine/onset/projections/tasks"
 	"github.com/onset-engine/onset/projections/timeline"
+	"github.com/onset-engine/onset/projections/timerstate"
 	"github.com/onset-engine/onset/projections/waits"
 )
 
@@ -65,7 +67,7 @@ func OpenStore(ctx context.Context, url string, clock eventstore.Clock, log *slo
 		URL: url, Decode: registry.Decode, Clock: clock, Log: log,
 		Decisions: []eventstore.Projection{
 			configuration.Projection, recordstate.Projection, queue.Projection, waits.Projection, tasks.Projection, idempotency.Projection,
-			schedules.Projection, sources.Projection, reruns.Projection, incidentlog.Projection,
+			schedules.Projection, sources.Projection, reruns.Projection, incidentlog.Projection, timerstate.Projection, counters.Projection,
 		},
 		Views:    []eventstore.Projection{timeline.Projection, runview.Projection, lineage.Projection, stats.Projection},
 		Reactors: []string{evaluator.Name},
@@ -157,7 +159,7 @@ func (e *Engine) assemble(ctx context.Context, c Config) error {
 }
 
 func (e *Engine) assembleEngine(dialer *egress.Dialer, vault *vault.Vault, catalogs *configuration.Cache, hub *apps.Hub, publicURL string) {
-	kinds := []background.Kind{scheduler.Backfill, clock.Retime, search.Indexing, calls.Replay, incidents.Alerts(e.Service.Node.Outward, publicURL)}
+	kinds := []background.Kind{scheduler.Backfill, timers.Arm, timers.Reschedule, clock.Retime, search.Indexing, calls.Replay, incidents.Alerts(e.Service.Node.Outward, publicURL)}
 	e.reactors = []eventstore.Reactor{evaluator.New(e.Store, vault)}
 	e.runner, e.publicURL = runner.New(e.Store, vault, catalogs, dialer), publicURL
 	e.Loops = []poller.Loop{

@@ -59,6 +59,7 @@ func (p *Plan) summary() string {
 func (p *Plan) ends(e client.Ends) []string {
 	part := func(holds bool, text string) string { return terminal.If(holds, p.tense("would end ", "ended ")+text) }
 	return slices.DeleteFunc([]string{
+		part(e.Timers > 0, terminal.Counted(e.Timers, "timer", "timers")),
 		part(e.Waits > 0, terminal.Counted(e.Waits, "wait", "waits")+" of requeued activities"),
 		part(e.HeldRuns > 0, terminal.Counted(e.HeldRuns, "run", "runs")+" held by its pause"),
 		part(e.Tasks > 0, terminal.Counted(e.Tasks, "unfinished replay or backfill", "unfinished replays or backfills")),

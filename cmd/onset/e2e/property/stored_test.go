@@ -77,9 +77,10 @@ const releasedFormat = 1
 
 // addedTypes are the event types that came after that format's sample, which holds all others.
 var addedTypes = []string{
-	"call.described", "clock.jumped", "firing.dropped", "gates.pruned", "incident.opened", "incident.resolved", "index.built", "record.reindexed", "record.trimmed",
-	"member.linked", "member.unlinked",
-	"run.frozen", "run.retimed", "run.retried", "run.thawed", "run.wrote", "schedule.rewound", "step.deferred", "waits.waking",
+	"activity.counted", "activity.scheduled", "call.described", "clock.jumped", "count.reached", "firing.dropped", "firings.cancelled",
+	"gates.pruned", "incident.opened", "incident.resolved", "index.built", "member.linked", "member.unlinked", "record.reindexed",
+	"record.trimmed", "run.frozen", "run.retimed", "run.retried", "run.thawed", "run.wrote", "schedule.rewound",
+	"step.deferred", "step.waiting", "step.woken", "waits.waking",
 }
 
 func unusedTypes(e *enginetest.Engine) []string {
