@@ -194,6 +194,13 @@ operations:
   getRun: With its cause, its input, and each step's attempts and output.
   rerun: The run is of the published version, and no rule of the trigger applies.
   cancelRun: A request that is already on its way to a receiver is not called back. Cancelling twice is no error.
+  listApprovals: Those that time out soonest come first. A role that may not read the workspace sees only those that it may decide.
+  approveRun: Owners may, and the roles that the step names. Only the first decision counts, and a later one gets 409.
+  rejectRun: The run ends as skipped, unless the step has `continue`. Only the first decision counts, and a later one gets 409.
+  listUpcoming: The timers of triggers, each schedule's next slot, delayed runs, and the runs at a step that has a deadline.
+  explainRecord: >
+    For a trigger with timers, it explains what had last happened to the record's timer. For any other trigger, it explains
+    the record's latest activity.
   eraseRun: A task cancels the run if it is unfinished, and erases its input, outputs and errors, and those of its reruns. Records stay.
   listTasks: Those that you began, and those that Onset begins by the calendar.
   getTask: It has ended once `finished_at` is set. A task survives restarts, and repeats nothing after one.

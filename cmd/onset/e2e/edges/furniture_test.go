@@ -154,6 +154,11 @@ func (f *furniture) makeWithID(word string) string {
 		return f.Get("/v1/sessions").Text("items.0.id")
 	case "run":
 		return f.send("POST /v1/workflows/flow/run", "").Text("id")
+	case "asking":
+		f.Publish("asking", `{"id":"ask","kind":"approval"}`)
+		id := f.send("POST /v1/workflows/asking/run", "").Text("id")
+		f.Eventually("the run asks", func() bool { return f.Run(id).Text("reason") == "awaiting_approval" })
+		return id
 	case "held":
 		f.Publish("held")
 		f.send("POST /v1/workflows/held/run", "")

@@ -34,6 +34,8 @@ var triggers = []string{
 	with(watch, when+`,"apply_from":"2030-01-01T00:00:00Z","requeue_if":"record.total == 6","requeue_limit":"1h"`),
 	with(watch, `"throttle":{"limit":1,"period":"1h"},"concurrency":{"limit":1}`),
 	with(watch, `"debounce":{"period":"1s","max_wait":"1h"}`),
+	with(watch, `"when":{"conditions":[{"field":"total","op":"exists"}],"for":"1h"},"count":{"at_least":2,"within":"1h"},"cancel_if":"true"`),
+	`{"workflow":"flow","kind":"date","connection":"shop","type":"sale","field":"due","offset":"-3d","time":"09:00","timezone":"Pacific/Kiritimati","repeat":"yearly"}`,
 	with(schedule, `"starts_at":"2030-01-01T00:00:00Z","ends_at":"2040-01-01T00:00:00Z"`),
 	`{"workflow":"flow","kind":"schedule","repeat":{"every":"month","day":1,"at":"09:00"}}`,
 	`{"workflow":"flow","kind":"api",` + fields + `}`,
@@ -46,6 +48,7 @@ var triggers = []string{
 
 var workflows = []string{
 	`{"steps":[{"id":"a","kind":"worker",` + retry + `}]}`,
+	`{"steps":[{"id":"a","kind":"sleep","for":"1h"},{"id":"b","kind":"wait","until":"true","timeout":"1h"},{"id":"c","kind":"approval","timeout":"1h"}]}`,
 	`{"steps":[{"id":"a","kind":"filter","if":"true"}]}`,
 	`{"steps":[{"id":"a","kind":"http","url":"$receiver/hook","timeout":"5s","headers":{"X-Note":"a"},` + retry + `}]}`,
 	`{"steps":[{"id":"a","kind":"publish","broker":"nats://$closing","topic":"sales","timeout":"1s",` + retry + `}]}`,
@@ -94,6 +97,7 @@ var bodies = map[string][]string{
 	"POST /v1/triggers/{name}/replay":                {`{` + period + `,"rate":1000}`},
 	"POST /v1/triggers/{name}/test":                  {`{"sample":{"record":` + sale + `}}`},
 	"PUT /v1/workflows/{name}":                       workflows,
+	"POST /v1/workflows/{name}/run":                  {`{"at":"2031-01-01T00:00:00Z"}`, `{"delay":"1h"}`},
 	"PUT /v1/workflows/{name}/setup":                 {`{"time":"07:30","timezone":"UTC"}`},
 	"PATCH /v1/workspace":                            {settings},
 	"POST /v1/workspaces":                            {`{"name":"$unused"}`},
@@ -111,6 +115,8 @@ var names = map[string]string{
 	"/v1/idempotency-keys/":         "furnished",
 	"/v1/incidents/":                "$run",
 	"/v1/runs/{id}/retry":           "$failed",
+	"/v1/runs/{id}/approve":         "$asking",
+	"/v1/runs/{id}/reject":          "$asking",
 	"/v1/keys/":                     "$key",
 	"/v1/members/":                  "$member",
 	"/v1/modules/":                  "refunds",
@@ -136,7 +142,7 @@ var names = map[string]string{
 }
 
 // queries are the parameters that an operation needs, or that keep it short.
-var queries = map[string]string{"GET /v1/activities/{id}/explain": "trigger=watch", "GET /v1/audit/export": "to=200", "GET /v1/search": "q=1"}
+var queries = map[string]string{"GET /v1/activities/{id}/explain": "trigger=watch", "GET /v1/records/{connection}/{type}/{id}/explain": "trigger=watch", "GET /v1/audit/export": "to=200", "GET /v1/search": "q=1"}
 
 func namesIn(path string) []string {
 	longest := ""

@@ -10,7 +10,7 @@ import (
 // tour calls every operation as a user would. Each call that it shows is an example in the reference.
 func (g *guide) tour() {
 	for _, part := range []func(){
-		g.workflows, g.triggers, g.records, g.work, g.hindsight, g.schedules, g.calls, g.people, g.modules,
+		g.workflows, g.triggers, g.records, g.work, g.hindsight, g.schedules, g.timeRules, g.calls, g.people, g.modules,
 		g.workspace, g.accounts, g.consents, g.operations, g.removals,
 	} {
 		part()
@@ -119,6 +119,23 @@ func (g *guide) schedules() {
 	g.show("POST /v1/triggers/mornings/run", `{"input": {"team": "sales"}}`)
 	g.Await(g.show("POST /v1/triggers/mornings/backfill", `{"from": "2027-01-04T00:00:00Z", "to": "2027-01-06T00:00:00Z"}`))
 	g.show("GET /v1/triggers/mornings/ticks")
+}
+
+func (g *guide) timeRules() {
+	g.titled("With an approval").show("PUT /v1/workflows/refund", `{"steps": [{"id": "ask", "kind": "approval", "message": "Refund {{ input.amount }}?", "timeout": "2d"}]}`)
+	g.OK("POST /v1/workflows/refund/publish", "")
+	small, large := g.OK("POST /v1/workflows/refund/run", `{"input": {"amount": 20}}`), g.OK("POST /v1/workflows/refund/run", `{"input": {"amount": 900}}`)
+	g.titled("Date").show("PUT /v1/triggers/renewal", `{"workflow": "invoice", "kind": "date", "connection": "billing", "type": "subscription",
+		"field": "renews_at", "offset": "-3d", "time": "09:00", "timezone": "Europe/Berlin"}`)
+	g.Put("billing/subscription/5", `{"renews_at": "2036-06-01"}`)
+	g.WaitIdle()
+	g.show("GET /v1/upcoming?trigger=renewal")
+	g.show("GET /v1/records/billing/subscription/5/explain?trigger=renewal")
+	g.show("GET /v1/approvals")
+	g.show("POST /v1/runs/"+small.Text("id")+"/approve", `{"comment": "As agreed"}`)
+	g.show("POST /v1/runs/"+large.Text("id")+"/reject", `{"step": "ask"}`)
+	g.OK("DELETE /v1/triggers/renewal", "")
+	g.OK("DELETE /v1/workflows/refund", "")
 }
 
 func (g *guide) calls() {
