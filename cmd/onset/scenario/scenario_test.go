@@ -124,7 +124,7 @@ func TestAMistakeInAScenarioIsRefusedBeforeAnythingRuns(t *testing.T) {
 		"expect: {trigger: paid, runs: null}":                "expects nothing",
 		"expect:":                                            "expects nothing",
 		"expect: {runs: -1}":                                 "below zero",
-		"expect: {status: succeed, runs: 0}":                 `did you mean "succeeded"?`,
+		"expect: {status: Succeeded, runs: 0}":                 `did you mean "succeeded"?`,
 		"expect: {reason: debonced, runs: 0}":                `no run has the reason "debonced"`,
 		"expect: {trigger: paid, outcome: fired}":            "is not one of executed",
 		"expect: {trigger: paid, step: do, requests: 0}":     `no step "do"`,
