@@ -86,13 +86,14 @@ func TestExtra_InChromiumAnAccountIsConnectedByConsentBrowsedSwappedAndDisconnec
 		if broken.Load() {
 			w.WriteHeader(http.StatusBadGateway)
 		}
-		fmt.Fprint(w, `[{"id":"old","urgent":true},{"id":"new","urgent":false}]`)
+		fmt.Fprint(w, `[{"id":"old","urgent":true},{"id":"new","urgent":false,"body":"`+strings.Repeat("long ", 50)+`","subject":"The printer is on fire"}]`)
 	})
 	b.Open("/triggers/~editor?kind=event&provider=json_api&event=new_item&workflow=invoice")
 	b.Do(web.Fill("name", "tickets"), web.Fill("settings.url", list.URL), web.Fill("discard_if", "!record.urgent"), press("Test"))
 	b.Sees("It would not fire Discarded")
 	b.Do(press("Load the latest"), web.Click("#latest tr:last-child button"))
 	b.Sees("It would start 1 run")
+	b.Sees("new The printer is on fire")
 	b.Inspect("latest")
 	b.Load(press("Apply now"))
 	e.WaitIdle()

@@ -54,3 +54,12 @@ func TestRunNowOnAThresholdsPageChecksIt(t *testing.T) {
 	e.OK("DELETE /v1/workflows/invoice", "")
 	require.Contains(t, admin.Reads("/triggers"), "costly Workflow deleted")
 }
+
+func TestAFormForEachMemberDoesNotCallItsLinkRevoked(t *testing.T) {
+	e := newShop(t)
+	e.OK("PUT /v1/triggers/intake", `{"workflow":"invoice","kind":"public_form","per_member":true}`)
+
+	page := web.SignedIn(e, "admin").Reads("/triggers/intake")
+
+	require.Contains(t, page, "Each member's setup has a link of its own. New links for all")
+}

@@ -57,6 +57,9 @@ func TestExtra_InChromiumAnAdminRunsTheWorkspace(t *testing.T) {
 	require.Equal(t, "2021-06-01T12:00", web.Read[string](b, `document.querySelector('[name=from]').value`))
 	require.Equal(t, []string{"key.revoked", "key.created", "key.created"}, web.Read[[]string](b, `[...document.querySelectorAll('td > code')].map(c => c.innerText)`))
 
+	b.Load(web.Fill("to", "2099-06-01T12:00"), web.Press("Filter"))
+	require.Contains(t, web.Read[string](b, `location.search`), "to=2099-06-01T06%3A15%3A59.999", "the period has its last minute")
+
 	b.Open("/members")
 	b.Do(web.Press("Invite a member"), web.Fill("name", "clerk"), web.Press("Add and make a link"))
 	b.Sees("Sign-in link for clerk")
@@ -74,7 +77,7 @@ func TestADamagedViewIsFoundAndRepaired(t *testing.T) {
 	s.SQL(`UPDATE onset.type_stats SET activities = 7`)
 
 	require.Contains(t, v.Act("/projections/verify?name=stats", "").Body, "Differs")
-	require.Contains(t, v.Act("/projections/rebuild?name=stats", "").Body, "Repaired")
+	require.Regexp(t, `(?s)<!--progress .*"text":"\d+ of \d+ events".*Repaired`, v.Act("/projections/rebuild?name=stats", "").Body)
 
 	require.Contains(t, v.Reads("/records"), "shop/sale 1 ")
 }

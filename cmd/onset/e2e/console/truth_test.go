@@ -128,3 +128,19 @@ func TestTheAuditPageNamesPeopleAndItsUsualExportVerifies(t *testing.T) {
 	_, err := audit.Verify(strings.NewReader(exported.Body), "")
 	require.NoError(t, err)
 }
+
+func TestReplayingWhatWasExecutedBeginsWithADryRunThatWarns(t *testing.T) {
+	s := newShop(t)
+	s.OnSales("sales", "invoice")
+	s.Batch("shop/sale", `{"id":1}`, `{"id":2}`)
+	s.Complete(s.Claim("invoice")...)
+	v := s.signedIn("admin")
+
+	counted := v.Act("/tasks/replay", "trigger=sales&outcomes=executed").Header.Get("HX-Redirect")
+	s.WaitIdle()
+
+	require.Contains(t, v.Reads(counted), "2 runs may deliver again")
+	require.Len(t, s.Runs().Texts("items"), 2)
+	require.Equal(t, s.press(v, counted, "Replay and start 2 runs"), s.press(v, counted, "Replay and start 2 runs"), "a dry run is carried out once")
+	require.Len(t, s.Runs().Texts("items"), 4)
+}
