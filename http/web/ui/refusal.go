@@ -69,7 +69,7 @@ func faultsOf(err error, logFailure func(error)) (status int, faults []fault) {
 // ShowUnknownPages answers a browser that asks for a path without a route with a page, and not with the API's JSON.
 // Call it after the routes have been added.
 func (s *Site) ShowUnknownPages() {
-	unknown := s.console(access.MayLook, func(r *Request) error {
+	unknown := s.console(access.MayLook, func(*Request) error {
 		return errNoPage.Because("the console has no page at this address")
 	})
 	s.router.Use(func(c *fiber.Ctx) error {

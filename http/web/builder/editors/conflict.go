@@ -43,11 +43,12 @@ func (e edit) merged() data.JSON {
 // save merges the edit, and passes the result to store. If someone else has changed the definition, it shows their
 // changes and asks first.
 func save[D any](r *ui.Request, e edit, store func(D) error) error {
-	if r.Form.Get("revision") == "" {
+	switch {
+	case r.Form.Get("revision") == "":
 		return refusal.Field("revision", "is required")
-	} else if e.needsConsent(r) {
+	case e.needsConsent(r):
 		return r.ShowDialog(e.conflict(r.Here(acceptedParam, strconv.FormatInt(e.revision, 10))))
-	} else if e.stored != nil {
+	case e.stored != nil:
 		r.Call.IfMatch = &e.revision
 	}
 	var d D
