@@ -43,7 +43,10 @@ func (approvalExecutor) plan(_ *stepBatch, loaded *runops.LoadedRun, scope *rule
 type waitExecutor struct{}
 
 func (waitExecutor) plan(b *stepBatch, loaded *runops.LoadedRun, scope *rules.Scope, lookups *record.Lookups) (transition, error) {
-	step, began := loaded.Step().Action.(*workflow.WaitStep), cmp.Or(loaded.Since, scope.Now)
+	step, began := loaded.Step().Action.(*workflow.WaitStep), loaded.Since
+	if began.IsZero() { // A zero time that was read from a table has a zone, so it does not equal the zero value.
+		began = scope.Now
+	}
 	output, next, err := step.Test(scope, began)
 	if output != nil || loaded.Test {
 		return then(loaded, loaded.Succeed(loaded.Version, run.Result{Output: data.Encode(cmp.Or(output, &workflow.WaitOutput{TimedOut: true}))})), err
