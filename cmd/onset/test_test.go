@@ -4,6 +4,7 @@ import (
 	"encoding/xml"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -56,6 +57,7 @@ func TestATimelineIsSavedAsAScenarioThatPassesUntilTheRuleChanges(t *testing.T) 
 	const rules = `workflows:
   invoice:
     steps: [{id: mark, kind: record, connection: shop, type: sale, record_id: "{{ activity.ref.id }}", merge: {invoiced: true}}]
+  remind: {steps: [{id: send, kind: worker}]}
 triggers:
   paid:
     workflow: invoice
@@ -65,6 +67,8 @@ triggers:
     when: {conditions: [{field: status, op: is, value: paid}]}
     discard_if: lookup('crm/plan', record.plan).free || size(referrers('shop/refund', 'sale', activity.ref.id)) > 0
     requeue_if: blank(lookup('crm/client', record.client))
+  unpaid: {workflow: remind, kind: activity, connection: shop, type: sale, when: {conditions: [{field: status, op: is, value: paid}], for: 5h}}
+  quiet: {workflow: remind, kind: date, connection: shop, type: sale, field: "@changed", offset: 3h}
 record_types:
   shop/refund: {fields: {sale: {references: shop/sale}}}
 `
@@ -83,10 +87,13 @@ record_types:
 	saved, last := s.ok("timeline", "shop/sale/1", "--scenario"), s.ok("timeline", "shop/sale/1", "--scenario", "--limit", "1", "--json")
 
 	require.Regexp(t, `(?s)at: "?2027-03-01T11:00.*outcome: discarded.*outcome: not_selected.*outcome: requeued.*invoiced: true.*delete:.*outcome: discarded`, saved)
+	require.Regexp(t, `(?s)trigger: quiet\s+record: shop/sale/1\s+outcome: executed.*trigger: unpaid\s+record: shop/sale/1\s+outcome: skipped`, saved)
 	require.NotContains(t, last, "01067")
 	require.Contains(t, s.ok("test", "-f", file, s.file("saved.yaml", saved), s.file("last.json", last)), "2 passed")
 	changed := s.start("test", "-f", s.file("changed.yaml", strings.Replace(rules, ".free ", ".gratis ", 1)), s.file("saved.yaml", saved))
 	require.Equal(t, exit.Unverified, changed.wait())
 	require.Contains(t, changed.output(), "expected the outcome discarded of the trigger paid for shop/sale/1, and found requeued")
+	without := s.file("without.yaml", regexp.MustCompile(`  quiet: .*\n`).ReplaceAllString(rules, ""))
+	require.Contains(t, s.fails(exit.Unverified, "apply", "-f", without, "--prune", "--dry-run", "--backtest", "2027-02-01", "--fail-on", "lost"), "the backtest of quiet has 1 lost")
 	s.fails(exit.NotFound, "timeline", "shop/sale/2", "--scenario")
 }

@@ -239,9 +239,12 @@ const anchorsAtOnce = 250
 
 func (b *timerBacktest) decide(anchor record.Activity, t *simulatedTimer, snapshot record.Snapshot) trigger.Decision {
 	ev := trigger.Evaluation{Activity: anchor, Record: snapshot.Record(t.record), Due: t.Due, Now: t.Due, Lookups: &record.Lookups{Snapshot: snapshot, Hasher: b.hasher, Types: b.types}}
-	if ev.Record == nil || anchor.Payload == nil {
+	switch {
+	case b.Off:
+		return trigger.Decision{Outcome: run.OutcomeNone}
+	case ev.Record == nil || anchor.Payload == nil:
 		return trigger.Decision{Outcome: run.OutcomeSkipped, Reason: reason.DataErased}
-	} else if !bytes.Equal(ev.Record, anchor.After()) && b.watcher.CancelsSince(ev) {
+	case !bytes.Equal(ev.Record, anchor.After()) && b.watcher.CancelsSince(ev):
 		return trigger.Decision{Outcome: run.OutcomeSkipped, Reason: reason.CancelIfHeld}
 	}
 	return b.watcher.Evaluate(ev).Summary()

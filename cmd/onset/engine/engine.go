@@ -146,7 +146,7 @@ func (e *Engine) assemble(ctx context.Context, c Config) error {
 	if !c.Roles.NoEngine {
 		e.assembleEngine(dialer, vault, catalogs, hub, c.PublicURL)
 		if c.Outlet != nil {
-			e.divert(c.Outlet)
+			e.runner.DeliverTo(c.Outlet)
 		} else { // A throwaway engine needs no upkeep.
 			e.Loops = append(e.Loops, background.Merges(e.Store), prune.New(e.Store, catalogs), clock.Watch(e.Store), incidents.Detect(e.Store, catalogs))
 		}

@@ -6,7 +6,6 @@ import (
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/apps/adapter"
 	"github.com/onset-engine/onset/handlers/egress"
-	"github.com/onset-engine/onset/handlers/runner"
 )
 
 // A node whose Config has an Outlet is offline. This file has what it uses in place of the network.
@@ -24,14 +23,6 @@ func (c Config) providers(store *eventstore.Store) []adapter.Provider {
 		all[i] = silentProvider{all[i]}
 	}
 	return all
-}
-
-func (e *Engine) divert(outlet runner.Outlet) {
-	for _, loop := range e.Loops {
-		if r, isRunner := loop.(*runner.Runner); isRunner {
-			r.DeliverTo(outlet)
-		}
-	}
 }
 
 // silentProvider is an app in which nothing happens. It reports no metrics, so a threshold reads the stored ones.

@@ -17,7 +17,7 @@ const (
 	errored     = "errored"
 )
 
-var outcomes = []string{"executed", "discarded", "requeued", "expired", "held", "scheduled", "skipped", errored, notSelected}
+var outcomes = []string{"executed", "discarded", "requeued", "expired", "held", "scheduled", "counted", "skipped", errored, notSelected}
 
 func checkReason(code string) error {
 	if code != "" && reason.Code(code).Text() == "" {

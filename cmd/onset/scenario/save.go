@@ -57,6 +57,8 @@ func (w *writer) flush() {
 }
 
 func (w *writer) add(e happening) {
+	// The last write may have led to this decision, which then came at once.
+	w.expected = slices.DeleteFunc(w.expected, func(other expectation) bool { return other.Trigger == e.Trigger && other.Outcome == notSelected })
 	if gap := e.At.Truncate(time.Second).Sub(w.now); gap > 0 {
 		w.flush()
 		w.step("advance", data.Encode(times.Duration(gap)))

@@ -49,10 +49,12 @@ type action interface {
 var actionKinds = map[string]func(data.JSON) (action, error){
 	"advance": decode[advance],
 	"api":     decode[apiRequest],
+	"approve": decode[approval],
 	"call":    decode[call],
 	"delete":  decode[deletion],
 	"event":   decode[appEvent],
 	"expect":  decode[expectation],
+	"reject":  decode[rejection],
 	"run":     decode[manualRun],
 	"stub":    decode[stub],
 	"write":   decode[write],

@@ -98,6 +98,7 @@ func TestAnUnmetExpectationFailsAndSaysWhy(t *testing.T) {
 		{[]string{"write: {record: shop/sale/1, data: {total: many}}", "expect: {runs: 0}"}, []string{"t.yaml:4: total: "}},
 		{[]string{"call: {trigger: signup, body: {}}", "expect: {runs: 0}"}, []string{"t.yaml:4: the request was refused with 422"}},
 		{[]string{"call: {trigger: signup, body: {email: a}, status: 422}"}, []string{"expected the status 422, and found 202"}},
+		{[]string{"approve: {workflow: refund}", "expect: {runs: 0}"}, []string{"t.yaml:4: expected a run of the workflow refund with the reason awaiting_approval, and found none"}},
 		{[]string{"advance: 2029-01-01", "expect: {runs: 0}"}, []string{"only moves forward"}},
 	} {
 		result := run(t, box, time.Minute, withSteps(t, c.steps...))[0]
@@ -124,7 +125,7 @@ func TestAMistakeInAScenarioIsRefusedBeforeAnythingRuns(t *testing.T) {
 		"expect: {trigger: paid, runs: null}":                "expects nothing",
 		"expect:":                                            "expects nothing",
 		"expect: {runs: -1}":                                 "below zero",
-		"expect: {status: Succeeded, runs: 0}":                 `did you mean "succeeded"?`,
+		"expect: {status: Succeeded, runs: 0}":               `did you mean "succeeded"?`,
 		"expect: {reason: debonced, runs: 0}":                `no run has the reason "debonced"`,
 		"expect: {trigger: paid, outcome: fired}":            "is not one of executed",
 		"expect: {trigger: paid, step: do, requests: 0}":     `no step "do"`,

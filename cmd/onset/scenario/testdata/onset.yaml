@@ -23,8 +23,19 @@ workflows:
     steps: [{id: do, kind: worker, trusted: [message_id]}]
   digest:
     steps: [{id: mail, kind: worker}]
+  refund:
+    steps:
+      - {id: cool, kind: sleep, for: 1h}
+      - {id: cool-more, kind: sleep, for: 1h}
+      - {id: returned, kind: wait, until: record.returned, timeout: 7d}
+      - {id: ok, kind: approval, timeout: 1d}
+      - {id: pay, kind: worker}
 
 triggers:
+  chase: {workflow: work, kind: activity, connection: shop, type: order, when: {conditions: [{field: status, op: is, value: paid}], for: 48h}}
+  renewal: {workflow: work, kind: date, connection: billing, type: plan, field: renews_at, offset: -3d, time: "09:00", timezone: Europe/Berlin, repeat: yearly}
+  failures: {workflow: work, kind: activity, connection: billing, type: payment, count: {at_least: 2, within: 1d}}
+  claims: {workflow: refund, kind: activity, connection: shop, type: claim, on: [created], cancel_if: record.withdrawn}
   personal: {workflow: digest, kind: activity, connection: shop, type: news, per_member: true}
   paid:
     workflow: invoice

@@ -142,3 +142,46 @@ tests:
       - api: {method: PUT, path: /v1/workflows/digest/setup, body: {}}
       - write: {record: shop/news/2, data: {}}
       - expect: {trigger: personal, runs: 1}
+
+  - name: an order that is not shipped is chased once
+    at: 2027-03-01T09:00:00Z
+    steps:
+      - write: {record: shop/order/1, data: {status: paid}}
+      - write: {record: shop/order/2, data: {status: paid}}
+      - advance: 47h59m59s
+      - expect: {trigger: chase, runs: 0, outcome: scheduled}
+      - write: {record: shop/order/2, merge: {status: shipped}}
+      - expect: {trigger: chase, outcome: skipped}
+      - advance: 1s
+      - expect: {trigger: chase, runs: 1, input: {input_object: {id: "1"}}}
+
+  - name: a date fires in each year, and a count within its window
+    steps:
+      - write: {record: billing/plan/1, data: {renews_at: 2030-02-10}}
+      - write: {record: billing/payment/1, data: {}}
+      - advance: 2030-02-07T07:59:59Z
+      - expect: {trigger: renewal, runs: 0}
+      - write: {record: billing/payment/2, data: {}}
+      - expect: {trigger: failures, outcome: counted}
+      - write: {record: billing/payment/3, data: {}}
+      - expect: {trigger: failures, runs: 1}
+      - api: {path: /v1/triggers/costly/disable}
+      - advance: 2032-02-07T08:00:00Z
+      - expect: {trigger: renewal, runs: 3}
+
+  - name: runs sleep, wait and are decided
+    steps:
+      - write: {record: shop/claim/1, data: {returned: true}}
+      - write: {record: shop/claim/2, data: {returned: true}}
+      - write: {record: shop/claim/3, data: {}}
+      - write: {record: shop/claim/4, data: {}}
+      - advance: 2h
+      - expect: {trigger: claims, reason: awaiting_approval, runs: 2}
+      - approve: {record: shop/claim/1, comment: Fine}
+      - reject: {workflow: refund}
+      - write: {record: shop/claim/4, merge: {withdrawn: true}}
+      - advance: 8d
+      - expect: {step: pay, requests: 1, request: {body: {steps: {ok: {output: {comment: Fine}}}}}}
+      - expect: {record: shop/claim/2, reason: rejected}
+      - expect: {record: shop/claim/3, reason: approval_timed_out}
+      - expect: {record: shop/claim/4, reason: cancel_if}
