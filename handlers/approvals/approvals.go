@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/catalog"
@@ -113,6 +114,8 @@ func Decide(c *call.Call, id event.ID, approved bool, d Decision) (Decided, erro
 func (d Decision) store(c *call.Call, id event.ID, approved bool, decider func(*catalog.Catalog, *workflow.ApprovalStep) (string, error)) (Decided, error) {
 	if len(d.Comment) > maxComment {
 		return Decided{}, refusal.Field("comment", "is longer than the limit of %d bytes", maxComment)
+	} else if !utf8.ValidString(d.Comment) {
+		return Decided{}, refusal.Field("comment", "is not valid text")
 	}
 	return call.Command[Decided]{Decide: func(tx *eventstore.Tx, cat *catalog.Catalog) (Decided, error) {
 		state, unfinished := queue.Get(tx.Session, id)

@@ -10,6 +10,7 @@ import (
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/reason"
 	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/handlers/auth"
 	"github.com/onset-engine/onset/handlers/forms"
@@ -40,6 +41,7 @@ var notices = map[*refusal.Reason]notice{
 	reason.ErrNotPublished:      notAvailable,
 	trigger.ErrSetupIsOff:       {fiber.StatusConflict, "Your setup is off", "Switch on your setup of this workflow, and then open the form again."},
 	refusal.ErrConcurrentChange: {fiber.StatusConflict, "This form has just been changed", "Nothing was sent. Please check your answers, and submit them again."},
+	run.ErrUnknownApproval:      {fiber.StatusNotFound, "This link does not work", "Check that it was copied whole, or ask whoever sent it to you."},
 	access.ErrForbidden:         {fiber.StatusForbidden, "Your role cannot use forms", "An admin of the workspace can give you another."},
 	auth.ErrLinkSpent:           {fiber.StatusNotFound, "This link no longer works", "It has been used or replaced, or has expired. An admin can make another, and so can the command onset sign-in-link."},
 	auth.ErrPasswordsOff:        {fiber.StatusForbidden, "Passwords are switched off", "Use single sign-on, or ask an admin for a sign-in link."},

@@ -1,5 +1,5 @@
-// Package web serves Onset's HTML pages. It has the pages that need no script: forms and signing in. The console
-// is in the subpackages. Pages turn requests into calls of the handlers, and hold no business rule and no SQL.
+// Package web serves Onset's HTML pages. It has the pages that need no script: forms, approvals and signing in. The
+// console is in the subpackages. Pages turn requests into calls of the handlers, and hold no business rule and no SQL.
 package web
 
 import (
@@ -8,6 +8,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/gofiber/fiber/v2"
 
+	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/handlers"
 	"github.com/onset-engine/onset/handlers/address"
 	"github.com/onset-engine/onset/handlers/auth"
@@ -52,6 +53,9 @@ func plainRoutes(site *ui.Site) {
 		add(fiber.MethodPost, path, open.then(submitForm))
 		add(fiber.MethodGet, path+sentSuffix, open.then(confirmForm))
 	}
+	add(fiber.MethodGet, run.ApprovalPath+":token", showApproval)
+	add(fiber.MethodPost, run.ApprovalPath+":token", decideApproval)
+	add(fiber.MethodGet, run.ApprovalPath+"*", func(*ui.Request) error { return errNoApproval })
 	add(fiber.MethodGet, address.LinkPath+"*", func(*ui.Request) error { return errNoForm })
 }
 
