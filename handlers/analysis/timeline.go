@@ -16,6 +16,7 @@ import (
 	"github.com/onset-engine/onset/projections/paging"
 	"github.com/onset-engine/onset/projections/runview"
 	"github.com/onset-engine/onset/projections/timeline"
+	"github.com/onset-engine/onset/projections/timerstate"
 	"github.com/onset-engine/onset/projections/waits"
 )
 
@@ -38,6 +39,7 @@ type GroupedOutcome struct {
 	timeline.Entry
 	RunStatuses []RunStatus
 	RetryAt     time.Time // set while the entry's activity is still waiting
+	IsArmed     bool      // the timer that the entry set is still to fire
 	IsLast      bool      // this is the trigger's last entry for the activity
 }
 
@@ -98,6 +100,9 @@ func (r groupReader) group(activity timeline.Entry) ActivityGroup {
 		if outcome.IsLast && entry.Status == run.OutcomeRequeued {
 			wait, _ := waits.Get(r.s, trigger.WaitKey(entry.Activity, entry.Trigger))
 			outcome.RetryAt = wait.RetryAt
+		} else if outcome.IsLast && entry.Status == run.OutcomeScheduled {
+			current, _ := timerstate.Get(r.s, activity.Record, entry.Trigger)
+			outcome.IsArmed = current.Anchor == entry.Activity
 		}
 		group.Outcomes = append(group.Outcomes, outcome)
 	}

@@ -44,6 +44,8 @@ type Upcoming struct {
 type UpcomingFilter struct {
 	Trigger string
 	Record  string // connection/type/id
+	// TimersOnly leaves out runs and slots. Finding one trigger's runs reads past the waiting runs of all others.
+	TimersOnly bool
 }
 
 // ListUpcoming pages through what is due, soonest first.
@@ -60,6 +62,8 @@ func ListUpcoming(c *call.Call, f UpcomingFilter, after paging.Place, limit int)
 		c.Node.Catalogs.Latest(s, func(cat *catalog.Catalog) {
 			if u.s, u.cat = s, cat; f.Trigger != "" && cat.LastState(f.Trigger) == nil {
 				_, err = cat.Trigger(f.Trigger)
+			} else if f.TimersOnly {
+				list.Items = u.timers()
 			} else {
 				list.Items = slices.Concat([]Upcoming{}, u.timers(), u.runs(), u.slots())
 			}

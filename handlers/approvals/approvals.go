@@ -55,15 +55,36 @@ func List(c *call.Call, after paging.Place, limit int) (paging.List[Approval], e
 				if len(shown) == limit || i == scanned {
 					list.Next = paging.Place{Due: waiting[i-1].Due, Position: waiting[i-1].Run.Position()}.Cursor()
 					break
-				} else if step, asks := stepOf(cat, state); readsAll || asks.Deciders().Check(c.Role) == nil {
-					shown = append(shown, state)
-					list.Items = append(list.Items, Approval{Run: state.Run, Workflow: state.Workflow, Step: step, Roles: asks.Deciders(), Test: state.Test})
+				} else if a := approvalOf(cat, state); readsAll || a.Roles.Check(c.Role) == nil {
+					shown, list.Items = append(shown, state), append(list.Items, a)
 				}
 			}
 		})
 		describe(s, shown, list.Items)
 		return list, nil
 	})
+}
+
+// Get returns the approval that a run waits at. A role that may not read the whole workspace must be one that may decide.
+func Get(c *call.Call, id event.ID) (Approval, error) {
+	return call.Query(c, func(s *eventstore.Session) (Approval, error) {
+		state, unfinished := queue.Get(s, id)
+		if !unfinished || !state.AwaitsApproval(s.Now) {
+			return Approval{}, notWaiting(s, id)
+		}
+		var found []Approval
+		c.Node.Catalogs.Latest(s, func(cat *catalog.Catalog) { found = []Approval{approvalOf(cat, state)} })
+		if err := found[0].Roles.Check(c.Role); err != nil && access.MayRead.Check(c.Role) != nil {
+			return Approval{}, err
+		}
+		describe(s, []run.State{state}, found)
+		return found[0], nil
+	})
+}
+
+func approvalOf(cat *catalog.Catalog, state run.State) Approval {
+	step, asks := stepOf(cat, state)
+	return Approval{Run: state.Run, Workflow: state.Workflow, Step: step, Roles: asks.Deciders(), Test: state.Test}
 }
 
 func stepOf(cat *catalog.Catalog, state run.State) (id string, _ *workflow.ApprovalStep) {

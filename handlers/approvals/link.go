@@ -30,6 +30,7 @@ const (
 	Rejected
 	TimedOut
 	Withdrawn // the run ended, or passed the step by, without a decision
+	Erased    // the run's data is gone, and any decision with it
 )
 
 // Linked is what the holder of a link may know of its approval.
@@ -70,6 +71,9 @@ func Look(node *call.Node, token string) (Linked, error) {
 		})
 		if i := slices.IndexFunc(r.Steps, func(step runview.Step) bool { return step.ID == link.Step }); i >= 0 {
 			linked.read(r.Steps[i], r.FinishedAt == nil, s.Now)
+		}
+		if r.Erased && linked.Stage == Withdrawn {
+			linked.Stage = Erased
 		}
 		return linked, nil
 	}, runview.Projection.Name())

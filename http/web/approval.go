@@ -31,6 +31,7 @@ var stageNotices = map[approvals.Stage]notice{
 	approvals.Rejected:    {Title: "Rejected", Text: "The decision is recorded, and cannot be changed."},
 	approvals.TimedOut:    {Title: "The time to decide has passed", Text: "Nobody decided in time."},
 	approvals.Withdrawn:   {Title: "This no longer needs a decision", Text: "The work was cancelled, or went another way."},
+	approvals.Erased:      {Title: "This approval is closed", Text: "Its details are no longer kept."},
 }
 
 func showApproval(r *ui.Request) error { return approvalPage{}.show(r) }

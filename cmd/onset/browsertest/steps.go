@@ -69,3 +69,6 @@ func Attach(name, path string) Step { return chromedp.SetUploadFiles(control(nam
 
 // Back presses the browser's Back button, and does not wait. A page from the back/forward cache is not loaded.
 func Back() Step { return chromedp.Evaluate[chromedp.Void](`history.back()`) }
+
+// Keys types keys into whatever has the focus.
+func Keys(keys string) Step { return chromedp.KeyEvent(keys) }

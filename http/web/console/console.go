@@ -9,6 +9,7 @@ import (
 	"github.com/onset-engine/onset/http/web/console/operate"
 	"github.com/onset-engine/onset/http/web/console/parts"
 	"github.com/onset-engine/onset/http/web/console/people"
+	"github.com/onset-engine/onset/http/web/console/waiting"
 	"github.com/onset-engine/onset/http/web/console/work"
 	"github.com/onset-engine/onset/http/web/ui"
 )
@@ -21,5 +22,6 @@ func Routes(site *ui.Site) {
 	operate.Routes(site)
 	parts.Routes(site)
 	people.Routes(site)
+	waiting.Routes(site)
 	work.Routes(site)
 }

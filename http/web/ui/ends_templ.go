@@ -18,6 +18,7 @@ func endedThings(e config.Ends) (things []string) {
 		}
 	}
 	add(e.Waits > 0, "The wait of "+Count(e.Waits, "requeued change")+" ends without a run.")
+	add(e.Timers > 0, "It calls off "+Count(e.Timers, "timer")+".")
 	add(e.HeldRuns > 0, "It cancels "+Count(e.HeldRuns, "held run")+".")
 	add(e.Tasks > 0, "It stops "+Count(e.Tasks, "unfinished task")+".")
 	add(e.Sources > 0, "It stops reading "+Count(e.Sources, "source")+".")
@@ -60,7 +61,7 @@ func Ends(e config.Ends) templ.Component {
 				var templ_7745c5c3_Var2 string
 				templ_7745c5c3_Var2, templ_7745c5c3_Err = templ.JoinStringErrs(thing)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/ui/ends.templ`, Line: 28, Col: 15}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/ui/ends.templ`, Line: 29, Col: 15}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var2))
 				if templ_7745c5c3_Err != nil {

@@ -26,6 +26,8 @@ var navigation = []group{
 		{Link{"Incidents", "/incidents"}, access.MayRead, "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.5v.1"},
 		{Link{"Records", "/records"}, access.MayRead, "M3.5 2v12M2 4.5h3M2 11.5h3M7.5 4.5H14M7.5 8H12M7.5 11.5H14"},
 		{Link{"Runs", "/runs"}, access.MayLook, "M4.5 2.5v11l9-5.5z"},
+		{Link{"Approvals", ApprovalsPath}, access.MayLook, "M2.5 2.5h11v11h-11zM5.5 8l2 2 3-3.5"},
+		{Link{"Upcoming", UpcomingPath}, access.MayRead, "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zM8 4.5V8l2.5 1.5"},
 		{Link{"Tasks", "/tasks"}, access.MayRead, "M2 4.5 3.5 6 6 3M2 11l1.5 1.5L6 9.5M8.5 4.5H14M8.5 11H14"},
 	}},
 	{"Build", []section{

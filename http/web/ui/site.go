@@ -23,6 +23,9 @@ const (
 	ProfilePath  = "/me"
 	SearchPath   = "/search"
 	SettingsPath = "/settings"
+
+	ApprovalsPath = "/approvals"
+	UpcomingPath  = "/upcoming"
 )
 
 // Site serves the pages of one node.

@@ -20,7 +20,7 @@ func ToneOf(status string) Tone { return tones[status] }
 
 var tones = map[string]Tone{
 	"executed": Good, "succeeded": Good, "done": Good, "fired": Good,
-	"queued": Info, "running": Info,
+	"queued": Info, "running": Info, "scheduled": Info, "counted": Info,
 	"requeued": Warn, "held": Warn, "expired": Warn, "paused": Warn,
 	"errored": Bad, "failed": Bad,
 }

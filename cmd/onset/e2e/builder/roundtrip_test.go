@@ -29,7 +29,11 @@ var rich = map[string]string{
 		"when":{"match":"any","conditions":[{"field":"total","op":"gte","value":12345678901234567890.1234567890},{"field":"code","op":"is","value":"007"},
 			{"field":"n","op":"one_of","value":[1e400,"1",true,"a\r\nb",""]},{"field":"due","op":"lt","value":"2027-01-31"},{"field":"paid","op":"is_not","value":false},
 			{"field":"name","op":"gt","value":"M"},{"field":"tags","op":"is","value":[1.0,{"a":null}]},{"field":"a.b","op":"not_blank"}]},
-		"recheck":false,"unique_key":"activity.ref.id",` + itemRules + `,` + flow,
+		"cancel_if":"record.gone","recheck":false,"unique_key":"activity.ref.id",` + itemRules + `,` + flow,
+	"activity-count": `"kind":"activity","connection":"shop","type":"sale","apply_from":"2026-10-25T01:30:00Z","count":{"key":"record.a","at_least":3,"within":"7d"},"recheck":true`,
+	"activity-for":   `"kind":"activity","connection":"shop","type":"sale","apply_from":"2026-10-25T01:30:00Z","when":{"conditions":[{"field":"a","op":"exists"}],"for":"90m"}`,
+	"date": `"kind":"date","connection":"shop","type":"sale","field":"plan.renews_at","offset":"-3d","time":"09:00","timezone":"Europe/Berlin","repeat":"yearly",
+		"when":{"conditions":[{"field":"status","op":"is","value":"active"}]},"cancel_if":"record.gone","recheck":false,"unique_key":"activity.ref.id",` + itemRules,
 	"schedule": `"kind":"schedule","repeat":{"every":"month","at":"17:30","day":-1},"timezone":"Asia/Kathmandu","payload":{"z":12345678901234567890.10,"a":[null,"\u00e9"]},
 		"catch_up":"all","overlap":"queue","jitter":"90s","starts_at":"2027-06-01T00:00:00Z","ends_at":"2031-01-01T12:30:00Z"`,
 	"api": `"kind":"api","fields":[{"name":"n","type":"number","required":true},{"name":"k","type":"enum","array":true,"options":["a","b"]}],
@@ -39,7 +43,7 @@ var rich = map[string]string{
 	"public_form": `"kind":"public_form","audience":"members",` + questions + `,` + screen,
 	"event": `"kind":"event","provider":"json_api","event":"new_or_updated_item","account":"crm","interval":"5m","unique_key":"record.id",
 		"settings":{"url":"http://` + stub + `/items?a=1&b=2","order":"newest_first","pages":"3","version_field":"v"},
-		"when":{"conditions":[{"field":"state","op":"not_one_of","value":["spam","old"]}]},` + itemRules + `,` + screen,
+		"when":{"conditions":[{"field":"state","op":"not_one_of","value":["spam","old"]}],"for":"5m"},"count":{"at_least":2,"within":"1h"},` + itemRules + `,` + screen,
 	"threshold": `"kind":"threshold","connections":["ads","more"],"timezone":"America/New_York","by":"creative","from":"2027-01-01","to":"2027-01-31",
 		"ratios":{"cvr":"conversions/clicks"},"when":{"conditions":[{"field":"spend","op":"gt","value":500.00}]},` + itemRules,
 }
@@ -48,6 +52,7 @@ var rich = map[string]string{
 var odd = map[string]string{
 	"odd-activity": `"kind":"activity","note":"a\r\nb\rc","connection":"shop","type":"sale","on":["deleted","created"],"apply_from":"2026-01-01T09:00:07.123456Z",
 		"recheck":true,"requeue_limit":"1h","input":{}`,
+	"odd-date":     `"kind":"date","connection":"shop","type":"sale","field":"@changed","offset":"+1w","time":"9:05"`,
 	"odd-schedule": `"kind":"schedule","repeat":{"every":"week","at":"9:05","weekdays":["Friday","mon"]},"payload":null`,
 	"odd-form":     `"kind":"form","fields":[{"name":"a","type":"text"},{"name":"b","type":"text"}],"questions":[{"field":"a","order":5,"required":true},{"field":"b","order":-1}]`,
 }
@@ -62,7 +67,11 @@ var richSteps = `[
 	{"id":"delete","kind":"record","connection":"shop","type":"sale","record_id":"8","delete":true},
 	{"id":"each","kind":"bulk","workflow":"invoice","connection":"shop","type":"sale","where":"record.open"},
 	{"id":"send","kind":"publish","broker":"kafka://` + stub + `","topic":"t","key":"{{ input.id }}","type":"sold","body":[1],
-		"auth":{"username":"u","password":"{{ secret('shared') }}","mechanism":"scram-sha-256"},"timeout":"9s"}]`
+		"auth":{"username":"u","password":"{{ secret('shared') }}","mechanism":"scram-sha-256"},"timeout":"9s"},
+	{"id":"nap","kind":"sleep","until":"{{ input.at }}"},
+	{"id":"back","kind":"wait","until":"input.a","timeout":"2d"},
+	{"id":"ask","kind":"approval","message":"Two\nlines","roles":["member","viewer"],"timeout":"1d","continue":true},
+	{"id":"again","kind":"approval"}]`
 
 // furnish saves all of the above, with the triggers switched off.
 func furnish(e *enginetest.Engine) (triggers []string) {
@@ -97,7 +106,7 @@ func TestExtra_InChromiumEachEditorHoldsAllOfADefinitionAndChangesOnlyWhatIsEdit
 	for _, name := range names {
 		before, copyTo := saved(e, "triggers."+name), ""
 		if rich[name] != "" {
-			copyTo = "/triggers/~editor/save?kind=" + name
+			copyTo = "/triggers/~editor/save?kind=" + strings.Split(name, "-")[0]
 		}
 		if name == "event" {
 			copyTo += "&provider=json_api&event=new_or_updated_item"

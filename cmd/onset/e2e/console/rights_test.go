@@ -31,6 +31,7 @@ func (s shop) furnished() (pages, actions map[string]string) {
 			"/records/write": builders, "/records/import": builders, "/records/of/shop/sale/declaration": builders, "/records/delete" + sale: builders,
 			"/settings": builders, "/settings/signing": builders, "/settings/signing/show": builders, "/settings/signing/rotate": builders,
 			"/settings/configuration": builders, "/settings/workspaces": owners, "/settings/workspaces/~new": owners, "/modules/~publish": owners,
+			"/approvals": everyone, "/upcoming": readers, "/records/ask" + sale: readers, "/records/explain" + sale + "&trigger=sales": readers,
 			"/incidents": readers, "/incidents/alerts": builders,
 			"/search": readers, "/search?q=1": readers, "/records/of/shop/sale/indexes": builders,
 			timelineOf("1"): readers, "/records/activities/" + activity + "/why?trigger=sales": readers, replay: builders,
@@ -40,6 +41,7 @@ func (s shop) furnished() (pages, actions map[string]string) {
 			"/members/invite": builders, "/members/keys/new": builders,
 			"/members/x/role": builders, "/projections": readers, "/audit": exporters, "/audit/export": exporters,
 		}, map[string]string{
+			"/approvals/" + s.Runs().Text("items.0.id"): everyone,
 			replay: builders, run + "/rerun": builders, run + "/cancel": builders + " member", "/runs/retry": builders,
 			run + "/retry": builders, "/runs/cancel": builders, "/runs/rerun": builders, "/tasks/" + task + "/confirm": builders, "/incidents/alerts": builders,
 			"/records/write": builders, "/records/import": builders, "/records/import/preview": builders, "/records/delete": builders, "/records/erase": builders,

@@ -126,7 +126,13 @@ func backtest(r *ui.Request, e *triggerEditor) error {
 	if err != nil {
 		return err
 	}
-	return r.Render(e.backtestReport(report))
+	return r.Render(e.backtestReport(report, hasTimers(unsaved)))
+}
+
+// hasTimers reports whether a trigger's definition makes a backtest count timers, and not activities.
+func hasTimers(definition data.JSON) bool {
+	d := data.Parse(definition)
+	return d.Get("kind").Str == "date" || d.Get("when.for").Exists()
 }
 
 func showChoices(r *ui.Request, e *triggerEditor) error {

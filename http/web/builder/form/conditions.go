@@ -49,12 +49,13 @@ var (
 	dateWords = map[string]string{"gt": "is after", "gte": "is not before", "lt": "is before", "lte": "is not after"}
 )
 
-// Conditions edits the trigger's `when`.
-func Conditions(fields FieldTypes) Part {
+// Conditions edits the trigger's `when`. The parts in more edit its other members.
+func Conditions(fields FieldTypes, more ...Part) Part {
 	match := WithDefault("match", "They are met when", Option("all", "all of them hold"), Option("any", "any of them holds"))
 	return Within("when",
 		Rows{Name: "conditions", Noun: "condition", Row: condition(fields), Seed: `{"op":"is"}`},
 		Depending(func(f Form) Part { return Only(len(f.All("conditions")) > 0, Boxed("narrow", match)) }),
+		Parts(more),
 	)
 }
 

@@ -219,6 +219,7 @@ type Checkboxes struct {
 	Name, Label string
 	Options     []ui.Option
 	Default     []string
+	Optional    bool                // the member is left out if no box is ticked
 	Format      func(string) string // maps other spellings to an option's value; nil if there are none
 }
 
@@ -236,6 +237,9 @@ func (t Checkboxes) fill(f Form, from gjson.Result) {
 }
 
 func (t Checkboxes) read(f Form, into Object) error {
+	if t.Optional && len(f.All(t.Name)) == 0 {
+		return nil
+	}
 	place := func(value string) int {
 		return slices.IndexFunc(t.Options, func(o ui.Option) bool { return o.Value == value })
 	}

@@ -15,16 +15,19 @@ var activityKind = Trigger{
 				form.Checkboxes{Name: "on", Label: "When one is", Options: ui.WordOptions("created", "updated", "deleted"), Default: []string{"created", "updated"}},
 				form.Instant("apply_from", "Apply from").Hint("Earlier activities never fire, nor can they be replayed. By default, when it is made."),
 			)),
-			form.Card("Conditions", "It fires when a change makes them newly true. With none, every change fires.", form.Conditions(e.fields)),
-			rulesCard(uniqueKey(), form.Flag{Name: "recheck", Label: "Check the conditions again when the run starts", Default: true}),
+			form.Card("Conditions", "It fires when a change makes them newly true. With none, every change fires.", form.Conditions(e.fields, heldFor())),
+			rulesCard(uniqueKey(), cancelIf(), counting("activities"), recheck()),
 			input("a reference to the record", "record"),
 		}
 	},
-	fields: func(e *TriggerForm, call *call.Call) (form.FieldTypes, error) {
-		return fieldsOf(call, data.RecordType{Connection: e.Form.Get("connection"), Type: e.Form.Get("type")})
-	},
+	fields: recordFields,
 	Sample: form.Parts{
 		form.Boxed("narrow", form.Identifier("record", "Id of a record").Example("The newest").Hint("The test evaluates its latest activity.")),
 		customSample(form.Document("prior", "As it was before").Hint("Empty for a new record.")),
 	},
+}
+
+// recordFields returns the fields of the type that the form names.
+func recordFields(e *TriggerForm, call *call.Call) (form.FieldTypes, error) {
+	return fieldsOf(call, data.RecordType{Connection: e.Form.Get("connection"), Type: e.Form.Get("type")})
 }

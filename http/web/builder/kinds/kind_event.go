@@ -18,8 +18,8 @@ var eventKind = Trigger{
 	parts: func(e *TriggerForm) form.Part {
 		return form.Parts{
 			form.Card("Source", "", e.account(), form.Within("settings", form.Boxed("beside wide", form.ProviderSettings(e.Event.Settings, e.browse))), e.interval()),
-			form.Card("Conditions", "Only events that meet them fire. With none, all do.", form.Conditions(e.fields)),
-			rulesCard(uniqueKey()),
+			form.Card("Conditions", "Only events that meet them fire. With none, all do.", form.Conditions(e.fields, heldFor())),
+			rulesCard(uniqueKey(), counting("events")),
 			input("the event's fields", "record"),
 			e.suggestions.responsibilityCard(),
 		}

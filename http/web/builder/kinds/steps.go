@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/http/web/builder/form"
@@ -183,10 +184,8 @@ func waitStep(Suggestions) form.Part {
 func approvalStep(Suggestions) form.Part {
 	return form.Parts{
 		form.Text("message", "Question").Lines().Example("Refund {{ input.amount }}?").Hint("An earlier step can send a link to it, with approval_url('ID')."),
-		form.Beside(
-			form.Expression("roles", "Roles that may decide besides owners, one on each line").TextList().Example("admin"),
-			form.Duration("timeout", "Give up after").Example("Never"),
-		),
+		form.Checkboxes{Name: "roles", Label: "Who may decide besides owners. With none ticked, admins may.", Options: ui.WordOptions(access.MayAsk...), Optional: true},
+		form.Boxed("narrow", form.Duration("timeout", "Give up after").Example("Never")),
 		form.Flag{Name: "continue", Label: "Also go on after a rejection or a timeout"},
 	}
 }

@@ -32,7 +32,7 @@ type Trigger struct {
 const AppEvent = "event"
 
 // Triggers lists the kinds of trigger, in the order in which the console shows them.
-var Triggers = []Trigger{activityKind, scheduleKind, apiKind, formKind, publicFormKind, thresholdKind, eventKind}
+var Triggers = []Trigger{activityKind, dateKind, scheduleKind, apiKind, formKind, publicFormKind, thresholdKind, eventKind}
 
 // FindTrigger returns the kind of trigger that has a name.
 func FindTrigger(name string) (Trigger, bool) {
@@ -165,9 +165,11 @@ func TriggerSummary(t config.Trigger) string {
 	}
 	switch t.Kind {
 	case activityKind.Name:
-		return settings.Get("connection").Str + "/" + settings.Get("type").Str + " " + strings.Join(texts("on"), ", ")
+		return settings.Get("connection").Str + "/" + settings.Get("type").Str + " " + strings.Join(texts("on"), ", ") + timeSummary(settings)
+	case dateKind.Name:
+		return settings.Get("connection").Str + "/" + settings.Get("type").Str + ", " + dateSummary(settings)
 	case eventKind.Name:
-		return ChoiceOf(t.Definition).Title()
+		return ChoiceOf(t.Definition).Title() + timeSummary(settings)
 	case thresholdKind.Name:
 		return strings.Join(append(texts("accounts"), texts("connections")...), ", ")
 	case formKind.Name, publicFormKind.Name:

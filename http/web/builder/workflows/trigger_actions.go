@@ -6,6 +6,7 @@ import (
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
+	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/task"
 	"github.com/onset-engine/onset/handlers/call"
 	"github.com/onset-engine/onset/handlers/config"
@@ -33,8 +34,10 @@ func triggerActionRoutes(site *ui.Site) {
 		_, err := config.RevokeLink(r.Call, r.Param("name"))
 		return page.Done(r, err, "The link no longer works.")
 	})
-	site.Get(oneTrigger+"/run", access.MayUse, askToStart("This starts the workflow whatever the trigger's rules say. With no input given, a schedule's run gets its payload."))
-	site.Post(oneTrigger+"/run", access.MayUse, start(runs.StartTrigger))
+	site.Get(oneTrigger+"/run", access.MayUse, askToStart("This starts the workflow whatever the trigger's rules say. With no input given, a schedule's run gets its payload.", startInput()))
+	site.Post(oneTrigger+"/run", access.MayUse, start(startInput(), func(call *call.Call, name string, asked startRequest) (runview.Run, error) {
+		return runs.StartTrigger(call, name, asked.Input)
+	}))
 	site.Post(oneTrigger+"/check", access.MayBuild, func(r *ui.Request) error {
 		check, err := runs.CheckThreshold(r.Call, r.Param("name"))
 		return page.Done(r, err, check.String())
@@ -60,23 +63,34 @@ func renew(r *ui.Request) error {
 	return page.Done(r, err, "The form has a new link.")
 }
 
-func startParts() form.Part { return form.Document("input", "Input, as JSON").Example("{}") }
+// startRequest is what the dialog that starts a run posts.
+type startRequest struct {
+	Input data.JSON `json:"input,omitzero"`
+	run.StartTime
+}
 
-func askToStart(about string) ui.Handler {
+func startInput() form.Part { return form.Document("input", "Input, as JSON").Example("{}") }
+
+// delayableStart also asks when the run begins.
+func delayableStart() form.Part {
+	return form.Parts{startInput(), form.Beside(form.Instant("at", "Begin at").Hint("By default, now."), form.Duration("delay", "Or after").Hint("Such as 90s, 6h or 3d."))}
+}
+
+func askToStart(about string, controls form.Part) ui.Handler {
 	return func(r *ui.Request) error {
-		return r.Render(page.FormDialog("Run "+r.Param("name")+" now", about, r.Here(), "Start the run", startParts().View(form.Form{})))
+		return r.Render(page.FormDialog("Run "+r.Param("name"), about, r.Here(), "Start the run", controls.View(form.Form{})))
 	}
 }
 
 // start returns a handler that starts a trigger or a workflow by hand, and redirects to the run.
-func start(run func(*call.Call, string, data.JSON) (runview.Run, error)) ui.Handler {
+func start(controls form.Part, begin func(*call.Call, string, startRequest) (runview.Run, error)) ui.Handler {
 	return func(r *ui.Request) error {
-		given, err := form.Decode[form.Object](startParts(), r.Form)
+		asked, err := form.Decode[startRequest](controls, r.Form)
 		if err != nil {
 			return err
 		}
 		r.Once()
-		started, err := run(r.Call, r.Param("name"), given["input"])
+		started, err := begin(r.Call, r.Param("name"), asked)
 		return page.DoneAt(r, err, "", ui.RunPath(started.ID))
 	}
 }

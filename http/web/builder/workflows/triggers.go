@@ -137,7 +137,18 @@ func triggerOverview(r *ui.Request, t triggerView) (templ.Component, error) {
 	if errors.Is(workflowErr, workflow.ErrUnknown) {
 		workflowErr = nil
 	}
-	return t.overview(wf, recent.Items, members), cmp.Or(err, membersErr, workflowErr)
+	timers, timersErr := t.nextTimers(r)
+	return t.overview(wf, recent.Items, members, timers), cmp.Or(err, membersErr, workflowErr, timersErr)
+}
+
+// nextTimers returns the card of the timers that are due next.
+func (t triggerView) nextTimers(r *ui.Request) (templ.Component, error) {
+	if !t.watches() {
+		return templ.NopComponent, nil
+	}
+	filter := analysis.UpcomingFilter{Trigger: t.Name, TimersOnly: true}
+	list, err := analysis.ListUpcoming(r.Call, filter, paging.Place{}, ui.UpcomingShown)
+	return ui.UpcomingCard(list, filter), err
 }
 
 // triggerTicks lists a schedule's ticks. For a trigger that fires for each member, it lists the ticks of one

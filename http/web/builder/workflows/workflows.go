@@ -8,10 +8,8 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/onset-engine/onset/domain/access"
-	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/refusal"
-	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/task"
 	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/handlers/call"
@@ -63,9 +61,9 @@ func workflowActionRoutes(site *ui.Site) {
 		return page.DoneAt(r, config.DeleteWorkflow(r.Call, r.Param("name")), "The workflow is deleted.", page.WorkflowsPath)
 	})
 	site.Post(oneWorkflow+"/restore", access.MayBuild, restoreVersion)
-	site.Get(oneWorkflow+"/run", access.MayUse, askToStart("This starts the published version."))
-	site.Post(oneWorkflow+"/run", access.MayUse, start(func(call *call.Call, name string, input data.JSON) (runview.Run, error) {
-		return site.Service.Runs.StartWorkflow(call, name, input, run.StartTime{}, 0)
+	site.Get(oneWorkflow+"/run", access.MayUse, askToStart("This starts the published version. A run that begins later takes the version that is published then.", delayableStart()))
+	site.Post(oneWorkflow+"/run", access.MayUse, start(delayableStart(), func(call *call.Call, name string, asked startRequest) (runview.Run, error) {
+		return site.Service.Runs.StartWorkflow(call, name, asked.Input, asked.StartTime, 0)
 	}))
 }
 

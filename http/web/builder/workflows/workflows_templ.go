@@ -259,7 +259,7 @@ func (w workflowView) actions() templ.Component {
 		ctx = templ.ClearChildren(ctx)
 		if ui.May(ctx, access.MayBuild) {
 			if w.Published {
-				templ_7745c5c3_Err = ui.DialogButton(ui.Action{Label: "Start now", Path: w.path("run")}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ui.DialogButton(ui.Action{Label: "Start", Path: w.path("run")}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -37,6 +37,8 @@ const (
 
 func timelineRoutes(site *ui.Site) {
 	site.Get(parts.RecordsPath+"/timeline", access.MayRead, showTimeline)
+	site.Get(parts.RecordsPath+"/ask", access.MayRead, askAboutRecord)
+	site.Get(parts.RecordsPath+"/explain", access.MayRead, explainRecord)
 	site.Get(parts.ActivityPath+"/:id/why", access.MayRead, parts.WithID(record.ErrUnknownActivity, showExplanation))
 	site.Get(parts.ActivityPath+"/:id/replay", access.MayBuild, parts.WithID(record.ErrUnknownActivity, askToReplay))
 	site.Post(parts.ActivityPath+"/:id/replay", access.MayBuild, parts.WithID(record.ErrUnknownActivity, replay))
@@ -49,6 +51,7 @@ type timelinePage struct {
 	Erased    bool               // writes to its id are dropped
 	Replay    tasks.Task         // the replay that the viewer has just started, if any
 	Referrers search.Timeline
+	Upcoming  paging.List[analysis.Upcoming]
 }
 
 func showTimeline(r *ui.Request) error {
@@ -62,6 +65,8 @@ func showTimeline(r *ui.Request) error {
 		return err
 	} else if p.Record, err = records.Get(r.Call, p.Ref, call.Moment{}); err != nil && !errors.Is(err, record.ErrUnknown) {
 		return err
+	} else if p.Upcoming, err = analysis.ListUpcoming(r.Call, p.upcomingFilter(), paging.Place{}, ui.UpcomingShown); err != nil {
+		return err
 	}
 	if q, err = paging.Parse(r.Query(referrersCursor), shownReferred); err != nil {
 		return err
@@ -74,7 +79,11 @@ func showTimeline(r *ui.Request) error {
 		}
 	}
 	crumbs := []ui.Link{parts.Link("Records", parts.RecordsPath), parts.Link(p.Ref.RecordType.String(), parts.TypePath(p.Ref.RecordType))}
-	return parts.Show(r, ui.Page{Title: p.Ref.ID, Crumbs: crumbs, Actions: liveMark()}, p.view())
+	return parts.Show(r, ui.Page{Title: p.Ref.ID, Crumbs: crumbs, Actions: p.actions()}, p.view())
+}
+
+func (p timelinePage) upcomingFilter() analysis.UpcomingFilter {
+	return analysis.UpcomingFilter{Record: p.Ref.String()}
 }
 
 func (p timelinePage) isReplaying(c analysis.ActivityGroup) bool {

@@ -30,7 +30,7 @@ func SuccessRate(succeeded, failed int64) string {
 // OutcomeOrder is the order in which pages list outcomes.
 var OutcomeOrder = []run.Outcome{
 	run.OutcomeExecuted, run.OutcomeDiscarded, run.OutcomeSkipped, run.OutcomeHeld,
-	run.OutcomeRequeued, run.OutcomeExpired, run.OutcomeErrored,
+	run.OutcomeScheduled, run.OutcomeCounted, run.OutcomeRequeued, run.OutcomeExpired, run.OutcomeErrored,
 }
 
 // ChangedFields returns the names of the changed fields, in order.

@@ -2,6 +2,7 @@ package work
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/task"
 	"github.com/onset-engine/onset/handlers/analysis"
+	"github.com/onset-engine/onset/handlers/approvals"
 	"github.com/onset-engine/onset/handlers/config"
 	"github.com/onset-engine/onset/handlers/runs"
 	"github.com/onset-engine/onset/http/web/console/parts"
@@ -105,7 +107,23 @@ func showRun(r *ui.Request, id event.ID) error {
 	if err != nil {
 		return err
 	}
-	return parts.Show(r, ui.Page{Title: run.Workflow + " " + parts.NumberOf(id), Crumbs: []ui.Link{parts.Link("Runs", parts.RunsPath)}}, runPage(run, lineage))
+	approval, err := openApproval(r, run)
+	if err != nil {
+		return err
+	}
+	return parts.Show(r, ui.Page{Title: run.Workflow + " " + parts.NumberOf(id), Crumbs: []ui.Link{parts.Link("Runs", parts.RunsPath)}}, runPage(run, lineage, approval))
+}
+
+// openApproval returns the approval that a run waits at. It is zero if there is none that the viewer may see.
+func openApproval(r *ui.Request, shown runview.Run) (approvals.Approval, error) {
+	if shown.Reason == nil || *shown.Reason != reason.AwaitsApproval {
+		return approvals.Approval{}, nil
+	}
+	approval, err := approvals.Get(r.Call, shown.ID)
+	if errors.Is(err, run.ErrNotAwaitingApproval) || errors.Is(err, access.ErrForbidden) {
+		err = nil
+	}
+	return approval, err
 }
 
 // rerun starts a rerun, unless the run has had another one since the page was shown.

@@ -23,6 +23,7 @@ var (
 		reason.WorkflowIsFrozen, reason.WorkflowIsPaused, reason.WorkflowInvalid, reason.WorkflowNotLive, reason.TriggerIsDisabled,
 		reason.Debounced, reason.Throttled, reason.AtConcurrencyLimit, reason.QuotaExceeded, reason.LoopDetected,
 		reason.Discarded, reason.DuplicateKey, reason.InvalidInput, reason.Filtered, reason.ConditionsOutdated, reason.Irrelevant,
+		reason.Delayed, reason.StepIsWaiting, reason.AwaitsApproval, reason.Rejected, reason.ApprovalTimedOut, reason.CancelIfHeld,
 		reason.CancelledByUser, reason.DataErased,
 	}
 )

@@ -2,6 +2,7 @@ package work
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/data"
@@ -19,7 +20,7 @@ import (
 var (
 	taskKinds = []string{
 		"replay", "bulk_replay", "call_replay", "backfill", "cancel", "retry", "rerun", "sweep", "sync", "index", "alert",
-		"erase", "retention", "release", "retime", "delete_workspace", "erase_workspace",
+		"erase", "retention", "release", "retime", "arm", "reschedule", "delete_workspace", "erase_workspace",
 	}
 	taskStatuses = []string{task.IsQueued, task.IsRunning, task.IsDone, task.HasFailed, task.IsCancelled}
 )
@@ -65,6 +66,12 @@ func askToReplayMany(r *ui.Request) error {
 		return err
 	}
 	return r.Render(bulkReplayDialog(distinctOptions(append(names.Watchers, names.Called...)), r.Query("trigger")))
+}
+
+// replayableOutcomes leaves out the outcome scheduled, because an activity with a timer has yet to be evaluated.
+func replayableOutcomes() []run.Outcome {
+	all := append([]run.Outcome{run.OutcomeNone}, parts.OutcomeOrder...)
+	return slices.DeleteFunc(all, func(o run.Outcome) bool { return o == run.OutcomeScheduled })
 }
 
 func replayMany(r *ui.Request) error {
