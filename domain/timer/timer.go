@@ -98,11 +98,12 @@ func (r Rule) Follow(c Change) (_ Step, matters bool) {
 }
 
 func (r Rule) followDate(c Change) (_ Step, matters bool) {
-	if c.Before != nil && !r.Date.moves(c) {
+	switch {
+	case c.Before != nil && !r.Date.moves(c):
 		return Step{}, false
-	} else if !r.Enabled {
+	case !r.Enabled:
 		return CallOff(reason.TriggerIsDisabled), true
-	} else if c.Quiet {
+	case c.Quiet:
 		return r.Arm(c.Version, c.At), true
 	}
 	step := r.Arm(c.Version, c.At.Add(-grace))

@@ -35,7 +35,7 @@ func (t *ActivityKind) timerRule(of *Trigger) timer.Rule {
 	if r.For == 0 && r.Date == nil {
 		return timer.Rule{}
 	}
-	family := []string{of.Name, strconv.FormatInt(of.Created, 10), of.Kind, t.RecordType.String()}
+	family := []string{of.Name, strconv.FormatInt(of.Created, 10), of.Kind, t.String()}
 	whole := event.PlainKey(append(family, r.Signature(t.When)...)...)
 	r.ID = event.PlainKey(family...)
 	copy(r.ID[familyBytes:], whole[:])

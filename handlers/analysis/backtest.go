@@ -87,11 +87,12 @@ func RunBacktest(c *call.Call, name string, b Backtest) (BacktestReport, error) 
 		return struct{}{}, err
 	}, timeline.Projection.Name(), runview.Projection.Name())
 	page := test.page
-	if test.called != nil {
+	switch {
+	case test.called != nil:
 		page = test.pageOfCalls
-	} else if err == nil && test.watcher.Traits().Totals {
+	case err == nil && test.watcher.Traits().Totals:
 		return backtestThreshold(c, test)
-	} else if err == nil && test.watcher.IsTimed() {
+	case err == nil && test.watcher.IsTimed():
 		return backtestTimers(c, test)
 	}
 	for err == nil && after < end {

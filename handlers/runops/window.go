@@ -78,11 +78,12 @@ func (m WindowMember) isCancelled(s *eventstore.Session, c *catalog.Catalog) boo
 }
 
 func (m *WindowMember) check(s *eventstore.Session, c *catalog.Catalog) {
-	if m.isErased(s) {
+	switch {
+	case m.isErased(s):
 		m.obstacle = reason.DataErased
-	} else if m.isCancelled(s, c) {
+	case m.isCancelled(s, c):
 		m.obstacle = reason.CancelIfHeld
-	} else if m.Plan.Recheck != 0 && !StillHolds(s, c, m.Plan) {
+	case m.Plan.Recheck != 0 && !StillHolds(s, c, m.Plan):
 		m.obstacle = reason.ConditionsOutdated
 	}
 }

@@ -170,7 +170,7 @@ func TestAFiringCanWaitFromItsDueTime(t *testing.T) {
 
 func TestAReplayCatchesUpOnWhatAWrongDurationMissed(t *testing.T) {
 	e := newShop(t)
-	e.OnSales("sales", "follow", `"when":{"conditions":[{"field":"status","op":"is","value":"payed"}],"for":"48h"}`, `"recheck":false`, saleID)
+	e.OnSales("sales", "follow", `"when":{"conditions":[{"field":"status","op":"is","value":"settled"}],"for":"48h"}`, `"recheck":false`, saleID)
 	e.sale("late", paid)
 	e.sale("prompt", paid)
 	e.After(day)
