@@ -119,6 +119,9 @@ func TestValuesStayTextAndSecretsStayOut(t *testing.T) {
 	e := newEngine(t)
 	const secret = `t0k"en&<>/+`
 	receiver := enginetest.NewReceiver(t, func(w http.ResponseWriter, c call, n int) {
+		if n == 1 { // the retry must read the secret again
+			_, _ = e.Try("PUT /v1/secrets/token", string(gjson.AppendJSONString([]byte(`{"value":`), secret))+"}")
+		}
 		w.WriteHeader([]int{500, 200}[n-1])
 		fmt.Fprintf(w, `{"auth":%s,"url":%q}`, gjson.AppendJSONString(nil, c.Header.Get("Authorization")), c.RequestURI)
 	})
@@ -128,7 +131,6 @@ func TestValuesStayTextAndSecretsStayOut(t *testing.T) {
 		"headers":{"Authorization":"Bearer {{ secret('token') }}","X-Name":"{{ input.id }}"},"body":{"n":"{{ input.n }}","text":"is {{ input.n }}"}}`)
 
 	id := run(e, `{"port":`+receiver.URL[strings.LastIndex(receiver.URL, ":")+1:]+`,"id":"../a b?c\r\nX: y","n":2}`)
-	e.OK("PUT /v1/secrets/token", string(gjson.AppendJSONString([]byte(`{"value":`), secret))+"}")
 	e.After(time.Minute)
 
 	got := receiver.Calls()[1]

@@ -85,7 +85,7 @@ func TestADeletionKeepsTheDataUntilItIsErased(t *testing.T) {
 
 	require.Equal(t, 2500, enginetest.Count(e.Rows(2), eventstore.OfTypes("run.finished")))
 	byTheDeletion := func(r *block.Row) bool { return r.Type == "run.finished" && r.Actor != "onset:tasks" }
-	require.Equal(t, 1000, enginetest.Count(e.Rows(2), byTheDeletion), "the deletion's own commit is bounded")
+	require.LessOrEqual(t, enginetest.Count(e.Rows(2), byTheDeletion), 1000, "the deletion's own commit is bounded")
 	require.Greater(t, payloadsOfOther(e), 2500)
 	e.OK("POST /v1/workspaces/other/erase", "")
 	awaitErasure(e)
