@@ -163,7 +163,7 @@ linters:
         handlers/accounts:
           {files: ["**/handlers/accounts/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&accounts github.com/onset-engine/onset/handlers/accounts, *apps, *call]}
         handlers/prune:
-          {files: ["**/handlers/prune/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [github.com/onset-engine/onset/handlers/prune, *poller, *auth, *accounts]}
+          {files: ["**/handlers/prune/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [github.com/onset-engine/onset/handlers/prune, *poller, *evaluator, *auth, *accounts]}
         handlers/config:
           {files: ["**/handlers/config/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&config github.com/onset-engine/onset/handlers/config, *llm, *runner, *apps, *call, *address, *accounts]}
         handlers/runs:

@@ -51,9 +51,11 @@ CREATE TABLE onset.cancellations (
 
 -- The activities that each key of a count has gathered so far.
 CREATE TABLE onset.counters (
-    workspace integer NOT NULL,
-    counter   uuid    NOT NULL,
-    members   bytea   NOT NULL,
+    workspace integer     NOT NULL,
+    added     timestamptz NOT NULL, -- when it last gained a member
+    counter   uuid        NOT NULL,
+    trigger   text        NOT NULL,
+    members   bytea       NOT NULL,
     CONSTRAINT counters_key PRIMARY KEY (workspace, counter)
 ) WITH (fillfactor = 70);
 ALTER TABLE onset.counters ALTER members SET STORAGE EXTERNAL; -- hashes do not compress

@@ -107,3 +107,22 @@ func (*Reached) Type() string { return "count.reached" }
 
 // About names the trigger that counted.
 func (f *Reached) About() (workflow, trigger string) { return "", f.Trigger }
+
+// Pruned removes the counters whose members have all left their window long ago.
+type Pruned struct {
+	Counters []event.Key `json:"counters"`
+}
+
+func (*Pruned) Type() string { return "counters.pruned" }
+
+// Grace is how long a counter outlives its window. Until then, a sweep or a slow replay can still complete its count.
+const Grace = 7 * times.Day
+
+// Heir returns the member that stands for a count once the record that completed it has been erased. That is the latest of
+// the members that are left. It reports false if the count needs no heir, or has none.
+func (f *Reached) Heir(left Counter) (Member, bool) {
+	if len(left) == 0 || slices.ContainsFunc(left, func(m Member) bool { return m.Activity == f.Activity }) {
+		return Member{}, false
+	}
+	return left[len(left)-1], true
+}

@@ -97,6 +97,7 @@ var types = map[string]func() event.Data{
 	"activity.errored":        empty[trigger.ActivityDecided],
 	"activity.scheduled":      empty[trigger.ActivityDecided],
 	"activity.counted":        empty[trigger.ActivityDecided],
+	"counters.pruned":         empty[count.Pruned],
 	"count.reached":           empty[count.Reached],
 	"firings.cancelled":       empty[trigger.FiringsCancelled],
 	"run.queued":              empty[run.Opened],

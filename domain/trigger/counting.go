@@ -12,6 +12,7 @@ import (
 	"github.com/onset-engine/onset/domain/rules"
 	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/schema"
+	"github.com/onset-engine/onset/domain/times"
 )
 
 // CountedField is the member of a run's input that lists the counted records.
@@ -31,19 +32,44 @@ func (w Watcher) counter(ev Evaluation, scope *rules.Scope) (event.Key, error) {
 	return ev.Lookups.Key("count", w.Name, what, w.DiscardIf, w.Count.Key, ev.Member(), value), err
 }
 
-// Adding returns the event data that adds an activity to its counter, without how many that makes. A member is kept
-// for as long as an activity that waits could still join its window.
-func (w Watcher) Adding(a record.Activity, counter event.Key) *count.Added {
-	keep := time.Duration(w.Count.Within)
-	if w.requeue != nil {
-		keep += w.RequeueLimit.Or(DefaultRequeueLimit)
+// HasCount reports whether the trigger counts, without compiling it. A nil trigger does not.
+func (t *Trigger) HasCount() bool { return t != nil && t.sets("count") }
+
+// KeepsCounted returns how long a counter keeps a member, which is as long as an activity that waits could still join its
+// window. It is zero if the trigger does not count, or is nil.
+func (t *Trigger) KeepsCounted() time.Duration {
+	if !t.HasCount() {
+		return 0
 	}
-	return &count.Added{Counter: counter, At: a.At, Expired: a.At.Add(-keep), Needs: w.Count.AtLeast}
+	w, err := t.Watcher()
+	if err != nil {
+		return 0
+	}
+	return w.keepsCounted()
 }
+
+func (t *ActivityKind) keepsCounted() time.Duration {
+	if t.requeue != nil {
+		return time.Duration(t.Count.Within) + t.RequeueLimit.Or(DefaultRequeueLimit)
+	}
+	return time.Duration(t.Count.Within)
+}
+
+// Adding returns the event data that adds an activity to its counter, without how many that makes. Except in a replay, a longer
+// window brings back no member that had left the earlier one. So a count does not depend on whether its counter was pruned.
+func (w Watcher) Adding(a record.Activity, cause run.Cause, counter event.Key) *count.Added {
+	expired := a.At.Add(-w.keepsCounted())
+	for t := w.Trigger; !isReplayed(cause) && t.Previous != nil && t.UpdatedAt.After(expired); t = t.Previous {
+		expired = times.Later(expired, t.UpdatedAt.Add(-t.Previous.KeepsCounted()-time.Microsecond))
+	}
+	return &count.Added{Counter: counter, At: a.At, Expired: expired, Needs: w.Count.AtLeast}
+}
+
+func isReplayed(cause run.Cause) bool { return cause.Replay || cause.Origin == run.Sweep }
 
 // MemberOf returns the member that an activity becomes.
 func MemberOf(cause run.Cause, added *count.Added) count.Member {
-	return count.Member{Activity: cause.Activity.Position(), Record: cause.Record, At: added.At, Replayed: cause.Replay || cause.Origin == run.Sweep}
+	return count.Member{Activity: cause.Activity.Position(), Record: cause.Record, At: added.At, Replayed: isReplayed(cause)}
 }
 
 // WithCounted adds the counted records to each input that is an object.

@@ -55,8 +55,36 @@ func erase(j *Job, order task.Erasure) error {
 		return stop(j, scope)
 	case len(scope.Payloads) > 0:
 		return erasePayloads(j, scope.Payloads, slices.DeleteFunc(scope.Failed, func(run event.ID) bool { return run == order.Run }))
+	case !order.Record.IsZero():
+		return wakeWatchers(j, order.Record)
 	}
 	return j.Done()
+}
+
+// wakeAtOnce bounds the watches that one commit looks at.
+const wakeAtOnce = 2000
+
+// wakeWatchers has the conditions tested again that read a record before its erasure, and then finishes the task. It comes last,
+// so that the runs which held the record's data have been cancelled.
+func wakeWatchers(j *Job, key event.Key) (err error) {
+	for after := event.Position(0); err == nil && j.IsOpen(); {
+		var last event.Position
+		err = j.Commit(func(tx *eventstore.Tx) (event.Pending, error) {
+			var runs []event.ID
+			watches := waits.Watching(tx.Session, []event.Key{key}, after, wakeAtOnce)
+			for _, watch := range watches {
+				if last = watch.Since; watch.Run && watch.Since < j.ID.Position() {
+					runs = append(runs, watch.Wait)
+				}
+			}
+			if runops.WakeRuns(tx, runs); len(watches) == wakeAtOnce && last < j.ID.Position() {
+				return j.Advance(j.Progress, tx.Now), nil
+			}
+			return j.Finish(task.IsDone, j.Progress, ""), nil
+		})
+		after = last
+	}
+	return err
 }
 
 // awaitEnd marks the run as erased once the run has ended. Until then it checks at growing intervals.

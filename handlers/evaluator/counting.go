@@ -1,7 +1,6 @@
 package evaluator
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/onset-engine/onset/domain/catalog"
@@ -16,6 +15,7 @@ import (
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/projections/counters"
 	"github.com/onset-engine/onset/projections/recordstate"
+	"github.com/onset-engine/onset/projections/timeline"
 )
 
 // counting is the part of an evaluation that belongs to a trigger with a count. At most one field is set.
@@ -77,9 +77,8 @@ func (cs *Counts) prefetch(s *eventstore.Session, evaluations []*evaluation) (ar
 		}
 		arriving[eval.decision.Counter]++
 		counters.Prefetch(s, eval.decision.Counter)
-		if recordstate.Prefetch(s, eval.activity.Record); eval.request != nil {
-			counters.PrefetchTaker(s, eval.activity.Position, eval.watcher.Name)
-		}
+		recordstate.Prefetch(s, eval.activity.Record)
+		counters.PrefetchTaker(s, eval.activity.Position, eval.watcher.Name)
 	}
 	if arriving != nil && cs.changed == nil {
 		cs.changed, cs.takers = map[event.Key]count.Counter{}, map[counted]*count.Reached{}
@@ -89,6 +88,7 @@ func (cs *Counts) prefetch(s *eventstore.Session, evaluations []*evaluation) (ar
 			if members := cs.counter(s, key); len(members)+arriving[key] >= eval.watcher.Count.AtLeast {
 				for _, m := range members {
 					recordstate.Prefetch(s, m.Record)
+					counters.PrefetchTaker(s, m.Activity, eval.watcher.Name)
 				}
 			}
 			arriving[key] = 0
@@ -105,53 +105,81 @@ func (cs *Counts) counter(s *eventstore.Session, key event.Key) count.Counter {
 }
 
 // taker returns the count that has already taken an activity, or nil.
-func (cs *Counts) taker(s *eventstore.Session, eval *evaluation) *count.Reached {
-	if eval.request == nil {
-		return nil
+func (cs *Counts) taker(s *eventstore.Session, activity event.Position, triggerName string) *count.Reached {
+	if taker := cs.takers[counted{activity, triggerName}]; taker != nil {
+		return taker
 	}
-	return cmp.Or(cs.takers[counted{eval.activity.Position, eval.watcher.Name}], counters.Taker(s, eval.activity.Position, eval.watcher.Name))
+	return counters.Taker(s, activity, triggerName)
 }
 
-// add counts an activity once. The activity that completed a count stands for that firing, so evaluating it again fires
-// with the same members.
+// add counts an activity once.
 func (cs *Counts) add(s *eventstore.Session, eval *evaluation) {
 	key, rule, position := eval.decision.Counter, eval.watcher.Count, eval.activity.Position
 	eval.decision.Counter = event.Key{}
-	if taker := cs.taker(s, eval); taker != nil && taker.Activity == position {
-		eval.listCounted(s, membersAt(s, taker.Members))
-		return
-	} else if taker != nil {
-		eval.decision = trigger.Decision{Outcome: run.OutcomeCounted, Reason: reason.AlreadyCounted}
+	if taker := cs.taker(s, position, eval.watcher.Name); taker != nil && eval.request != nil {
+		cs.addAgain(s, eval, taker)
 		return
 	}
-	added, before := eval.watcher.Adding(eval.activity, key), cs.counter(s, key)
+	added, before := eval.watcher.Adding(eval.activity, eval.cause, key), cs.counter(s, key)
 	cs.changed[key] = before.With(trigger.MemberOf(eval.cause, added), added.Expired)
 	window := rule.Window(cs.changed[key], position)
 	if len(window) == rule.AtLeast {
-		window = rule.Window(withoutErased(s, cs.changed[key]), position)
+		window = rule.Window(cs.usable(s, cs.changed[key], eval.watcher.Name), position)
 	}
 	if added.Has = len(window); added.Has < rule.AtLeast {
 		eval.decision, eval.counting.added = trigger.Decision{Outcome: run.OutcomeCounted}, added
 		return
 	}
-	reached := &count.Reached{Trigger: eval.watcher.Name, Counter: key, Activity: position}
-	for _, m := range window {
-		reached.Members, cs.takers[counted{m.Activity, reached.Trigger}] = append(reached.Members, m.Activity), reached
-	}
-	cs.changed[key], eval.counting.reached = before.Without(reached.Members), reached
+	cs.reach(eval, key, window)
+	cs.changed[key] = before.Without(eval.counting.reached.Members)
 	eval.listCounted(s, window)
 }
 
-func membersAt(s *eventstore.Session, positions []event.Position) (members count.Counter) {
-	for _, e := range s.EventsAt(positions) {
-		members = append(members, count.Member{Activity: e.Position, Record: e.Data.(*record.Changed).Record})
-		recordstate.Prefetch(s, members[len(members)-1].Record)
-	}
-	return withoutErased(s, members)
+// usable leaves out the members whose records were erased, and those that have been part of a firing. A replay may have
+// counted an activity under another key too.
+func (cs *Counts) usable(s *eventstore.Session, members count.Counter, triggerName string) count.Counter {
+	return slices.DeleteFunc(slices.Clone(members), func(m count.Member) bool {
+		return recordstate.ErasedSince(s, m.Record, m.Activity) || cs.taker(s, m.Activity, triggerName) != nil
+	})
 }
 
-func withoutErased(s *eventstore.Session, members count.Counter) count.Counter {
-	return slices.DeleteFunc(slices.Clone(members), func(m count.Member) bool { return recordstate.ErasedSince(s, m.Record, m.Activity) })
+// reach takes some members for the firing of an evaluation.
+func (cs *Counts) reach(eval *evaluation, key event.Key, members count.Counter) {
+	reached := &count.Reached{Trigger: eval.watcher.Name, Counter: key, Activity: eval.activity.Position}
+	for _, m := range members {
+		reached.Members, cs.takers[counted{m.Activity, reached.Trigger}] = append(reached.Members, m.Activity), reached
+	}
+	eval.counting.reached = reached
+}
+
+// addAgain settles an activity that a count has taken. The one that completed the count stands for its firing, and fires again
+// with the same members. If that one's record was erased before a run did anything, its heir takes its place.
+func (cs *Counts) addAgain(s *eventstore.Session, eval *evaluation, taker *count.Reached) {
+	position := eval.activity.Position
+	if taker.Activity == position && !eval.isHandedOver() {
+		eval.listCounted(s, counters.Left(s, taker))
+		return
+	}
+	if completed := s.Event(taker.Activity).Data.(*record.Changed); recordstate.ErasedSince(s, completed.Record, taker.Activity) {
+		left := counters.Left(s, taker)
+		if heir, found := taker.Heir(left); found && heir.Activity == position && (eval.isHandedOver() || eval.request.Bulk && hadNoRun(s, taker)) {
+			cs.reach(eval, taker.Counter, left)
+			eval.listCounted(s, left)
+			return
+		}
+	}
+	eval.decision = trigger.Decision{Outcome: run.OutcomeCounted, Reason: reason.AlreadyCounted}
+}
+
+// isHandedOver reports whether the evaluation makes up for the runs of another activity.
+func (eval *evaluation) isHandedOver() bool {
+	return eval.redo != nil && eval.redo.runs != nil && run.PlanIn(eval.redo.runs[0]).Cause.Activity != eval.activity.ID()
+}
+
+// hadNoRun reports whether the timeline shows that a count's firing has come to nothing.
+func hadNoRun(s *eventstore.Session, reached *count.Reached) bool {
+	summary := timeline.LatestOf(timeline.Decisions(s, reached.Activity-1, reached.Activity, reached.Trigger)).Of(reached.Activity, reached.Trigger)
+	return summary.Latest != run.OutcomeNone && !summary.Ran()
 }
 
 // listCounted adds the members' records to the inputs of a decision to execute.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/onset-engine/onset/domain/event"
+	"github.com/onset-engine/onset/domain/times"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/poller"
 	"github.com/onset-engine/onset/projections/waits"
@@ -42,4 +43,13 @@ func wakeDue(ctx context.Context, store *eventstore.Store, workspace event.Works
 	}
 	_, err = store.CatchUp(ctx, workspace, time.Minute, Name)
 	return 0, err
+}
+
+// Horizon returns a time such that every change which was stored before it has been evaluated.
+func Horizon(s *eventstore.Session) time.Time {
+	evaluated := s.Reached(Name)
+	for _, next := range s.Range(evaluated, min(evaluated+1, s.Position)) {
+		return times.Earlier(next.At, s.Now)
+	}
+	return s.Now
 }

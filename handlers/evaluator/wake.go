@@ -8,10 +8,8 @@ import (
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/trigger"
-	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/runops"
-	"github.com/onset-engine/onset/projections/queue"
 	"github.com/onset-engine/onset/projections/waits"
 )
 
@@ -81,7 +79,7 @@ func wakeSome(tx *eventstore.Tx, waking *trigger.WaitsWaking, limit int) (rest *
 			woken = append(woken, wait)
 		}
 	}
-	wakeRuns(tx, runs)
+	runops.WakeRuns(tx, runs)
 	slices.SortFunc(woken, func(a, b trigger.Wait) int { return cmp.Compare(a.Since, b.Since) })
 	for _, wait := range slices.CompactFunc(woken, func(a, b trigger.Wait) bool { return a.Since == b.Since }) {
 		_ = tx.EmitAll(wait.Wake(), nil)
@@ -90,14 +88,4 @@ func wakeSome(tx *eventstore.Tx, waking *trigger.WaitsWaking, limit int) (rest *
 		rest = &trigger.WaitsWaking{Changes: waking.Changes[at:], After: watches[limit-1].Since}
 	}
 	return rest, limit - len(watches)
-}
-
-// wakeRuns has the conditions of some runs' wait steps tested again. A run may be listed more than once.
-func wakeRuns(tx *eventstore.Tx, runs []event.ID) {
-	runops.Prefetch(tx.Session, runs)
-	for _, id := range runs {
-		if state, _ := queue.Get(tx.Session, id); state.Queue == workflow.TimerQueue {
-			tx.Emit(state.Wake())
-		}
-	}
 }

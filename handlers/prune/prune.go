@@ -1,5 +1,5 @@
 // Package prune removes what would otherwise only grow: expired sessions, secrets that can let nobody in any more, and
-// the counts of throttles and of wrong passwords whose windows are over.
+// the counts of triggers, throttles and wrong passwords whose windows are over.
 //
 // It searches in a snapshot, and takes the head lock only if it found something. Under the lock it decides again, so
 // several nodes can prune one workspace at the same time.
@@ -44,7 +44,7 @@ type pruner struct {
 
 // New returns the loop that prunes each workspace once an hour.
 func New(store *eventstore.Store, catalogs *configuration.Cache) poller.Loop {
-	p := pruner{store, []kind{tokens{catalogs}, triggerTokens{catalogs}, consents{}, throttles{}, guesses{}}}
+	p := pruner{store, []kind{tokens{catalogs}, triggerTokens{catalogs}, consents{}, throttles{}, counts{catalogs}, guesses{}}}
 	hourly, semaphore := newSchedule(), make(chan struct{}, workspacesAtOnce)
 	return &poller.Poller[event.WorkspaceID]{
 		Name: "prune", Store: store,

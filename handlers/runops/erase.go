@@ -11,6 +11,7 @@ import (
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/projections/configuration"
+	"github.com/onset-engine/onset/projections/counters"
 	"github.com/onset-engine/onset/projections/queue"
 	"github.com/onset-engine/onset/projections/recordstate"
 )
@@ -34,7 +35,8 @@ func (r *recovery) reevaluate() {
 			runs = append(runs, rest[len(runs)].Position)
 		}
 		plan := run.PlanIn(rest[0])
-		r.tx.Emit(event.Pending{Data: trigger.Reevaluate(plan.Trigger, plan.Cause, runs...)})
+		cause, _ := owedCause(r.tx.Session, rest[0].ID(), plan)
+		r.tx.Emit(event.Pending{Data: trigger.Reevaluate(plan.Trigger, cause, runs...)})
 		rest = rest[len(runs):]
 	}
 	r.again = nil
@@ -62,10 +64,29 @@ func isUnused(s *eventstore.Session, state run.State) bool {
 	return state.Attempt == 0
 }
 
-// isOwed reports whether the cause of a run that an erasure cancelled still needs a run. That is so if the cause is
-// an activity, and the erasure was of neither the activity's record nor the run itself.
-func isOwed(s *eventstore.Session, run event.ID, plan *run.Plan) bool {
-	return plan.ShownCause() != nil && !isOwnErased(s, run, plan)
+// owedCause returns the activity that still needs a run after an erasure has cancelled one. That is the run's own activity,
+// unless the erasure was of its record or of the run itself. The firing of a count passes to the count's heir.
+func owedCause(s *eventstore.Session, runID event.ID, plan *run.Plan) (cause run.Cause, owed bool) {
+	switch cause = plan.Cause; {
+	case plan.ShownCause() == nil || queue.IsErased(s, runID):
+		return cause, false
+	case !isOwnErased(s, runID, plan):
+		return cause, true
+	case !configuration.Current(s).Decider(plan.Trigger, plan.TriggerVersion, runID.Position()).HasCount():
+		return cause, false
+	}
+	taker := counters.Taker(s, cause.Activity.Position(), plan.Trigger)
+	if taker == nil || !plan.Once {
+		return cause, false
+	}
+	heir, owed := taker.Heir(counters.Left(s, taker))
+	cause.Activity, cause.Record = event.NewID(s.Workspace, heir.At, heir.Activity), heir.Record
+	return cause, owed
+}
+
+func isOwed(s *eventstore.Session, runID event.ID, plan *run.Plan) bool {
+	_, owed := owedCause(s, runID, plan)
+	return owed
 }
 
 func isOwnErased(s *eventstore.Session, run event.ID, plan *run.Plan) bool {
@@ -113,10 +134,11 @@ func (e *Eraser) Stop(runs []event.ID) (rest []event.ID) {
 func (e *Eraser) cancel(state run.State, opening event.Event) {
 	s, plan := e.tx.Session, planOf(e.tx.Session, state)
 	cancelled := state.Finish(run.Cancelled, reason.DataErased, run.Result{})
-	unused, own := isUnused(s, state) && plan.ShownCause() != nil, isOwnErased(s, state.Run, plan)
-	if cancelled.Data.(*run.Finished).Unused = unused; unused && !own {
+	unused := isUnused(s, state) && plan.ShownCause() != nil
+	cancelled.Data.(*run.Finished).Unused = unused
+	if owed := isOwed(s, state.Run, plan); unused && owed {
 		e.again = append(e.again, opening)
-	} else if !own {
+	} else if owed || !isOwnErased(s, state.Run, plan) {
 		e.Lost = append(e.Lost, state.Run)
 	}
 	e.end(state, cancelled)

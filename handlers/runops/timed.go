@@ -7,6 +7,7 @@ import (
 	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/projections/configuration"
+	"github.com/onset-engine/onset/projections/queue"
 )
 
 // TimeIsUp moves on a run that has fallen due in one of the timed queues.
@@ -43,5 +44,15 @@ func endDelay(tx *eventstore.Tx, state run.State) {
 func stopWatching(tx *eventstore.Tx, state run.State) {
 	if _, watches := configuration.Current(tx.Session).Version(state.Definition).Step(state.Step).Action.(*workflow.WaitStep); watches {
 		tx.Emit(state.Wake())
+	}
+}
+
+// WakeRuns has the conditions of some runs' wait steps tested again. A run may be listed more than once.
+func WakeRuns(tx *eventstore.Tx, runs []event.ID) {
+	Prefetch(tx.Session, runs)
+	for _, id := range runs {
+		if state, _ := queue.Get(tx.Session, id); state.Queue == workflow.TimerQueue {
+			tx.Emit(state.Wake())
+		}
 	}
 }

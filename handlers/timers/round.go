@@ -3,7 +3,6 @@ package timers
 import (
 	"time"
 
-	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/times"
 	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/eventstore"
@@ -18,12 +17,11 @@ import (
 
 // round is one commit of the loop.
 type round struct {
-	tx        *eventstore.Tx
-	cursors   *runops.ScanCursors
-	evaluated event.Position
-	horizon   time.Time // every change that was stored before this time has been evaluated
-	scans     []scan
-	pause     time.Duration // how soon the next round is needed
+	tx      *eventstore.Tx
+	cursors *runops.ScanCursors
+	horizon time.Time // every change that was stored before this time has been evaluated
+	scans   []scan
+	pause   time.Duration // how soon the next round is needed
 }
 
 // scan is how far a round has moved a scan cursor.
@@ -33,11 +31,7 @@ type scan struct {
 }
 
 func newRound(tx *eventstore.Tx, cursors *runops.ScanCursors) round {
-	r := round{tx: tx, cursors: cursors, evaluated: tx.Reached(evaluator.Name), horizon: tx.Now, pause: poller.Idle}
-	for _, next := range tx.Range(r.evaluated, min(r.evaluated+1, tx.Position)) {
-		r.horizon = times.Earlier(next.At, tx.Now)
-	}
-	return r
+	return round{tx: tx, cursors: cursors, horizon: evaluator.Horizon(tx.Session), pause: poller.Idle}
 }
 
 // moveRuns moves on the runs of a timed queue whose time is up.

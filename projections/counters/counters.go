@@ -3,7 +3,6 @@ package counters
 
 import (
 	"encoding/binary"
-	"slices"
 	"time"
 
 	"github.com/onset-engine/onset/domain/count"
@@ -13,9 +12,17 @@ import (
 	"github.com/onset-engine/onset/eventstore/table"
 )
 
+type row struct {
+	trigger string
+	added   time.Time // when the counter last gained a member
+	members []byte
+}
+
 var counters = table.New[[16]byte]("counters", "counter",
-	table.Col("members", func(packed *[]byte) *[]byte { return packed }),
-).WithWeight(func(packed *[]byte) int { return len(*packed) })
+	table.Col("trigger", func(r *row) *string { return &r.trigger }),
+	table.Col("added", func(r *row) *time.Time { return &r.added }),
+	table.Col("members", func(r *row) *[]byte { return &r.members }),
+).WithWeight(func(r *row) int { return len(r.members) })
 
 // counted has the position of the count.reached event that took each activity.
 var counted = table.New[[16]byte]("counted", "member",
@@ -42,12 +49,17 @@ func (projection) Fold(s *eventstore.Session, e event.Event) {
 	switch f := e.Data.(type) {
 	case *trigger.ActivityDecided:
 		if f.Count != nil {
-			put(s, f.Count.Counter, Get(s, f.Count.Counter).With(trigger.MemberOf(f.Cause, f.Count), f.Count.Expired))
+			put(s, f.Count.Counter, row{trigger: f.Trigger, added: e.At}, Get(s, f.Count.Counter).With(trigger.MemberOf(f.Cause, f.Count), f.Count.Expired))
 		}
 	case *count.Reached:
-		put(s, f.Counter, Get(s, f.Counter).Without(f.Members))
+		r, _ := counters.In(s).Get(f.Counter)
+		put(s, f.Counter, r, Get(s, f.Counter).Without(f.Members))
 		for _, member := range f.Members {
 			counted.In(s).Put(memberKey(member, f.Trigger), e.Position)
+		}
+	case *count.Pruned:
+		for _, key := range f.Counters {
+			counters.In(s).Delete(key)
 		}
 	}
 }
@@ -62,7 +74,7 @@ func memberKey(activity event.Position, trigger string) event.Key {
 // A member is packed as its activity's position, its time in microseconds, its record's key and one byte for Replayed.
 const memberSize = 8 + 8 + 16 + 1
 
-func put(s *eventstore.Session, key event.Key, c count.Counter) {
+func put(s *eventstore.Session, key event.Key, r row, c count.Counter) {
 	if len(c) == 0 {
 		counters.In(s).Delete(key)
 		return
@@ -74,32 +86,6 @@ func put(s *eventstore.Session, key event.Key, c count.Counter) {
 			packed[len(packed)-1] = 1
 		}
 	}
-	counters.In(s).Put(key, packed)
-}
-
-// Prefetch asks for a counter to be loaded with the next read.
-func Prefetch(s *eventstore.Session, key event.Key) { counters.In(s).Prefetch(key) }
-
-// Get reads a counter.
-func Get(s *eventstore.Session, key event.Key) count.Counter {
-	packed, _ := counters.In(s).Get(key)
-	c := make(count.Counter, 0, len(packed)/memberSize)
-	for m := range slices.Chunk(packed, memberSize) {
-		c = append(c, count.Member{
-			Activity: int64(binary.BigEndian.Uint64(m)), At: time.UnixMicro(int64(binary.BigEndian.Uint64(m[8:]))), Record: event.Key(m[16:32]), Replayed: m[32] == 1,
-		})
-	}
-	return c
-}
-
-// PrefetchTaker asks for what Taker will read.
-func PrefetchTaker(s *eventstore.Session, activity event.Position, trigger string) {
-	counted.In(s).Prefetch(memberKey(activity, trigger))
-}
-
-// Taker returns the count that an activity was part of when that was reached, or nil.
-func Taker(s *eventstore.Session, activity event.Position, trigger string) *count.Reached {
-	position, _ := counted.In(s).Get(memberKey(activity, trigger))
-	reached, _ := s.Event(position).Data.(*count.Reached)
-	return reached
+	r.members = packed
+	counters.In(s).Put(key, r)
 }

@@ -77,7 +77,7 @@ const releasedFormat = 1
 
 // addedTypes are the event types that came after that format's sample, which holds all others.
 var addedTypes = []string{
-	"activity.counted", "activity.scheduled", "call.described", "clock.jumped", "count.reached", "firing.dropped", "firings.cancelled",
+	"activity.counted", "activity.scheduled", "call.described", "clock.jumped", "count.reached", "counters.pruned", "firing.dropped", "firings.cancelled",
 	"gates.pruned", "incident.opened", "incident.resolved", "index.built", "member.linked", "member.unlinked", "record.reindexed",
 	"record.trimmed", "run.frozen", "run.retimed", "run.retried", "run.thawed", "run.wrote", "schedule.rewound",
 	"step.deferred", "step.waiting", "step.woken", "waits.waking",

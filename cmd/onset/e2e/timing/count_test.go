@@ -3,6 +3,7 @@ package timing_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -117,4 +118,92 @@ func TestANullKeyIsAnError(t *testing.T) {
 	e := counting(t)
 	e.sale("1", `{}`)
 	e.story("1", "errored (count.key: the key is null or empty, and all such activities would share it)")
+}
+
+func TestTheFiringOfACountOutlivesTheRecordThatCompletedIt(t *testing.T) {
+	for name, members := range map[string][]string{"queued": nil, "debounced": {`"debounce":{"period":"1m"}`}} {
+		t.Run(name, func(t *testing.T) {
+			e := counting(t, members...)
+			for _, id := range []string{"1", "Xerxes", "Zenobia"} {
+				e.failure(id, "a")
+			}
+			require.Empty(t, e.task("POST /v1/records/shop/sale/Zenobia/erase", "").Texts("progress.cancelled"))
+			e.task("POST /v1/records/shop/sale/Xerxes/erase", "")
+			e.After(time.Minute)
+			e.counted("1")
+			e.task("POST /v1/triggers/sales/replay", `{}`)
+			e.After(time.Minute)
+			e.counted()
+			require.Empty(t, e.Database().Contents().Found("Zenobia", "Xerxes"))
+		})
+	}
+}
+
+func TestAReplayGivesAnErasedRecordsCountARunOnlyIfItHadNone(t *testing.T) {
+	e := counting(t)
+	for _, id := range []string{"1", "2", "ran"} {
+		e.failure(id, "a")
+	}
+	e.counted("1 2 ran")
+	e.OK("POST /v1/workflows/follow/pause", "")
+	for _, id := range []string{"3", "4", "skipped"} {
+		e.failure(id, "a")
+	}
+	e.OK("POST /v1/workflows/follow/resume", "")
+	e.task("POST /v1/records/shop/sale/ran/erase", "")
+	e.task("POST /v1/records/shop/sale/skipped/erase", "")
+	e.counted()
+
+	require.EqualValues(t, 1, e.task("POST /v1/triggers/sales/replay", `{"dry_run":true}`).Get("progress.runs").Int())
+	e.task("POST /v1/triggers/sales/replay", `{}`)
+	e.task("POST /v1/triggers/sales/replay", `{}`)
+	e.counted("3 4")
+}
+
+func TestAnActivityThatWasCountedUnderTwoKeysFiresOnce(t *testing.T) {
+	e := counting(t)
+	first := e.failure("1", "a")
+	e.failure("1", "b")
+	e.task("POST /v1/activities/"+first+"/replay", `{"trigger":"sales"}`)
+	e.failure("2", "b")
+	e.counted("1 1 2")
+
+	e.failure("3", "a")
+	e.failure("4", "a")
+	e.counted()
+	e.failure("5", "a")
+	e.counted("3 4 5")
+}
+
+func TestALongerWindowKeepsOnlyWhatWasStillInTheOldOne(t *testing.T) {
+	e := counting(t)
+	e.failure("gone", "a")
+	e.After(2 * day)
+	e.failure("kept", "a")
+	e.After(6 * day)
+	e.OnSales("sales", "follow", strings.Replace(threeInAWeek, "7d", "30d", 1))
+	e.After(10 * day)
+	e.failure("3", "a")
+	e.counted()
+	e.failure("4", "a")
+	e.counted("kept 3 4")
+}
+
+func TestCountersArePrunedAWeekAfterTheirWindow(t *testing.T) {
+	e := newShop(t)
+	e.OK("PATCH /v1/workspace", `{"sweep":{"enabled":false}}`)
+	e.OnSales("short", "follow", `"count":{"key":"record.id","at_least":2,"within":"1d"}`)
+	e.OnSales("long", "follow", `"count":{"at_least":1200,"within":"60d"}`)
+	e.OnSales("deleted", "follow", `"count":{"at_least":1200,"within":"60d"}`)
+	e.Numbered("shop/sale", 1100) // more than a page
+	e.WaitIdle()
+	e.OK("DELETE /v1/triggers/deleted", "")
+	left := func() string {
+		return e.Database().Text(`SELECT count(*) || ' ' || string_agg(DISTINCT trigger, ' ') FROM onset.counters`)
+	}
+
+	e.After(8*day - 2*time.Hour)
+	require.Equal(t, "1101 long short", left())
+	e.After(4 * time.Hour)
+	require.Equal(t, "1 long", left())
 }

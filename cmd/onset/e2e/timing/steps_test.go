@@ -145,3 +145,16 @@ func TestStartTimesThatAreRefused(t *testing.T) {
 	e.start(`{"input":"past","at":"2020-01-01"}`)
 	e.work("past")
 }
+
+func TestAnErasureWakesTheWaitsThatReadTheRecord(t *testing.T) {
+	e := newShop(t, `{"id":"gone","kind":"wait","until":"lookup('crm/client', 'a') == null"}`)
+	e.OnSales("sales", "follow")
+	e.Put("crm/client/a", `{}`)
+	const runs = 2100 // more than one commit wakes
+	e.Numbered("shop/sale", runs)
+	e.task("POST /v1/records/crm/client/a/erase?dry_run=true", "")
+	require.EqualValues(t, runs, e.Get("/v1/runs/summary").Get("running").Int())
+
+	e.task("POST /v1/records/crm/client/a/erase", "")
+	require.EqualValues(t, runs, e.Get("/v1/runs/summary").Get("succeeded").Int())
+}
