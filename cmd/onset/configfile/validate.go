@@ -47,7 +47,7 @@ type Valid struct {
 // Validate checks the definitions without a server. A refusal names the file and the line of each mistake.
 func (d *Definitions) Validate() (valid Valid, _ error) {
 	if faults := d.mistakes(); faults != nil {
-		return valid, d.refuse(faults)
+		return valid, exit.Refusedf("%s", strings.TrimSuffix(d.report(faults), "\n"))
 	} else if err := data.Decode(data.Encode(d.Configuration), &valid.Configuration); err != nil {
 		return valid, err
 	}
@@ -57,15 +57,11 @@ func (d *Definitions) Validate() (valid Valid, _ error) {
 		for _, fault := range refused.Faults() {
 			faults = append(faults, client.Fault{Field: fault.Field, Detail: fault.Message})
 		}
-		return valid, d.refuse(faults)
+		return valid, exit.Refusedf("%sthe files were checked without a workspace, so give -f every file that they depend on", d.report(faults))
 	}
 	for _, warning := range found.Warnings {
 		faults = append(faults, client.Fault(warning))
 	}
 	valid.Warnings, valid.Needs = d.Warnings(faults), found.Needs
 	return valid, err
-}
-
-func (d *Definitions) refuse(faults []client.Fault) error {
-	return exit.Refusedf("%s", strings.TrimSuffix(d.report(faults), "\n"))
 }
