@@ -59,7 +59,11 @@ func (c *backtestCommand) Run(ctx context.Context, o *options) error {
 func printBacktest(o *options, table *listing[client.BacktestSample], r client.BacktestReport, isFirst bool) error {
 	if isFirst {
 		terminal.Say("%s: %s, %d discarded, %d requeued, %d errored, %d not selected%s.", terminal.Counted(r.Activities, "activity", "activities"), terminal.Counted(r.Runs, "run", "runs"),
-			r.Discarded, r.Requeued, r.Errored, r.NotSelected, terminal.If(r.Skipped > 0, fmt.Sprint(", ", r.Skipped, " skipped")))
+			r.Discarded, r.Requeued, r.Errored, r.NotSelected, terminal.If(r.Skipped > 0, fmt.Sprint(", ", r.Skipped, " skipped"))+
+				terminal.If(r.Counted > 0, fmt.Sprint(", ", r.Counted, " counted")))
+		if r.CalledOff > 0 {
+			terminal.Say("Changes would have called off or moved %s.", terminal.Counted(r.CalledOff, "timer", "timers"))
+		}
 		terminal.Say("Against what happened: %d gained, %d lost.", r.Gained, r.Lost)
 		if r.Silent > 0 {
 			terminal.Say("Left out %d written without triggers; --include-silent takes them.", r.Silent)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -16,15 +17,20 @@ import (
 )
 
 type explainCommand struct {
-	Subject string `arg:"" name:"activity" help:"An activity's id, CONNECTION/TYPE/ID for a record's latest activity, or a run's id for the call that the run belongs to."`
-	Trigger string `placeholder:"NAME" help:"Default: each that watches the record's type, or the one that was called."`
+	Subject string   `arg:"" name:"activity" help:"An activity's id, CONNECTION/TYPE/ID for a record's timer or latest activity, or a run's id for the call that the run belongs to."`
+	Trigger string   `placeholder:"NAME" help:"Default: each that watches the record's type, or the one that was called."`
+	AsOf    logPoint `placeholder:"WHEN" help:"For a record: explain it as of a time, a date, how long ago, or a log position."`
 }
 
 func (explainCommand) Help() string {
-	return examples("onset explain shop/sale/1042", "onset explain 01a2b3c4-0000-7000-8000-10000000002a --trigger invoice")
+	return examples("onset explain shop/sale/1042", "onset explain shop/sale/1042 --as-of 3d", "onset explain 01a2b3c4-0000-7000-8000-10000000002a --trigger invoice")
 }
 
 func (c *explainCommand) Run(ctx context.Context, o *options) error {
+	ref, notRecord := data.ParseReference(c.Subject)
+	if c.AsOf != "" && notRecord != nil {
+		return exit.Usagef("--as-of needs a record, written as CONNECTION/TYPE/ID")
+	}
 	api, err := o.connect()
 	if err != nil {
 		return err
@@ -36,8 +42,13 @@ func (c *explainCommand) Run(ctx context.Context, o *options) error {
 	triggers, err := c.triggers(ctx, api)
 	for i := 0; err == nil && i < len(triggers); i++ {
 		var e client.Explanation
-		if e, err = api.Explain(ctx, activity, triggers[i]); err == nil {
-			err = printExplanation(o, activity, triggers[i], e)
+		if notRecord == nil {
+			e, err = api.ExplainRecord(ctx, ref, triggers[i], string(c.AsOf))
+		} else {
+			e, err = api.Explain(ctx, activity, triggers[i])
+		}
+		if err == nil {
+			err = printExplanation(o, cmp.Or(e.Activity, activity), triggers[i], e)
 		}
 	}
 	return err
@@ -85,7 +96,7 @@ func printExplanation(o *options, activity, trigger string, e client.Explanation
 			Activity string    `json:"activity"`
 			Trigger  string    `json:"trigger"`
 			Rest     data.JSON `json:",embed"`
-		}{activity, trigger, e.JSON()})
+		}{activity, trigger, data.Without(e.JSON(), func(name string) bool { return name == "activity" })})
 	}
 	_, err := io.WriteString(os.Stdout, explanation.Text("activity "+activity, trigger, e))
 	return err

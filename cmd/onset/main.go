@@ -39,6 +39,10 @@ type commands struct {
 	Timeline    timelineCommand           `cmd:"" help:"Show what happened to a record, and what each trigger decided."`
 	Explain     explainCommand            `cmd:"" help:"Say why a trigger did or did not fire."`
 	Runs        runsCommand               `cmd:"" help:"List runs, or show one."`
+	Upcoming    upcomingCommand           `cmd:"" help:"List what is due, soonest first."`
+	Approvals   approvalsCommand          `cmd:"" help:"List the runs that wait for an approval."`
+	Approve     approveCommand            `cmd:"" help:"Approve the step that a run waits at."`
+	Reject      rejectCommand             `cmd:"" help:"Reject the step that a run waits at."`
 	Incidents   incidentsCommand          `cmd:"" help:"List what keeps going wrong."`
 	Pause       pauseCommand              `cmd:"" help:"Skip or hold a workflow's new runs, or freeze all its runs."`
 	Resume      resumeCommand             `cmd:"" help:"End a workflow's pause."`

@@ -2,11 +2,13 @@ package main
 
 import (
 	"io"
+	"iter"
 	"os"
 	"strings"
 
 	"github.com/onset-engine/onset/cmd/onset/terminal"
 	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/http/client"
 )
 
 // listing prints items as a table, or as one JSON value a line.
@@ -47,4 +49,19 @@ func (l *listing[T]) printAsJSON(items []T) (err error) {
 func firstLine(text string) string {
 	line, _, _ := strings.Cut(text, "\n")
 	return line
+}
+
+// printFirst prints up to limit items of a list in its own order, or a note if it is empty. A limit of zero prints all.
+func (l *listing[T]) printFirst(o *options, list iter.Seq2[T, error], limit int, empty string) error {
+	items, err := client.Collect(list, limit+min(limit, 1))
+	switch {
+	case err != nil:
+		return err
+	case len(items) == 0 && !o.JSON:
+		terminal.Note("%s", empty)
+	case len(items) > limit && limit > 0:
+		items = items[:limit]
+		terminal.Note("There are more; --limit 0 shows all.")
+	}
+	return l.print(o, items)
 }

@@ -56,7 +56,13 @@ func (c *runsCommand) Run(ctx context.Context, o *options) error {
 func runCells(r client.Run) []string {
 	detail := cmp.Or(firstLine(r.Message), r.Reason)
 	for _, step := range r.Steps {
+		if waits := waitText(step); waits != "" {
+			detail = r.Reason + " at " + step.ID + ": " + waits
+		}
 		detail = cmp.Or(detail, step.Error)
+	}
+	if r.Reason == "delayed" && !r.HeldUntil.IsZero() {
+		detail = "delayed until " + terminal.FormatTime(r.HeldUntil)
 	}
 	if r.Cause.Record != nil {
 		detail = terminal.Join("  ", r.Cause.Record.String(), detail)
@@ -117,6 +123,9 @@ func (c *runsCommand) showOne(ctx context.Context, o *options, api *client.Clien
 	}
 	terminal.Say("Run %s of %s, version %d: %s", r.ID, r.Workflow, r.Version, terminal.Join(": ", r.Status, r.Reason, firstLine(r.Message)))
 	terminal.Say("Created  %s%s", terminal.FormatTime(r.CreatedAt), terminal.If(r.Trigger != "", " by the trigger "+r.Trigger))
+	if r.Reason == "delayed" && !r.HeldUntil.IsZero() {
+		terminal.Say("Begins   %s", terminal.FormatTime(r.HeldUntil))
+	}
 	if r.Rerun != "" {
 		terminal.Say("Rerun    as %s", r.Rerun)
 	}
@@ -129,7 +138,12 @@ func (c *runsCommand) showOne(ctx context.Context, o *options, api *client.Clien
 }
 
 func stepCells(s client.RunStep) []string {
-	return []string{s.ID, s.Kind, s.Status, fmt.Sprint(len(s.Attempts), terminal.If(s.MoreAttempts, "+")), terminal.Shorten(cmp.Or(firstLine(s.Error), s.Output.String()), 200)}
+	return []string{s.ID, s.Kind, s.Status, fmt.Sprint(len(s.Attempts), terminal.If(s.MoreAttempts, "+")), terminal.Shorten(cmp.Or(firstLine(s.Error), waitText(s), s.Output.String()), 200)}
+}
+
+// waitText says until when a step waits, and what it asks. It is empty once the step has ended.
+func waitText(s client.RunStep) string {
+	return terminal.If(s.Status == "running", terminal.Join("  ", terminal.If(!s.Until.IsZero(), "until "+terminal.FormatTime(s.Until)), oneLine(s.Message)))
 }
 
 // showAttempts prints as many of the run's latest attempts as --limit allows, with what each sent.

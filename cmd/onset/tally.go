@@ -22,7 +22,7 @@ func reportRest(task string, p client.Progress, dryRun bool) {
 	o := p.Outcomes
 	part := func(n int64, outcome string) string { return terminal.If(n > 0, fmt.Sprint(n, " ", outcome)) }
 	if outcomes := terminal.Join(", ", part(o.Executed, "executed"), part(o.Held, "held"), part(o.Cancelled, "cancelled"), part(o.Discarded, "discarded"),
-		part(o.Requeued, "requeued"), part(o.Expired, "expired"), part(o.Skipped, "skipped"), part(o.Errored, "errored")); outcomes != "" {
+		part(o.Scheduled, "scheduled"), part(o.Counted, "counted"), part(o.Requeued, "requeued"), part(o.Expired, "expired"), part(o.Skipped, "skipped"), part(o.Errored, "errored")); outcomes != "" {
 		terminal.Say("Outcomes: %s.", outcomes)
 	}
 	for _, r := range p.Reasons {

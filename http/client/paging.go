@@ -20,7 +20,7 @@ type page struct {
 	Next  string      `json:"next"`
 }
 
-// list yields a list's items, newest first, and stops after the first error.
+// list yields a list's items in its order, and stops after the first error.
 func list[T any](ctx context.Context, c *Client, path string, filter ...string) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		for cursor, size := "", firstPage; ; size = min(4*size, largestPage) {

@@ -143,14 +143,18 @@ type Entry struct {
 	Run     string                      `json:"run"` // the run that wrote the record, if any
 
 	// These fields are set if Kind is "trigger". They hold the trigger's decision about the activity.
-	Trigger        string   `json:"trigger"`
-	TriggerVersion int      `json:"trigger_version"`
-	Status         string   `json:"status"`
-	Reason         string   `json:"reason"`
-	Message        string   `json:"message"`
-	Runs           []string `json:"runs"`
-	Origin         string   `json:"origin"`
-	Label          string   `json:"label"`
+	Trigger        string    `json:"trigger"`
+	TriggerVersion int       `json:"trigger_version"`
+	Status         string    `json:"status"`
+	Reason         string    `json:"reason"`
+	Message        string    `json:"message"`
+	Runs           []string  `json:"runs"`
+	Origin         string    `json:"origin"`
+	Label          string    `json:"label"`
+	Until          time.Time `json:"until"` // when a timer is due, a hold ends, or a requeue expires
+	Due            time.Time `json:"due"`   // when the timer that led to the entry was due
+	Was            time.Time `json:"was"`   // when the timer was due before it was moved or called off
+	By             string    `json:"by"`    // the activity that called off the timer
 }
 
 // Timeline lists what happened to a record, newest first.

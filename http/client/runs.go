@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/onset-engine/onset/domain/times"
 )
 
 // Run is one run of a workflow.
@@ -44,6 +46,7 @@ type Cause struct {
 	Replay   bool       `json:"replay"`
 	Run      string     `json:"run"`  // the run that is repeated, or whose bulk step started this one
 	Task     string     `json:"task"` // the replay, sweep, backfill or rerun that started the run
+	Slot     time.Time  `json:"slot"` // the schedule's slot, or when the timer was due
 	Actor    string     `json:"actor"`
 }
 
@@ -54,6 +57,8 @@ type RunStep struct {
 	Status   string    `json:"status"`
 	Output   JSON      `json:"output"`
 	Error    string    `json:"error"`
+	Message  string    `json:"message"`  // what an approval asks
+	Until    time.Time `json:"until"`    // when a sleep ends, or a wait or an approval times out
 	Attempts []Attempt `json:"attempts"` // the latest 50, oldest first
 	// MoreAttempts says that there are earlier attempts, which Client.Attempts lists.
 	MoreAttempts bool `json:"more_attempts"`
@@ -117,9 +122,22 @@ func (c *Client) Run(ctx context.Context, id string) (Run, error) {
 
 // RunWorkflow starts a run of the workflow's published version. The input may be nil.
 func (c *Client) RunWorkflow(ctx context.Context, workflow string, input JSON) (Run, error) {
+	return c.RunWorkflowLater(ctx, workflow, input, StartTime{})
+}
+
+// StartTime says when a run begins. Set at most one of its fields.
+type StartTime struct {
+	At    time.Time
+	Delay time.Duration // from now, by the server's clock
+}
+
+// RunWorkflowLater is like RunWorkflow for a run that begins later. Until then the run is queued, with the reason delayed.
+func (c *Client) RunWorkflowLater(ctx context.Context, workflow string, input JSON, start StartTime) (Run, error) {
 	body, err := json.Marshal(struct {
-		Input JSON `json:"input,omitzero"`
-	}{input})
+		Input JSON           `json:"input,omitzero"`
+		At    time.Time      `json:"at,omitzero"`
+		Delay times.Duration `json:"delay,omitzero"`
+	}{input, start.At, times.Duration(start.Delay)})
 	if err != nil {
 		return Run{}, err
 	}

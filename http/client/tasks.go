@@ -47,6 +47,8 @@ type Outcomes struct {
 	Expired   int64 `json:"expired"`
 	Skipped   int64 `json:"skipped"`
 	Errored   int64 `json:"errored"`
+	Scheduled int64 `json:"scheduled"`
+	Counted   int64 `json:"counted"`
 	Cancelled int64 `json:"cancelled"`
 }
 

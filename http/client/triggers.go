@@ -11,6 +11,7 @@ import (
 // Explanation says why a trigger did or did not fire on an activity.
 type Explanation struct {
 	Reply          `json:"-"`
+	Activity       string   `json:"activity"` // the activity that is explained; empty for a call
 	Fired          bool     `json:"fired"`
 	Reason         string   `json:"reason"`
 	TriggerVersion int      `json:"trigger_version"`
@@ -40,6 +41,7 @@ func (e Explanation) RunsStarted() (n int) {
 type Check struct {
 	Name       string          `json:"check"`
 	Passed     bool            `json:"passed"`
+	Reason     string          `json:"reason"`
 	Detail     string          `json:"detail"`
 	Expression string          `json:"expression"`
 	Values     map[string]JSON `json:"values"`
@@ -105,7 +107,8 @@ type Backtest struct {
 	Cursor        string `json:"cursor,omitzero"` // the Next of the report before
 }
 
-// BacktestReport is the result of a backtest. Runs counts runs, and the other numbers count activities.
+// BacktestReport is the result of a backtest. Runs counts runs, and the other numbers count activities. For a
+// trigger with timers they count the timers that would have come due.
 type BacktestReport struct {
 	Reply       `json:"-"`
 	Activities  int              `json:"activities"`
@@ -114,6 +117,8 @@ type BacktestReport struct {
 	Requeued    int              `json:"requeued"`
 	Errored     int              `json:"errored"`
 	Skipped     int              `json:"skipped"`
+	Counted     int              `json:"counted"`    // added to a count without completing it
+	CalledOff   int              `json:"called_off"` // timers that a change would have called off or moved
 	NotSelected int              `json:"not_selected"`
 	Gained      int              `json:"gained"`
 	Lost        int              `json:"lost"`

@@ -16,6 +16,8 @@ func Text(subject, trigger string, e client.Explanation) string {
 	decision := "did not fire (" + e.Reason + ")"
 	if e.Fired {
 		decision = "fired"
+	} else if e.Reason == "scheduled" {
+		decision = "has not fired yet (scheduled)"
 	}
 	if len(e.Runs) > 0 {
 		subject = "the call of run " + e.Runs[0]
@@ -42,6 +44,8 @@ func checkCells(c client.Check) []string {
 	mark := "  stop"
 	if c.Passed {
 		mark = "  pass"
+	} else if c.Reason == "scheduled" || c.Reason == "counted" {
+		mark = "  wait"
 	}
 	return []string{mark, c.Name, terminal.Join("; ", c.Detail, terminal.If(!strings.Contains(c.Detail, c.Expression), c.Expression), strings.Join(values, ", "))}
 }
