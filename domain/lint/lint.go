@@ -34,7 +34,7 @@ func Trigger(path string, r *trigger.Rule, types record.DeclaredTypes) []Warning
 	definition := data.Parse(data.Encode(r.Definition))
 	c.checkType(path+".type", typeNamedIn(definition))
 	c.walk(path, "", definition, readsInTrigger)
-	if watching, ok := r.KindSettings.(*trigger.ActivityKind); ok {
+	if watching := r.OnRecords(); watching != nil {
 		for _, mismatch := range watching.Mismatches(types[watching.RecordType].Declared(), nil) {
 			field, detail, _ := strings.Cut(mismatch, ": ")
 			c.warn(path+"."+field, detail)

@@ -84,6 +84,19 @@ func TestEverySettingOfATriggerIsChecked(t *testing.T) {
 	require.Equal(t, "t.type", check(t, watching("sales", ""))[0].Field)
 }
 
+func TestTheRulesAboutTimeAreChecked(t *testing.T) {
+	dated := func(settings string) trigger.Definition {
+		d := watching("sale", settings)
+		d.Kind = "date"
+		return d
+	}
+
+	require.Equal(t, []lint.Warning{{Field: "t.field", Detail: `shop/sale has no field "stauts"; did you mean "status"?`}}, check(t, dated(`, "field": "stauts"`)))
+	require.Empty(t, check(t, dated(`, "field": "@changed", "offset": "1h"`)))
+	require.Equal(t, "t.when.conditions[0]", check(t, dated(`, "field": "status", "when": {"conditions": [{"field": "total", "op": "is", "value": "5"}]}`))[0].Field)
+	require.Len(t, check(t, watching("sale", `, "cancel_if": "record.x", "count": {"key": "record.x", "at_least": 2, "within": "1h"}`)), 2)
+}
+
 func TestAStepIsDoubtedOnlyIfEveryTriggerLacksTheField(t *testing.T) {
 	steps := data.Stored[workflow.Definition](data.JSON(`{"steps": [
 		{"id": "a", "kind": "http", "url": "https://example.com/{{ record.totl }}", "body": {"plans": ["{{ lookup('crm/client', 1).plna }}"]}},

@@ -58,3 +58,12 @@ func (t *DateKind) provides(variable, field string, env Environment) bool {
 
 func (t *DateKind) outputs() []schema.Output        { return t.watch.outputs() }
 func (t *DateKind) watching(*Trigger) *ActivityKind { return &t.watch }
+
+// OnRecords returns the record type and the conditions of an activity trigger or a date trigger. It is nil for other kinds.
+func (r *Rule) OnRecords() *ActivityKind {
+	if date, isDate := r.KindSettings.(*DateKind); isDate {
+		return &date.watch
+	}
+	activity, _ := r.KindSettings.(*ActivityKind)
+	return activity
+}

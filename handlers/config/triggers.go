@@ -91,8 +91,8 @@ func warningsOf(s *eventstore.Session, t *trigger.Trigger) []string {
 	if err != nil {
 		return nil
 	}
-	watching, isActivity := rule.KindSettings.(*trigger.ActivityKind)
-	if !isActivity || watching.When == nil {
+	watching := rule.OnRecords()
+	if watching == nil || watching.When == nil {
 		return nil
 	}
 	declared := configuration.Of(s, s.Position, event.RecordTypeSubject(watching.RecordType)).Declared(watching.RecordType)
