@@ -47,7 +47,7 @@ func TestPagesSayWhatBecameOfEachTimer(t *testing.T) {
 	shows(timelineOf("2"), `chase Executed .* Was due 2031-03-05`+noon, `The sleep “nap” ends`)
 	shows("/runs/"+s.Runs("trigger=chase").Text("items.0.id"), `Sleeps until 2031-03-05 15:0`)
 	shows("/triggers/remind", `shop/sale, 3d before due at 09:00`, `The timer fires: shop/sale/1`)
-	shows("/triggers", `held for 2d`, `30 within 7d`)
+	shows("/triggers", `held for 2d`, `30 within 7d`, `before due at 09:00 2031-03-20 09:00:00 UTC`)
 	shows("/triggers/remind/delete", `It calls off 1 timer\.`)
 	shows("/?period=7d", `Scheduled`, `Counted`)
 

@@ -126,13 +126,7 @@ func backtest(r *ui.Request, e *triggerEditor) error {
 	if err != nil {
 		return err
 	}
-	return r.Render(e.backtestReport(report, hasTimers(unsaved)))
-}
-
-// hasTimers reports whether a trigger's definition makes a backtest count timers, and not activities.
-func hasTimers(definition data.JSON) bool {
-	d := data.Parse(definition)
-	return d.Get("kind").Str == "date" || d.Get("when.for").Exists()
+	return r.Render(e.backtestReport(report, kinds.HasTimers(unsaved)))
 }
 
 func showChoices(r *ui.Request, e *triggerEditor) error {

@@ -3,6 +3,7 @@ package kinds
 import (
 	"github.com/tidwall/gjson"
 
+	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/http/web/builder/form"
 )
 
@@ -40,4 +41,10 @@ func timeSummary(settings gjson.Result) (words string) {
 		words += ", " + count.Get("at_least").Raw + " within " + count.Get("within").String()
 	}
 	return words
+}
+
+// HasTimers reports whether the trigger with a definition sets timers.
+func HasTimers(definition data.JSON) bool {
+	d := data.Parse(definition)
+	return d.Get("kind").Str == dateKind.Name || d.Get("when.for").Exists()
 }

@@ -115,7 +115,7 @@ func (t triggerView) tabs(current string) templ.Component {
 	return ui.Tabs(current, tabs...)
 }
 
-func (t triggerView) overview(w config.Workflow, recent []runview.Run, members page.MemberNames, upcoming templ.Component) templ.Component {
+func (t triggerView) overview(w config.Workflow, recent []runview.Run, members page.MemberNames) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -178,7 +178,7 @@ func (t triggerView) overview(w config.Workflow, recent []runview.Run, members p
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = upcoming.Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.UpcomingCard(t.Timers, t.timerFilter()).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

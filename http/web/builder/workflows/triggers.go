@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/a-h/templ"
 
 	"github.com/onset-engine/onset/domain/access"
+	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/task"
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/domain/workflow"
@@ -17,6 +19,7 @@ import (
 	"github.com/onset-engine/onset/handlers/config"
 	"github.com/onset-engine/onset/handlers/runs"
 	"github.com/onset-engine/onset/http/web/builder/form"
+	"github.com/onset-engine/onset/http/web/builder/kinds"
 	"github.com/onset-engine/onset/http/web/builder/page"
 	"github.com/onset-engine/onset/http/web/ui"
 	"github.com/onset-engine/onset/projections/paging"
@@ -39,7 +42,8 @@ func triggerRoutes(site *ui.Site) {
 type triggerView struct {
 	config.Trigger
 	Module      string
-	LatestError *apps.Mishap // the latest error of any kind
+	LatestError *apps.Mishap                   // the latest error of any kind
+	Timers      paging.List[analysis.Upcoming] // those that are due next
 }
 
 func (t triggerView) path(segments ...string) string {
@@ -74,7 +78,19 @@ func (t triggerView) canReplay() bool {
 	return t.watches() || t.Version > 0 && t.traits().Address != trigger.NoAddress
 }
 
-// triggerViews adds to each trigger its module and its latest error of the last day.
+func (t triggerView) timerFilter() analysis.UpcomingFilter {
+	return analysis.UpcomingFilter{Trigger: t.Name, TimersOnly: true}
+}
+
+// nextDue returns the time of the trigger's next timer or slot, or zero.
+func (t triggerView) nextDue() time.Time {
+	if len(t.Timers.Items) > 0 && t.isOn() {
+		return t.Timers.Items[0].At
+	}
+	return t.NextRun
+}
+
+// triggerViews adds to each trigger its module, its next timers and its latest error of the last day.
 func triggerViews(call *call.Call, found ...config.Trigger) (triggers []triggerView, _ error) {
 	overview, err := analysis.GetOverview(call, "1h")
 	for i := 0; i < len(found) && err == nil; i++ {
@@ -86,6 +102,9 @@ func triggerViews(call *call.Call, found ...config.Trigger) (triggers []triggerV
 		}
 		if strings.Contains(t.Name, ".") { // Every trigger of a module has a dot in its name.
 			t.Module, err = config.ModuleOf(call, t.Name)
+		}
+		if err == nil && t.watches() && kinds.HasTimers(data.Encode(t.Definition)) {
+			t.Timers, err = analysis.ListUpcoming(call, t.timerFilter(), paging.Place{}, ui.UpcomingShown)
 		}
 		triggers = append(triggers, t)
 	}
@@ -137,18 +156,7 @@ func triggerOverview(r *ui.Request, t triggerView) (templ.Component, error) {
 	if errors.Is(workflowErr, workflow.ErrUnknown) {
 		workflowErr = nil
 	}
-	timers, timersErr := t.nextTimers(r)
-	return t.overview(wf, recent.Items, members, timers), cmp.Or(err, membersErr, workflowErr, timersErr)
-}
-
-// nextTimers returns the card of the timers that are due next.
-func (t triggerView) nextTimers(r *ui.Request) (templ.Component, error) {
-	if !t.watches() {
-		return templ.NopComponent, nil
-	}
-	filter := analysis.UpcomingFilter{Trigger: t.Name, TimersOnly: true}
-	list, err := analysis.ListUpcoming(r.Call, filter, paging.Place{}, ui.UpcomingShown)
-	return ui.UpcomingCard(list, filter), err
+	return t.overview(wf, recent.Items, members), cmp.Or(err, membersErr, workflowErr)
 }
 
 // triggerTicks lists a schedule's ticks. For a trigger that fires for each member, it lists the ticks of one
