@@ -8,6 +8,11 @@ import _ "embed"
 //go:embed demo/onset.yaml
 var DemoConfiguration []byte
 
+// DemoFollowUp is the demo's rule about time, with its workflow.
+//
+//go:embed demo/follow-up.yaml
+var DemoFollowUp []byte
+
 // DemoRecords is the demo's data, as CSV.
 //
 //go:embed demo/quakes.csv

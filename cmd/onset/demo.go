@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -27,6 +28,9 @@ var demoNetwork = network(netip.MustParsePrefix("127.0.0.1/32"))
 // exampleReceiver is the receiver's address in the demo's YAML. The demo replaces it with the address that its own
 // receiver listens on.
 const exampleReceiver = "127.0.0.1:8081"
+
+// alertTrigger is the trigger whose outcomes the demo lists.
+const alertTrigger = "strong-quake"
 
 var quakes = client.RecordType{Connection: "usgs", Type: "quake"}
 
@@ -67,6 +71,7 @@ func runDemo(ctx context.Context, dir dataDir, server localServer, link string, 
 func (d demo) show(ctx context.Context) error {
 	terminal.Say("")
 	terminal.Say("The demo watches real events from the USGS earthquake feed, and sends a signed alert for each strong quake.")
+	terminal.Say("If a quake's magnitude is not revised down within 15 seconds, a timer sends a follow-up.")
 	terminal.Say("")
 	if err := d.load(ctx); err != nil {
 		return err
@@ -76,17 +81,33 @@ func (d demo) show(ctx context.Context) error {
 		return err
 	}
 	d.suggest()
-	return nil
+	return d.announceTimers(ctx)
+}
+
+// announceTimers says that follow-ups are on their way, if any timer is set.
+func (d demo) announceTimers(ctx context.Context) error {
+	due, err := client.Collect(d.api.Upcoming(ctx, client.UpcomingFilter{Trigger: "still-strong"}), 20)
+	if len(due) > 0 {
+		terminal.Say("")
+		terminal.Say("The trigger still-strong has set %s. Watch for a follow-up at %s.", terminal.Counted(len(due), "timer", "timers"), due[0].At.Local().Format(time.TimeOnly))
+	}
+	if client.HasCode(err, "unknown_trigger") { // The user has deleted it.
+		return nil
+	}
+	return err
 }
 
 // load applies the example's configuration and imports its records. It uses the same idempotency keys at every
 // start, so a restart duplicates nothing and does not undo the user's changes.
 func (d demo) load(ctx context.Context) error {
-	text, files := bytes.ReplaceAll(example.DemoConfiguration, []byte(exampleReceiver), []byte(d.receiver.Addr)), configfile.New()
-	if err := files.Add("examples/demo/onset.yaml", text); err != nil {
+	toReceiver := func(text []byte) []byte {
+		return bytes.ReplaceAll(text, []byte(exampleReceiver), []byte(d.receiver.Addr))
+	}
+	alert, followUp, files := toReceiver(example.DemoConfiguration), toReceiver(example.DemoFollowUp), configfile.New()
+	if err := cmp.Or(files.Add("examples/demo/onset.yaml", alert), files.Add("examples/demo/follow-up.yaml", followUp)); err != nil {
 		return err
 	}
-	if _, err := files.Apply(client.WithIdempotencyKey(ctx, fmt.Sprintf("demo/%x", sha256.Sum256(text))), d.api, client.ApplyOptions{}); err != nil {
+	if _, err := files.Apply(client.WithIdempotencyKey(ctx, fmt.Sprintf("demo/%x", sha256.Sum256(slices.Concat(alert, followUp)))), d.api, client.ApplyOptions{}); err != nil {
 		return err
 	}
 	records := &importer.Import{API: d.api, Type: quakes, Name: "examples/demo/quakes.csv", File: bytes.NewReader(example.DemoRecords), IDField: "id"}
@@ -115,9 +136,10 @@ func (d demo) showOutcomes(ctx context.Context) error {
 	records, err := client.Collect(d.api.Records(ctx, quakes), 20)
 	var rows [][]string
 	for i := 0; err == nil && i < len(records); i++ {
-		var latest []client.Entry
+		var entries []client.Entry
 		ref := client.Reference{RecordType: quakes, ID: records[i].ID}
-		if latest, err = client.Collect(d.api.Timeline(ctx, ref), 1); len(latest) > 0 {
+		entries, err = client.Collect(d.api.Timeline(ctx, ref), 20)
+		if latest := slices.DeleteFunc(entries, func(e client.Entry) bool { return e.Trigger != alertTrigger }); len(latest) > 0 {
 			rows = append(rows, []string{ref.String(), describeQuake(records[i].Data), latest[0].Status, outcomeText(latest[0])})
 		}
 	}

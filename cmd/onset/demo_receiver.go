@@ -48,7 +48,11 @@ func (r *demoReceiver) ServeHTTP(w http.ResponseWriter, delivery *http.Request) 
 		http.Error(w, "the signature could not be verified", http.StatusUnauthorized)
 		return
 	}
-	terminal.Say("receiver: signature verified: %s", describeQuake(data.Raw(data.Parse(body).Get("record"))))
+	if quake := describeQuake(data.Raw(data.Parse(body).Get("record"))); delivery.URL.Path == "/follow-ups" {
+		terminal.Say("receiver: follow-up, still strong after 15 seconds: %s", quake)
+	} else {
+		terminal.Say("receiver: signature verified: %s", quake)
+	}
 	w.WriteHeader(http.StatusNoContent)
 }
 

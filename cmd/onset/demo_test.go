@@ -31,11 +31,13 @@ func TestExtra_TheDemoLeadsToASignedDeliveryAndItsTimeline(t *testing.T) {
 	require.Equal(t, 9, strings.Count(demo.output(), " discarded "))
 
 	pasted := s.launch("sh", "-ec", demo.await(`(?s)another terminal:\n(.*)Open the console`)).succeeds()
-	require.Regexp(t, `created .*Vanj, Tajikistan.*\n.*trigger:strong-quake +executed`, pasted)
+	require.Regexp(t, `created .*Vanj, Tajikistan.*\n(.*\n)?.*trigger:strong-quake +executed`, pasted)
 	require.Contains(t, pasted, `record.type = "explosion"`)
 	require.Contains(t, pasted, "matches the log")
 	demo.await(`signature verified: M 5.1 earthquake, 10km WNW of The Geysers`)
 	require.Contains(t, s.ok("timeline", "usgs/quake/nc72965396", "--data-dir", s.dir), "mag: 0.96 → 5.1")
+	demo.await(`still-strong has set \d timer`)
+	demo.await(`(?s)(?:follow-up, still strong.*){4}`)
 	require.Zero(t, demo.signal(syscall.SIGINT), demo.output())
 	api.HTTP.CloseIdleConnections()
 
@@ -43,7 +45,7 @@ func TestExtra_TheDemoLeadsToASignedDeliveryAndItsTimeline(t *testing.T) {
 	require.NotContains(t, again.output(), "signature verified")
 	runs, err := client.Collect(api.Runs(t.Context(), client.RunFilter{}), 0)
 	require.NoError(t, err)
-	require.Len(t, runs, 4)
+	require.Len(t, runs, 8)
 	require.Contains(t, again.output(), "M 5.1 earthquake", "the user's change stays")
 }
 
