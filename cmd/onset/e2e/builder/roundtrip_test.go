@@ -48,6 +48,9 @@ var rich = map[string]string{
 		"ratios":{"cvr":"conversions/clicks"},"when":{"conditions":[{"field":"spend","op":"gt","value":500.00}]},` + itemRules,
 }
 
+// kindOf returns the kind of one of the rich triggers, whose name begins with it.
+func kindOf(name string) string { return strings.Split(name, "-")[0] }
+
 // odd are spelled as no control would spell them.
 var odd = map[string]string{
 	"odd-activity": `"kind":"activity","note":"a\r\nb\rc","connection":"shop","type":"sale","on":["deleted","created"],"apply_from":"2026-01-01T09:00:07.123456Z",
@@ -106,7 +109,7 @@ func TestExtra_InChromiumEachEditorHoldsAllOfADefinitionAndChangesOnlyWhatIsEdit
 	for _, name := range names {
 		before, copyTo := saved(e, "triggers."+name), ""
 		if rich[name] != "" {
-			copyTo = "/triggers/~editor/save?kind=" + strings.Split(name, "-")[0]
+			copyTo = "/triggers/~editor/save?kind=" + kindOf(name)
 		}
 		if name == "event" {
 			copyTo += "&provider=json_api&event=new_or_updated_item"

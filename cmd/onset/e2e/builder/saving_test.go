@@ -68,7 +68,8 @@ func TestAnIncompleteDraftOpensInItsEditorOrInThePicker(t *testing.T) {
 	e := newShop(t)
 	v := web.SignedIn(e, "admin")
 
-	for kind := range rich {
+	for name := range rich {
+		kind := kindOf(name)
 		e.OK("PUT /v1/triggers/"+kind+"?draft=true", `{"workflow":"invoice","kind":"`+kind+`"}`)
 		require.Contains(t, v.Reads("/triggers/"+kind), "This trigger is only a draft.")
 		if kind != "event" {

@@ -66,7 +66,7 @@ func TestExtra_InChromiumAnAdminRunsTheWorkspace(t *testing.T) {
 	b.Open(strings.TrimPrefix(web.Read[string](b, shownOnce), s.URL))
 	b.Load(web.Press("Sign in"))
 	require.Equal(t, 403, b.Open("/members"))
-	require.Equal(t, []string{"Runs", "Workflows", "Forms", "Accounts"}, web.Read[[]string](b, `[...document.querySelectorAll('.sidebar nav a')].map(a => a.innerText)`))
+	require.Equal(t, []string{"Runs", "Approvals", "Workflows", "Forms", "Accounts"}, web.Read[[]string](b, `[...document.querySelectorAll('.sidebar nav a')].map(a => a.innerText)`))
 }
 
 func TestADamagedViewIsFoundAndRepaired(t *testing.T) {
