@@ -90,6 +90,12 @@ const (
 // neverFrom is the first year that stands for "never", as 9999 does in many systems.
 const neverFrom = 9000
 
+// isEndOfTime reports whether some Unix seconds are on 31 December 9999 in any zone.
+func isEndOfTime(seconds float64) bool {
+	const lastNoon, day = 253_402_257_600, 24 * 60 * 60
+	return math.Abs(seconds-lastNoon) < day+day/12
+}
+
 // valueIn reads the date of a record. It is not found if the field is missing, null, empty or "never".
 func (d *Date) valueIn(v Version) (value, error) {
 	switch {
@@ -114,6 +120,8 @@ func (d *Date) valueIn(v Version) (value, error) {
 
 func (d *Date) fromNumber(text string) (value, error) {
 	switch n, _ := strconv.ParseFloat(text, 64); {
+	case isEndOfTime(n), isEndOfTime(n / 1000):
+		return value{}, nil
 	case math.Abs(n) < firstSeconds || math.Abs(n) >= tooLarge || n <= -tooLarge/10:
 		return value{}, fmt.Errorf("%s: %.40s is neither Unix seconds nor Unix milliseconds; write it like 2027-01-31", d.Field, text)
 	case math.Abs(n) < firstMillis:

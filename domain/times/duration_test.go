@@ -54,3 +54,23 @@ func TestSpellingsOfADuration(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOffsetTellsCalendarDaysFromExactTime(t *testing.T) {
+	for text, want := range map[string]struct {
+		days int
+		rest time.Duration
+	}{
+		"0": {}, "3d": {3, 0}, "72h": {0, 72 * time.Hour}, "-3d": {-3, 0}, "+2w": {14, 0}, "-1d12h": {-1, -12 * time.Hour},
+		"1 week, 2 days and 5 minutes": {9, 5 * time.Minute}, "1.5d": {0, 36 * time.Hour}, "30 seconds": {0, 30 * time.Second},
+		"P3DT12H": {3, 12 * time.Hour}, "-P1W": {-7, 0}, "P0,5D": {0, 12 * time.Hour}, "2 days 01:30:00": {2, 90 * time.Minute},
+	} {
+		days, rest, err := times.ParseOffset(text)
+		require.NoError(t, err, text)
+		require.Equal(t, want.days, days, text)
+		require.Equal(t, want.rest, rest, text)
+	}
+	for _, text := range []string{"", "3", "1 month", "P1Y", "1d-2h", "99999999999999999999d"} {
+		_, _, err := times.ParseOffset(text)
+		require.Error(t, err, text)
+	}
+}

@@ -92,7 +92,7 @@ type TimerStep struct {
 // write that set it.
 func (s TimerStep) Event(t *Trigger, rule timer.Rule) []event.Pending {
 	armed := !s.Old.Anchor.IsZero()
-	if !s.Sets() && s.Silent && !armed || armed && s.Sets() && s.Old.Rule == rule.ID && s.Old.From.Equal(s.From) && s.Old.Due.Equal(s.Due) {
+	if !s.Sets() && s.Silent && !armed || armed && s.Sets() && s.Old.Rule == rule.ID && s.Old.Anchor == s.Anchor && s.Old.From.Equal(s.From) && s.Old.Due.Equal(s.Due) {
 		return nil
 	}
 	change := &TimerChange{Was: s.Old.Due.UTC(), Edited: armed && s.Sets() && s.By.Changed == nil && s.Old.Rule != rule.ID}
