@@ -23,7 +23,8 @@ type checker struct {
 		accepted map[event.Position]bool
 		heads    map[event.Position]string
 	}
-	numbers    map[event.Position]int64 // the number of the change at each position
+	numbers    map[event.Position]int64     // the number of the change at each position
+	due        map[event.Position]time.Time // when the timer of the change at each position is due
 	lateSlots  map[firing]bool
 	unfinished map[event.Position]*lease // by run
 	findings   findings
@@ -31,13 +32,14 @@ type checker struct {
 }
 
 // totals count what a log holds.
-type totals struct{ events, changes, runs, requeues, redeliveries int }
+type totals struct{ events, changes, runs, requeues, timers, redeliveries int }
 
 // lease is a run's current lease. The position is zero if the run has none.
 type lease struct {
-	position event.Position
-	step     string
-	until    time.Time
+	position  event.Position
+	step      string
+	until     time.Time
+	notBefore time.Time // when the run's delay, sleep or approval ends
 }
 
 // exportLine is a line of the export.
@@ -47,10 +49,12 @@ type exportLine struct {
 	facts, payload gjson.Result
 }
 
+func (e exportLine) at() time.Time { return e.line.Get("at").Time() }
+
 func check(r *observations, export io.Reader) (findings, totals, error) {
 	r.Lock()
 	defer r.Unlock()
-	c := &checker{observations: r, findings: r.findings, numbers: map[event.Position]int64{}, lateSlots: map[firing]bool{}, unfinished: map[event.Position]*lease{}}
+	c := &checker{observations: r, findings: r.findings, numbers: map[event.Position]int64{}, due: map[event.Position]time.Time{}, lateSlots: map[firing]bool{}, unfinished: map[event.Position]*lease{}}
 	c.open.changes, c.open.firings, c.open.leases = maps.Clone(r.changes), maps.Clone(r.firings), maps.Clone(r.leases)
 	c.open.accepted, c.open.heads = maps.Clone(r.accepted), maps.Clone(r.heads)
 	lines := bufio.NewScanner(export)
@@ -70,17 +74,22 @@ func (c *checker) read(e exportLine) {
 	case "record.created", "record.updated":
 		c.changed(e)
 	case "run.queued":
-		c.unfinished[e.position] = &lease{}
+		c.unfinished[e.position] = &lease{notBefore: e.facts.Get("until").Time()}
+		c.checkDue(e, c.due[positionOf(e.facts.Get("cause.activity").Str)])
 		c.totals.runs++
 		c.fired(e, e.payload.Get("part").Int())
-	case "activity.discarded":
-		c.fired(e, discarded)
+	case "activity.discarded", "activity.counted":
+		c.fired(e, noRun)
 	case "activity.requeued":
 		c.requeues++
-	case "step.started", "step.extended", "step.returned", "step.failed", "step.finished", "run.finished":
+	case "activity.scheduled":
+		c.timers++
+	case "step.waiting", "step.started", "step.extended", "step.returned", "step.failed", "step.finished", "run.finished":
 		c.progressed(kind, e)
 	case "run.skipped", "activity.skipped", "activity.errored", "activity.expired", "schedule.missed":
-		c.findings.add(runsOnce, "position %d is %s, which the load gives no cause for: %s", e.position, kind, e.facts.Raw)
+		if !c.skipped(e) {
+			c.findings.add(runsOnce, "position %d is %s, which the load gives no cause for: %s", e.position, kind, e.facts.Raw)
+		}
 	}
 }
 
@@ -94,12 +103,13 @@ func (c *checker) changed(e exportLine) {
 	}
 	delete(c.open.changes, number)
 	c.numbers[e.position] = number
+	c.noteDue(e)
 	c.totals.changes++
 }
 
 func (c *checker) fired(e exportLine, part int64) {
 	cause := e.facts.Get("cause")
-	f, slot := firing{e.facts.Get("trigger").Str, e.payload.Get("n").Int(), part}, cause.Get("slot").Time()
+	f, slot := firing{e.facts.Get("trigger").Str, e.payload.Get("n").Int(), part}, slotOf(e.facts.Get("trigger").Str, cause)
 	if activity := cause.Get("activity"); activity.Exists() {
 		f.number = c.numbers[positionOf(activity.Str)]
 	} else if !slot.IsZero() {
@@ -122,7 +132,12 @@ func (c *checker) progressed(kind string, e exportLine) {
 	switch {
 	case current == nil:
 		c.findings.add(leasesExclusive, "position %d is %s of run %d, which is not under way", e.position, kind, run)
+	case kind == "step.waiting":
+		current.notBefore = e.facts.Get("until").Time()
+	case isWaitEnding(e):
+		c.waited(current, e)
 	case kind == "step.started":
+		c.checkDue(e, current.notBefore)
 		c.leased(run, current, e)
 	case kind == "step.extended":
 		current.until = e.facts.Get("until").Time()
@@ -141,11 +156,11 @@ func (c *checker) progressed(kind string, e exportLine) {
 
 func (c *checker) leased(run event.Position, current *lease, e exportLine) {
 	if current.position != 0 {
-		if c.redeliveries++; e.line.Get("at").Time().Before(current.until) {
+		if c.redeliveries++; e.at().Before(current.until) {
 			c.findings.add(leasesExclusive, "run %d got lease %d while lease %d was live", run, e.position, current.position)
 		}
 	}
-	*current = lease{e.position, strings.Clone(e.facts.Get("step").Str), e.facts.Get("until").Time()}
+	*current = lease{position: e.position, step: strings.Clone(e.facts.Get("step").Str), until: e.facts.Get("until").Time()}
 	if c.open.leases[e.position] == (attempt{step{run, current.step}, e.facts.Get("attempt").Int()}) {
 		delete(c.open.leases, e.position)
 	}

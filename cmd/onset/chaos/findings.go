@@ -13,14 +13,16 @@ const (
 	runsOnce
 	leasesExclusive
 	rebuildEqual
+	neverEarly
 	wellBehaved
 )
 
 var promiseTexts = [...]string{
 	writesKept:      "An answered write is never lost",
-	runsOnce:        "Each activity and trigger, slot and provider event gives its runs exactly once",
+	runsOnce:        "Each activity and trigger, timer, slot and provider event gives its runs exactly once",
 	leasesExclusive: "A step is delivered at least once, with a stable id, and never to two live leases",
 	rebuildEqual:    "Rebuilt state equals live state",
+	neverEarly:      "No timer fires early",
 	wellBehaved:     "Nodes take over in time, and log no error",
 }
 

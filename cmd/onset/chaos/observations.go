@@ -7,14 +7,17 @@ import (
 	"github.com/onset-engine/onset/domain/event"
 )
 
-// firing is one result that a trigger must produce: a run or a discard.
+// firing is one result that a trigger must produce: a run, or an entry that says why there is none.
 type firing struct {
 	trigger string
 	number  int64 // the number of the change, call or item, or the slot in Unix seconds
-	part    int64 // the element of a fan-out, or the constant discarded
+	part    int64 // the element of a fan-out, or one of the constants below
 }
 
-const discarded = -1
+const (
+	noRun     = -1
+	cancelled = -2 // a run that reaches no worker
+)
 
 // step is one step of one run.
 type step struct {
@@ -65,7 +68,7 @@ func (r *observations) withLock(change func()) {
 
 // expect notes a firing that the log must hold. The caller holds the lock.
 func (r *observations) expect(f firing, run event.Position) {
-	if r.firings[f] = run; f.part != discarded {
+	if r.firings[f] = run; f.part >= 0 {
 		r.runs++
 	}
 }

@@ -66,7 +66,7 @@ func (v *checkResult) audit(ctx context.Context, t *tenant) error {
 		found.add(writesKept, "the chain does not verify: %v", broken)
 	}
 	v.merge(t.name, found)
-	v.totals = totals{v.events + counted.events, v.changes + counted.changes, v.runs + counted.runs, v.requeues + counted.requeues, v.redeliveries + counted.redeliveries}
+	v.totals = totals{v.events + counted.events, v.changes + counted.changes, v.runs + counted.runs, v.requeues + counted.requeues, v.timers + counted.timers, v.redeliveries + counted.redeliveries}
 	return err
 }
 

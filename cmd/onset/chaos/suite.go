@@ -54,8 +54,8 @@ func (c faultsCommand) Run(ctx context.Context, o *options) (err error) {
 	}
 	v.merge("during the faults", s.findings)
 	s.print(os.Stdout)
-	fmt.Printf("\nSeed %d, %s: %d faults, %d changes, %d runs, %d requeues, %d leases taken over, %d events\n\n",
-		c.Seed, time.Since(began).Round(time.Second), c.Faults, v.changes, v.runs, v.requeues, v.redeliveries, v.events)
+	fmt.Printf("\nSeed %d, %s: %d faults, %d changes, %d runs, %d requeues, %d timers set, %d leases taken over, %d events\n\n",
+		c.Seed, time.Since(began).Round(time.Second), c.Faults, v.changes, v.runs, v.requeues, v.timers, v.redeliveries, v.events)
 	if v.print(os.Stdout); v.total() > 0 {
 		return errors.New("a promise was broken")
 	}

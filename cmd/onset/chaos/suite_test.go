@@ -87,6 +87,7 @@ func plantInExport(t *testing.T, tenant *tenant) {
 		{`"cause":{"kind":"schedule"`, 0, runsOnce, "was owed, and is not in the log"},
 		{`"cause":{"kind":"schedule"`, 2, runsOnce, "is doubled"},
 		{`"cause":{"kind":"event"`, 2, runsOnce, "is doubled"},
+		{`"type":"activity.counted"`, 0, runsOnce, "was owed, and is not in the log"},
 		{`"type":"step.started"`, 2, leasesExclusive, "was live"},
 		{`"type":"run.finished"`, 0, leasesExclusive, "never finished"},
 		{`"type":"run.finished"`, 2, leasesExclusive, "is not under way"},
@@ -151,6 +152,24 @@ func TestTheRecordNoticesALeaseOrAnIDThatChangesHands(t *testing.T) {
 	for _, how := range []string{"handed out twice", "under the ids first and second", "under one id", "is not in the log"} {
 		requireBroken(t, found, leasesExclusive, how)
 	}
+}
+
+func TestTheCheckerSeesATimerThatFiresEarlyOrTwice(t *testing.T) {
+	at := time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
+	line := func(position int, after time.Duration, kind, facts string) string {
+		return fmt.Sprintf(`{"position":%d,"at":%q,"type":%q,"facts":{%s},"payload":{"data":{"n":7}}}`+"\n", position, at.Add(after).Format(time.RFC3339Nano), kind, facts)
+	}
+	fired := fmt.Sprintf(`"trigger":"invoice","cause":{"activity":"%s"}`, event.NewID(1, at, 1))
+	r := newObservations()
+	r.expect(firing{trigger: "invoice", number: 7}, 0)
+
+	found, _, err := check(r, strings.NewReader(
+		line(1, 0, "record.created", `"type":"invoice"`)+line(2, timerPeriod-time.Millisecond, "run.queued", fired)+line(3, timerPeriod, "run.queued", fired)))
+
+	require.NoError(t, err)
+	require.Equal(t, 1, found[neverEarly].count)
+	requireBroken(t, found, neverEarly, "position 2 is 1ms early")
+	requireBroken(t, found, runsOnce, "at position 3, is doubled")
 }
 
 func TestASoakFailsATableThatKeepsGrowing(t *testing.T) {

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 // Each tenant has this many schedules, each with a slot every minute. They are backfilled this far, so that even a
@@ -19,13 +22,14 @@ const (
 // tenant is a workspace with every kind of load, and what its clients saw.
 type tenant struct {
 	client
-	name      string
-	observed  *observations
-	mockApp   *mockApp
-	hook      request
-	firstSlot time.Time
-	serial    atomic.Int64 // numbers the tenant's changes, calls and items
-	changes   atomic.Int64 // how many changes were acknowledged
+	name        string
+	observed    *observations
+	mockApp     *mockApp
+	hook        request
+	firstSlot   time.Time
+	serial      atomic.Int64 // numbers the tenant's changes, calls and items
+	timedWrites atomic.Int64
+	changes     atomic.Int64 // how many changes were acknowledged
 }
 
 func newTenant(ctx context.Context, c *cluster, name string) (*tenant, error) {
@@ -42,6 +46,7 @@ func newTenant(ctx context.Context, c *cluster, name string) (*tenant, error) {
 		t.watch(ctx, "order", "work", `"input":{"mode":"fanout","expression":"record.lines.map(l, {'part': l})"}`),
 		t.watch(ctx, "payment", "work", `"requeue_if":"blank(lookup('shop/client', record.client))"`),
 		t.watch(ctx, "alert", "call"),
+		t.addTimeRules(ctx),
 		t.addHook(ctx),
 		t.addSchedules(ctx),
 		t.addFeed(ctx),
@@ -72,7 +77,17 @@ func (t *tenant) addFeed(ctx context.Context) error {
 	})
 }
 
-func scheduleName(i int) string { return fmt.Sprint("minutely-", i) }
+const schedulePrefix = "minutely-"
+
+func scheduleName(i int) string { return fmt.Sprint(schedulePrefix, i) }
+
+// slotOf returns the slot in a cause or an item if the trigger is a schedule, and otherwise zero.
+func slotOf(trigger string, of gjson.Result) time.Time {
+	if !strings.HasPrefix(trigger, schedulePrefix) {
+		return time.Time{}
+	}
+	return of.Get("slot").Time()
+}
 
 func (t *tenant) addSchedules(ctx context.Context) error {
 	_, err := t.do(ctx, "PATCH /v1/workspace", `{"min_schedule_interval":"1m"}`)

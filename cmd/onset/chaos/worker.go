@@ -31,7 +31,7 @@ func (w worker) work(ctx context.Context) error {
 	w.observed.withLock(func() {
 		for _, item := range items {
 			a := attempt{step{positionOf(item.Get("run").Str), "work"}, item.Get("attempt").Int()}
-			w.observed.handed(positionOf(item.Get("lease").Str), a, item.Get("slot").Time())
+			w.observed.handed(positionOf(item.Get("lease").Str), a, slotOf(item.Get("trigger").Str, item))
 		}
 	})
 	switch wakeup.Sleep(ctx, w.takes); w.random.IntN(100) {

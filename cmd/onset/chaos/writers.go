@@ -38,14 +38,15 @@ func (w writer) change(members string, parts ...int64) change {
 
 func (w writer) sale() change {
 	if w.random.IntN(10) == 0 {
-		return w.change(`"total":0`, discarded)
+		return w.change(`"total":0`, noRun)
 	}
 	return w.change(`"total":12.5`, 0)
 }
 
 // newSale creates a record, where sale mostly updates one.
-func (w writer) newSale() change {
-	c := w.sale()
+func (w writer) newSale() change { return w.sale().ofNewRecord() }
+
+func (c change) ofNewRecord() change {
 	c.id = fmt.Sprint("new-", c.number)
 	return c
 }
@@ -73,19 +74,21 @@ func (w writer) batch(ctx context.Context, most int) error {
 	case 1:
 		return w.store(ctx, "alert", w.some(most/20+1, w.alert)...)
 	case 2:
-		return w.requeue(ctx, most/10+1)
+		return w.awaitClients(ctx, "payment", most/10+1)
+	case 3, 4:
+		return w.timed(ctx, most/10+1)
 	}
 	return w.store(ctx, "sale", w.some(most, w.sale)...)
 }
 
 func (w writer) single(ctx context.Context) error {
-	switch w.random.IntN(20) {
+	switch w.random.IntN(26) {
 	case 0, 1:
 		return w.store(ctx, "order", w.order())
 	case 2, 3:
 		return w.store(ctx, "alert", w.alert())
 	case 4, 5:
-		return w.requeue(ctx, 1)
+		return w.awaitClients(ctx, "payment", 1)
 	case 6, 7, 8:
 		return w.call(ctx)
 	case 9:
@@ -97,22 +100,24 @@ func (w writer) single(ctx context.Context) error {
 		return nil
 	case 14:
 		return w.backfill(ctx, w.random.IntN(schedules))
+	case 15, 16, 17, 18, 19, 20:
+		return w.timed(ctx, 3)
 	}
 	return w.store(ctx, "sale", w.sale())
 }
 
-// requeue writes payments that wait for their clients, and then the clients.
-func (w writer) requeue(ctx context.Context, most int) error {
+// awaitClients writes records whose activities or runs wait for their clients, and then the clients.
+func (w writer) awaitClients(ctx context.Context, of string, most int) error {
 	var clients []change
-	payments := w.some(most, func() change {
+	records := w.some(most, func() change {
 		client := w.change(`"name":"someone"`)
 		client.id = fmt.Sprint(client.number)
 		clients = append(clients, client)
-		payment := w.change(`"client":"`+client.id+`"`, 0)
-		payment.id = client.id
-		return payment
+		record := w.change(`"client":"`+client.id+`"`, 0)
+		record.id = client.id
+		return record
 	})
-	if err := w.store(ctx, "payment", payments...); err != nil {
+	if err := w.store(ctx, of, records...); err != nil {
 		return err
 	}
 	return w.store(ctx, "client", clients...)
