@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
@@ -29,7 +30,10 @@ type workers struct {
 }
 
 // A claim keeps its fields as raw JSON, ready to be sent back.
-type claim struct{ run, lease, input string }
+type claim struct {
+	run, lease, input string
+	at                time.Time // when the worker got it
+}
 
 func startWorkers(ctx context.Context, c client) *workers {
 	w := &workers{client: c, pickup: newPickup()}
@@ -56,7 +60,7 @@ func (w *workers) work() ([]claim, error) {
 	if err != nil {
 		return nil, err
 	}
-	claims := parseClaims(reply)
+	claims := parseClaims(reply, time.Now())
 	if len(claims) == 0 {
 		return nil, nil
 	}
@@ -85,9 +89,9 @@ func (w *workers) stop() error {
 // claimed may be called only after stop.
 func (w *workers) claimed() []claim { return slices.Concat(w.claims[:]...) }
 
-func parseClaims(reply string) (claims []claim) {
+func parseClaims(reply string, at time.Time) (claims []claim) {
 	gjson.Get(reply, "items").ForEach(func(_, item gjson.Result) bool {
-		claims = append(claims, claim{run: item.Get("run").Raw, lease: item.Get("lease").Raw, input: item.Get("input").Raw})
+		claims = append(claims, claim{run: item.Get("run").Raw, lease: item.Get("lease").Raw, input: item.Get("input").Raw, at: at})
 		return true
 	})
 	return claims

@@ -2,6 +2,7 @@ package main
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -13,11 +14,11 @@ const twoClaims = `{"items":[
 func TestClaimsAreCompletedUnderTheirLeases(t *testing.T) {
 	require.JSONEq(t, `{"results":[
 		{"run":"r1","lease":"l1","status":"succeeded"},
-		{"run":"r2","lease":"l2","status":"succeeded"}]}`, string(successes(parseClaims(twoClaims))))
+		{"run":"r2","lease":"l2","status":"succeeded"}]}`, string(successes(parseClaims(twoClaims, time.Time{}))))
 }
 
 func TestEachChangeMustRunExactlyOnce(t *testing.T) {
-	claims := parseClaims(twoClaims)
+	claims := parseClaims(twoClaims, time.Time{})
 	secondRun := claim{run: `"r3"`, input: claims[0].input}
 
 	require.NoError(t, exactlyOnce(claims, 2))

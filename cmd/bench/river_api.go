@@ -44,12 +44,17 @@ func (a *riverAPI) serve(ctx context.Context, addr string) error {
 
 func (a *riverAPI) insertBatch(c *fiber.Ctx) error {
 	jobs := make([]river.InsertManyParams, 0, batchSize)
+	dueField := c.Query("scheduled_at") // names a member with Unix milliseconds
 	for record := range bytes.Lines(c.Body()) {
 		args, err := parseChange(c, gjson.GetBytes(record, "id").String(), record)
 		if err != nil {
 			return err
 		}
-		jobs = append(jobs, river.InsertManyParams{Args: args})
+		job := river.InsertManyParams{Args: args}
+		if dueField != "" {
+			job.InsertOpts = &river.InsertOpts{ScheduledAt: time.UnixMilli(gjson.GetBytes(record, dueField).Int())}
+		}
+		jobs = append(jobs, job)
 	}
 	created, err := a.jobs.InsertManyFast(c.UserContext(), jobs)
 	if err != nil {

@@ -78,7 +78,7 @@ func awaitSlot(ctx context.Context, r *round, slot time.Time) error {
 		return err
 	}
 	if late := time.Since(slot); late > 0 {
-		return fmt.Errorf("the schedules were loaded only %s after their slot", late.Round(time.Second))
+		return fmt.Errorf("the work was loaded only %s after it was due", late.Round(time.Second))
 	}
 	select {
 	case <-ctx.Done():
