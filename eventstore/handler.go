@@ -67,13 +67,13 @@ func (markProjection) Fold(s *Session, e event.Event) {
 
 // Advance calls react as a reactor's reaction to the events between two marks. It fails with ErrOutdated if another
 // node has already handled any of those events. If react emits nothing, no mark is stored, because reading that page
-// again also emits nothing.
+// again also emits nothing. A mark within an event is always stored.
 func (tx *Tx) Advance(reactor string, from, to Mark, react func()) error {
 	if mark, _ := marks.In(tx.Session).Get(reactor); mark.Through >= from.Through && mark != from {
 		return ErrOutdated
 	}
 	before := tx.Position
-	if react(); tx.Position > before {
+	if react(); tx.Position > before || to.Part != "" {
 		tx.Emit(event.Pending{Data: &event.ReactorAdvanced{Reactor: reactor, Through: to.Through, Part: to.Part}})
 	}
 	return nil

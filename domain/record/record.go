@@ -59,6 +59,8 @@ type Record struct {
 	// out, because retention erases its payload without an event of the record.
 	Payload data.JSON
 	Terms   Terms // under which a live record is in the index of fields
+	Stamp   Stamp
+	Paged   event.Position // as in the latest change
 }
 
 // HasData reports whether Position is an event with the record's data.
@@ -122,6 +124,9 @@ type Changed struct {
 	Links   []event.Key `json:"links,omitempty"`
 	Indexed []string    `json:"indexed,omitempty"` // the type's indexed fields
 	Arrival *Arrival    `json:"arrival,omitzero"`
+	Stamp   Stamp       `json:"stamp,omitzero"`
+	// Ends is the position of the last event of the write's transaction, if that comes later in the same commit.
+	Ends event.Position `json:"ends,omitzero"`
 	WriteOptions
 }
 
@@ -147,18 +152,24 @@ func (f *Changed) Apply(r Record, e event.Event) Record {
 	if f.Change == Created {
 		r.Type, r.Created = f.Of().String(), e.Position
 	}
-	r.State, r.Position, r.Length, r.Version, r.Size = Live, e.Position, f.Depth+1, f.Version, e.Size
-	r.At, r.Payload, r.Terms = e.At, nil, ""
+	r = f.Follow(r, e)
+	r.At, r.Payload, r.Terms, r.Paged = e.At, nil, "", f.Paged
 	if f.Indexed != nil && f.Change != Deleted {
 		r.Terms = TermsOf(f.Of(), f.Indexed, DataOf(e))
 	}
-	switch {
-	case f.Change == Deleted:
-		r.State, r.Size = Gone, 0
-	case f.Arrival != nil:
+	if f.Arrival != nil && f.Change != Deleted {
 		r.Size = f.Arrival.Size
-	case len(e.Payload) <= MaxPayloadInRow:
+	} else if f.Change != Deleted && len(e.Payload) <= MaxPayloadInRow {
 		r.Payload = e.Payload
+	}
+	return r
+}
+
+// Follow is the part of Apply that a later write's decision depends on.
+func (f *Changed) Follow(r Record, e event.Event) Record {
+	r.State, r.Position, r.Length, r.Version, r.Size, r.Stamp = Live, e.Position, f.Depth+1, f.Version, e.Size, f.Stamp
+	if f.Change == Deleted {
+		r.State, r.Size = Gone, 0
 	}
 	return r
 }

@@ -122,6 +122,18 @@ func easyjson15d5d517DecodeGithubComOnsetEngineOnsetDomainRecord(in *jlexer.Lexe
 				}
 				easyjson15d5d517DecodeGithubComOnsetEngineOnsetDomainRecord1(in, out.Arrival)
 			}
+		case "stamp":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Stamp = Stamp(in.String())
+			}
+		case "ends":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Ends = int64(in.Int64())
+			}
 		case "silent":
 			if in.IsNull() {
 				in.Skip()
@@ -155,6 +167,18 @@ func easyjson15d5d517DecodeGithubComOnsetEngineOnsetDomainRecord(in *jlexer.Lexe
 					out.Trace = new(event.TraceContext)
 				}
 				easyjson15d5d517DecodeGithubComOnsetEngineOnsetDomainEvent(in, out.Trace)
+			}
+		case "transaction":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Transaction = string(in.String())
+			}
+		case "paged":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Paged = int64(in.Int64())
 			}
 		case "record":
 			if in.IsNull() {
@@ -247,6 +271,16 @@ func easyjson15d5d517EncodeGithubComOnsetEngineOnsetDomainRecord(out *jwriter.Wr
 			easyjson15d5d517EncodeGithubComOnsetEngineOnsetDomainRecord1(out, *in.Arrival)
 		}
 	}
+	if in.Stamp != "" {
+		const prefix string = ",\"stamp\":"
+		out.RawString(prefix)
+		out.String(string(in.Stamp))
+	}
+	if in.Ends != 0 {
+		const prefix string = ",\"ends\":"
+		out.RawString(prefix)
+		out.Int64(int64(in.Ends))
+	}
 	if in.Silent {
 		const prefix string = ",\"silent\":"
 		out.RawString(prefix)
@@ -274,6 +308,16 @@ func easyjson15d5d517EncodeGithubComOnsetEngineOnsetDomainRecord(out *jwriter.Wr
 		} else {
 			easyjson15d5d517EncodeGithubComOnsetEngineOnsetDomainEvent(out, *in.Trace)
 		}
+	}
+	if in.Transaction != "" {
+		const prefix string = ",\"transaction\":"
+		out.RawString(prefix)
+		out.String(string(in.Transaction))
+	}
+	if in.Paged != 0 {
+		const prefix string = ",\"paged\":"
+		out.RawString(prefix)
+		out.Int64(int64(in.Paged))
 	}
 	{
 		const prefix string = ",\"record\":"

@@ -142,7 +142,7 @@ func (t *DeclaredType) admit(last, next data.JSON) (stale bool, _ error) {
 	stored, incoming := path.In(last), path.In(next)
 	order, ok := data.OrdinalOf(incoming).Compare(data.OrdinalOf(stored))
 	if !ok && stored.Type != gjson.Null && incoming.Type != gjson.Null {
-		return false, refusal.Field(t.Definition.VersionField, "is %s, which cannot be compared with the stored version, %s", data.DescribeOrdered(incoming), data.DescribeOrdered(stored))
+		return false, errIncomparable(t.Definition.VersionField, incoming, stored)
 	}
 	return order < 0, nil
 }

@@ -37,6 +37,10 @@ type Write struct {
 	Mode WriteMode
 	Data data.JSON
 	Line int // the write's line in its batch
+	// Version, if set, makes the write stale if the record has been given a later one.
+	Version SourceVersion
+	// Reshapes says that the write only follows a change of the source's schema. It is stored, but is no activity.
+	Reshapes bool
 }
 
 // WriteOptions apply to every write of a request.
@@ -45,6 +49,10 @@ type WriteOptions struct {
 	Date   time.Time           `json:"date,omitzero"`
 	By     *Agent              `json:"by,omitzero"`
 	Trace  *event.TraceContext `json:"trace,omitzero"`
+	// Transaction is the source's name for the transaction or the message that the write came from.
+	Transaction string `json:"transaction,omitzero"`
+	// Paged is the position of the TransactionOpened event, if the write's transaction takes several commits.
+	Paged event.Position `json:"paged,omitzero"`
 }
 
 // Agent is the run that caused a write. Chain lists the workflows that led to the write, and ends with
@@ -69,12 +77,23 @@ func (w Write) Decide(stored Record, last data.JSON, t *DeclaredType, h event.Ha
 		return "", event.Pending{}, refusal.Within("connection", err)
 	}
 	change, next, err := w.outcome(stored, last, t)
-	if next == nil {
-		return change, event.Pending{}, refusal.OnLine(w.Line, err)
+	stamp, stale := stored.Stamp, false
+	if err == nil && change != Suppressed && change != Stale {
+		stamp, stale, err = w.order(stored.Stamp, last, w.leaves(change, last, next), t)
+	}
+	switch {
+	case err != nil:
+		return "", event.Pending{}, refusal.OnLine(w.Line, err)
+	case stale:
+		return Stale, event.Pending{}, nil
+	case next == nil && stamp != stored.Stamp:
+		return change, event.Pending{Data: &Stamped{w.Key, stamp}}, nil
+	case next == nil:
+		return change, event.Pending{}, nil
 	}
 	f := &Changed{
 		Change: change, Connection: w.Ref.Connection, RecordType: w.Ref.Type,
-		Version: stored.Version + 1, ChainLink: stored.Next(w.Key), Links: t.Links(h, next), Indexed: t.Indexed(), WriteOptions: o,
+		Version: stored.Version + 1, ChainLink: stored.Next(w.Key), Links: t.Links(h, next), Indexed: t.Indexed(), Stamp: stamp, WriteOptions: o,
 	}
 	if change == Touched {
 		f.Version--
@@ -92,6 +111,17 @@ func (w Write) Leaves(current data.JSON) data.JSON {
 		return data.Merge(current, w.Data)
 	}
 	return w.Data
+}
+
+// leaves is Leaves for a write whose outcome is known.
+func (w Write) leaves(change Change, last, next data.JSON) data.JSON {
+	switch {
+	case w.Mode == Delete:
+		return nil
+	case change == Unchanged:
+		return last
+	}
+	return next
 }
 
 func (w Write) outcome(stored Record, last data.JSON, t *DeclaredType) (Change, data.JSON, error) {
@@ -124,7 +154,7 @@ func (w Write) outcome(stored Record, last data.JSON, t *DeclaredType) (Change, 
 		return Created, next, nil
 	case data.Equal(current, next):
 		return Unchanged, nil, nil
-	case t.ignores(current, next):
+	case w.Reshapes || t.ignores(current, next):
 		return Touched, next, nil
 	}
 	return Updated, next, nil

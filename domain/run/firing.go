@@ -83,5 +83,5 @@ func CauseOf(a record.Activity, origin Origin) Cause {
 	if a.Arrival != nil {
 		kind = a.Arrival.Kind
 	}
-	return Cause{Kind: kind, Activity: a.ID(), Change: a.Change, Record: a.Record, Origin: origin, Replay: origin == Replay}
+	return Cause{Kind: kind, Activity: a.ID(), Change: a.Change, Record: a.Record, Origin: origin, Replay: origin == Replay, Paged: origin == Live && a.Paged != 0}
 }

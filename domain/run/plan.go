@@ -25,11 +25,12 @@ type Cause struct {
 	Record   event.Key      `json:"record,omitzero"`
 	Origin   Origin         `json:"origin,omitzero"` // set only if the record's timeline shows the run or outcome
 	Replay   bool           `json:"replay,omitzero"`
-	Run      event.ID       `json:"run,omitzero"`  // the run that is repeated, or whose bulk step started this run
-	Slot     time.Time      `json:"slot,omitzero"` // the time for which a schedule or a timer fired, or a run was started
-	Date     time.Time      `json:"date,omitzero"` // the record's date for which a date trigger fired
-	Call     event.Position `json:"call,omitzero"` // the position of the event with the call's raw body
-	Task     event.ID       `json:"task,omitzero"` // the replay, sweep, backfill or rerun that opened the run
+	Paged    bool           `json:"paged,omitzero"` // the activity waited for the end of its transaction, so later ones may have been evaluated first
+	Run      event.ID       `json:"run,omitzero"`   // the run that is repeated, or whose bulk step started this run
+	Slot     time.Time      `json:"slot,omitzero"`  // the time for which a schedule or a timer fired, or a run was started
+	Date     time.Time      `json:"date,omitzero"`  // the record's date for which a date trigger fired
+	Call     event.Position `json:"call,omitzero"`  // the position of the event with the call's raw body
+	Task     event.ID       `json:"task,omitzero"`  // the replay, sweep, backfill or rerun that opened the run
 }
 
 // IsCall reports whether the cause is a call to an API trigger or a form's submission, or a replay of one.

@@ -1672,6 +1672,12 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun4(in *jlexer.Lexer,
 			} else {
 				out.Replay = bool(in.Bool())
 			}
+		case "paged":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Paged = bool(in.Bool())
+			}
 		case "run":
 			if in.IsNull() {
 				in.Skip()
@@ -1753,6 +1759,11 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun4(out *jwriter.Writ
 		const prefix string = ",\"replay\":"
 		out.RawString(prefix)
 		out.Bool(bool(in.Replay))
+	}
+	if in.Paged {
+		const prefix string = ",\"paged\":"
+		out.RawString(prefix)
+		out.Bool(bool(in.Paged))
 	}
 	if !(in.Run).IsZero() {
 		const prefix string = ",\"run\":"

@@ -1168,6 +1168,12 @@ func easyjson75f89b72DecodeGithubComOnsetEngineOnsetDomainRun(in *jlexer.Lexer, 
 			} else {
 				out.Replay = bool(in.Bool())
 			}
+		case "paged":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Paged = bool(in.Bool())
+			}
 		case "run":
 			if in.IsNull() {
 				in.Skip()
@@ -1249,6 +1255,11 @@ func easyjson75f89b72EncodeGithubComOnsetEngineOnsetDomainRun(out *jwriter.Write
 		const prefix string = ",\"replay\":"
 		out.RawString(prefix)
 		out.Bool(bool(in.Replay))
+	}
+	if in.Paged {
+		const prefix string = ",\"paged\":"
+		out.RawString(prefix)
+		out.Bool(bool(in.Paged))
 	}
 	if !(in.Run).IsZero() {
 		const prefix string = ",\"run\":"

@@ -161,7 +161,7 @@ type backtested struct {
 }
 
 func (b *backtest) page(s *eventstore.Session, after, end event.Position) event.Position {
-	page, through := recordstate.History(s, b.span(), after, end)
+	page, through := recordstate.History(s, b.span(), after, end, s.Position)
 	latest := timeline.LatestOf(timeline.Decisions(s, after, through, b.watcher.Name))
 	page = slices.DeleteFunc(page, func(a record.Activity) bool { return b.watcher.Mismatch(a) != "" && latest[a.Position] == nil })
 	filled, past := recordstate.Fill(s, page, func(record.Activity) bool { return b.watcher.ReadsPrior() }), lookup.In(s)
@@ -200,7 +200,7 @@ func (b *backtest) evaluateActivity(a record.Activity, actual trigger.OutcomeSum
 	if b.watcher.Mismatch(a) != "" || !b.watcher.CanEvaluate(a) || !b.watcher.Fires(a) {
 		return r
 	}
-	if r.decision = b.evaluate(a, a.After(), a.At, past.AsOf(a.Position)); r.decision.Outcome == run.OutcomeRequeued && actual.Ran() {
+	if r.decision = b.evaluate(a, a.After(), a.At, past.AsOf(past.Horizon(a))); r.decision.Outcome == run.OutcomeRequeued && actual.Ran() {
 		snapshot, rec := past.AsOf(actual.At), a.After()
 		if current := snapshot.Record(a.Record); current != nil && a.Change != record.Deleted {
 			rec = current

@@ -90,7 +90,7 @@ func (b *thresholdBacktest) loadPools(cat *catalog.Catalog) error {
 // page reads the log after a position, and returns the position that it reached. It stops after a check, so that no
 // snapshot is held for long.
 func (b *thresholdBacktest) page(s *eventstore.Session, after, end event.Position) event.Position {
-	page, through := recordstate.History(s, times.Period{}, after, end)
+	page, through := recordstate.History(s, times.Period{}, after, end, s.Position)
 	page = slices.DeleteFunc(page, func(a record.Activity) bool { return b.poolsByType[a.Of()] == nil && a.Of() != b.watcher.RecordType })
 	latest := timeline.LatestOf(timeline.Decisions(s, after, through, b.watcher.Name))
 	filled := recordstate.Fill(s, page, func(record.Activity) bool { return false })

@@ -157,7 +157,7 @@ func (x *explainer) retrace(t *trigger.Trigger, evaluated event.Event) {
 		return
 	}
 	if evaluated.Data == nil {
-		behind := x.s.Reached(evaluator.Name) < a.Position ||
+		behind := x.s.Reached(evaluator.Name) < max(a.Position, recordstate.Committed(x.s, a.Paged)) ||
 			slices.ContainsFunc(x.Entries, func(e timeline.Entry) bool { return e.Label == nil && e.Position > x.through })
 		if x.check("evaluated", !behind, reason.NotYetEvaluated, "the evaluator has not reached the activity yet") && w.Timers.Date != nil {
 			x.withoutTimer(w)

@@ -166,7 +166,7 @@ func (r reevaluation) choose(s *eventstore.Session, from task.Progress, end even
 	}
 	start := recordstate.Start(s, r.period)
 	after := max(from.Cursor, start)
-	page, through := recordstate.History(s, r.period, after, end)
+	page, through := recordstate.History(s, r.period, after, end, end)
 	latest, missing := summarize(s, timeline.Decisions(s, after, through, r.trigger))
 	candidates := slices.DeleteFunc(slices.Clone(page), func(a record.Activity) bool { return len(watchersOf(a, latest)) == 0 })
 	filled := recordstate.Fill(s, candidates, func(record.Activity) bool { return true })

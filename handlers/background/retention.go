@@ -246,12 +246,13 @@ func unneeded(s *eventstore.Session, old []expiredPayload) (positions []event.Po
 		busy[e.Data.(*trigger.EvaluationRequested).Record] = true
 	}
 	anchors := anchorsOf(s, keys)
+	isEvaluated := func(r record.Record) bool { return max(r.Position, recordstate.Committed(s, r.Paged)) <= evaluated }
 	isUnfinished := func(id event.ID) bool {
 		_, unfinished := queue.Get(s, id)
 		return unfinished
 	}
 	for _, a := range old {
-		if !anchors[a.position] && !slices.ContainsFunc(a.runs, isUnfinished) && (a.record.IsZero() || !busy[a.record]) && recordstate.Get(s, a.record).Position <= evaluated {
+		if !anchors[a.position] && !slices.ContainsFunc(a.runs, isUnfinished) && (a.record.IsZero() || !busy[a.record]) && isEvaluated(recordstate.Get(s, a.record)) {
 			positions = append(positions, a.position)
 		}
 	}

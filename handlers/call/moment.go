@@ -7,6 +7,7 @@ import (
 
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
+	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/eventstore"
 )
@@ -75,4 +76,15 @@ func (m Moment) Before(s *eventstore.Session) event.Position {
 		return 0
 	}
 	return s.Before(*m.time)
+}
+
+// ParseVersion reads a source's version from a query string. A time's zone may have lost its +, as in ParseTime.
+func ParseVersion(text string) (record.SourceVersion, error) {
+	if i := strings.LastIndexByte(text, ' '); i >= 0 && data.TextOrdinal(text).Scale == data.Texts {
+		if mended := text[:i] + "+" + text[i+1:]; data.TextOrdinal(mended).Scale == data.Times {
+			text = mended
+		}
+	}
+	version, err := record.ParseVersion(text)
+	return version, refusal.Within("version", err)
 }

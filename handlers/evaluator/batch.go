@@ -31,6 +31,7 @@ type evalBatch struct {
 	evaluations []*evaluation
 	size        size
 	counts      *Counts
+	paged       *pagedTransaction // set if the events are the writes of a transaction that took several commits
 }
 
 // size is how much a commit has to store.
@@ -43,10 +44,10 @@ func (s size) plus(other size, times int) size {
 func (s size) fits() bool { return s.runs <= pageRuns && s.bytes <= pageBytes }
 
 // evaluate evaluates the batch, and cuts it short where it is full. The cut may fall between two triggers of one
-// activity.
-func (b *evalBatch) evaluate(s *eventstore.Session, c *catalog.Catalog) {
+// activity. The catalog is that of a position.
+func (b *evalBatch) evaluate(s *eventstore.Session, c *catalog.Catalog, position event.Position) {
 	b.epoch, b.mayWake = s.Epoch, c.MayHaveWaits()
-	reconfigured := s.Position > b.to.Through && len(configuration.Newest(s, b.events[0].Position, s.Position, 1)) > 0
+	reconfigured := s.Position > b.to.Through && len(configuration.Newest(s, position, s.Position, 1)) > 0
 	if b.list(s, c, reconfigured); reconfigured {
 		b.applyLaterEdits(s)
 	}
@@ -121,7 +122,7 @@ func (b *evalBatch) listLive(a record.Activity, watchers *trigger.Watchers) {
 	if isLoud(a) {
 		for w := range watchers.Selecting(a) {
 			if isLeft(w) {
-				b.evaluations = append(b.evaluations, liveEvaluation(a, w))
+				b.evaluations = append(b.evaluations, liveEvaluation(a, w, b.visibleAt(a)))
 			}
 		}
 	}
@@ -132,7 +133,7 @@ func (b *evalBatch) listLive(a record.Activity, watchers *trigger.Watchers) {
 		}
 		i, selected := slices.BinarySearchFunc(b.evaluations[first:], w.Name, func(e *evaluation, name string) int { return cmp.Compare(e.watcher.Name, name) })
 		if f.only = !selected; f.only {
-			b.evaluations = slices.Insert(b.evaluations, first+i, liveEvaluation(a, w))
+			b.evaluations = slices.Insert(b.evaluations, first+i, liveEvaluation(a, w, b.visibleAt(a)))
 		}
 		b.evaluations[first+i].follower = f
 	}

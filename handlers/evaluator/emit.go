@@ -92,7 +92,7 @@ func (eval *evaluation) emit(tx *eventstore.Tx, runs unfinishedRuns) {
 	pending := decision.Decided(eval.firing.Plan, eval.firing.Snapshot)
 	decided := pending.Data.(*trigger.ActivityDecided)
 	if decided.Standby, decided.Count = standby, eval.counting.added; decision.Outcome == run.OutcomeRequeued {
-		decided.Waiting = wait.Again(eval.activity, decision, eval.watcher.Deadline(eval.activity, eval.timing.Due), eval.basis, tx.Now)
+		decided.Waiting = wait.Again(eval.activity, decision, eval.watcher.Deadline(eval.activity, eval.timing.Due), eval.sawThrough(), tx.Now)
 		decided.Waiting.Force, decided.Waiting.Once = eval.isForced(), decided.Cause.Replay && eval.isOnce()
 		if eval.request != nil && !eval.readCurrentData() {
 			decided.Waiting.RetryAt = tx.Now
@@ -134,4 +134,12 @@ func (eval *evaluation) isDuplicate(s *eventstore.Session) bool {
 		return queue.IsTakenByAnother(s, eval.decision.Unique, eval.activity.ID())
 	}
 	return queue.IsTaken(s, eval.decision.Unique)
+}
+
+// sawThrough returns the position up to which the evaluation has taken every change into account.
+func (eval *evaluation) sawThrough() event.Position {
+	if eval.request == nil {
+		return eval.asOf
+	}
+	return eval.basis
 }

@@ -37,9 +37,9 @@ type evaluation struct {
 }
 
 // liveEvaluation makes the first evaluation of an activity. It depends only on the log, because it uses the records
-// and the time as they were at the activity.
-func liveEvaluation(a record.Activity, w trigger.Watcher) *evaluation {
-	return &evaluation{basis: a.Position, activity: a, watcher: w, asOf: a.Position, now: a.At}
+// and the time as they were at the activity, or at the end of its transaction.
+func liveEvaluation(a record.Activity, w trigger.Watcher, asOf event.Position) *evaluation {
+	return &evaluation{basis: a.Position, activity: a, watcher: w, asOf: asOf, now: a.At}
 }
 
 // requestedEvaluation makes the evaluation for a request, and checks whether the trigger still accepts the activity.

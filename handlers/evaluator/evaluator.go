@@ -56,7 +56,7 @@ func (*Evaluator) Name() string { return Name }
 // Urgent is true for every event that the evaluator reacts to.
 func (*Evaluator) Urgent(f event.Data) bool {
 	switch f.(type) {
-	case *record.Changed, *trigger.EvaluationRequested, *trigger.WaitsWaking:
+	case *record.Changed, *record.TransactionCommitted, *trigger.EvaluationRequested, *trigger.WaitsWaking:
 		return true
 	}
 	return false
@@ -76,21 +76,25 @@ func (ev *Evaluator) React(ctx context.Context, page eventstore.Page) (event.Pos
 			return page.After, err
 		}
 	}
+	first, from := batch.events[0], batch.from
 	err := ev.store.Read(ctx, page.Head.Workspace, func(s *eventstore.Session) error {
-		batch.dropping = ev.isOverloaded(s, batch.events[0])
-		ev.catalogs.AsOf(s, batch.events[0].Position, func(c *catalog.Catalog) { batch.evaluate(s, c) })
+		if batch.dropping = ev.isOverloaded(s, first); commitsTransaction(first) && batch.paged == nil {
+			batch.goBack(s)
+		}
+		ev.catalogs.AsOf(s, first.Position, func(c *catalog.Catalog) { batch.evaluate(s, c, first.Position) })
 		return nil
 	})
-	if err != nil || len(batch.evaluations) == 0 && !batch.mayWake {
-		return batch.to.Through, err
+	to := batch.paged.outer(batch.to)
+	if err != nil || len(batch.evaluations) == 0 && !batch.mayWake && to.Part == "" {
+		return to.Through, err
 	}
-	return batch.to.Through, ev.store.Append(page.Head.Workspace, eventstore.Command{
+	return to.Through, ev.store.Append(page.Head.Workspace, eventstore.Command{
 		Actor: event.ActorEvaluator, Size: batch.size.bytes, Prefetch: batch.prefetch,
 		Decide: func(tx *eventstore.Tx) error {
 			if tx.Epoch != batch.epoch {
 				return eventstore.ErrOutdated
 			}
-			return tx.Advance(Name, batch.from, batch.to, func() { batch.emit(tx) })
+			return tx.Advance(Name, from, to, func() { batch.emit(tx) })
 		},
 	})
 }
@@ -121,14 +125,16 @@ func (ev *Evaluator) isOverloaded(s *eventstore.Session, next event.Event) bool 
 }
 
 // relevantEvents returns the events that the evaluator reacts to, up to the next change of configuration, and the
-// position that it reached. It overwrites page.Events.
+// position that it reached. An event that commits a transaction is returned alone. It overwrites page.Events.
 func (ev *Evaluator) relevantEvents(page eventstore.Page) (events []event.Event, through event.Position) {
 	events = page.Events[:0]
 	for _, e := range page.Events {
-		if _, configures := e.Data.(event.Configuration); configures && len(events) > 0 {
+		if _, configures := e.Data.(event.Configuration); (configures || commitsTransaction(e)) && len(events) > 0 {
 			return events, e.Position - 1
+		} else if commitsTransaction(e) {
+			return append(events, e), e.Position
 		}
-		if ev.Urgent(e.Data) {
+		if ev.Urgent(e.Data) && !isPaged(e) {
 			events = append(events, e)
 		}
 	}

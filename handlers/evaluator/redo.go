@@ -11,6 +11,7 @@ import (
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/projections/lookup"
+	"github.com/onset-engine/onset/projections/recordstate"
 	"github.com/onset-engine/onset/projections/timeline"
 )
 
@@ -41,7 +42,7 @@ func (eval *evaluation) repeat(s *eventstore.Session, c *catalog.Catalog) (err e
 		version, origin, eval.asOf = f.TriggerVersion, f.Cause.Origin, f.Snapshot
 		eval.redo.once, eval.redo.superseded = f.Standby.Once, isEvaluatedAfter(s, eval.activity.Position, f.Trigger, first.Position)
 	}
-	eval.now, eval.asOf = first.At, cmp.Or(eval.asOf, eval.activity.Position)
+	eval.now, eval.asOf = first.At, cmp.Or(eval.asOf, recordstate.Horizon(s, eval.activity))
 	if eval.redo.ownRecord = origin == run.Live || eval.asOf == eval.activity.Position; eval.redo.ownRecord {
 		eval.now = eval.activity.At
 	}

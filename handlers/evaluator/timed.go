@@ -33,7 +33,7 @@ func (eval *evaluation) atDueTime(s *eventstore.Session) {
 		eval.skip = reason.DataErased
 	case origin == run.Timer:
 		if eval.now = due; eval.watcher.LooksUp() || rec.Position != eval.activity.Position && !rec.At.Before(due) {
-			eval.asOf = max(s.Before(due), eval.activity.Position)
+			eval.asOf = max(s.Before(due), recordstate.Horizon(s, eval.activity))
 		}
 	case (eval.request.Bulk || origin == run.Sweep) && !rec.At.Before(due):
 		eval.timing.then = s.Before(due)

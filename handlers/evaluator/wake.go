@@ -43,9 +43,10 @@ func (b *evalBatch) wakings() (all []*trigger.WaitsWaking) {
 		case *trigger.WaitsWaking:
 			all = append(all, f)
 		case *record.Changed:
-			changed[f.Record] = e.Position
+			at := b.visibleAt(record.Activity{Event: e, Changed: f})
+			changed[f.Record] = at
 			for _, link := range f.Links {
-				changed[link] = e.Position
+				changed[link] = at
 			}
 		}
 	}

@@ -27,6 +27,8 @@ type WriteContext struct {
 	Silent bool
 	Date   time.Time
 	Run    event.ID // the run that made the write, if any
+	// Version applies only to the write or deletion of a single record.
+	Version record.SourceVersion
 }
 
 // writer builds the writer for a call. A write that has no trace context inherits that of the run which made it.
@@ -71,7 +73,7 @@ func liveData(s *eventstore.Session, key event.Key) data.JSON {
 }
 
 func write(c *call.Call, ref data.Reference, mode record.WriteMode, body []byte, options WriteContext, seen *string) (_ runops.Written, err error) {
-	w := record.Write{Ref: ref, Key: record.KeyOf(c.Hasher(), ref), Mode: mode}
+	w := record.Write{Ref: ref, Key: record.KeyOf(c.Hasher(), ref), Mode: mode, Version: options.Version}
 	if err = ref.Check(); err == nil && mode != record.Delete {
 		w.Data, err = data.CleanObject(body)
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/eventstore"
-	"github.com/onset-engine/onset/projections/lookup"
 	"github.com/onset-engine/onset/projections/recordstate"
 	"github.com/onset-engine/onset/projections/timeline"
 )
@@ -32,6 +31,7 @@ type LoadedRun struct {
 
 	input, activity event.Event
 	record, prior   data.JSON
+	recordVersion   int32
 	steps           data.JSON
 	rawBody         data.JSON
 }
@@ -87,9 +87,9 @@ func prefetchInputs(s *eventstore.Session, loaded []LoadedRun) {
 func (r *LoadedRun) fill(s *eventstore.Session) {
 	r.input, r.activity = s.Event(r.State.Input), s.Event(r.Plan.Cause.Activity.Position())
 	if r.Plan.Cause.Change == record.Deleted || r.Plan.Test {
-		r.record = record.DataOf(r.activity)
+		r.record, r.recordVersion = record.DataOf(r.activity), versionIn(r.activity)
 	} else {
-		r.record = recordstate.Data(s, r.Record)
+		r.record, r.recordVersion = recordstate.Data(s, r.Record), recordstate.Get(s, r.Record).Version
 	}
 	if f, ok := r.activity.Data.(record.Versioned); ok && r.Step().Uses.Prior {
 		r.prior = record.DataOf(s.Event(f.Prior()))
@@ -97,6 +97,19 @@ func (r *LoadedRun) fill(s *eventstore.Session) {
 	if r.rawBody = s.Event(r.Plan.Cause.Call).Payload; r.Done != 0 {
 		r.steps = earlierSteps(s, r.Done)
 	}
+}
+
+// versionIn returns the version of the record in an event that changed it, and otherwise zero.
+func versionIn(e event.Event) int32 {
+	if f, changes := e.Data.(*record.Changed); changes {
+		return f.Version
+	}
+	return 0
+}
+
+func holdsLiveData(e event.Event) bool {
+	f, changes := e.Data.(*record.Changed)
+	return changes && f.Change != record.Deleted
 }
 
 type earlierStep struct {
@@ -170,7 +183,9 @@ func SentItem(s *eventstore.Session, v *workflow.Version, state run.State) data.
 		if then.PayloadErased || recordstate.Get(s, r.Record).State == record.Tombstone {
 			return nil
 		}
-		r.record = lookup.In(s).AsOf(state.Lease).Record(r.Record)
+		if r.record, r.recordVersion = nil, versionIn(then); holdsLiveData(then) {
+			r.record = record.DataOf(then)
+		}
 	}
 	if r.Input() == nil || s.Event(state.Done).PayloadErased || s.Event(r.Plan.Cause.Call).PayloadErased {
 		return nil

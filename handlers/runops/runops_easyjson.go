@@ -7,6 +7,8 @@ import (
 	easyjson "github.com/mailru/easyjson"
 	jlexer "github.com/mailru/easyjson/jlexer"
 	jwriter "github.com/mailru/easyjson/jwriter"
+	data "github.com/onset-engine/onset/domain/data"
+	record "github.com/onset-engine/onset/domain/record"
 )
 
 // suppress unused package warning
@@ -154,6 +156,22 @@ func easyjson4e792475DecodeGithubComOnsetEngineOnsetHandlersRunops1(in *jlexer.L
 				if data := in.Raw(); in.Ok() {
 					in.AddError((out.Record).UnmarshalJSON(data))
 				}
+			}
+		case "record_version":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.RecordVersion = int32(in.Int32())
+			}
+		case "activity":
+			if in.IsNull() {
+				in.Skip()
+				out.Activity = nil
+			} else {
+				if out.Activity == nil {
+					out.Activity = new(ItemActivity)
+				}
+				easyjson4e792475DecodeGithubComOnsetEngineOnsetHandlersRunops2(in, out.Activity)
 			}
 		case "steps":
 			if in.IsNull() {
@@ -308,6 +326,20 @@ func easyjson4e792475EncodeGithubComOnsetEngineOnsetHandlersRunops1(out *jwriter
 		out.RawString(prefix)
 		out.Raw((in.Record).MarshalJSON())
 	}
+	if in.RecordVersion != 0 {
+		const prefix string = ",\"record_version\":"
+		out.RawString(prefix)
+		out.Int32(int32(in.RecordVersion))
+	}
+	if in.Activity != nil {
+		const prefix string = ",\"activity\":"
+		out.RawString(prefix)
+		if in.Activity == nil {
+			out.RawString("null")
+		} else {
+			easyjson4e792475EncodeGithubComOnsetEngineOnsetHandlersRunops2(out, *in.Activity)
+		}
+	}
 	if in.Steps != nil {
 		const prefix string = ",\"steps\":"
 		out.RawString(prefix)
@@ -378,4 +410,153 @@ func (v Item) MarshalEasyJSON(w *jwriter.Writer) {
 // UnmarshalEasyJSON supports easyjson.Unmarshaler interface
 func (v *Item) UnmarshalEasyJSON(l *jlexer.Lexer) {
 	easyjson4e792475DecodeGithubComOnsetEngineOnsetHandlersRunops1(l, v)
+}
+func easyjson4e792475DecodeGithubComOnsetEngineOnsetHandlersRunops2(in *jlexer.Lexer, out *ItemActivity) {
+	isTopLevel := in.IsStart()
+	if in.IsNull() {
+		if isTopLevel {
+			in.Consumed()
+		}
+		in.Skip()
+		return
+	}
+	in.Delim('{')
+	for !in.IsDelim('}') {
+		key := in.UnsafeFieldName(false)
+		in.WantColon()
+		switch key {
+		case "id":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				if data := in.UnsafeBytes(); in.Ok() {
+					in.AddError((out.ID).UnmarshalText(data))
+				}
+			}
+		case "change":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Change = record.Change(in.String())
+			}
+		case "at":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				if data := in.Raw(); in.Ok() {
+					in.AddError((out.At).UnmarshalJSON(data))
+				}
+			}
+		case "ref":
+			if in.IsNull() {
+				in.Skip()
+				out.Ref = nil
+			} else {
+				if out.Ref == nil {
+					out.Ref = new(data.Reference)
+				}
+				easyjson4e792475DecodeGithubComOnsetEngineOnsetDomainData(in, out.Ref)
+			}
+		default:
+			in.SkipRecursive()
+		}
+		in.WantComma()
+	}
+	in.Delim('}')
+	if isTopLevel {
+		in.Consumed()
+	}
+}
+func easyjson4e792475EncodeGithubComOnsetEngineOnsetHandlersRunops2(out *jwriter.Writer, in ItemActivity) {
+	out.RawByte('{')
+	first := true
+	_ = first
+	{
+		const prefix string = ",\"id\":"
+		out.RawString(prefix[1:])
+		(in.ID).MarshalEasyJSON(out)
+	}
+	{
+		const prefix string = ",\"change\":"
+		out.RawString(prefix)
+		out.String(string(in.Change))
+	}
+	{
+		const prefix string = ",\"at\":"
+		out.RawString(prefix)
+		out.Raw((in.At).MarshalJSON())
+	}
+	{
+		const prefix string = ",\"ref\":"
+		out.RawString(prefix)
+		if in.Ref == nil {
+			out.RawString("null")
+		} else {
+			easyjson4e792475EncodeGithubComOnsetEngineOnsetDomainData(out, *in.Ref)
+		}
+	}
+	out.RawByte('}')
+}
+func easyjson4e792475DecodeGithubComOnsetEngineOnsetDomainData(in *jlexer.Lexer, out *data.Reference) {
+	isTopLevel := in.IsStart()
+	if in.IsNull() {
+		if isTopLevel {
+			in.Consumed()
+		}
+		in.Skip()
+		return
+	}
+	in.Delim('{')
+	for !in.IsDelim('}') {
+		key := in.UnsafeFieldName(false)
+		in.WantColon()
+		switch key {
+		case "id":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.ID = string(in.String())
+			}
+		case "connection":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Connection = string(in.String())
+			}
+		case "type":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Type = string(in.String())
+			}
+		default:
+			in.SkipRecursive()
+		}
+		in.WantComma()
+	}
+	in.Delim('}')
+	if isTopLevel {
+		in.Consumed()
+	}
+}
+func easyjson4e792475EncodeGithubComOnsetEngineOnsetDomainData(out *jwriter.Writer, in data.Reference) {
+	out.RawByte('{')
+	first := true
+	_ = first
+	{
+		const prefix string = ",\"id\":"
+		out.RawString(prefix[1:])
+		out.String(string(in.ID))
+	}
+	{
+		const prefix string = ",\"connection\":"
+		out.RawString(prefix)
+		out.String(string(in.Connection))
+	}
+	{
+		const prefix string = ",\"type\":"
+		out.RawString(prefix)
+		out.String(string(in.Type))
+	}
+	out.RawByte('}')
 }

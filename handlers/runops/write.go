@@ -16,7 +16,7 @@ import (
 type Written struct {
 	Change   record.Change `json:"change" enum:"created,updated,deleted,unchanged,stale,suppressed"`
 	Activity *event.ID     `json:"activity"`
-	Stored   bool          `json:"-"` // the write emitted an event
+	Stored   bool          `json:"-"` // the write emitted an event with the record's data
 }
 
 // Writer writes records for one request or one step.
@@ -37,18 +37,22 @@ func StoredRecord(s *eventstore.Session, key event.Key) (stored record.Record, l
 // Write changes one record. If it refuses the write, it has emitted nothing.
 func (wr Writer) Write(tx *eventstore.Tx, w record.Write) (Written, error) {
 	stored, last := StoredRecord(tx.Session, w.Key)
-	declared := configuration.Current(tx.Session).RecordTypes[w.Ref.RecordType]
-	change, pending, err := w.Decide(stored, last, declared, wr.Hasher, wr.Options)
-	written := Written{Change: change, Stored: pending.Data != nil && !wr.Pretend}
-	if change == record.Touched {
-		written.Change = record.Unchanged
-	}
-	if written.Stored {
-		if id := tx.Emit(pending).ID(); change != record.Touched {
+	written, pending, err := wr.decide(tx, w, stored, last)
+	if pending.Data != nil && !wr.Pretend {
+		if id := tx.Emit(pending).ID(); written.Stored && written.Change != record.Unchanged {
 			written.Activity = &id
 		}
 	}
 	return written, err
+}
+
+func (wr Writer) decide(tx *eventstore.Tx, w record.Write, stored record.Record, last data.JSON) (Written, event.Pending, error) {
+	declared := configuration.Current(tx.Session).RecordTypes[w.Ref.RecordType]
+	change, pending, err := w.Decide(stored, last, declared, wr.Hasher, wr.Options)
+	if change == record.Touched {
+		change = record.Unchanged
+	}
+	return Written{Change: change, Stored: pending.Payload != nil && !wr.Pretend}, pending, err
 }
 
 // Unstored gathers the writes of one request or one step that stored nothing.

@@ -35,6 +35,7 @@ func (s *Server) records() {
 	handle(s, route{"DELETE" + oneRecord, "deleteRecord", access.MayWriteData, "Delete a record"}, deleteRecord)
 	handle(s, route{"GET" + oneRecord, "getRecord", access.MayReadData, "Read a record"}, getRecord)
 	handle(s, route{"POST" + ofType, "writeRecords", access.MayWriteData, "Write many records, all or none"}, writeBatch, alsoTakes("application/x-ndjson", "text/csv"))
+	handle(s, route{"POST /v1/changes", "writeChanges", access.MayWriteData, "Write and delete records of any types in one transaction"}, writeChanges)
 	handle(s, route{"GET" + ofType, "listRecords", access.MayReadData, "List a type's records"}, s.listRecords)
 	handle(s, route{"GET /v1/search", "search", access.MayReadData, "Find records by part of an id, or by a field's value"}, s.search)
 	handle(s, route{"GET" + oneRecord + "/timeline", "getTimeline", access.MayRead, "Show what happened to a record"}, getTimeline)
@@ -61,21 +62,36 @@ func (p Writing) parse() (records.WriteContext, error) {
 type writeParams struct {
 	OneRecord
 	Writing
+	Version string `query:"version" doc:"The source's version: a number, a time or text. A write with a lower one than the record's is stale, and so is one with the same after a deletion."`
 }
 
 func write(mode record.WriteMode) func(*request, *writeParams, rawBody) (runops.Written, error) {
 	return func(r *request, p *writeParams, body rawBody) (runops.Written, error) {
 		writing, writingErr := p.parse()
 		text, textErr := content.ParseType(r.http.Get(fiber.HeaderContentType)).Text(body)
-		if err := cmp.Or(writingErr, textErr); err != nil {
+		version, versionErr := call.ParseVersion(p.Version)
+		if err := cmp.Or(writingErr, textErr, versionErr); err != nil {
 			return runops.Written{}, err
 		}
+		writing.Version = version
 		return records.Write(r.Call, p.ref(), mode, text, writing)
 	}
 }
 
 func deleteRecord(r *request, p *writeParams, _ none) (runops.Written, error) {
 	return write(record.Delete)(r, p, nil)
+}
+
+type transaction struct {
+	Changes []records.Change `json:"changes"`
+}
+
+func writeChanges(r *request, p *Writing, body transaction) (records.ChangeCounts, error) {
+	writing, err := p.parse()
+	if err != nil {
+		return records.ChangeCounts{}, err
+	}
+	return records.WriteChanges(r.Call, body.Changes, writing)
 }
 
 type batchParams struct {

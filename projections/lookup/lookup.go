@@ -36,7 +36,8 @@ const (
 type Reader struct {
 	s         *eventstore.Session
 	histories map[event.Key]history
-	versions  map[event.Position]event.Event // the zero event where the record had no data
+	versions  map[event.Position]event.Event    // the zero event where the record had no data
+	paged     map[event.Position]event.Position // the transaction of each version that was written in pages
 	links     map[event.Key][]event.Key
 	requests  []request
 	linked    []event.Key
@@ -72,7 +73,7 @@ func (h history) at(asOf event.Position) (_ event.Position, known bool) {
 func In(s *eventstore.Session) *Reader {
 	return &Reader{
 		s: s, histories: map[event.Key]history{}, versions: map[event.Position]event.Event{0: {}},
-		links: map[event.Key][]event.Key{}, eager: true,
+		paged: map[event.Position]event.Position{}, links: map[event.Key][]event.Key{}, eager: true,
 	}
 }
 
@@ -111,6 +112,11 @@ func (r *Reader) Enough() { r.enough = true }
 // AsOf shows the records as of a position, or Now. An erased record is never shown.
 func (r *Reader) AsOf(position event.Position) record.Snapshot { return snapshot{r, position} }
 
+// Horizon returns the position as of which the rules of a write see the records.
+func (r *Reader) Horizon(write record.Activity) event.Position {
+	return recordstate.Horizon(r.s, write)
+}
+
 type snapshot struct {
 	*Reader
 	asOf event.Position
@@ -133,22 +139,34 @@ func (m snapshot) Linked(link event.Key) (events []event.Event) {
 	return events
 }
 
+// latest returns a record's latest event. If that is in a transaction which is not committed yet, it returns the one from before
+// the transaction.
 func (m snapshot) latest(key event.Key) event.Event {
-	q := request{key, m.asOf}
-	e, known := m.answer(q)
-	if !known {
-		if m.requests = append(m.requests, q); m.eager {
-			m.load()
-			e, _ = m.answer(q)
-		}
+	position := m.locateVersion(request{key, m.asOf})
+	if opened := m.paged[position]; recordstate.Committed(m.s, opened) > min(m.asOf, m.s.Position) {
+		position = m.locateVersion(request{key, opened})
 	}
-	return e
+	return m.versions[position]
 }
 
-func (r *Reader) answer(q request) (_ event.Event, known bool) {
+// locateVersion returns the position of the event that answers a request, or zero if that event is not loaded yet.
+func (r *Reader) locateVersion(q request) event.Position {
+	position, known := r.answer(q)
+	if !known {
+		if r.requests = append(r.requests, q); r.eager {
+			r.load()
+			position, _ = r.answer(q)
+		}
+	}
+	return position
+}
+
+func (r *Reader) answer(q request) (_ event.Position, known bool) {
 	position, known := r.histories[q.record].at(q.asOf)
-	e, loaded := r.versions[position]
-	return e, known && loaded
+	if _, loaded := r.versions[position]; !known || !loaded {
+		return 0, false
+	}
+	return position, true
 }
 
 func (r *Reader) load() {
@@ -181,7 +199,11 @@ func (r *Reader) load() {
 }
 
 func (r *Reader) keep(position event.Position, e event.Event) {
-	if f, ok := e.Data.(*record.Changed); !ok || f.Change == record.Deleted {
+	f, changes := e.Data.(*record.Changed)
+	if changes && f.Paged != 0 {
+		r.paged[position] = f.Paged
+	}
+	if !changes || f.Change == record.Deleted {
 		e = event.Event{}
 	}
 	if _, known := r.versions[position]; !known {

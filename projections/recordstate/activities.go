@@ -60,11 +60,12 @@ func Start(s *eventstore.Session, p times.Period) event.Position {
 }
 
 // History reads one page of the range (after, end], and returns the activities that are dated in a period, without
-// their data. It also returns the position that it reached.
-func History(s *eventstore.Session, p times.Period, after, end event.Position) (activities []record.Activity, through event.Position) {
+// their data. It also returns the position that it reached. It leaves out the writes of a transaction that was not committed
+// at limit, which the triggers have yet to evaluate.
+func History(s *eventstore.Session, p times.Period, after, end, limit event.Position) (activities []record.Activity, through event.Position) {
 	through = min(after+historyPage, end)
 	for _, e := range s.Select(eventstore.OfTypes("record.created", "record.updated", "record.deleted"), after, through) {
-		if a, _ := record.ActivityOf(e); p.Covers(a.When()) {
+		if a, _ := record.ActivityOf(e); p.Covers(a.When()) && Committed(s, a.Paged) <= limit {
 			activities = append(activities, a)
 		}
 	}
@@ -75,7 +76,7 @@ func History(s *eventstore.Session, p times.Period, after, end event.Position) (
 func Writes(s *eventstore.Session, of data.RecordType, after, end event.Position) (writes []record.Activity, through event.Position) {
 	through = min(after+historyPage, end)
 	for _, e := range s.Select(eventstore.OfTypes("record.created", "record.updated", "record.deleted", "record.touched"), after, through) {
-		if write, _ := record.ActivityOf(e); write.Of() == of {
+		if write, _ := record.ActivityOf(e); write.Of() == of && Committed(s, write.Paged) != Uncommitted {
 			writes = append(writes, write)
 		}
 	}

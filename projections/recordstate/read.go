@@ -81,7 +81,7 @@ func Latest(s *eventstore.Session, key event.Key, r record.Record) event.Event {
 	connection, recordType, _ := strings.Cut(r.Type, "/")
 	return event.Event{
 		Workspace: s.Workspace, Position: r.Position, At: r.At.UTC(), Payload: r.Payload, Size: r.Size,
-		Data: &record.Changed{Connection: connection, RecordType: recordType, ChainLink: record.ChainLink{Record: key}, Version: r.Version},
+		Data: &record.Changed{Connection: connection, RecordType: recordType, ChainLink: record.ChainLink{Record: key}, Version: r.Version, WriteOptions: record.WriteOptions{Paged: r.Paged}},
 	}
 }
 

@@ -1,5 +1,5 @@
 // Package recordstate points at each record's latest event, and keeps what goes with
-// that: the indexes of declared references and of fields, and the full syncs that are open.
+// that: the indexes of declared references and of fields, the full syncs that are open, and where large transactions ended.
 package recordstate
 
 import (
@@ -24,6 +24,8 @@ var pointers = table.New[[16]byte]("records", "record",
 	table.Col("at", func(r *record.Record) *time.Time { return &r.At }),
 	table.Col("payload", func(r *record.Record) *[]byte { return (*[]byte)(&r.Payload) }),
 	table.Col("terms", func(r *record.Record) *string { return (*string)(&r.Terms) }),
+	table.Col("stamp", func(r *record.Record) *string { return (*string)(&r.Stamp) }),
+	table.Col("paged", func(r *record.Record) *int64 { return &r.Paged }),
 ).WithWeight(func(r *record.Record) int { return len(r.Payload) + len(r.Terms) })
 
 // Links are never removed. A reader checks each link against the record's data, which also makes links correct for
@@ -37,7 +39,7 @@ var syncs = table.New[string]("syncs", "type",
 type projection struct{ eventstore.ProjectionInfo }
 
 // Projection is a group of decision tables.
-var Projection = projection{eventstore.Describe("records", 3, append([]*table.Shape{&pointers.Shape, &links.Shape, &syncs.Shape}, fieldindex.Tables()...)...)}
+var Projection = projection{eventstore.Describe("records", 3, append([]*table.Shape{&pointers.Shape, &links.Shape, &syncs.Shape, &transactions.Shape}, fieldindex.Tables()...)...)}
 
 func (projection) ReadsPayloads() bool { return true }
 
@@ -48,6 +50,8 @@ func (projection) Prefetch(s *eventstore.Session, e event.Event) {
 	case *record.Reindexed:
 		Prefetch(s, f.Record)
 	case *record.Erased:
+		Prefetch(s, f.Record)
+	case *record.Stamped:
 		Prefetch(s, f.Record)
 	case *record.SyncSaw:
 		for _, key := range f.Records {
@@ -79,6 +83,12 @@ func (projection) Fold(s *eventstore.Session, e event.Event) {
 		pointers.In(s).Put(f.Record, f.Apply(e))
 	case *record.Trimmed:
 		pointers.In(s).Put(f.Record, f.Apply(Get(s, f.Record), e))
+	case *record.Stamped:
+		stamped := Get(s, f.Record)
+		stamped.Stamp = f.Stamp
+		pointers.In(s).Put(f.Record, stamped)
+	case *record.TransactionCommitted:
+		transactions.In(s).Put(f.Opened, e.Position)
 	case *record.SyncOpened:
 		syncs.In(s).Put(f.Of().String(), e.ID())
 	case *record.SyncClosed:

@@ -44,6 +44,8 @@ type Change struct {
 	Actor   event.Actor                 `json:"actor" required:"false"`
 	Silent  bool                        `json:"silent,omitzero" doc:"Written with ?triggers=off"`
 	Run     event.ID                    `json:"run,omitzero" doc:"The run that wrote it"`
+	// Transaction is the same for all the writes of one transaction.
+	Transaction string `json:"transaction,omitzero" doc:"The source's transaction or message, or the transaction of POST /v1/changes"`
 }
 
 // Outcome holds the fields that only a trigger's entry has.
@@ -91,7 +93,7 @@ func EntriesAt(s *eventstore.Session, positions []event.Position) (entries []Ent
 }
 
 func activityEntry(a record.Activity, prior event.Event) Entry {
-	change := &Change{Change: a.Change, Actor: a.Actor, Silent: a.Silent}
+	change := &Change{Change: a.Change, Actor: a.Actor, Silent: a.Silent, Transaction: a.Transaction}
 	if a.By != nil {
 		change.Run = a.By.Run
 	}

@@ -47,7 +47,7 @@ func (projection) Fold(s *eventstore.Session, e event.Event) {
 		return
 	}
 	decided, _ := e.Data.(*trigger.ActivityDecided)
-	live, shown := entry.IsFirst(e.Data), decided == nil || !decided.StillWaiting()
+	live, shown := entry.IsFirst(e.Data) && !entry.Cause.Paged, decided == nil || !decided.StillWaiting()
 	if !live {
 		rows.Add(s, row{record: entry.Cause.Record, position: e.Position, shown: shown})
 	}
