@@ -80,6 +80,8 @@ linters:
           {files: ["**/domain/count/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&count github.com/onset-engine/onset/domain/count, *refusal, *times, *event]}
         domain/trigger:
           {files: ["**/domain/trigger/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&trigger github.com/onset-engine/onset/domain/trigger, *timer, *count, *refusal, *data, *content, *kinds, *times, *reason, *rules, *schedule, *metrics, *event, *schema, *record, *workflow, *provider, *run, *source, *workspace]}
+        domain/connection:
+          {files: ["**/domain/connection/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&connection github.com/onset-engine/onset/domain/connection, *refusal, *data, *content, *times, *rules, *event, *record, *workflow, *trigger]}
         domain/lint:
           {files: ["**/domain/lint/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [github.com/onset-engine/onset/domain/lint, *data, *rules, *record, *workflow, *provider, *trigger]}
         domain/module:
@@ -87,13 +89,13 @@ linters:
         domain/task:
           {files: ["**/domain/task/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&task github.com/onset-engine/onset/domain/task, *refusal, *data, *times, *reason, *event, *record, *workflow, *run, *source, *workspace, *trigger]}
         domain/incident:
-          {files: ["**/domain/incident/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&incident github.com/onset-engine/onset/domain/incident, *refusal, *times, *reason, *event, *workflow, *provider, *run, *source, *trigger]}
+          {files: ["**/domain/incident/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&incident github.com/onset-engine/onset/domain/incident, *connection, *refusal, *times, *reason, *event, *workflow, *provider, *run, *source, *trigger]}
         domain/catalog:
-          {files: ["**/domain/catalog/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&catalog github.com/onset-engine/onset/domain/catalog, *refusal, *data, *times, *reason, *event, *record, *workflow, *provider, *run, *source, *access, *workspace, *trigger, *module, *task]}
+          {files: ["**/domain/catalog/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&catalog github.com/onset-engine/onset/domain/catalog, *connection, *refusal, *data, *times, *reason, *event, *record, *workflow, *provider, *run, *source, *access, *workspace, *trigger, *module, *task]}
         domain/decide:
-          {files: ["**/domain/decide/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&decide github.com/onset-engine/onset/domain/decide, *refusal, *data, *reason, *event, *record, *workflow, *provider, *access, *workspace, *trigger, *module, *task, *catalog]}
+          {files: ["**/domain/decide/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&decide github.com/onset-engine/onset/domain/decide, *connection, *refusal, *data, *reason, *event, *record, *workflow, *provider, *access, *workspace, *trigger, *module, *task, *catalog]}
         domain/registry:
-          {files: ["**/domain/registry/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&registry github.com/onset-engine/onset/domain/registry, *count, *data, *event, *record, *workflow, *provider, *run, *source, *access, *workspace, *trigger, *module, *task, *incident]}
+          {files: ["**/domain/registry/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&registry github.com/onset-engine/onset/domain/registry, *connection, *count, *data, *event, *record, *workflow, *provider, *run, *source, *access, *workspace, *trigger, *module, *task, *incident]}
 
         eventstore/panics:
           {files: ["**/eventstore/panics/**", "!$test"], list-mode: lax, deny: [&later-eventstore {pkg: github.com/onset-engine/onset/eventstore/, desc: "add it to this package's rule in .golangci.yml, if it comes earlier there"}], allow: [&panics github.com/onset-engine/onset/eventstore/panics]}
@@ -170,6 +172,8 @@ linters:
           {files: ["**/handlers/runs/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&runs github.com/onset-engine/onset/handlers/runs, *poller, *runops, *evaluator, *background, *calls, *scheduler, *apps, *call, *forms]}
         handlers/analysis:
           {files: ["**/handlers/analysis/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&analysis github.com/onset-engine/onset/handlers/analysis, *runops, *evaluator, *calls, *apps, *call, *accounts, *config, *runs]}
+        handlers/connections:
+          {files: ["**/handlers/connections/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&connections github.com/onset-engine/onset/handlers/connections, *poller, *egress, *broker, *runops, *call, *records, *config]}
         handlers/admin:
           {files: ["**/handlers/admin/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&admin github.com/onset-engine/onset/handlers/admin, *audit, *background, *call, *auth, *accounts, *config]}
   exclusions:

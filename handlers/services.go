@@ -6,6 +6,7 @@ import (
 	"github.com/onset-engine/onset/handlers/admin"
 	"github.com/onset-engine/onset/handlers/auth"
 	"github.com/onset-engine/onset/handlers/call"
+	"github.com/onset-engine/onset/handlers/connections"
 	"github.com/onset-engine/onset/handlers/forms"
 	"github.com/onset-engine/onset/handlers/hooks"
 	"github.com/onset-engine/onset/handlers/runs"
@@ -15,12 +16,13 @@ import (
 
 // Services holds the parts that keep state between calls. The other commands and queries are plain functions.
 type Services struct {
-	Node      *call.Node
-	Auth      *auth.Service
-	Forms     *forms.Service
-	Hooks     *hooks.Service
-	Runs      *runs.Service
-	Search    *search.Service
-	Workers   *workers.Service
-	Rebuilder *admin.Rebuilder
+	Node        *call.Node
+	Auth        *auth.Service
+	Connections *connections.Service
+	Forms       *forms.Service
+	Hooks       *hooks.Service
+	Runs        *runs.Service
+	Search      *search.Service
+	Workers     *workers.Service
+	Rebuilder   *admin.Rebuilder
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/onset-engine/onset/domain/access"
+	"github.com/onset-engine/onset/domain/connection"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/module"
@@ -37,6 +38,7 @@ type Catalog struct {
 	RecordTypes    record.DeclaredTypes
 	Modules        map[string][]*module.Version // the catalogue, oldest first
 	Connected      map[string]module.Connection
+	Connections    map[string]*connection.Connection
 	Accounts       map[string]*provider.Account
 	Apps           map[string]provider.App // by provider
 	// FeedsChanged is the position of the last change that may require different feeds.
@@ -68,7 +70,7 @@ func New() *Catalog {
 		Secrets: map[string]time.Time{}, Workflows: map[string]*workflow.Workflow{}, Triggers: map[string]*trigger.Trigger{},
 		TriggerDrafts: map[string]*trigger.Draft{}, RecordTypes: record.DeclaredTypes{},
 		Modules: map[string][]*module.Version{}, Connected: map[string]module.Connection{},
-		Accounts: map[string]*provider.Account{}, Apps: map[string]provider.App{},
+		Connections: map[string]*connection.Connection{}, Accounts: map[string]*provider.Account{}, Apps: map[string]provider.App{},
 		revisions: map[event.Subject]event.Position{}, versions: map[event.Position]*workflow.Version{}, states: map[event.Position]*trigger.Trigger{},
 		published: map[string]int{}, index: newTriggerIndex(), deleted: map[string]*trigger.Trigger{}, limited: map[string]bool{},
 		freezes: map[string]event.Position{},

@@ -38,6 +38,8 @@ func describe(c *Catalog, s event.Subject) data.JSON {
 	case event.SubjectRecordType:
 		t, _ := data.ParseRecordType(s.Name)
 		return data.Encode(c.RecordTypes[t].Definition)
+	case event.SubjectConnection:
+		return describeConnection(c.Connections[s.Name])
 	case event.SubjectAccount:
 		return data.Encode(c.Accounts[s.Name].AccountDetails)
 	case event.SubjectApp:

@@ -24,6 +24,8 @@ func foldOf(kind event.SubjectKind) func(*Catalog, event.Event) {
 		return foldWorkflow
 	case event.SubjectSetup:
 		return foldSetup
+	case event.SubjectConnection:
+		return foldConnection
 	case event.SubjectRecordType:
 		return foldRecordType
 	case event.SubjectKey, event.SubjectMember, event.SubjectSession:

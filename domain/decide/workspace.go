@@ -9,6 +9,7 @@ import (
 
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/catalog"
+	"github.com/onset-engine/onset/domain/connection"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/module"
@@ -41,6 +42,7 @@ func EmptyWorkspace(c *catalog.Catalog) (pending []event.Pending) {
 		}),
 		each(c.Workflows, func(name string) event.Data { return &workflow.Deleted{Ref: workflow.Ref{Workflow: name}} }),
 		each(c.Connected, func(name string) event.Data { return &module.Disconnected{Ref: module.Ref{Module: name}} }),
+		each(c.Connections, connection.Delete),
 		each(c.Accounts, func(name string) event.Data { return &provider.AccountRemoved{Account: name} }),
 		each(c.Apps, func(name string) event.Data { return &provider.AppDeleted{Provider: name} }),
 		each(c.Secrets, func(name string) event.Data { return &workspace.SecretDeleted{Secret: name} }),

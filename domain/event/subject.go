@@ -19,6 +19,7 @@ const (
 	SubjectRecordType SubjectKind = "record_type"
 	SubjectAccount    SubjectKind = "account"
 	SubjectApp        SubjectKind = "app"
+	SubjectConnection SubjectKind = "connection"
 	SubjectSweep      SubjectKind = "sweep"
 
 	SubjectModule          SubjectKind = "module"
@@ -84,3 +85,6 @@ func TriggerSubject(name string) Subject {
 func WorkflowSubject(name string) Subject {
 	return Subject{Kind: SubjectWorkflow, Name: name}
 }
+
+// ConnectionSubject names a declared connection.
+func ConnectionSubject(name string) Subject { return Subject{SubjectConnection, name} }

@@ -20,6 +20,9 @@ const (
 	WorkflowInvalid          Kind = "workflow_invalid"
 	AccountNeedsReconnecting Kind = "account_needs_reconnecting"
 	SourceFailing            Kind = "source_failing"
+	ConnectionFailing        Kind = "connection_failing"
+	ConnectionLagging        Kind = "connection_lagging"
+	MessagesSetAside         Kind = "messages_set_aside"
 	ClockJumped              Kind = "clock_jumped"
 )
 
@@ -29,14 +32,14 @@ var ErrUnknown = refusal.New(refusal.NotFound, "unknown_incident")
 // Cause is one thing that can go wrong. A cause has at most one open incident.
 type Cause struct {
 	Kind Kind   `json:"kind"`
-	Key  string `json:"key,omitzero"` // a host's queue, or the name of a worker queue, a workflow, a trigger, an account or a provider
+	Key  string `json:"key,omitzero"` // a host's queue, or the name of a worker queue, a workflow, a trigger, an account, a provider or a connection
 }
 
 func (c Cause) String() string { return string(c.Kind) + " " + c.Key }
 
 // Description is what people read about an incident. It is kept for good, so it holds no users' data.
 type Description struct {
-	Subject  string `json:"subject" doc:"The host, queue, workflow, trigger or account that the incident is about"`
+	Subject  string `json:"subject" doc:"The host, queue, workflow, trigger, account or connection that the incident is about"`
 	Message  string `json:"message"`
 	Workflow string `json:"workflow,omitzero" doc:"A workflow that it affects"`
 	Trigger  string `json:"trigger,omitzero"`

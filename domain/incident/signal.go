@@ -3,6 +3,7 @@ package incident
 import (
 	"cmp"
 
+	"github.com/onset-engine/onset/domain/connection"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/provider"
 	"github.com/onset-engine/onset/domain/reason"
@@ -67,6 +68,21 @@ func Signals(e event.Event, each func(Signal)) {
 		say(SourceFailing, cmp.Or(f.Trigger, f.Provider), Failed)
 	case *event.ClockJumped:
 		say(ClockJumped, "", Failed)
+	default:
+		connectionSignals(e.Data, say)
+	}
+}
+
+func connectionSignals(eventData event.Data, say func(Kind, string, Effect)) {
+	switch f := eventData.(type) {
+	case *connection.Failed:
+		say(ConnectionFailing, f.Connection, Failed)
+	case *connection.SetAside:
+		say(MessagesSetAside, f.Connection, Failed)
+	case *connection.Lagged:
+		say(ConnectionLagging, f.Connection, Failed)
+	case *connection.Switched:
+		say(ConnectionLagging, f.Connection, Failed)
 	}
 }
 

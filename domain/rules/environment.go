@@ -17,6 +17,7 @@ const (
 	InStep          // adds input and steps
 	InRequest       // adds secret()
 	InCall          // adds body, headers and query; record and input are also the body
+	InMap           // adds body, item, headers, query and message
 )
 
 var environments = [...]func() *cel.Env{
@@ -24,6 +25,7 @@ var environments = [...]func() *cel.Env{
 	InStep:    environment(stepVariables...),
 	InRequest: environment(stepVariables...),
 	InCall:    environment(dynamic("input"), dynamic("body"), dynamic("headers"), dynamic("query"), dynamic("raw_body")),
+	InMap:     environment(dynamic("body"), dynamic("item"), dynamic("headers"), dynamic("query"), dynamic("message")),
 }
 
 var stepVariables = []cel.EnvOption{dynamic("input"), dynamic("steps"), dynamic("raw_body")}

@@ -16,6 +16,7 @@ type Scope struct {
 	Record, Prior  data.JSON
 	Input, Steps   data.JSON
 	Headers, Query data.JSON
+	Message        data.JSON // where a connection's message came from
 	Trusted        data.JSON // the trusted ids of an app event
 	RawBody        *string   // the body of the call that caused the run, or nil
 	Activity       Activity  // zero when no activity is behind the evaluation
@@ -28,7 +29,7 @@ type Scope struct {
 
 	Unnamed int // counts the lookups that had no id to look for
 
-	opened   [7]ref.Val
+	opened   [8]ref.Val
 	found    map[*byte]ref.Val // the large records that were looked up, each decoded once
 	meter    meter             // the cost of the latest evaluation
 	rendered meter             // the cost of all templates together
@@ -57,7 +58,7 @@ func (s *Scope) ResolveName(name string) (any, bool) {
 		return s.open(0, s.Record), true
 	case "prior":
 		return s.open(1, s.Prior), true
-	case "input":
+	case "input", "item":
 		return s.open(2, s.Input), true
 	case "steps":
 		return s.open(3, s.Steps), true
@@ -67,6 +68,8 @@ func (s *Scope) ResolveName(name string) (any, bool) {
 		return s.open(5, s.Trusted), true
 	case "query":
 		return s.open(6, s.Query), true
+	case "message":
+		return s.open(7, s.Message), true
 	case "raw_body":
 		if s.RawBody == nil {
 			return types.NullValue, true

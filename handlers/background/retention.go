@@ -14,6 +14,7 @@ import (
 	"github.com/onset-engine/onset/handlers/evaluator"
 	"github.com/onset-engine/onset/handlers/runops"
 	"github.com/onset-engine/onset/projections/configuration"
+	"github.com/onset-engine/onset/projections/connectionstate"
 	"github.com/onset-engine/onset/projections/queue"
 	"github.com/onset-engine/onset/projections/recordstate"
 	"github.com/onset-engine/onset/projections/runview"
@@ -97,7 +98,7 @@ func expired(s *eventstore.Session, r task.Retention, events []event.Event) (old
 		if id := run.Of(e); !id.IsZero() {
 			since = ended[last[id.Position()]].At
 		}
-		if !sources.Needs(s, e) && r.Expired(types[i], since, s.Now) {
+		if !sources.Needs(s, e) && !connectionstate.Needs(s, e) && r.Expired(types[i], since, s.Now) {
 			old = append(old, withReaders(s, e))
 		}
 	}

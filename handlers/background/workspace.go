@@ -15,6 +15,7 @@ import (
 	"github.com/onset-engine/onset/eventstore/table"
 	"github.com/onset-engine/onset/handlers/runops"
 	"github.com/onset-engine/onset/projections/configuration"
+	"github.com/onset-engine/onset/projections/connectionstate"
 	"github.com/onset-engine/onset/projections/queue"
 	"github.com/onset-engine/onset/projections/recordstate"
 	"github.com/onset-engine/onset/projections/sources"
@@ -111,7 +112,7 @@ func hasPayloadsAfter(tx *eventstore.Tx, after, end event.Position) bool {
 	return slices.ContainsFunc(tx.Range(after, max(after, end)), func(e event.Event) bool { return e.Size > 0 })
 }
 
-// awaitSubscriptions returns how long to wait for the sources that were opened up to a position, or zero if none is
+// awaitSubscriptions returns how long to wait for the sources and the claims that were opened up to a position, or zero if none is
 // left. The pauses grow, because each pause costs an event.
 func awaitSubscriptions(tx *eventstore.Tx, task event.ID, through event.Position) (pause time.Duration) {
 	waited := tx.Now.Sub(task.Time())
@@ -122,6 +123,15 @@ func awaitSubscriptions(tx *eventstore.Tx, task event.ID, through event.Position
 			return max(unsubscribeCheck, waited/4)
 		}
 		tx.Emit(s.Close("the workspace was erased before its provider answered"))
+		pause = unsubscribeCheck
+	}
+	for _, left := range connectionstate.All(tx.Session) {
+		if !left.Ending || left.Changed > through {
+			continue
+		} else if waited < unsubscribeWithin {
+			return max(unsubscribeCheck, waited/4)
+		}
+		tx.Emit(left.Release(true))
 		pause = unsubscribeCheck
 	}
 	return pause

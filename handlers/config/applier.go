@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/onset-engine/onset/domain/catalog"
+	"github.com/onset-engine/onset/domain/connection"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/decide"
 	"github.com/onset-engine/onset/domain/event"
@@ -112,11 +113,16 @@ func (a *applier) prune() error {
 			a.pruned[name] = true
 			return a.emit(w.Delete(), nil)
 		}),
+		refusal.InOrder("connections", without(a.catalog.Connections, a.Connections), func(name string, _ *connection.Connection) error {
+			return a.emit(event.If(a.module == "", connection.Delete(name)), nil)
+		}),
 		refusal.InOrder("record_types", without(currentConfiguration(a.catalog).RecordTypes, a.RecordTypes), func(name string, _ record.TypeDefinition) error {
-			if a.module != "" {
+			of, _ := data.ParseRecordType(name)
+			if keys := decide.ForeignKeys(a.catalog, of); a.module == "" && len(keys) > 0 {
+				return a.emit(decide.SaveRecordType(a.catalog, of, decide.WithReferences(record.TypeDefinition{}, keys)), nil)
+			} else if a.module != "" {
 				return nil
 			}
-			of, _ := data.ParseRecordType(name)
 			return a.emit(decide.DeleteRecordType(a.catalog, of))
 		}),
 	)
@@ -139,9 +145,15 @@ func without[T, D any](all map[string]T, named map[string]D) map[string]T {
 }
 
 func (a *applier) declare() error {
-	return refusal.InOrder("record_types", a.RecordTypes, func(name string, d record.TypeDefinition) error {
-		return a.emit(decide.SaveRecordType(a.catalog, a.types[name], d), nil)
-	})
+	return cmp.Or(
+		refusal.InOrder("connections", a.connections, func(name string, d *connection.Compiled) error {
+			return a.emit(decide.SaveConnection(a.catalog, name, d))
+		}),
+		refusal.InOrder("record_types", a.RecordTypes, func(name string, d record.TypeDefinition) error {
+			of := a.types[name]
+			return a.emit(decide.SaveRecordType(a.catalog, of, decide.WithReferences(d, decide.ForeignKeys(a.catalog, of))), nil)
+		}),
+	)
 }
 
 // saveTriggers saves the triggers whose workflow passes the filter. It skips the triggers of a refused workflow, which

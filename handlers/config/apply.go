@@ -23,7 +23,7 @@ import (
 // Application is a request to apply a configuration.
 type Application struct {
 	Configuration
-	Prune  bool `json:"prune,omitzero" doc:"Delete the record types, workflows and triggers that are not named"`
+	Prune  bool `json:"prune,omitzero" doc:"Delete the connections, record types, workflows and triggers that are not named"`
 	DryRun bool `json:"dry_run,omitzero" doc:"Check everything, and change nothing. The role planner must set it."`
 	// Expected, if set, is the digest of a dry run. The application is refused if it would now make other changes.
 	Expected string `json:"-"`
@@ -51,7 +51,7 @@ func (a Applied) Digest() string {
 
 // AppliedChange is the change to one definition.
 type AppliedChange struct {
-	Kind   event.SubjectKind `json:"kind" enum:"record_type,workflow,trigger"`
+	Kind   event.SubjectKind `json:"kind" enum:"connection,record_type,workflow,trigger"`
 	Name   string            `json:"name"`
 	Change record.Change     `json:"change" enum:"created,updated,deleted"`
 	Before data.JSON         `json:"before,omitzero" doc:"The definition before the change, in a dry run"`
@@ -131,11 +131,12 @@ func tryApply(c *call.Call, a Application, indexed []data.RecordType) (_ Applied
 
 func (a Application) compare(before, after Configuration, ends map[event.Subject]Ends) Applied {
 	changes := slices.Concat(
+		differences(event.SubjectConnection, before.Connections, after.Connections),
 		differences(event.SubjectRecordType, before.RecordTypes, after.RecordTypes),
 		differences(event.SubjectWorkflow, before.Workflows, after.Workflows),
 		differences(event.SubjectTrigger, before.Triggers, after.Triggers),
 	)
-	unchanged := len(a.RecordTypes) + len(a.Workflows) + len(a.Triggers)
+	unchanged := len(a.Connections) + len(a.RecordTypes) + len(a.Workflows) + len(a.Triggers)
 	for i, change := range changes {
 		if change.Change != record.Deleted {
 			unchanged--

@@ -6,6 +6,7 @@ import (
 	"cmp"
 
 	"github.com/onset-engine/onset/domain/catalog"
+	"github.com/onset-engine/onset/domain/connection"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/refusal"
@@ -18,6 +19,7 @@ import (
 
 // Configuration is a set of definitions by name, in the form that configuration files have.
 type Configuration struct {
+	Connections map[string]connection.Definition `json:"connections,omitempty"`
 	RecordTypes map[string]record.TypeDefinition `json:"record_types,omitempty" doc:"By connection/type"`
 	Workflows   map[string]ConfiguredWorkflow    `json:"workflows,omitempty"`
 	Triggers    map[string]trigger.Definition    `json:"triggers,omitempty"`
@@ -39,7 +41,10 @@ func GetConfiguration(c *call.Call) (Configuration, error) {
 // currentConfiguration returns a catalog's definitions. It leaves out the workflows and triggers of modules, which
 // configuration files neither change nor prune.
 func currentConfiguration(cat *catalog.Catalog) Configuration {
-	c := Configuration{map[string]record.TypeDefinition{}, map[string]ConfiguredWorkflow{}, map[string]trigger.Definition{}}
+	c := Configuration{map[string]connection.Definition{}, map[string]record.TypeDefinition{}, map[string]ConfiguredWorkflow{}, map[string]trigger.Definition{}}
+	for name, declared := range cat.Connections {
+		c.Connections[name] = declared.Definition
+	}
 	for of, t := range cat.RecordTypes {
 		c.RecordTypes[of.String()] = t.Definition
 	}
@@ -66,9 +71,10 @@ func unlessTrue(set bool) *bool {
 }
 
 type parsedConfiguration struct {
-	types  map[string]data.RecordType
-	drafts map[string]*workflow.Version
-	rules  map[string]*trigger.Rule
+	connections map[string]*connection.Compiled
+	types       map[string]data.RecordType
+	drafts      map[string]*workflow.Version
+	rules       map[string]*trigger.Rule
 }
 
 // Check validates the definitions as far as they can be without a workspace.
@@ -78,8 +84,12 @@ func (c Configuration) Check() error {
 }
 
 func (c Configuration) parse() (parsedConfiguration, error) {
-	p := parsedConfiguration{map[string]data.RecordType{}, map[string]*workflow.Version{}, map[string]*trigger.Rule{}}
+	p := parsedConfiguration{map[string]*connection.Compiled{}, map[string]data.RecordType{}, map[string]*workflow.Version{}, map[string]*trigger.Rule{}}
 	return p, cmp.Or(
+		refusal.InOrder("connections", c.Connections, func(name string, d connection.Definition) (err error) {
+			p.connections[name], err = connection.Compile(name, d)
+			return err
+		}),
 		refusal.InOrder("record_types", c.RecordTypes, func(name string, d record.TypeDefinition) (err error) {
 			p.types[name], err = data.ParseRecordType(name)
 			return cmp.Or(err, d.Check(p.types[name]))

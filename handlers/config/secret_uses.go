@@ -17,13 +17,14 @@ import (
 type SecretUses struct {
 	Published, Drafts []string // workflows; one whose published version reads the secret is not listed again as a draft
 	Triggers          []string // API triggers that verify signatures with it
-	Model, Alerts     bool     // the workspace's settings
+	Connections       []string
+	Model, Alerts     bool // the workspace's settings
 	Revision          event.Position
 }
 
 // IsEmpty reports whether nothing reads the secret.
 func (u SecretUses) IsEmpty() bool {
-	return len(u.Published)+len(u.Drafts)+len(u.Triggers) == 0 && !u.Model && !u.Alerts
+	return len(u.Published)+len(u.Drafts)+len(u.Triggers)+len(u.Connections) == 0 && !u.Model && !u.Alerts
 }
 
 // GetSecretUses finds what reads a secret.
@@ -50,6 +51,11 @@ func secretUses(cat *catalog.Catalog, name string) SecretUses {
 	for _, own := range slices.Sorted(maps.Keys(cat.Triggers)) {
 		if hook, err := cat.Triggers[own].Hook(); err == nil && hook.Signature != nil && slices.Contains(hook.Signature.Secret, name) {
 			uses.Triggers = append(uses.Triggers, own)
+		}
+	}
+	for _, own := range slices.Sorted(maps.Keys(cat.Connections)) {
+		if slices.Contains(cat.Connections[own].Secrets, name) {
+			uses.Connections = append(uses.Connections, own)
 		}
 	}
 	return uses

@@ -33,6 +33,9 @@ func (c Configuration) Needs() (Needs, error) {
 
 func (p parsedConfiguration) needs() Needs {
 	env := &needsRecorder{catalog.New(), Needs{Accounts: map[string]string{}}}
+	for _, d := range p.connections {
+		env.Needs.Secrets = append(env.Needs.Secrets, d.Secrets...)
+	}
 	for _, draft := range p.drafts {
 		steps, _ := draft.Steps()
 		for _, step := range steps {

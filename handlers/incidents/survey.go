@@ -40,6 +40,8 @@ func (v survey) conditionOf(r incident.Record) incident.Condition {
 		return incident.FailingIf(v.c.Accounts[r.Key] != nil && v.c.Accounts[r.Key].Problem != nil)
 	case incident.SourceFailing:
 		return incident.FailingIf(slices.ContainsFunc(slices.Concat(sources.OfTrigger(v.s, r.Key), sources.Subscriptions(v.s, r.Key)), isFailing))
+	case incident.ConnectionFailing, incident.ConnectionLagging, incident.MessagesSetAside:
+		return incident.FailingIf(v.connectionTrouble(r.Cause) != "")
 	case incident.ClockJumped:
 		return incident.FailingIf(v.s.Now.Sub(r.FailedAt).Abs() < clockIncident)
 	}
@@ -82,6 +84,8 @@ func (v survey) describe(r incident.Record) incident.Description {
 		d.Message = fmt.Sprintf("The account %s has stopped working. %s", r.Key, v.c.Accounts[r.Key].Problem.Text())
 	case incident.SourceFailing:
 		d.Message = fmt.Sprintf("The events for %s cannot be read from their provider.", r.Key)
+	case incident.ConnectionFailing, incident.ConnectionLagging, incident.MessagesSetAside:
+		d.Message = v.connectionTrouble(r.Cause)
 	case incident.ClockJumped:
 		d.Subject, d.Message = "database", "The database's clock has jumped back. Timers that were set while it was ahead have been moved."
 	}

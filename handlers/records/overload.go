@@ -11,8 +11,8 @@ import (
 // ErrOverloaded refuses a valid request because the workspace is too busy.
 var ErrOverloaded = refusal.New(refusal.TooFast, "overloaded")
 
-// checkBacklog refuses a write while the evaluator's backlog is too long.
-func checkBacklog(tx *eventstore.Tx) error {
+// CheckBacklog refuses a write while the evaluator's backlog is too long.
+func CheckBacklog(tx *eventstore.Tx) error {
 	age := tx.Overdue(evaluator.Name, evaluator.MaxBacklog)
 	if age <= evaluator.MaxBacklogAge {
 		return nil

@@ -29,11 +29,14 @@ type WriteContext struct {
 	Run    event.ID // the run that made the write, if any
 	// Version applies only to the write or deletion of a single record.
 	Version record.SourceVersion
+	// Transaction and Paged are as in record.WriteOptions. Only a connection sets them.
+	Transaction string
+	Paged       event.Position
 }
 
 // writer builds the writer for a call. A write that has no trace context inherits that of the run which made it.
 func (w WriteContext) writer(tx *eventstore.Tx, c *call.Call) (runops.Writer, error) {
-	writer := runops.Writer{Hasher: c.Hasher(), Options: record.WriteOptions{Silent: w.Silent, Date: w.Date, Trace: c.Trace}}
+	writer := runops.Writer{Hasher: c.Hasher(), Options: record.WriteOptions{Silent: w.Silent, Date: w.Date, Trace: c.Trace, Transaction: w.Transaction, Paged: w.Paged}}
 	if !w.Run.IsZero() {
 		e, found := tx.Named(w.Run)
 		opened, opens := e.Data.(*run.Opened)
@@ -43,7 +46,7 @@ func (w WriteContext) writer(tx *eventstore.Tx, c *call.Call) (runops.Writer, er
 		writer.Options.By, writer.Pretend = opened.Agent(w.Run), opened.Test
 		writer.Options.Trace = cmp.Or(c.Trace, opened.Trace)
 	}
-	return writer, cmp.Or(writer.Options.Check(tx.Now), checkBacklog(tx))
+	return writer, cmp.Or(writer.Options.Check(tx.Now), CheckBacklog(tx))
 }
 
 // Write changes one record. The body is ignored for a deletion.

@@ -62,7 +62,7 @@ func New(service *handlers.Services, log *slog.Logger, version, publicURL string
 	s.containServerPanics()
 	s.api = humafiber.New(s.app, documentConfig(version))
 	for _, routes := range []func(){
-		s.health, s.docs, s.records, s.workflows, s.runs, s.timeRules, s.incidents, s.triggers, s.schedules, s.hooks, s.forms, s.setups, s.people,
+		s.health, s.docs, s.records, s.connections, s.workflows, s.runs, s.timeRules, s.incidents, s.triggers, s.schedules, s.hooks, s.forms, s.setups, s.people,
 		s.configuration, s.modules, s.workspace, s.auditAndProjections, s.overview, s.accounts,
 	} {
 		routes()

@@ -13,6 +13,7 @@ import (
 // that any kind of step or trigger which the server knows passes through.
 type Configuration struct {
 	Reply       `json:"-"`
+	Connections map[string]JSON `json:"connections,omitempty"`
 	RecordTypes map[string]JSON `json:"record_types,omitempty"` // by connection/type
 	Workflows   map[string]JSON `json:"workflows,omitempty"`
 	Triggers    map[string]JSON `json:"triggers,omitempty"`

@@ -29,12 +29,12 @@ type Definitions struct {
 
 // New returns an empty set of definitions.
 func New() *Definitions {
-	empty := client.Configuration{RecordTypes: map[string]data.JSON{}, Workflows: map[string]data.JSON{}, Triggers: map[string]data.JSON{}}
+	empty := client.Configuration{Connections: map[string]data.JSON{}, RecordTypes: map[string]data.JSON{}, Workflows: map[string]data.JSON{}, Triggers: map[string]data.JSON{}}
 	return &Definitions{Configuration: empty, places: places{}}
 }
 
 func (d *Definitions) sections() map[string]map[string]data.JSON {
-	return map[string]map[string]data.JSON{"record_types": d.RecordTypes, "workflows": d.Workflows, "triggers": d.Triggers}
+	return map[string]map[string]data.JSON{"connections": d.Connections, "record_types": d.RecordTypes, "workflows": d.Workflows, "triggers": d.Triggers}
 }
 
 // Read merges the definitions in files and folders. The error lists the mistakes of all files.

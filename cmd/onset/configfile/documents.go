@@ -104,8 +104,8 @@ func sectionsOf(file string, text []byte) (all []section, _ error) {
 }
 
 func (s section) checkName() error {
-	if s.IsSpare() || slices.Contains([]string{"record_types", "workflows", "triggers", variablesSection, testsSection}, s.Name()) {
+	if s.IsSpare() || slices.Contains([]string{"connections", "record_types", "workflows", "triggers", variablesSection, testsSection}, s.Name()) {
 		return nil
 	}
-	return exit.InFile(s.file, yamljson.MistakeAt(s.Key, "%.60q is not a section; use record_types, workflows, triggers, variables or tests", s.Name()))
+	return exit.InFile(s.file, yamljson.MistakeAt(s.Key, "%.60q is not a section; use connections, record_types, workflows, triggers, variables or tests", s.Name()))
 }

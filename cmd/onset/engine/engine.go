@@ -27,6 +27,7 @@ import (
 	"github.com/onset-engine/onset/handlers/call"
 	"github.com/onset-engine/onset/handlers/calls"
 	"github.com/onset-engine/onset/handlers/clock"
+	"github.com/onset-engine/onset/handlers/connections"
 	"github.com/onset-engine/onset/handlers/egress"
 	"github.com/onset-engine/onset/handlers/evaluator"
 	"github.com/onset-engine/onset/handlers/forms"
@@ -44,6 +45,7 @@ import (
 	"github.com/onset-engine/onset/http/web"
 	"github.com/onset-engine/onset/projections"
 	"github.com/onset-engine/onset/projections/configuration"
+	"github.com/onset-engine/onset/projections/connectionstate"
 	"github.com/onset-engine/onset/projections/counters"
 	"github.com/onset-engine/onset/projections/idempotency"
 	"github.com/onset-engine/onset/projections/incidentlog"
@@ -68,6 +70,7 @@ func OpenStore(ctx context.Context, url string, clock eventstore.Clock, log *slo
 		Decisions: []eventstore.Projection{
 			configuration.Projection, recordstate.Projection, queue.Projection, waits.Projection, tasks.Projection, idempotency.Projection,
 			schedules.Projection, sources.Projection, reruns.Projection, incidentlog.Projection, timerstate.Projection, counters.Projection,
+			connectionstate.Projection,
 		},
 		Views:    []eventstore.Projection{timeline.Projection, runview.Projection, lineage.Projection, stats.Projection},
 		Reactors: []string{evaluator.Name},
@@ -137,6 +140,7 @@ func (e *Engine) assemble(ctx context.Context, c Config) error {
 	e.Service = &handlers.Services{
 		Node: node, Auth: auth.New(node, c.SignIn), Forms: forms.New(node), Hooks: hooks.New(node),
 		Runs: runs.New(e.Store), Search: search.New(), Workers: workers.New(e.Store), Rebuilder: &admin.Rebuilder{},
+		Connections: connections.New(node, dialer, connectionKinds()),
 	}
 	e.api = api.New(e.Service, c.Log, c.Version, c.PublicURL, c.TrustedProxies)
 	e.api.Mount(web.Routes(e.Service, c.Log, c.PublicURL))
@@ -147,7 +151,8 @@ func (e *Engine) assemble(ctx context.Context, c Config) error {
 		e.assembleEngine(dialer, vault, catalogs, hub, c.PublicURL)
 		if c.Outlet != nil {
 			e.runner.DeliverTo(c.Outlet)
-		} else { // A throwaway engine needs no upkeep.
+		} else { // A throwaway engine needs no upkeep, and reads no source.
+			e.Loops = append(e.Loops, e.Service.Connections.Loop())
 			e.Loops = append(e.Loops, background.Merges(e.Store), prune.New(e.Store, catalogs), clock.Watch(e.Store), incidents.Detect(e.Store, catalogs))
 		}
 	}

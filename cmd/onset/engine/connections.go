@@ -1,0 +1,10 @@
+package engine
+
+import (
+	"github.com/onset-engine/onset/domain/connection"
+	"github.com/onset-engine/onset/handlers/connections"
+)
+
+func connectionKinds() map[connection.Kind]connections.Kind {
+	return map[connection.Kind]connections.Kind{}
+}

@@ -1,0 +1,64 @@
+package connection
+
+import (
+	"time"
+)
+
+// Status is what a connection is doing.
+type Status string
+
+// The statuses.
+const (
+	Snapshotting Status = "snapshotting"
+	Streaming    Status = "streaming"
+	Failing      Status = "failing"
+	Paused       Status = "paused"
+)
+
+// Report is what a reader says of its work. It changes too often for the log.
+type Report struct {
+	Lag      Lag       `json:"lag"`
+	Snapshot *Snapshot `json:"snapshot,omitzero" doc:"The progress of the snapshot that is under way"`
+	Waiting  string    `json:"waiting,omitzero" doc:"What the connection is waiting for, if anything"`
+}
+
+// Lag is how far a connection is behind its source. Each kind reports the measures that its source has.
+type Lag struct {
+	Seconds  float64 `json:"seconds" doc:"The age of the change that is being stored; zero if there is none"`
+	Bytes    int64   `json:"bytes,omitzero" doc:"The write-ahead log that the source keeps for the connection"`
+	Messages int64   `json:"messages,omitzero"`
+}
+
+// Snapshot is the progress of reading a source whole.
+type Snapshot struct {
+	Part          string `json:"part,omitzero" doc:"The table that is being read"`
+	Rows          int64  `json:"rows"`
+	EstimatedRows int64  `json:"estimated_rows,omitzero"`
+}
+
+// A connection has an incident if it is further behind than these limits, or if it is paused for longer while its source keeps
+// changes for it.
+const (
+	MaxLagBytes = 1 << 30
+	MaxLag      = 5 * time.Minute
+	MaxPause    = time.Hour
+)
+
+// IsFarBehind reports whether the lag calls for an incident. Once it has, it must fall to half of the limits.
+func (l Lag) IsFarBehind(was bool) bool {
+	share := max(float64(l.Bytes)/MaxLagBytes, l.Seconds/MaxLag.Seconds())
+	return share > 1 || was && share > 0.5
+}
+
+// Finding is something that keeps a connection from working.
+type Finding struct {
+	Message string `json:"message"`
+	Fix     string `json:"fix,omitzero" doc:"SQL that an administrator of the source can run"`
+}
+
+func (f Finding) Error() string {
+	if f.Fix == "" {
+		return f.Message
+	}
+	return f.Message + " To fix that, run: " + f.Fix
+}

@@ -1,0 +1,211 @@
+package connections
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/onset-engine/onset/domain/catalog"
+	"github.com/onset-engine/onset/domain/connection"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/event"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/call"
+	"github.com/onset-engine/onset/handlers/records"
+	"github.com/onset-engine/onset/projections/connectionstate"
+	"github.com/onset-engine/onset/projections/paging"
+	"github.com/onset-engine/onset/projections/recordstate"
+)
+
+// Message is a message that is set aside, as the API shows it.
+type Message struct {
+	ID          event.ID  `json:"id"`
+	At          time.Time `json:"at"`
+	Transaction string    `json:"transaction,omitzero"`
+	Erased      bool      `json:"erased,omitzero" doc:"It held a record that has been erased, and can only be discarded"`
+	connection.Kept
+}
+
+func messageIn(e event.Event) Message {
+	m := Message{ID: e.ID(), At: e.At, Transaction: e.Data.(*connection.SetAside).Transaction, Erased: e.PayloadErased}
+	_ = data.Restore(e.Payload, &m.Kept)
+	return m
+}
+
+func stateOf(s *eventstore.Session, name string) (connection.State, error) {
+	state := connectionstate.Get(s, name)
+	if state.Since == 0 || state.Ending {
+		_, err := catalog.ConnectionIn(catalog.New(), name)
+		return state, err
+	}
+	return state, nil
+}
+
+// ListSetAside lists the messages that a connection has set aside, newest first.
+func ListSetAside(c *call.Call, name string, q paging.Query) (paging.List[Message], error) {
+	return call.Query(c, func(s *eventstore.Session) (paging.List[Message], error) {
+		state, err := stateOf(s, name)
+		return paging.Fill(s, q, connectionstate.SetAside(s, state, q.Before, q.Fetch()), paging.Itself, func(some []event.Position) (messages []Message, size int) {
+			for _, e := range s.Events(some) {
+				messages, size = append(messages, messageIn(e)), size+len(e.Payload)
+			}
+			return messages, size
+		}), err
+	})
+}
+
+// Settlement says what became of the messages that were tried again or discarded.
+type Settlement struct {
+	Settled int    `json:"settled" doc:"How many are no longer set aside"`
+	Failed  int    `json:"failed" doc:"How many failed again, and are still set aside"`
+	Error   string `json:"error,omitzero" doc:"Why the first of those failed"`
+}
+
+// settledAtOnce bounds the messages of one commit.
+const settledAtOnce = 32
+
+// eachPage passes the chosen messages to settle, oldest first. If none is chosen, it passes all that are set aside by now.
+func eachPage(c *call.Call, name string, chosen []event.ID, settle func([]Message) error) error {
+	var after, end event.Position
+	for c.Stopping.Err() == nil {
+		page, err := call.Query(c, func(s *eventstore.Session) (page []Message, _ error) {
+			state, err := stateOf(s, name)
+			positions := connectionstate.SetAsideAfter(s, state, after, settledAtOnce)
+			if end = cmp.Or(end, s.Position); chosen != nil && err == nil {
+				positions, err = positionsOf(s, state, chosen, after)
+			}
+			for _, e := range s.Events(slices.DeleteFunc(positions, func(p event.Position) bool { return p > end })) {
+				page = append(page, messageIn(e))
+			}
+			return page, err
+		})
+		if err != nil || page == nil {
+			return err
+		} else if err := settle(page); err != nil {
+			return err
+		}
+		after = page[len(page)-1].ID.Position()
+	}
+	return c.Stopping.Err()
+}
+
+// positionsOf returns the next page of the chosen messages. For the first page, it refuses an id that is not set aside.
+func positionsOf(s *eventstore.Session, state connection.State, chosen []event.ID, after event.Position) (positions []event.Position, _ error) {
+	for _, id := range chosen {
+		if after == 0 {
+			if _, exists := s.Named(id); !exists || !connectionstate.IsSetAside(s, state, id.Position()) {
+				return nil, connection.ErrUnknownMessage.Because("%s has no message %s set aside", state.Connection, id)
+			}
+		}
+		if id.Position() > after {
+			positions = append(positions, id.Position())
+		}
+	}
+	slices.Sort(positions)
+	positions = slices.Compact(positions)
+	return positions[:min(len(positions), settledAtOnce)], nil
+}
+
+// settle takes a message off the list, and reports whether it was on it. If store is set and fails, the message stays.
+func settle(tx *eventstore.Tx, name string, m Message, store func() error) (settled bool, _ error) {
+	if !connectionstate.IsSetAside(tx.Session, connectionstate.Get(tx.Session, name), m.ID.Position()) {
+		return false, nil
+	} else if store != nil {
+		if err := store(); err != nil {
+			return false, err
+		}
+	}
+	tx.Emit(event.Pending{Data: &connection.Settled{Ref: connection.Ref{Connection: name}, Message: m.ID, Discarded: store == nil}})
+	return true, nil
+}
+
+// Discard drops messages that are set aside: the chosen ones, or all.
+func Discard(c *call.Call, name string, chosen []event.ID) (total Settlement, err error) {
+	c.Idempotency = nil // the request takes several commits, and repeating it does no harm
+	err = eachPage(c, name, chosen, func(page []Message) error {
+		n, err := call.Command[int]{Decide: func(tx *eventstore.Tx, _ *catalog.Catalog) (n int, _ error) {
+			for _, m := range page {
+				if settled, _ := settle(tx, name, m, nil); settled {
+					n++
+				}
+			}
+			return n, nil
+		}}.Run(c)
+		total.Settled += n
+		return err
+	})
+	return total, err
+}
+
+var errNotKept = errors.New("the message held a record that has been erased, so it can only be discarded")
+
+// attempt is a message that is tried again, with the changes that it now gives.
+type attempt struct {
+	Message
+	*prepared
+	current bool
+	err     error
+}
+
+// Retry tries messages again under the connection's present definition: the chosen ones, or all.
+func (svc *Service) Retry(c *call.Call, name string, chosen []event.ID) (total Settlement, _ error) {
+	src, err := svc.sourceFor(c, name, connection.Definition{})
+	if c.Idempotency = nil; err != nil { // as in Discard
+		return total, err
+	}
+	err = eachPage(c, name, chosen, func(page []Message) error {
+		attempts := make([]attempt, len(page))
+		for i, m := range page {
+			attempts[i] = svc.attempt(c, src, m)
+		}
+		some, err := call.Command[Settlement]{Decide: func(tx *eventstore.Tx, _ *catalog.Catalog) (some Settlement, _ error) {
+			if err := records.CheckBacklog(tx); err != nil {
+				return some, err
+			}
+			for _, a := range attempts {
+				if settled, err := settle(tx, name, a.Message, func() error { return a.store(tx) }); err != nil {
+					some.Failed, some.Error = some.Failed+1, cmp.Or(some.Error, src.describe(err))
+				} else if settled {
+					some.Settled++
+				}
+			}
+			return some, nil
+		}}.Run(c)
+		total = Settlement{total.Settled + some.Settled, total.Failed + some.Failed, cmp.Or(total.Error, some.Error)}
+		return err
+	})
+	return total, err
+}
+
+func (svc *Service) attempt(c *call.Call, src Source, m Message) attempt {
+	if m.Kept.Message.Body == nil && m.Kept.Message.Text == "" && m.Kept.Message.Origin == nil {
+		return attempt{Message: m, err: errNotKept}
+	}
+	ctx, cancel := context.WithTimeout(c.Stopping, reachTimeout)
+	defer cancel()
+	retried, err := svc.kinds[src.Kind].Retry(ctx, src, m.Kept.Message)
+	return attempt{m, prepare(c.Hasher(), src.Name, []connection.Transaction{{Name: m.Transaction, Changes: retried.Changes}}), retried.Current, err}
+}
+
+// store stores all of the attempt's changes, or none.
+func (a attempt) store(tx *eventstore.Tx) error {
+	if a.err != nil {
+		return a.err
+	}
+	a.prefetch(tx)
+	t, keys := a.transactions[0], []event.Key(nil)
+	t.Changes = nil
+	for i, c := range a.transactions[0].Changes {
+		if c.Problem != nil || a.current || c.Version != "" || recordstate.Get(tx.Session, a.keys[i]).Position < a.ID.Position() {
+			t.Changes, keys = append(t.Changes, c), append(keys, a.keys[i])
+		}
+	}
+	w := a.writing(tx)
+	if w.plan(t, keys); w.failed != nil {
+		return w.failed[0].err
+	}
+	w.Commit()
+	return nil
+}

@@ -1,0 +1,83 @@
+package connections
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/onset-engine/onset/domain/catalog"
+	"github.com/onset-engine/onset/domain/connection"
+	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/event"
+	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/call"
+	"github.com/onset-engine/onset/projections/configuration"
+	"github.com/onset-engine/onset/projections/connectionstate"
+	"github.com/onset-engine/onset/projections/paging"
+)
+
+// Connection is a declared connection as the API shows it.
+type Connection struct {
+	Name string `json:"name"`
+	connection.Definition
+	Status connection.Status `json:"status" enum:"snapshotting,streaming,failing,paused"`
+	connection.Report
+	LastError *string   `json:"last_error" doc:"Why the source cannot be read; null unless the status is failing"`
+	Gaps      []Gap     `json:"gaps" doc:"The latest times that changes may have been missed, newest first"`
+	SetAside  int64     `json:"set_aside" doc:"How many messages are set aside"`
+	CreatedAt time.Time `json:"created_at"`
+	UpdatedAt time.Time `json:"updated_at"`
+}
+
+// Gap is a time that changes may have been missed.
+type Gap struct {
+	At      time.Time `json:"at"`
+	Message string    `json:"message"`
+}
+
+// shownGaps is how many gaps a connection shows. The log has them all.
+const shownGaps = 20
+
+func show(s *eventstore.Session, c *connection.Connection) Connection {
+	state := connectionstate.Get(s, c.Name)
+	shown := Connection{Name: c.Name, Definition: c.Definition, Status: connection.Streaming, SetAside: connectionstate.CountSetAside(s, state), CreatedAt: c.CreatedAt, UpdatedAt: c.UpdatedAt}
+	report := reportOf(s, state)
+	switch shown.Report = *cmp.Or(report, &connection.Report{}); {
+	case c.Paused:
+		shown.Status, shown.Report = connection.Paused, connection.Report{}
+	case state.Failure != 0:
+		shown.Status, shown.Report = connection.Failing, connection.Report{Lag: shown.Lag}
+		shown.LastError = new(data.Parse(s.Event(state.Failure).Payload).Str)
+	case c.Kind.IsRead() && (report == nil || report.Snapshot != nil || state.Resync != 0):
+		shown.Status = connection.Snapshotting
+	}
+	for _, e := range s.Events(connectionstate.Gaps(s, state, shownGaps)) {
+		shown.Gaps = append(shown.Gaps, Gap{e.At, e.Data.(*connection.Gap).Message})
+	}
+	return shown
+}
+
+// Get reads a connection.
+func Get(c *call.Call, name string) (Connection, error) {
+	return call.Query(c, func(s *eventstore.Session) (Connection, error) {
+		declared, err := catalog.ConnectionIn(c.ReadSubject(s, call.Moment{}, event.ConnectionSubject(name)), name)
+		if err != nil {
+			return Connection{}, err
+		}
+		return show(s, declared), nil
+	})
+}
+
+// List lists the declared connections.
+func List(c *call.Call, q paging.Query) (paging.List[Connection], error) {
+	return call.Query(c, func(s *eventstore.Session) (paging.List[Connection], error) {
+		return configuration.List(s, event.SubjectConnection, q, func(cat *catalog.Catalog, name string) Connection { return show(s, cat.Connections[name]) }), nil
+	})
+}
+
+// History lists the changes to a connection's configuration.
+func History(c *call.Call, name string, q paging.Query) (paging.List[configuration.Revision], error) {
+	return c.History(event.ConnectionSubject(name), q, func(cat *catalog.Catalog) error {
+		_, err := catalog.ConnectionIn(cat, name)
+		return err
+	})
+}
