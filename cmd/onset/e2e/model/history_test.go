@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -42,6 +43,9 @@ const (
 	replay       kind = "replay an activity"
 	bulkReplay   kind = "replay in bulk"
 	backtest     kind = "backtest"
+	delay        kind = "start a delayed run"
+	approve      kind = "approve a run"
+	reject       kind = "reject a run"
 )
 
 // The steps that all histories of a round share.
@@ -69,14 +73,16 @@ func (s step) isShared() bool {
 	return slices.Contains([]kind{wait, sweep, expire, restart, engineOff}, s.kind)
 }
 
+func (s step) isEdit() bool { return s.kind == save || s.kind == remake }
+
 func (s sale) String() string {
-	return fmt.Sprintf("%s(%s, paid %t, total %d)", s.id, s.client, s.paid, s.total)
+	return fmt.Sprintf("%s(%s, paid %t, total %d, due %q)", s.id, s.client, s.paid, s.total, cmp.Or(s.dueIn, fmt.Sprint(s.date)))
 }
 
 func (s step) String() string {
 	switch s.kind {
 	case save, remake:
-		return fmt.Sprint(s.kind, ": ", strings.Join(s.rules.members("shop"), ", "))
+		return fmt.Sprint(s.kind, ": ", strings.Join(s.rules.members("shop"), ", "), " ", s.rules.gate)
 	case write, writeStale:
 		return fmt.Sprint(s.kind, " ", s.sales[0])
 	case writeBatch:
@@ -87,7 +93,7 @@ func (s step) String() string {
 		return fmt.Sprintf("%s %s, dry run %t", s.kind, s.id, s.flag)
 	case writeClient, sendClient:
 		return fmt.Sprintf("%s %s, vip %t", s.kind, s.id, s.flag)
-	case cancel, rerun:
+	case cancel, rerun, approve, reject:
 		return fmt.Sprintf("%s (number %d)", s.kind, s.pick)
 	case replay:
 		return fmt.Sprintf("%s (number %d), force %t", s.kind, s.pick, s.flag)
@@ -165,16 +171,26 @@ var themes = [][]kind{
 	{save, save, remake, cancelAll, cancel, bulkCancel, writeBatch, claim},
 	{save, replay, replay, bulkReplay, bulkReplay, succeed, write},
 	{write, deleteSale, writeStale, replay},
+	{writeBatch, writeBatch, save, erase, bulkReplay, backtest},
+}
+
+// gateThemes are for the histories whose workflow has a gate.
+var gateThemes = map[gate][]kind{
+	waiting: {writeBatch, writeClient, sendClient, deleteClient, erase},
+	asking:  {writeBatch, approve, approve, reject, cancel},
 }
 
 var anyStep = []kind{
 	save, remake, write, write, write, write, write, writeBatch, writeStale, deleteSale, writeClient, writeClient, sendClient, deleteClient, erase,
 	pause, hold, resume, resume, publish, claim, succeed, succeed, fail, cancel, rerun, retry, replay, bulkReplay, backtest,
-	freeze, retryAnew, bulkCancel, bulkRerun,
+	freeze, retryAnew, bulkCancel, bulkRerun, delay,
 }
 
 func fill(h history, x *rand.Rand) history {
 	current, theme := rules{keyed: x.IntN(2) == 0}, oneOf(x, themes...)
+	current.timing = oneOf(x, "", "", "", "", lasting, lasting, onDate, onDate, onChanged, counting, counting)
+	current.gate = oneOf(x, "", "", "", "", "", "", sleeping, waiting, asking)
+	theme = slices.Concat(theme, gateThemes[current.gate])
 	for _, s := range settings {
 		s.draw(&current, x)
 	}
@@ -187,7 +203,13 @@ func fill(h history, x *rand.Rand) history {
 			continue
 		}
 		h[i] = draw(x, oneOf(x, oneOf(x, theme, theme, anyStep)...))
-		if h[i].kind == save || h[i].kind == remake {
+		if h[i].isEdit() {
+			if !current.isDated() && x.IntN(8) == 0 {
+				current.timing, current.period, current.atLeast = oneOf(x, "", lasting, counting), 0, 0
+				drawPeriod(&current, x)
+			} else if x.IntN(3) == 0 {
+				drawPeriod(&current, x)
+			}
 			settings[oneOf(x, x.IntN(len(settings)), x.IntN(len(settings)), oneOf(x, flowSettings...))].draw(&current, x)
 			settings[x.IntN(len(settings))].draw(&current, x)
 			h[i].rules = current
@@ -200,6 +222,7 @@ func draw(x *rand.Rand, k kind) step {
 	s := step{kind: k, flag: x.IntN(3) == 0, pick: oneOf(x, 0, 0, 1, 2, 3)}
 	for i := range s.sales {
 		s.sales[i] = sale{id: oneOf(x, "s1", "s2", "s3", "s4"), client: oneOf(x, "c1", "c1", "c1", "c2"), paid: x.IntN(3) > 0, total: oneOf[int64](x, 0, 5, 5, 50, 50, 50)}
+		s.sales[i].dueIn = oneOf(x, "", "nonsense", "the same", "the same", "the same", "-2h", "-30s", "10s", "10s", "100s", "100s", "50m", "25h")
 	}
 	switch k {
 	case writeClient, sendClient, deleteClient:

@@ -29,6 +29,12 @@ const (
 	neverRan         fault = "1 a run never finished"
 	priorExpired     fault = "1 a prior expired before its activity"
 	expiredEarly     fault = "1 data expired before its time"
+	timerLost        fault = "1 a timer did not fire, or a run waits needlessly"
+	countLost        fault = "1 a count was complete and did not fire"
+	notCancelled     fault = "1 cancel_if left a run of its record unfinished"
+	wrongTimer       fault = "2 a timer is not the one that the writes and edits call for"
+	firedEarly       fault = "2 something happened before its time"
+	countedTwice     fault = "2 an activity was part of two counts"
 	sharedDelivery   fault = "1 two runs share a delivery id, or one has two"
 	repeated         fault = "2 a replay that was not to repeat anything started a second run"
 	deliveredTwice   fault = "2 a cause was delivered twice"
@@ -80,12 +86,21 @@ type model struct {
 	evaluated      map[evaluation]rules
 	freed          map[string]bool // the unique keys whose last run was skipped, and not for a debounce
 
+	timetable
+	gate       gate
+	edited     bool // the trigger has been saved more than once
+	remakes    int
+	narrowest  time.Duration // of the windows that a count has had
+	reached    *tally        // whose outcome is still to come
+	cancelling []*version    // that made cancel_if true since the engine was last at rest
+
 	incidents, troubles map[string]bool // the kinds of incident that are open, and those that have had a cause
 
-	task           string // of the step
-	acted, foresaw int64  // what that task did, and what its dry run counted or else -1
-	runsAdded      int64  // by that task, apart from those that another of its runs has replaced
-	foreseenTally  string // the runs and outcomes of its dry run, or else ""
+	replayedAt     time.Time // when the latest bulk replay began
+	task           string    // of the step
+	acted, foresaw int64     // what that task did, and what its dry run counted or else -1
+	runsAdded      int64     // by that task, apart from those that another of its runs has replaced
+	foreseenTally  string    // the runs and outcomes of its dry run, or else ""
 }
 
 // version is a stored state of a sale.
@@ -94,6 +109,9 @@ type version struct {
 	at, replaced time.Time
 	deleted      bool
 	expired      bool
+	position     int64
+	next         *version
+	cancels      bool // it made cancel_if true
 }
 
 // activity is a creation or an update of a sale.
@@ -109,15 +127,20 @@ type activity struct {
 	rules       rules  // of the trigger as it was stored
 	waitsBy     rules
 	evaluatedAt time.Time
-	repeats     int  // how many someone has asked for
-	undone      bool // an erasure of another record has cancelled its run
+	repeats     int       // how many someone has asked for
+	undone      bool      // an erasure of another record has cancelled its run
+	due         time.Time // of its latest firing, if a timer led to that
+	counters    []string  // to which it was added
+	countedLive string
+	tally       *tally // that took it
 }
 
-func newModel(name string) *model {
+func newModel(name string, g gate) *model {
 	return &model{
 		name: name, shop: shop{map[string]sale{}, map[string]bool{}}, stored: map[string]*version{}, versions: map[int64]*version{},
 		erased: map[string]bool{}, windows: map[string]*window{}, evaluated: map[evaluation]rules{}, freed: map[string]bool{}, foresaw: -1,
-		incidents: map[string]bool{}, troubles: map[string]bool{},
+		incidents: map[string]bool{}, troubles: map[string]bool{}, gate: g, narrowest: retention,
+		timetable: timetable{timers: map[string]*timer{}, announced: map[string]time.Time{}, wanted: map[string]int64{}},
 	}
 }
 
@@ -131,6 +154,9 @@ func (m *model) expect(holds bool, f fault, format string, args ...any) {
 func (m *model) mark(id string) string { return "~" + m.name + id + "~" }
 
 func (m *model) begin(s step) {
+	if s.kind == bulkReplay {
+		m.replayedAt = m.now
+	}
 	if s.kind != m.step.kind || s.id != m.step.id || s.outcomes != m.step.outcomes || !m.step.flag {
 		m.foresaw, m.foreseenTally = -1, ""
 	}
@@ -143,6 +169,7 @@ func (m *model) begin(s step) {
 
 func (m *model) see(e exportLine) {
 	m.now = e.at
+	m.tick()
 	m.seeTrouble(e)
 	switch group, _, _ := strings.Cut(e.kind, "."); group {
 	case "record":
@@ -150,7 +177,17 @@ func (m *model) see(e exportLine) {
 	case "trigger", "workflow":
 		m.seeConfiguration(e)
 	case "activity":
-		m.seeOutcome(e, strings.TrimPrefix(e.kind, "activity."))
+		if e.Get("timer").Exists() {
+			m.seeTimer(e)
+		} else {
+			m.seeOutcome(e, strings.TrimPrefix(e.kind, "activity."))
+		}
+	case "evaluation":
+		if e.Get("origin").Str == "timer" {
+			delete(m.announced, m.activityWith(e.Get("activity").Str).sale.id)
+		}
+	case "count":
+		m.seeReached(e)
 	case "run", "step", "firing":
 		m.seeRun(e)
 	case "payloads":
@@ -165,7 +202,17 @@ func (m *model) see(e exportLine) {
 func (m *model) seeConfiguration(e exportLine) {
 	switch e.kind {
 	case "trigger.saved", "trigger.enabled", "trigger.disabled":
-		m.rules = m.saving
+		old := m.rules
+		m.rules, m.edited = m.saving, len(m.activities) > 0
+		if m.rules.made = m.remakes; m.rules.timing == counting {
+			m.narrowest = min(m.narrowest, m.rules.period)
+		} else if old.timing == counting {
+			m.narrowest = 0
+		}
+		m.followEdit(old)
+	case "trigger.deleted":
+		m.remakes++
+		clear(m.timers)
 	case "workflow.published":
 		m.published = e.Get("version").Int()
 	case "workflow.unpublished":
@@ -182,32 +229,37 @@ func (m *model) seeRecord(e exportLine) {
 		m.erased[m.step.id] = true
 		delete(m.sales, m.step.id)
 		delete(m.clients, m.step.id)
+		delete(m.timers, m.step.id)
 	case e.kind == "record.linked", e.kind == "record.reindexed", e.kind == "record.trimmed":
 	case e.Get("type").Str == "client" && e.kind == "record.deleted":
 		delete(m.clients, id)
 	case e.Get("type").Str == "client":
 		m.clients[id] = data.Get("vip").Bool()
 	default:
-		s := sale{id, data.Get("client").Str, data.Get("paid").Bool(), data.Get("total").Int(), data.Get("v").Int()}
-		m.seeSale(e, &version{sale: s, at: e.at, deleted: e.kind == "record.deleted"})
+		s := sale{id, data.Get("client").Str, data.Get("paid").Bool(), data.Get("total").Int(), data.Get("v").Int(), data.Get("due").Int(), ""}
+		m.seeSale(e, &version{sale: s, at: e.at, position: e.position, deleted: e.kind == "record.deleted"})
 	}
 }
 
 func (m *model) seeSale(e exportLine, v *version) {
 	prior := m.stored[v.id]
 	if m.stored[v.id], m.versions[e.position], m.sales[v.id] = v, v, v.sale; prior != nil {
-		prior.replaced = e.at
+		prior.replaced, prior.next = e.at, v
+		if v.cancels = m.rules.cancels && v.total == 0; v.cancels {
+			m.cancelling = append(m.cancelling, v)
+		}
 		m.expect(v.version >= prior.version, olderWon, "%s went from version %d to %d", v.id, prior.version, v.version)
 	}
 	if v.deleted {
 		delete(m.sales, v.id)
+		m.followWrite(v, nil)
 		return
 	}
 	a := &activity{version: v, id: e.id(), seen: m.seenBy(m.rules, v.sale), rules: m.rules, then: shop{maps.Clone(m.sales), maps.Clone(m.clients)}}
 	if m.activities = append(m.activities, a); prior != nil && !prior.deleted {
 		a.prior = prior
 	}
-	if !m.rules.disabled && a.isSelectedBy(m.rules) {
+	if m.followWrite(v, a); !m.rules.disabled && !m.rules.hasTimers() && a.isSelectedBy(m.rules) {
 		a.first = m.rules.decision(v.sale, 0, m.shop)
 	}
 }
@@ -226,8 +278,9 @@ func (a *activity) isSelectedBy(r rules) bool {
 	return r.selects(&a.prior.sale, a.sale)
 }
 
-func (m *model) causeOf(e exportLine) *activity {
-	id := e.Get("cause.activity").Str
+func (m *model) causeOf(e exportLine) *activity { return m.activityWith(e.Get("cause.activity").Str) }
+
+func (m *model) activityWith(id string) *activity {
 	return m.activities[slices.IndexFunc(m.activities, func(a *activity) bool { return a.id == id })]
 }
 
@@ -239,15 +292,18 @@ func (m *model) seeOutcome(e exportLine, status string) (a *activity, by rules) 
 		status = "executed"
 	}
 	switch origin {
+	case "timer":
+		m.seeFiring(a, e, status)
 	case "live":
 		by = a.rules
-		m.expect(status == a.first, dependsOnTiming, "%v is %s, and was to be %q", a.sale, status, a.first)
+		m.expect(strings.Replace(status, "counted", "executed", 1) == a.first, dependsOnTiming, "%v is %s, and was to be %q", a.sale, status, a.first)
 		a.first = ""
 	case "reevaluation":
 		a.undone, by = false, m.evaluated[evaluation{a, e.Get("trigger_version").Int()}]
 	default:
 		m.checkLaterOutcome(a, origin, status)
 	}
+	m.checkTimeRules(a, by, e, status)
 	m.evaluated[evaluation{a, e.Get("trigger_version").Int()}] = by
 	if m.expect(status != "executed" || a.isSelectedBy(by), notSelected, "%v", a.sale); origin != "reevaluation" || a.latest != "requeued" {
 		a.latest, a.waitsBy, a.evaluatedAt = cmp.Or(reason, status), by, m.now
@@ -255,8 +311,26 @@ func (m *model) seeOutcome(e exportLine, status string) (a *activity, by rules) 
 	if reason == "duplicate_unique_key" {
 		m.seeDuplicate(a, by, origin)
 	}
-	m.expect(reason != "conditions_no_longer_hold" || !by.holds(a.sale.id, m.shop), untrueReason, "%v still holds", a.sale)
+	m.expect(reason != "conditions_no_longer_hold" || !by.holds(a.sale.id, m.shop) || by.timing == lasting && !m.lasted(a), untrueReason, "%v still holds", a.sale)
 	return a, by
+}
+
+func (m *model) lasted(a *activity) bool {
+	_, lasted := m.dueFrom(a)
+	return lasted
+}
+
+// checkTimeRules looks at what a count and cancel_if have to do with an evaluation.
+func (m *model) checkTimeRules(a *activity, by rules, e exportLine, status string) {
+	origin := e.Get("cause.origin").Str
+	if a.due = e.Get("cause.slot").Time(); by.timing == counting && (status == "counted" || status == "executed") {
+		m.seeCounted(a, by, origin, status == "executed")
+	}
+	if e.Get("reason").Str == "cancel_if" {
+		m.expect(m.isCancelled(a, by), untrueReason, "cancel_if is false of %v", a.sale)
+	} else if status == "executed" && origin != "live" && (origin != "replay" || m.step.kind != replay) {
+		m.expect(!m.isCancelled(a, by), notAllowed, "cancel_if is true of %v", a.sale)
+	}
 }
 
 // evaluation is an activity before one version of the trigger.
@@ -276,8 +350,11 @@ func (m *model) checkLaterOutcome(a *activity, origin, status string) {
 	current, live := m.sales[a.sale.id]
 	age := m.now.Sub(a.at)
 	m.expect(live && m.rules.decision(current, age, m.shop) == "executed", notAllowed, "%v fired after a %s, and is now %v", a.sale, origin, current)
+	if m.rules.hasTimers() && origin != "requeue" {
+		m.checkReplayedTime(a)
+	}
 	if inBulk {
-		m.expect(m.rules.decision(a.sale, age, m.shop) == "executed", evaluatedOnToday, "%v fired, as it is now %v", a.sale, current)
+		m.expect(m.rules.decision(m.saleWhenDue(a), age, m.shop) == "executed", evaluatedOnToday, "%v fired, as it is now %v", a.sale, current)
 	}
 }
 
@@ -286,7 +363,7 @@ func (m *model) seeDuplicate(a *activity, by rules, origin string) {
 	switch origin {
 	case "live":
 		a.key = then
-	case "reevaluation": // it keeps the key that it had, which only its runs or an earlier duplicate tell
+	case "timer", "reevaluation": // it has the key of an earlier time, which only its runs or an earlier duplicate tell
 		a.key = ""
 		return
 	default:
@@ -338,6 +415,10 @@ func (m *model) checkBacktest(report gjson.Result) {
 	if len(m.erased) > 0 || slices.ContainsFunc(m.activities, func(a *activity) bool { return m.now.Sub(a.at) >= retention }) {
 		return
 	}
+	if m.rules.hasTimers() {
+		m.checkTimedBacktest(report)
+		return
+	}
 	counts := map[string]int64{}
 	for _, a := range m.activities {
 		if a.isSelectedBy(m.rules) {
@@ -360,11 +441,13 @@ func (m *model) checkAtRest() {
 		_, known := m.clients[m.sales[a.sale.id].client]
 		m.expect(a.first == "", neverEvaluated, "%v", a.sale)
 		m.expect(!a.undone, lookupLost, "%v", a.sale)
-		m.expect(a.latest != "requeued" || !known && m.now.Sub(a.at) < 24*time.Hour || a.waitsBy != m.rules || m.now.Sub(a.evaluatedAt) < time.Minute && a.client != m.sales[a.sale.id].client,
+		m.expect(a.latest != "requeued" || !known && m.now.Sub(later(a.at, a.due)) < 24*time.Hour || a.waitsBy != m.rules || m.now.Sub(a.evaluatedAt) < time.Minute && a.client != m.sales[a.sale.id].client,
 			waitStuck, "%v", a.sale)
 		m.expect(a.latest != "duplicate_unique_key" || !m.freed[a.key], duplicateLost, "%v", a.sale)
 	}
 	m.checkRunsAtRest()
+	m.checkTimersAtRest()
+	m.checkCancellations()
 }
 
 // checkNothingIsOwed follows a default bulk replay, whose runs have been worked off.
@@ -372,15 +455,38 @@ func (m *model) checkNothingIsOwed() {
 	for _, r := range m.runs {
 		m.expect(r.ended, neverRan, "%v", r)
 	}
+	var uncounted []*activity
 	for _, a := range m.activities {
-		current, live := m.sales[a.sale.id]
-		if age := m.now.Sub(a.at); !live || a.expired || a.prior != nil && a.prior.expired || !a.isSelectedBy(m.rules) || !m.rules.holds(a.sale.id, m.shop) ||
-			m.rules.decision(a.sale, age, m.shop) != "executed" || m.rules.decision(current, age, m.shop) != "executed" {
-			continue
+		like := &run{activity: a}
+		switch current := m.sales[a.sale.id]; {
+		case !m.passes(a) || a.latest == "requeued":
+		case m.rules.timing == counting && a.tally == nil:
+			if !m.hasRun(like, (*run).counts) {
+				uncounted = append(uncounted, a)
+			}
+		case m.rules.timing == counting && m.heirOf(a.tally) != a:
+		default:
+			if m.rules.isDated() {
+				like.date, _ = m.dueFrom(a)
+			}
+			served := m.hasRun(like, (*run).counts) || m.rules.timing == counting && m.hasRun(&run{activity: a.tally.by}, (*run).counts)
+			m.expect(served || m.wasTaken(m.rules.uniqueKey(current.id, current.client)), stillOwed, "%v is %s", a.sale, a.latest)
 		}
-		served := slices.ContainsFunc(m.runs, func(r *run) bool { return r.activity == a && r.counts() })
-		m.expect(served || a.latest == "requeued" || m.holderOf(m.rules.uniqueKey(current.id, current.client), nil) != nil, stillOwed, "%v is %s", a.sale, a.latest)
 	}
+	m.checkNoCountIsOwed(uncounted)
+}
+
+// passes reports whether a bulk replay has the data of an activity, and finds nothing in the rules to stop it.
+func (m *model) passes(a *activity) bool {
+	current, live := m.sales[a.sale.id]
+	if !live || a.expired || a.prior != nil && a.prior.expired || !a.isSelectedBy(m.rules) || !m.rules.holds(a.sale.id, m.shop) || m.isCancelled(a, m.rules) {
+		return false
+	}
+	if from, owed := m.dueFrom(a); m.rules.hasTimers() && (!owed || from.Add(m.rules.period).After(m.replayedAt) || m.rules.isDated() && a.next != nil) {
+		return false
+	}
+	age := m.replayedAt.Sub(a.at)
+	return m.rules.decision(m.saleWhenDue(a), age, m.shop) == "executed" && m.rules.decision(current, age, m.shop) == "executed"
 }
 
 func (m *model) checkErased(text string, stored enginetest.Contents) {

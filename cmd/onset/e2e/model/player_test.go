@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -22,8 +23,8 @@ type player struct {
 	received []gjson.Result // since the model last looked
 }
 
-func newPlayer(r *round, name string) *player {
-	return &player{model: newModel(name), round: r, version: 1}
+func newPlayer(r *round, name string, g gate) *player {
+	return &player{model: newModel(name, g), round: r, version: 1}
 }
 
 // call fills in the player's name for %n. A refusal is an answer like any other.
@@ -65,6 +66,10 @@ func (p *player) do(s step) {
 	if p.round.Config.Roles.NoEngine && !slices.Contains([]kind{save, write, writeBatch, deleteSale, writeClient, deleteClient, hold, freeze, resume, publish}, s.kind) {
 		s = step{}
 	}
+	// An overdue timer follows an edit until it has fired, so what such an edit does depends on when the engine is back.
+	if p.round.Config.Roles.NoEngine && s.kind == save && (p.rules.hasTimers() || s.rules.hasTimers()) {
+		s = step{}
+	}
 	if p.task != "" && p.step.kind != erase {
 		p.checkTally(p.must("GET /v1/tasks/"+p.task, "").Get("progress"))
 	}
@@ -72,6 +77,7 @@ func (p *player) do(s step) {
 	p.configure(s)
 	p.change(s)
 	p.operate(s)
+	p.decide(s)
 }
 
 func (p *player) configure(s step) {
@@ -81,7 +87,7 @@ func (p *player) configure(s step) {
 		fallthrough
 	case save:
 		p.saving = s.rules
-		p.must("PUT /v1/triggers/%n", `{"workflow":"%n","kind":"activity","connection":"%n","type":"sale","apply_from":"2027-01-01T00:00:00Z",`+
+		p.must("PUT /v1/triggers/%n", `{"workflow":"%n","connection":"%n","type":"sale",`+
 			strings.Join(s.rules.members(p.name), ",")+"}")
 	case pause, hold, freeze:
 		p.must("POST /v1/workflows/%n/pause", fmt.Sprintf(`{"hold":%t,"freeze":%t}`, s.kind == hold, s.kind == freeze))
@@ -89,7 +95,7 @@ func (p *player) configure(s step) {
 		p.must("POST /v1/workflows/%n/"+string(s.kind), "")
 	case publish:
 		p.drafts++
-		p.must("PUT /v1/workflows/%n", fmt.Sprintf(`{"title":"%d","steps":[{"id":"work","kind":"worker"}]}`, p.drafts))
+		p.must("PUT /v1/workflows/%n", fmt.Sprintf(`{"title":"%d","steps":[%s{"id":"work","kind":"worker"}]}`, p.drafts, p.gate.step()))
 		p.must("POST /v1/workflows/%n/publish", "")
 	}
 }
@@ -99,7 +105,22 @@ func (p *player) text(s sale) string {
 		p.version++
 		s.version = p.version
 	}
-	return fmt.Sprintf(`{"id":%q,"client":%q,"paid":%t,"total":%d,"v":%d,"mark":%q}`, s.id, s.client, s.paid, s.total, s.version, p.mark(s.id))
+	return fmt.Sprintf(`{"id":%q,"client":%q,"paid":%t,"total":%d,"v":%d,"mark":%q,"due":%s}`, s.id, s.client, s.paid, s.total, s.version, p.mark(s.id), p.dateText(s))
+}
+
+func (p *player) dateText(s sale) string {
+	switch in, err := time.ParseDuration(s.dueIn); {
+	case err == nil:
+		s.date = p.now.Add(in).Unix()
+	case s.dueIn == "the same":
+		s.date = p.sales[s.id].date
+	case s.dueIn == "nonsense":
+		s.date = unreadable
+	}
+	if s.date == 0 {
+		return "null"
+	}
+	return fmt.Sprint(s.date)
 }
 
 func (p *player) change(s step) {
@@ -170,6 +191,17 @@ func (p *player) operate(s step) {
 		p.checkBacktest(p.must("POST /v1/triggers/%n/backtest", "{}").Result)
 	case bulkReplay:
 		p.task = p.must("POST /v1/triggers/%n/replay", fmt.Sprintf(`{"outcomes":%s,"dry_run":%t}`, cmp.Or(s.outcomes, "null"), s.flag)).Text("task")
+	}
+}
+
+func (p *player) decide(s step) {
+	switch s.kind {
+	case delay:
+		p.call("POST /v1/workflows/%n/run", fmt.Sprintf(`{"delay":%q}`, delayPeriod))
+	case approve, reject:
+		if r := pick(p.runs, s.pick, func(r *run) bool { return r.isWaiting() && r.hold == "" }); r != nil {
+			p.call("POST /v1/runs/"+r.id+map[kind]string{approve: "/approve", reject: "/reject"}[s.kind], "")
+		}
 	}
 }
 

@@ -42,7 +42,7 @@ func play(t *testing.T, name string, all []history) (found [][]breach) {
 		r.Engine = enginetest.New(t, func(e *enginetest.Engine) { e.Config.Clock = r.clock }, (*enginetest.Engine).DetectIncidents)
 		r.OK("PATCH /v1/workspace", `{"sweep":{"min_age":"0s"}}`)
 		for i := range all {
-			r.players = append(r.players, newPlayer(r, fmt.Sprint("h", i)))
+			r.players = append(r.players, newPlayer(r, fmt.Sprint("h", i), all[i][0].rules.gate))
 		}
 		r.each((*player).open)
 		for at, first := range all[0] {
@@ -97,6 +97,7 @@ func (r *round) finish() {
 		r.share(step{kind: restart})
 	}
 	r.each((*player).repair)
+	r.share(step{kind: wait, duration: time.Hour})
 	r.workOff()
 	r.each(func(p *player) { p.do(step{kind: bulkReplay}) })
 	r.workOff()
@@ -113,7 +114,12 @@ func (r *round) finish() {
 
 func (r *round) workOff() {
 	const enough = 30
-	for turn := 0; turn < enough && slices.ContainsFunc(r.players, (*player).hasWork); turn++ {
+	for range enough {
+		if slices.ContainsFunc(r.players, (*player).hasWaitingRun) {
+			r.share(step{kind: wait, duration: gatePeriod})
+		} else if !slices.ContainsFunc(r.players, (*player).hasWork) {
+			return
+		}
 		r.each(func(p *player) {
 			if p.hasWork() {
 				p.do(step{kind: succeed})
@@ -140,7 +146,8 @@ func (r *round) observe() {
 		}
 	}
 	for _, p := range r.players {
-		if p.now = r.clock.At(time.Time{}); running {
+		p.now = r.clock.At(time.Time{})
+		if p.tick(); running {
 			p.checkAtRest()
 		}
 		p.checkDeliveries()

@@ -20,7 +20,11 @@ type sale struct {
 	paid       bool
 	total      int64
 	version    int64
+	date       int64  // in Unix seconds; zero for none, or else unreadable
+	dueIn      string // in a step, in place of date: a duration, "the same", "nonsense" or nothing
 }
+
+const unreadable = -1
 
 // shop is the live records: sales by id, and for each client whether it is a VIP.
 type shop struct {
@@ -45,6 +49,37 @@ type rules struct {
 	throttle, concurrency limit
 	keyed                 bool // flow control goes by the client; it is the same in all versions
 	disabled              bool
+	timing                timing
+	period                time.Duration // of `for`, of a date's offset, or of a count's window
+	atLeast               int
+	cancels               bool // once the sale's total is zero
+	gate                  gate // of the workflow; it is the same in all versions
+	made                  int  // how often the trigger had been deleted
+}
+
+// timing is the rule about time that a trigger has, if any.
+type timing string
+
+const (
+	lasting   timing = "for"
+	onDate    timing = "due"
+	onChanged timing = "@changed"
+	counting  timing = "count"
+)
+
+func (r rules) isDated() bool   { return r.timing == onDate || r.timing == onChanged }
+func (r rules) hasTimers() bool { return r.isDated() || r.timing == lasting }
+
+// drawPeriod also gives a trigger with `for` the conditions that it needs.
+func drawPeriod(r *rules, x *rand.Rand) {
+	switch r.when = r.when || r.timing == lasting; r.timing {
+	case onDate:
+		r.period = oneOf(x, 0, -time.Minute, 90*time.Second)
+	case lasting, onChanged:
+		r.period = oneOf(x, 15*time.Second, 90*time.Second, 50*time.Minute)
+	case counting:
+		r.period, r.atLeast = oneOf(x, 90*time.Second, 25*time.Hour), oneOf(x, 2, 2, 3)
+	}
 }
 
 type discard string
@@ -65,7 +100,7 @@ type setting struct {
 }
 
 var settings = []setting{
-	{func(r *rules, x *rand.Rand) { r.when = x.IntN(4) > 0 }, func(r *rules) { r.when = false }},
+	{func(r *rules, x *rand.Rand) { r.when = x.IntN(4) > 0 || r.timing == lasting }, func(r *rules) { r.when = r.timing == lasting }},
 	{func(r *rules, x *rand.Rand) { r.noRecheck = x.IntN(8) == 0 }, func(r *rules) { r.noRecheck = false }},
 	{func(r *rules, x *rand.Rand) {
 		r.discard = oneOf(x, "", "", "", "", "", small, small, large, fragile, alone, important, old)
@@ -79,6 +114,9 @@ var settings = []setting{
 	{func(r *rules, x *rand.Rand) { r.throttle = drawLimit(x) }, func(r *rules) { r.throttle = limit{} }},
 	{func(r *rules, x *rand.Rand) { r.concurrency = drawLimit(x) }, func(r *rules) { r.concurrency = limit{} }},
 	{func(*rules, *rand.Rand) {}, func(r *rules) { r.keyed = false }},
+	{drawPeriod, func(r *rules) { r.timing, r.period, r.atLeast = "", 0, 0 }},
+	{func(r *rules, x *rand.Rand) { r.cancels = x.IntN(4) == 0 }, func(r *rules) { r.cancels = false }},
+	{func(*rules, *rand.Rand) {}, func(r *rules) { r.gate = "" }},
 }
 
 // flowSettings are the places in settings of the throttle and the concurrency limit.
@@ -110,8 +148,15 @@ func (r rules) members(connection string) (members []string) {
 	}
 	input := "{'sale': record.id, 'client': record.client, 'mark': record.mark, 'seen': " + seen + ", 'part': part}"
 	overflow := map[bool]string{false: "queue", true: "skip"}
-	add(r.when, `"when":{"conditions":[{"field":"paid","op":"is","value":true}]}`)
-	add(r.noRecheck, `"recheck":false`)
+	const isPaid = `"conditions":[{"field":"paid","op":"is","value":true}]`
+	add(!r.isDated(), `"kind":"activity","apply_from":"2027-01-01T00:00:00Z"`)
+	add(r.isDated(), `"kind":"date","field":%q`, r.timing)
+	add(r.isDated() && r.period != 0, `"offset":%q`, r.period)
+	add(r.timing == lasting, `"when":{%s,"for":%q}`, isPaid, r.period)
+	add(r.when && r.timing != lasting, `"when":{%s}`, isPaid)
+	add(r.timing == counting, `"count":{"key":"record.client","at_least":%d,"within":%q}`, r.atLeast, r.period)
+	add(r.cancels, `"cancel_if":"record.total == 0"`)
+	add(r.noRecheck || r.timing == counting, `"recheck":%t`, !r.noRecheck)
 	add(r.discard != "", `"discard_if":%q`, expression(string(r.discard)))
 	add(r.requeue, `"requeue_if":%q`, expression("CLIENT == null"))
 	add(r.unique != "", `"unique_key":"record.%s"`, r.unique)
@@ -126,7 +171,7 @@ func (r rules) members(connection string) (members []string) {
 
 // selects reports whether `when` fires on a change. Before is nil for a creation.
 func (r rules) selects(before *sale, after sale) bool {
-	return !r.when || after.paid && (before == nil || !before.paid)
+	return !r.when || r.isDated() || after.paid && (before == nil || !before.paid)
 }
 
 // holds reports whether a run for a sale passes the recheck.
@@ -142,6 +187,8 @@ func (r rules) decision(s sale, age time.Duration, records shop) string {
 		}
 	}
 	switch {
+	case r.isDated() && r.when && !s.paid:
+		return "skipped"
 	case r.discard == fragile && s.total == 0:
 		return "errored"
 	case r.discard == small && s.total < 10, r.discard == large && s.total > 10, r.discard == fragile && s.total < 10,

@@ -32,6 +32,7 @@ type run struct {
 	rerun      bool
 	delivery   string
 	ended      bool
+	endedAt    time.Time
 	status     string
 	reason     string
 	usedNone   bool   // it ended in a way that neither uses its key up nor counts as a run
@@ -41,6 +42,33 @@ type run struct {
 	orphanedBy string // why the run that stood for this one will not start, until another does
 	dropped    bool
 	lastJoined time.Time // when it entered a debounce window
+	source     *activity // its own activity, or that of the run that it repeats
+	position   int64     // at which it was opened or last resumed
+	live       bool      // the first evaluation of its activity opened it, and nobody has resumed it
+	date       time.Time // for which a date trigger fired
+	tally      *tally    // for which a count fired
+	gatedAt    time.Time // when it came to its gate, while it is there
+}
+
+// sharesCause reports whether two runs are for the same activity, date or count.
+func (r *run) sharesCause(other *run) bool {
+	switch {
+	case r.activity == nil || other.activity == nil:
+		return false
+	case !r.date.IsZero():
+		return r.activity.sale.id == other.activity.sale.id && r.date.Equal(other.date)
+	}
+	return r.activity == other.activity || r.tally != nil && r.tally == other.tally
+}
+
+// repeats is how many more runs someone has asked for. The replay of any activity repeats its record's date.
+func (m *model) repeats(r *run) (n int) {
+	for _, a := range m.activities {
+		if a == r.activity || !r.date.IsZero() && a.sale.id == r.activity.sale.id {
+			n += a.repeats
+		}
+	}
+	return n
 }
 
 func (r *run) String() string {
@@ -69,12 +97,19 @@ func (m *model) runOf(id string) *run {
 func (m *model) holderOf(key string, except *activity) *run {
 	for _, r := range m.runs {
 		for _, firing := range r.firings() {
-			if key != "" && firing.key == key && firing.activity != except && (!r.usedNone || r.status == "cancelled" && r.reason != "erased") {
+			if key != "" && firing.key == key && firing.activity != except && r.status != "skipped" && (!r.usedNone || r.status == "cancelled" && r.reason != "erased") {
 				return r
 			}
 		}
 	}
 	return nil
+}
+
+// wasTaken reports whether a run had a unique key during the latest bulk replay. An approval may have timed out since.
+func (m *model) wasTaken(key string) bool {
+	return m.holderOf(key, nil) != nil || key != "" && slices.ContainsFunc(m.runs, func(r *run) bool {
+		return r.reason == "approval_timed_out" && r.endedAt.After(m.replayedAt) && slices.ContainsFunc(r.firings(), func(f *run) bool { return f.key == key })
+	})
 }
 
 // firings gives those whose inputs the run has.
@@ -105,6 +140,10 @@ func (m *model) seeRun(e exportLine) {
 	case "step.started":
 		m.expect(!m.frozen, frozenWentOn, "%v", m.runOf(e.Get("run").Str))
 		m.seeStart(m.runOf(e.Get("run").Str))
+	case "step.waiting":
+		m.enterGate(m.runOf(e.Get("run").Str))
+	case "step.finished":
+		m.passGate(m.runOf(e.Get("run").Str), e)
 	case "run.finished":
 		if e.Get("task").Exists() {
 			m.acted++
@@ -115,14 +154,16 @@ func (m *model) seeRun(e exportLine) {
 
 func (m *model) seeOpening(e exportLine) {
 	r := &run{id: e.id(), part: e.payload.Get("part").Int(), client: e.payload.Get("client").Str}
+	r.position, r.live, r.date = e.position, e.Get("cause.origin").Str == "live", e.Get("cause.date").Time()
 	switch origin := e.Get("cause.origin").Str; {
+	case e.Get("cause.kind").Str == "manual":
 	case origin == "":
 		repeated := m.runOf(e.Get("cause.run").Str)
 		if m.step.kind == bulkRerun {
 			m.expect(!repeated.rerun, deliveredTwice, "%v was rerun in bulk a second time", repeated)
 			m.acted++
 		}
-		repeated.rerun = true
+		repeated.rerun, r.source = true, repeated.source
 	case e.Get("later").Bool():
 		first := m.runs[len(m.runs)-1]
 		r.activity, r.by, r.forced = first.activity, first.by, first.forced
@@ -130,11 +171,14 @@ func (m *model) seeOpening(e exportLine) {
 		r.activity, r.by = m.seeOutcome(e, "executed")
 		r.forced = r.activity.repeats > 0 // at some time it may have been asked to pass its key
 		seen := e.payload.Get("seen.vip").Raw
-		m.expect(origin != "live" || seen == r.activity.seen, dependsOnTiming, "%v saw the client as %q, and it was %q", r.activity.sale, seen, r.activity.seen)
+		m.expect(origin != "live" && origin != "timer" || seen == r.activity.seen, dependsOnTiming, "%v saw the client as %q, and it was %q", r.activity.sale, seen, r.activity.seen)
+	}
+	if r.source = cmp.Or(r.activity, r.source); r.by.timing == counting {
+		r.tally = r.activity.tally
 	}
 	if origin := e.Get("cause.origin").Str; origin == "sweep" || origin == "replay" && m.step.kind == bulkReplay && m.step.outcomes != `["executed"]` {
 		m.expect(!slices.ContainsFunc(m.runs, func(other *run) bool {
-			return other.activity == r.activity && (other.part == r.part || !strings.Contains(m.step.outcomes, "skipped")) && (other.started || other.rerun || !other.ended) && other.openedAt != m.now
+			return r.sharesCause(other) && (other.part == r.part || !strings.Contains(m.step.outcomes, "skipped")) && (other.started || other.rerun || !other.ended) && other.openedAt != m.now
 		}), repeated, "%v", r)
 	}
 	if r.openedAt = m.now; r.activity != nil {
@@ -169,11 +213,21 @@ func (m *model) checkSkip(r *run, reason string) {
 		m.expect(m.rules.concurrency.skips && m.underWay(r, false) >= m.rules.concurrency.most, untrueReason, "there is a slot for %v", r)
 	case "conditions_no_longer_hold":
 		m.expect(!r.by.holds(r.activity.sale.id, m.shop), untrueReason, "%v still holds", r)
+	case "cancel_if":
+		m.expect(r.source != nil && cancelledBy(r.source), untrueReason, "no write has cancelled %v", r)
+	case "rejected":
+		m.expect(m.step.kind == reject && !m.isTimeUp(r), untrueReason, "nobody has rejected %v in time", r)
+	case "approval_timed_out":
+		m.expect(m.isTimeUp(r), firedEarly, "%v", r)
 	}
 }
 
 func (m *model) admit(r *run, e exportLine) {
 	hold := e.Get("hold").Str
+	if r.hold == "delayed" {
+		m.expect(m.now.Sub(r.openedAt) >= delayPeriod, firedEarly, "%v", r)
+		r.version = m.published
+	}
 	if r.frozen = false; r.hold == "workflow_paused" {
 		m.expect(m.published != 0 && !m.paused, wrongVersion, "%v was released with nothing to run", r)
 		if !r.retried {
@@ -265,6 +319,7 @@ func (m *model) seeResumption(r *run, e exportLine) {
 			r.version = m.published
 		}
 	}
+	r.position, r.live = e.position, false
 	r.ended, r.status, r.reason, r.usedNone, r.hasSlot, r.hold = false, "", "", false, false, ""
 	m.admit(r, e)
 }
@@ -314,18 +369,18 @@ func (m *model) seeStart(r *run) {
 		deliveries := 0
 		for _, other := range m.runs {
 			for _, twin := range other.firings() {
-				if other.started && twin.activity == firing.activity && twin.part == firing.part {
+				if other.started && firing.sharesCause(twin) && twin.part == firing.part {
 					deliveries++
 				}
 			}
 		}
-		m.expect(deliveries <= 1+firing.activity.repeats, deliveredTwice, "%v", firing)
+		m.expect(deliveries <= 1+m.repeats(firing), deliveredTwice, "%v", firing)
 	}
 }
 
 func (m *model) end(r *run, status, reason string) {
 	m.checkSkip(r, reason)
-	r.ended, r.status, r.reason = true, status, reason
+	r.ended, r.status, r.reason, r.endedAt, r.gatedAt = true, status, reason, m.now, time.Time{}
 	r.usedNone = !r.started && (status == "skipped" || reason == "erased" || r.hold != "")
 	if r.started || r.activity == nil {
 		return
@@ -338,7 +393,7 @@ func (m *model) end(r *run, status, reason string) {
 			m.freed[firing.key] = true
 		}
 	}
-	if reason == "erased" || reason == "conditions_no_longer_hold" || r.hold != "" && reason != "debounced" && (r.gathered || r.hold == "debounced" && r.gathers) {
+	if reason == "erased" || reason == "conditions_no_longer_hold" || reason == "cancel_if" || r.hold != "" && reason != "debounced" && (r.gathered || r.hold == "debounced" && r.gathers) {
 		others := slices.DeleteFunc(slices.Clone(r.serves), func(firing *run) bool { return firing == r })
 		for i, firing := range others {
 			firing.orphanedBy, firing.serves = reason, others[:i]
@@ -355,12 +410,15 @@ func (m *model) checkRunsAtRest() {
 			continue
 		}
 		m.expect(!r.frozen || m.frozen, heldNeedlessly, "%v is still frozen", r)
+		m.checkWaitingAtRest(r)
 		var needed bool
 		switch r.hold {
 		case "":
 			continue
 		case "workflow_paused":
 			needed = m.paused || m.published == 0
+		case "delayed":
+			needed = m.now.Sub(r.openedAt) < delayPeriod
 		case "debounced":
 			needed = m.rules.debounce != "" && m.now.Sub(r.lastJoined) < debouncePeriod
 		case "throttled":
@@ -382,5 +440,8 @@ func (m *model) checkDelivery(item gjson.Result) {
 		m.expect(other.delivery == "" || (other == r) == (other.delivery == delivery), sharedDelivery, "%v and %v", r, other)
 	}
 	r.delivery = delivery
+	for _, id := range item.Get("input.counted.#.id").Array() {
+		m.expect(!m.erased[id.Str], erasedRemains, "%v lists %s", r, id)
+	}
 	m.checkErased(item.Raw, nil)
 }
