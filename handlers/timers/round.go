@@ -3,6 +3,7 @@ package timers
 import (
 	"time"
 
+	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/times"
 	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/eventstore"
@@ -21,7 +22,9 @@ type round struct {
 	cursors *runops.ScanCursors
 	horizon time.Time // every change that was stored before this time has been evaluated
 	scans   []scan
-	pause   time.Duration // how soon the next round is needed
+	pause   time.Duration  // how soon the next round is needed
+	isFull  bool           // more timers of triggers are due
+	end     event.Position // of the round's last event
 }
 
 // scan is how far a round has moved a scan cursor.
@@ -68,7 +71,7 @@ func (r *round) fireTimers() {
 	timers.Prefetch(due)
 	for i, t := range due {
 		if timers.Fire(t, r.horizon); i+1 == atOnce || r.tx.IsFull() {
-			scanned.to, r.pause = t.Due, 0
+			scanned.to, r.pause, r.isFull = t.Due, 0, true
 			break
 		}
 	}

@@ -44,7 +44,7 @@ func arm(j *background.Job, order task.Arming) error {
 		if !timed || w.Timers.ID != order.Rule || !w.Enabled {
 			return j.Finish(task.IsDone, j.Progress, ""), nil
 		}
-		all := recordstate.OfType(tx.Session, w.RecordType, cmp.Or(j.Cursor, j.ID.Position()), atOnce)
+		all := recordstate.OfType(tx.Session, w.RecordType, cmp.Or(j.Cursor, j.ID.Position()), taskPage)
 		page, _ := recordstate.FittingIn(tx.Session, all, maxPageBytes)
 		if len(page) == 0 {
 			return j.Finish(task.IsDone, j.Progress, ""), nil
@@ -54,6 +54,10 @@ func arm(j *background.Job, order task.Arming) error {
 		return j.Advance(progress.After(page[len(page)-1].Row.Created, j.ID.Position(), 0, len(page), armed), tx.Now), nil
 	})
 }
+
+// taskPage bounds the timers that a task sets in one commit. It is small, because a change needs three commits to reach a
+// worker, and each of them may have to wait for one of the task's.
+const taskPage = 500
 
 // maxPageBytes bounds the records that one commit reads under the head lock.
 const maxPageBytes = 8 << 20
@@ -123,7 +127,7 @@ func reschedule(j *background.Job, order task.Rescheduling) error {
 func reschedulePage(j *background.Job, order task.Rescheduling, total int64) error {
 	return j.Commit(func(tx *eventstore.Tx) (event.Pending, error) {
 		w, _ := configuration.Current(tx.Session).Triggers[order.Trigger].Timed()
-		stale := timerstate.OfRule(tx.Session, order.Rule, paging.Place{Due: time.UnixMicro(j.Cursor)}, atOnce)
+		stale := timerstate.OfRule(tx.Session, order.Rule, paging.Place{Due: time.UnixMicro(j.Cursor)}, taskPage)
 		if len(stale) == 0 || w.Timers.ID == order.Rule {
 			return j.Finish(task.IsDone, j.Progress, ""), nil
 		}

@@ -85,17 +85,34 @@ func (l *loop) step(ctx context.Context, workspace event.WorkspaceID) (time.Dura
 	if _, err := l.store.CatchUp(ctx, workspace, catchUpTimeout, evaluator.Name); err != nil {
 		return 0, err
 	}
-	var r round
+	// While much is due, each round waits only until the evaluator has taken the round before the last. So the two work side by
+	// side, and yet live activities never queue behind a flood of timers.
+	for earlier := event.Position(0); ; {
+		r, err := l.round(workspace)
+		if err != nil || !r.isFull || ctx.Err() != nil {
+			return r.pause, err
+		}
+		if _, err := l.store.Await(ctx, workspace, catchUpTimeout, func(_ eventstore.Progress, c eventstore.Checkpoint) bool {
+			return c.Name == evaluator.Name && c.Position < earlier
+		}); err != nil {
+			return 0, err
+		}
+		earlier = r.end
+	}
+}
+
+func (l *loop) round(workspace event.WorkspaceID) (r round, _ error) {
 	err := l.store.Append(workspace, eventstore.Command{Actor: event.ActorScheduler, Decide: func(tx *eventstore.Tx) error {
 		r = newRound(tx, l.cursors)
 		for _, name := range workflow.TimedQueues {
 			r.moveRuns(name)
 		}
 		r.fireTimers()
+		r.end = tx.Position
 		return nil
 	}})
 	for i := 0; err == nil && i < len(r.scans); i++ {
 		l.cursors.Raise(r.scans[i].key, r.scans[i].from, r.scans[i].to)
 	}
-	return r.pause, err
+	return r, err
 }
