@@ -11,6 +11,7 @@ import (
 	"github.com/onset-engine/onset/domain/provider"
 	"github.com/onset-engine/onset/domain/task"
 	"github.com/onset-engine/onset/domain/workflow"
+	"github.com/onset-engine/onset/handlers/connections"
 	"github.com/onset-engine/onset/handlers/search"
 )
 
@@ -18,6 +19,7 @@ import (
 // Clients are generated from these names, so they never change.
 var schemaNames = strings.NewReplacer(
 	goName[access.MemberSession](), "Session",
+	goName[connections.Message](), "SetAsideMessage",
 	goName[module.Choice](), "ModuleChoice",
 	goName[module.Connection](), "ConnectedModule",
 	goName[module.Definition](), "ModuleDefinition",
