@@ -32,12 +32,15 @@ var shared *server
 // Main runs a package's tests from TestMain, and exits. The first test to ask
 // for a database starts a private server, which Main removes at the end; if
 // ONSET_TEST_CITUS_URL or ONSET_TEST_DATABASE_URL is set, that server is used instead.
-func Main(m *testing.M) {
+// Main calls each cleanup after the tests.
+func Main(m *testing.M, cleanups ...func() error) {
 	shared = &server{}
 	code := m.Run()
-	if err := shared.remove(); err != nil {
-		fmt.Fprintln(os.Stderr, "pgtest:", err)
-		code = max(code, 1)
+	for _, cleanup := range append(cleanups, shared.remove) {
+		if err := cleanup(); err != nil {
+			fmt.Fprintln(os.Stderr, "pgtest:", err)
+			code = max(code, 1)
+		}
 	}
 	os.Exit(code)
 }

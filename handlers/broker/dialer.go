@@ -35,8 +35,8 @@ func (d *clientDialer) Dial(network, address string) (net.Conn, error) {
 	return conn, err
 }
 
-// tlsConfig returns a broker's TLS settings, or nil if the broker does not use TLS.
-func tlsConfig(b workflow.Broker) (*tls.Config, error) {
+// TLSConfig returns a broker's TLS settings, or nil if the broker does not use TLS.
+func TLSConfig(b workflow.Broker) (*tls.Config, error) {
 	if !b.Encrypted {
 		return nil, nil
 	}

@@ -36,7 +36,7 @@ func connectKafka(b workflow.Broker, dialer *clientDialer) (_ publisher, err err
 	c := sarama.NewConfig()
 	c.ClientID, c.ChannelBufferSize = "onset", 64
 	c.Net.Proxy.Enable, c.Net.Proxy.Dialer = true, dialer
-	if c.Net.TLS.Config, err = tlsConfig(b); err != nil {
+	if c.Net.TLS.Config, err = TLSConfig(b); err != nil {
 		return nil, err
 	}
 	c.Net.TLS.Enable = b.Encrypted

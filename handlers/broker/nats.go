@@ -27,7 +27,7 @@ type jetStream struct {
 // connectNATS connects to a NATS server. It leaves reconnecting to the pool, because the client would buffer messages
 // while it reconnects, and send them after their attempts had been abandoned.
 func connectNATS(b workflow.Broker, dialer *clientDialer) (publisher, error) {
-	secure, err := tlsConfig(b)
+	secure, err := TLSConfig(b)
 	if err != nil {
 		return nil, err
 	}

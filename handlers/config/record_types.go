@@ -57,6 +57,7 @@ func SaveRecordType(c *call.Call, of data.RecordType, d record.TypeDefinition) (
 	}
 	indexing := false
 	err := c.Configure(event.RecordTypeSubject(of), func(_ *eventstore.Tx, cat *catalog.Catalog) ([]event.Pending, error) {
+		d = decide.WithReferences(d, decide.ForeignKeys(cat, of))
 		pending := decide.IndexRecordType(cat, of, d)
 		if indexing = pending != nil; indexing {
 			return pending, nil

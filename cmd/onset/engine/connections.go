@@ -3,8 +3,11 @@ package engine
 import (
 	"github.com/onset-engine/onset/domain/connection"
 	"github.com/onset-engine/onset/handlers/connections"
+	"github.com/onset-engine/onset/handlers/connections/pgsource"
 )
 
 func connectionKinds() map[connection.Kind]connections.Kind {
-	return map[connection.Kind]connections.Kind{}
+	return map[connection.Kind]connections.Kind{
+		connection.Postgres: pgsource.Kind{},
+	}
 }

@@ -1,0 +1,153 @@
+package pgsource
+
+import (
+	"context"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/onset-engine/onset/domain/connection"
+)
+
+// schema is what the source's catalog says of a connection's tables and of what replication needs.
+type schema struct {
+	Server      server
+	Publication *publication // nil if there is none
+	Tables      []table      // in the order of the definition
+}
+
+type server struct {
+	Version                  int
+	Role, Database, WALLevel string
+	Replicates, MayCreate    bool
+	OnRDS, Standby, HasOnset bool
+}
+
+type publication struct {
+	HasAllActions, ViaRoot bool
+	Tables, Filtered       []uint32
+}
+
+type table struct {
+	Declared connection.Table `json:"-"`
+
+	OID                         uint32 // zero if there is no such table
+	Kind, Persistence, Identity string
+	Owned, InReach, RowSecurity bool
+	Columns                     []column
+	Key                         []int16 // the columns of the replica identity's index, or else of the primary key
+	Deferrable, HasUnsafePart   bool
+	Ancestors                   []uint32
+	Files                       []uint32 // of the partitions
+	ForeignKeys                 []foreignKey
+}
+
+type column struct {
+	Number              int16
+	Name                string
+	Type                uint32
+	Generated, Readable bool
+	HasDefault          bool
+	Missing             *string // the value of the rows from before the column was added
+}
+
+type foreignKey struct {
+	Column, TargetColumn int16
+	Target               uint32
+}
+
+const describeServer = `
+SELECT json_build_object(
+    'Version', current_setting('server_version_num')::int, 'Role', current_user, 'Database', current_database(), 'WALLevel', current_setting('wal_level'),
+    'Replicates', rolsuper OR rolreplication OR EXISTS (SELECT FROM pg_roles r WHERE r.rolname = 'rds_replication' AND pg_has_role(r.oid, 'USAGE')),
+    'MayCreate', has_database_privilege(current_database(), 'CREATE'), 'OnRDS', to_regrole('rds_replication') IS NOT NULL, 'Standby', pg_is_in_recovery(),
+    'HasOnset', EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = 'onset' AND relname = 'heads'))
+FROM pg_roles WHERE rolname = current_user`
+
+// describePublication reads filters through to_jsonb, because PostgreSQL 14 has no such columns.
+const describePublication = `
+SELECT (SELECT json_build_object('HasAllActions', pubinsert AND pubupdate AND pubdelete AND pubtruncate, 'ViaRoot', pubviaroot,
+    'Tables', ARRAY(SELECT relid::int8 FROM pg_get_publication_tables(pubname::text) ORDER BY 1),
+    'Filtered', ARRAY(SELECT prrelid::int8 FROM pg_publication_rel r
+                      WHERE prpubid = p.oid AND coalesce(to_jsonb(r)->>'prqual', to_jsonb(r)->>'prattrs') IS NOT NULL ORDER BY 1))
+FROM pg_publication p WHERE pubname = $1)`
+
+const describeTables = `
+SELECT json_build_object(
+    'OID', c.oid::int8, 'Kind', relkind, 'Persistence', relpersistence, 'Identity', relreplident, 'Owned', pg_has_role(relowner, 'USAGE'),
+    'InReach', has_schema_privilege(n.oid, 'USAGE'), 'RowSecurity', row_security_active(c.oid),
+    'Key', ARRAY(SELECT k FROM unnest(i.indkey) WITH ORDINALITY u (k, place) WHERE place <= indnkeyatts ORDER BY place), 'Deferrable', NOT i.indimmediate,
+    'Columns', ARRAY(SELECT json_build_object('Number', attnum, 'Name', attname, 'Type', atttypid::int8, 'Generated', attgenerated <> '',
+                            'Readable', has_column_privilege(c.oid, attnum, 'SELECT'), 'HasDefault', atthasdef OR attidentity <> '',
+                            'Missing', CASE WHEN atthasmissing THEN array_to_string(attmissingval, '') END)
+                     FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
+    'HasUnsafePart', EXISTS (SELECT FROM parts WHERE root = c.oid AND (identity NOT IN ('d', 'f') OR persistence <> 'p')),
+    'Files', ARRAY(SELECT file FROM parts WHERE root = c.oid ORDER BY 1),
+    'Ancestors', ARRAY(SELECT relid::oid::int8 FROM pg_partition_ancestors(c.oid) WHERE relid <> c.oid),
+    'ForeignKeys', ARRAY(SELECT json_build_object('Column', conkey[1], 'TargetColumn', confkey[1], 'Target', confrelid::int8)
+                         FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f' AND cardinality(conkey) = 1 ORDER BY oid))
+FROM unnest($1::text[], $2::text[]) WITH ORDINALITY asked (schema, name, place)
+LEFT JOIN pg_namespace n ON nspname = asked.schema
+LEFT JOIN pg_class c ON relnamespace = n.oid AND relname = asked.name
+LEFT JOIN pg_index i ON indrelid = c.oid AND CASE relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END
+ORDER BY asked.place`
+
+// withParts finds the partitions that hold rows. It walks pg_inherits, because pg_partition_tree would lock them.
+const withParts = `
+WITH RECURSIVE tree (root, part) AS (
+    SELECT inhparent, inhrelid FROM pg_inherits JOIN pg_class ON oid = inhparent WHERE relkind = 'p' AND relname = ANY($2::text[])
+  UNION ALL
+    SELECT root, inhrelid FROM tree JOIN pg_inherits ON inhparent = part
+), parts AS (
+    SELECT root, relfilenode::int8 AS file, relreplident AS identity, relpersistence AS persistence FROM tree JOIN pg_class ON oid = part WHERE relkind = 'r'
+)`
+
+func describe(ctx context.Context, conn *pgx.Conn, declared []connection.Table, publicationName string) (s schema, err error) {
+	schemas, names := make([]string, len(declared)), make([]string, len(declared))
+	for i, t := range declared {
+		schemas[i], names[i] = t.Names()
+	}
+	batch := &pgx.Batch{}
+	batch.Queue(describeServer).QueryRow(func(row pgx.Row) error { return row.Scan(&s.Server) })
+	batch.Queue(describePublication, publicationName).QueryRow(func(row pgx.Row) error { return row.Scan(&s.Publication) })
+	batch.Queue(withParts+describeTables, schemas, names).Query(func(rows pgx.Rows) (err error) {
+		s.Tables, err = pgx.CollectRows(rows, pgx.RowTo[table])
+		return err
+	})
+	err = conn.SendBatch(ctx, batch).Close()
+	for i := range s.Tables {
+		s.Tables[i].Declared = declared[i]
+	}
+	return s, err
+}
+
+// name returns the table's name as SQL.
+func (t *table) name() string { return quote(t.Declared.Names()) }
+
+func (t *table) isPartitioned() bool { return t.Kind == "p" }
+
+// rows returns the SQL for the table's own rows. Tables that inherit from it have keys of their own, and are left out.
+func (t *table) rows() string {
+	if t.isPartitioned() {
+		return t.name()
+	}
+	return "ONLY " + t.name()
+}
+
+func (t *table) column(number int16) (column, bool) {
+	if i := slices.IndexFunc(t.Columns, func(c column) bool { return c.Number == number }); i >= 0 {
+		return t.Columns[i], true
+	}
+	return column{}, false
+}
+
+func (s *schema) table(oid uint32) *table {
+	if i := slices.IndexFunc(s.Tables, func(t table) bool { return t.OID == oid }); i >= 0 {
+		return &s.Tables[i]
+	}
+	return nil
+}
+
+func (s *schema) publishes(t *table) bool {
+	return s.Publication != nil && slices.Contains(s.Publication.Tables, t.OID)
+}
