@@ -70,3 +70,5 @@ CREATE TABLE onset.counted (
 
 INSERT INTO onset.checkpoints (workspace, name, version) SELECT workspace, 'timers', 1 FROM onset.heads;
 INSERT INTO onset.checkpoints (workspace, name, version) SELECT workspace, 'counters', 1 FROM onset.heads;
+
+ALTER TABLE onset.queue ADD tries integer NOT NULL DEFAULT 0, ADD expiries integer NOT NULL DEFAULT 0, ADD time_limit timestamptz NOT NULL DEFAULT '0001-01-01T00:00:00Z';

@@ -97,7 +97,7 @@ func (*Retried) Type() string         { return "run.retried" }
 func (f *Retried) To() workflow.Queue { return f.Queue }
 
 func (f *Retried) advance(s *State, e event.Event) {
-	s.Plan, s.Definition, s.Step, s.Attempt = e.Position, f.Plan.Definition, f.Index, f.Attempt
+	s.Plan, s.Definition, s.Step, s.Attempt, s.Tries = e.Position, f.Plan.Definition, f.Index, f.Attempt, 0
 	if s.Since, s.Lease, s.FirstLease = (time.Time{}), 0, 0; f.Queue != "" {
 		s.Queue, s.Due = f.Queue, e.At
 	}

@@ -55,6 +55,14 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun(in *jlexer.Lexer, 
 					in.AddError((out.Until).UnmarshalJSON(data))
 				}
 			}
+		case "limit":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				if data := in.Raw(); in.Ok() {
+					in.AddError((out.Limit).UnmarshalJSON(data))
+				}
+			}
 		case "run":
 			if in.IsNull() {
 				in.Skip()
@@ -121,6 +129,11 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun(out *jwriter.Write
 		const prefix string = ",\"until\":"
 		out.RawString(prefix)
 		out.Raw((in.Until).MarshalJSON())
+	}
+	if !(in.Limit).IsZero() {
+		const prefix string = ",\"limit\":"
+		out.RawString(prefix)
+		out.Raw((in.Limit).MarshalJSON())
 	}
 	{
 		const prefix string = ",\"run\":"

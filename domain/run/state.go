@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"encoding/binary"
+	"fmt"
 	"time"
 
 	"github.com/onset-engine/onset/domain/data"
@@ -37,6 +38,9 @@ type State struct {
 	HasSlot    bool        // the run counts against a concurrency limit
 	Step       int32       // the index of the current step
 	Attempt    int32
+	Tries      int32          // the attempts since the run was opened or retried that count towards max_attempts
+	Expiries   int32          // how many of a worker's leases in a row have run out before the current one
+	Limit      time.Time      // when the current attempt times out, or zero
 	Since      time.Time      // the start of the step's retry window: its first attempt, or its first wait for the host
 	Lease      event.Position // the step.started event of the current lease, or zero
 	FirstLease event.Position // the first attempt at this step since the run was opened or retried
@@ -112,16 +116,44 @@ func (s State) Route(queue workflow.Queue) event.Pending {
 	return event.Pending{Data: &StepRouted{s.Ref(), queue}}
 }
 
-// Claim leases the run's step, also if an earlier lease expired. If leases have kept expiring for
-// longer than the step's retry window, and for at least an hour, Claim fails the run instead.
+// maxExpiries is how many of a worker's leases may run out in a row, unless the step sets max_attempts.
+const maxExpiries = 10
+
+// Claim leases the run's step, also if an earlier lease expired. It fails the run instead if leases have kept expiring: for longer
+// than the step's retry window and at least an hour, or, at workers, too often.
 func (s State) Claim(v *workflow.Version, lease time.Duration, now time.Time) event.Pending {
-	step := v.Step(s.Step)
-	if s.Lease != 0 && now.After(s.Since.Add(max(step.Retry.Window(), time.Hour))) {
+	step, expired := v.Step(s.Step), s.Lease != 0
+	exhausted := func(message string) event.Pending {
 		s.Lease = 0
-		return s.Finish(Failed, reason.RetriesExhausted, Result{Message: "every lease ran out without a result"})
+		return s.Finish(Failed, reason.RetriesExhausted, Result{Message: message})
 	}
-	return event.Pending{Data: &StepStarted{s.Ref(), step.ID, s.Attempt + 1, now.Add(lease)}}
+	switch {
+	case expired && now.After(s.Since.Add(max(step.Retry.Window(), time.Hour))):
+		return exhausted("every lease ran out without a result")
+	case s.HasTimedOut(now):
+		return s.Fail(v, Failure{Result: Result{Message: fmt.Sprintf("the step took longer than its timeout of %s", times.Duration(step.LeaseLimit))}}, now)
+	case !expired || !s.Queue.IsWorker():
+	case !step.Retry.Allows(s.Tries):
+		return exhausted(fmt.Sprintf("the lease of attempt %d ran out without a result, and max_attempts allows no more", s.Attempt))
+	case s.Expiries+1 >= maxExpiries && cmp.Or(step.Retry, &workflow.Retry{}).MaxAttempts == 0:
+		return exhausted(fmt.Sprintf("%d leases in a row ran out without a result; the step may be killing its worker", maxExpiries))
+	}
+	started := &StepStarted{Ref: s.Ref(), Step: step.ID, Attempt: s.Attempt + 1, Until: now.Add(lease)}
+	if step.LeaseLimit > 0 {
+		started.Limit = now.Add(step.LeaseLimit)
+		started.Until = times.Earlier(started.Until, started.Limit)
+	}
+	return event.Pending{Data: started}
 }
+
+// HasTimedOut reports whether a worker has held the step for as long as its timeout allows. A lease that was let go earlier has only expired.
+func (s State) HasTimedOut(now time.Time) bool {
+	return s.Lease != 0 && !s.Limit.IsZero() && !s.Due.Before(s.Limit) && !now.Before(s.Limit)
+}
+
+// MustGoAlone reports whether a run that is due has had two of a worker's leases run out in a row. It may be killing its worker, so no
+// other step is handed out with it.
+func (s State) MustGoAlone() bool { return s.Lease != 0 && s.Expiries >= 1 }
 
 // Defer makes the run wait for its host instead of making an attempt. It reports false once the step's
 // retry window is over, because every run gets a real attempt before it fails.
@@ -138,9 +170,13 @@ func (s State) Defer(v *workflow.Version, now time.Time) (_ event.Pending, waits
 // step is claimed again.
 func (s State) Holds(lease event.ID) bool { return s.Lease != 0 && s.Lease == lease.Position() }
 
-// Extend keeps the lease alive.
+// Extend keeps the lease alive, but not beyond the step's timeout.
 func (s State) Extend(lease time.Duration, now time.Time) event.Pending {
-	return event.Pending{Data: &StepExtended{s.Ref(), now.Add(lease)}}
+	until := now.Add(lease)
+	if !s.Limit.IsZero() {
+		until = times.Earlier(until, s.Limit)
+	}
+	return event.Pending{Data: &StepExtended{s.Ref(), until}}
 }
 
 // Return gives back a lease under which the step was not attempted.
@@ -185,14 +221,14 @@ type Failure struct {
 }
 
 // Fail schedules another attempt after a backoff. It fails the run instead if the failure is final,
-// the step has no retries, or the retry window is over.
+// the step has no retries, or the retry window or the attempts are used up.
 func (s State) Fail(v *workflow.Version, failure Failure, now time.Time) event.Pending {
 	step := v.Step(s.Step)
 	if failure.Final || step.Retry == nil {
 		return s.Finish(Failed, reason.StepHasFailed, failure.Result)
 	}
 	deadline := s.Since.Add(step.Retry.Window())
-	if !now.Before(deadline) || now.Add(failure.RetryAfter).After(deadline) {
+	if !now.Before(deadline) || now.Add(failure.RetryAfter).After(deadline) || !step.Retry.Allows(s.Tries) {
 		return s.Finish(Failed, reason.RetriesExhausted, failure.Result)
 	}
 	pause := times.Backoff(s.Attempt, time.Second, min(step.Retry.LongestPause(), cmp.Or(failure.AtMost, times.Day)))

@@ -66,11 +66,18 @@ type StepStarted struct {
 	Step    string    `json:"step"`
 	Attempt int32     `json:"attempt"`
 	Until   time.Time `json:"until"`
+	Limit   time.Time `json:"limit,omitzero"` // when the attempt times out
 }
 
 func (*StepStarted) Type() string { return "step.started" }
 
 func (f *StepStarted) advance(s *State, e event.Event) {
+	switch s.Limit = f.Limit; {
+	case s.Lease == 0:
+		s.Tries, s.Expiries = s.Tries+1, 0
+	case s.Queue.IsWorker():
+		s.Tries, s.Expiries = s.Tries+1, s.Expiries+1
+	} // otherwise a node of Onset has lost its own lease, which is not the step's fault
 	s.Attempt, s.Lease, s.Due, s.FirstLease = f.Attempt, e.Position, f.Until, cmp.Or(s.FirstLease, e.Position)
 	if s.Queue.IsDeferred() {
 		s.Queue = s.Queue.Host()
@@ -106,7 +113,7 @@ func (f *StepReturned) advance(s *State, e event.Event) {
 	if s.FirstLease == f.Lease {
 		s.FirstLease = 0
 	}
-	if s.Attempt, s.Lease, s.Due, s.Last = s.Attempt-1, 0, e.At, f.Prev; f.First {
+	if s.Attempt, s.Tries, s.Lease, s.Due, s.Last = s.Attempt-1, s.Tries-1, 0, e.At, f.Prev; f.First {
 		s.Since = time.Time{}
 	}
 }
@@ -124,6 +131,9 @@ func (*StepDeferred) Type() string         { return "step.deferred" }
 func (f *StepDeferred) To() workflow.Queue { return f.Queue }
 
 func (f *StepDeferred) advance(s *State, e event.Event) {
+	if s.Lease != 0 {
+		s.Tries-- // the lease was Onset's own, and ran out
+	}
 	if s.Queue, s.Due, s.Lease, s.Last = f.Queue, f.Until, 0, f.Prev; s.Since.IsZero() {
 		s.Since = e.At
 	}
@@ -163,5 +173,5 @@ func (f *StepFinished) To() workflow.Queue { return f.Next }
 
 func (f *StepFinished) advance(s *State, e event.Event) {
 	s.Step, s.Attempt, s.Since, s.Lease, s.FirstLease = s.Step+1, 0, time.Time{}, 0, 0
-	s.Done, s.Queue, s.Due = e.Position, f.Next, e.At
+	s.Done, s.Queue, s.Due, s.Tries = e.Position, f.Next, e.At, 0
 }

@@ -28,6 +28,9 @@ func HostQueue(target *url.URL) Queue {
 	return Queue(HostQueuePrefix + event.PlainKey(target.Scheme, strings.ToLower(target.Host)).String()[:16])
 }
 
+// IsWorker reports whether pull workers take the queue's runs.
+func (q Queue) IsWorker() bool { return strings.HasPrefix(string(q), string(WorkerQueue(""))) }
+
 // IsHost reports whether the queue is a HostQueue.
 func (q Queue) IsHost() bool { return strings.HasPrefix(string(q), HostQueuePrefix) }
 

@@ -67,7 +67,9 @@ type Step struct {
 	Queue   Queue  // where the step's runs wait; the engine's queue unless the kind sets another
 	Host    string // the host that the step calls, if its definition fixes that
 	Retry   *Retry // nil if a failure is final
-	Calls   string // the workflow that the step starts, if any
+	// LeaseLimit, if set, is how long a worker may hold the step in one attempt.
+	LeaseLimit time.Duration
+	Calls      string // the workflow that the step starts, if any
 }
 
 func (d StepDefinition) compile(workflow string) (_ *Step, err error) {
@@ -127,8 +129,9 @@ func (s *Step) document(field string, place rules.Place, value data.JSON) (*rule
 
 // Retry says how long a failing step is tried, and the longest pause between tries.
 type Retry struct {
-	For        *times.Duration `json:"for,omitzero" doc:"Default 72h; 0s tries once"`
-	MaxBackoff times.Duration  `json:"max_backoff,omitzero" doc:"Default 10m"`
+	For         *times.Duration `json:"for,omitzero" doc:"Default 72h; 0s tries once"`
+	MaxBackoff  times.Duration  `json:"max_backoff,omitzero" doc:"Default 10m"`
+	MaxAttempts int32           `json:"max_attempts,omitzero" doc:"The run fails after this many attempts at the step. By default only the time counts."`
 }
 
 const (
@@ -139,6 +142,9 @@ const (
 func (r *Retry) check() error {
 	if r == nil {
 		return nil
+	}
+	if r.MaxAttempts < 0 {
+		return refusal.Field("max_attempts", "is at least 1")
 	}
 	return cmp.Or(times.Duration(r.Window()).Within("for", 0, 30*times.Day), r.MaxBackoff.Within("max_backoff", 10*time.Millisecond, times.Day))
 }
@@ -153,3 +159,8 @@ func (r *Retry) Window() time.Duration {
 
 // LongestPause bounds the time between two tries.
 func (r *Retry) LongestPause() time.Duration { return r.MaxBackoff.Or(defaultMaxBackoff) }
+
+// Allows reports whether another attempt may follow the given number of them.
+func (r *Retry) Allows(attempts int32) bool {
+	return r == nil || r.MaxAttempts == 0 || attempts < r.MaxAttempts
+}

@@ -68,7 +68,11 @@ func Claim(tx *eventstore.Tx, queueName workflow.Queue, cursor time.Time, limit 
 		queue.PrefetchCounts(tx.Session, &due[i])
 	}
 	due = slices.DeleteFunc(due, func(state run.State) bool { return Freeze(tx, &state) || divert != nil && divert(&state) })
-	runs, handled := Lease(tx, due, lease)
+	together := len(due)
+	if alone := slices.IndexFunc(due, run.State.MustGoAlone); alone >= 0 {
+		together = max(alone, 1)
+	}
+	runs, handled := Lease(tx, due[:together], lease)
 	if handled < len(due) {
 		more, first = true, due[handled].Due
 	}

@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -30,9 +31,11 @@ type Held struct {
 // StepResult is a worker's result for one step.
 type StepResult struct {
 	Held
-	Status run.Status `json:"status" enum:"succeeded,failed"`
-	Output data.JSON  `json:"output,omitzero"`
-	Error  string     `json:"error,omitzero"`
+	Status     run.Status     `json:"status" enum:"succeeded,failed"`
+	Output     data.JSON      `json:"output,omitzero"`
+	Error      string         `json:"error,omitzero"`
+	Final      bool           `json:"final,omitzero" doc:"With failed: trying again would not help, so the run fails now"`
+	RetryAfter times.Duration `json:"retry_after,omitzero" doc:"With failed: the next attempt comes no sooner, such as 90s. The step must have a retry."`
 }
 
 // Receipt says which leases were valid. A request with no valid lease is refused as a whole.
@@ -60,19 +63,25 @@ func (r *StepResult) clean() (err error) {
 	if r.Status != run.Succeeded && r.Status != run.Failed {
 		return refusal.Field("status", `is "succeeded" or "failed"`)
 	}
+	switch {
+	case r.Status == run.Succeeded && (r.Final || r.RetryAfter != 0):
+		return refusal.Field("status", "is succeeded, which takes neither final nor retry_after")
+	case r.Final && r.RetryAfter != 0:
+		return refusal.Field("retry_after", "cannot go with final")
+	}
 	if r.Output != nil {
 		if r.Output, err = data.Clean(r.Output); err != nil {
 			return refusal.Within("output", refusal.OnLine(0, err))
 		}
 	}
-	return r.check()
+	return cmp.Or(r.check(), r.RetryAfter.Within("retry_after", 0, 30*times.Day))
 }
 
 func (r *StepResult) pendingEvent(state run.State, version *workflow.Version, now time.Time) event.Pending {
 	if r.Status == run.Succeeded {
 		return state.Succeed(version, run.Result{Output: r.Output})
 	}
-	return state.Fail(version, run.Failure{Result: run.Result{Output: r.Output, Message: r.Error}}, now)
+	return state.Fail(version, run.Failure{Result: run.Result{Output: r.Output, Message: r.Error}, Final: r.Final, RetryAfter: time.Duration(r.RetryAfter)}, now)
 }
 
 // Complete stores workers' results. A result that was stored before is accepted again.
@@ -125,7 +134,7 @@ func withLeases(c *call.Call, field string, leases []Held, size int, each func(*
 		Prefetch: func(tx *eventstore.Tx) { runops.Prefetch(tx.Session, ids) },
 		Decide: func(tx *eventstore.Tx, _ *catalog.Catalog) (receipt Receipt, _ error) {
 			for i, held := range leases {
-				if state, version, ok := runops.Leased(tx, held.Run, held.Lease); ok && !state.Queue.IsHost() {
+				if state, version, ok := runops.Leased(tx, held.Run, held.Lease); ok && !state.Queue.IsHost() && !state.HasTimedOut(tx.Now) {
 					each(tx, i, state, version)
 					receipt.Accepted++
 				} else {
@@ -169,7 +178,7 @@ func answeredLeases(s *eventstore.Session, index *runview.Index, refused []Refus
 	answered := map[Held]bool{}
 	for _, history := range runview.Histories(s, index.Find(openings...)) {
 		for i, e := range history[1:] {
-			if lease := history[i]; run.Answers(e.Data) == lease.Position {
+			if lease := history[i]; run.Answers(e.Data) == lease.Position && !timedOut(lease, e) {
 				answered[Held{history[0].ID(), lease.ID()}] = true
 			}
 		}
@@ -179,7 +188,13 @@ func answeredLeases(s *eventstore.Session, index *runview.Index, refused []Refus
 
 func (r Receipt) checked(err error) (Receipt, error) {
 	if err == nil && r.Accepted == 0 && len(r.Refused) > 0 {
-		return r, run.ErrStaleLease.Because("the lease on run %s is no longer held: the step was handed to another worker, or the run has ended; drop this result", r.Refused[0].Run)
+		return r, run.ErrStaleLease.Because("the lease on run %s is no longer held: the step has timed out or was handed to another worker, or the run has ended; drop this result", r.Refused[0].Run)
 	}
 	return r, err
+}
+
+// timedOut reports whether an attempt was ended by its timeout, and so not by a result.
+func timedOut(lease, end event.Event) bool {
+	limit := lease.Data.(*run.StepStarted).Limit
+	return !limit.IsZero() && !end.At.Before(limit)
 }

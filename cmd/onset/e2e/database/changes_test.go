@@ -35,7 +35,7 @@ func TestTheRulesOfATransactionSeeAllOfIt(t *testing.T) {
 	require.NotEmpty(t, names[0])
 
 	a.OK("PATCH /v1/triggers/sales", `{"discard_if":"lookup('shop/customer', record.customer).plan != 'pro'"}`)
-	require.EqualValues(t, 3, a.OK("POST /v1/triggers/sales/backtest", `{}`).Get("would.executed").Int())
+	require.EqualValues(t, 3, a.OK("POST /v1/triggers/sales/backtest", `{}`).Get("runs").Int())
 }
 
 func TestARefusedTransactionStoresNothing(t *testing.T) {
