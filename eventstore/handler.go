@@ -23,7 +23,7 @@ const pageEvents = 8192
 
 // ReadPage fills a page with the events after page.After, and passes the page to handle.
 func (s *Store) ReadPage(ctx context.Context, page Page, handle func(Page) error) (err error) {
-	page.Events, err = s.readRange(ctx, s.Pool, page.Head, page.After, min(page.Head.Position, page.After+pageEvents), borrowEvents())
+	page.Events, err = s.readRange(ctx, s.Pool, page.Head, page.After, min(page.Head.Position, page.After+pageEvents), nil, borrowEvents())
 	defer returnEvents(page.Events)
 	if err != nil {
 		return err

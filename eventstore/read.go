@@ -34,6 +34,12 @@ func (s *Session) openRange(after, through event.Position, read columns, each fu
 
 // Range reads the events after one position and through another, in order. They may lack their payloads.
 func (s *Session) Range(after, through event.Position) []event.Event {
+	return s.RangeOfAtLeast(nil, after, through)
+}
+
+// RangeOfAtLeast is Range for a reader that needs only the events which pass a filter. It leaves out the others where that
+// saves decoding them.
+func (s *Session) RangeOfAtLeast(passes Filter, after, through event.Position) []event.Event {
 	own := s.events.appended
 	if len(own) > 0 {
 		first := own[0].Position
@@ -41,7 +47,7 @@ func (s *Session) Range(after, through event.Position) []event.Event {
 		through = min(through, first-1)
 	}
 	ctx, db := s.Direct()
-	events, err := s.store.readRange(ctx, db, s.Head, after, through, nil)
+	events, err := s.store.readRange(ctx, db, s.Head, after, through, passes, nil)
 	if s.Fail(err); s.Err() != nil {
 		return nil
 	}
@@ -49,7 +55,7 @@ func (s *Session) Range(after, through event.Position) []event.Event {
 }
 
 // readRange takes events from the tail for as long as that has them, and then from the database.
-func (s *Store) readRange(ctx context.Context, db postgres.Querier, head Head, after, through event.Position, buffer []event.Event) ([]event.Event, error) {
+func (s *Store) readRange(ctx context.Context, db postgres.Querier, head Head, after, through event.Position, passes Filter, buffer []event.Event) ([]event.Event, error) {
 	events := slices.Grow(buffer, int(max(through-after, 0)))
 	for after < through {
 		cached := s.tail.from(head, after+1)
@@ -59,7 +65,7 @@ func (s *Store) readRange(ctx context.Context, db postgres.Querier, head Head, a
 		cached = cached[:min(int64(len(cached)), through-after)]
 		events, after = append(events, cached...), after+int64(len(cached))
 	}
-	err := openRange(ctx, db, head.Workspace, after, through, factsColumn, s.decodeInto(&events, nil))
+	err := openRange(ctx, db, head.Workspace, after, through, factsColumn, s.decodeInto(&events, passes))
 	return events, err
 }
 

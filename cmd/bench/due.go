@@ -32,7 +32,7 @@ func reminders(ctx context.Context, r *round, n int, due func(i int) time.Time) 
 
 // afterStoring returns a whole second that leaves ample time to store n reminders.
 func afterStoring(n int) time.Time {
-	return time.Now().Add(4*time.Second + time.Duration(n)*100*time.Microsecond).Truncate(time.Second)
+	return time.Now().Add(5*time.Second + time.Duration(n)*60*time.Microsecond).Truncate(time.Second)
 }
 
 // dueAtOnce times n timers from their common due time until their runs are completed.

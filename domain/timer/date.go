@@ -106,9 +106,12 @@ func (d *Date) valueIn(v Version) (value, error) {
 	case d.Field == FirstStored:
 		return value{v.Created.UTC(), true, true}, nil
 	}
-	field := d.path.In(v.Data)
-	text := strings.TrimSpace(field.String())
-	if _, isNumber := data.NumberIn(text); isNumber {
+	return d.fromText(d.path.In(v.Data).String())
+}
+
+func (d *Date) fromText(text string) (value, error) {
+	text = strings.TrimSpace(text)
+	if isNumber(text) {
 		return d.fromNumber(text)
 	} else if t, ok := data.ParseTime(text); ok {
 		return value{t.UTC().Truncate(time.Microsecond), data.HasZone(text), t.Year() < neverFrom}, nil
@@ -116,6 +119,15 @@ func (d *Date) valueIn(v Version) (value, error) {
 		return value{}, nil
 	}
 	return value{}, fmt.Errorf("%s: %.60q %s", d.Field, text, data.WhyNoTime(text))
+}
+
+// isNumber rules out the usual spelling of a date first, which is much quicker.
+func isNumber(text string) bool {
+	if len(text) >= len(time.DateOnly) && text[4] == '-' && text[7] == '-' {
+		return false
+	}
+	_, is := data.NumberIn(text)
+	return is
 }
 
 func (d *Date) fromNumber(text string) (value, error) {

@@ -117,11 +117,13 @@ func (r Rule) followDate(c Change) (_ Step, matters bool) {
 func (d *Date) moves(c Change) bool {
 	if d.IsStamp() {
 		return d.Field == LastChanged
-	} else if d.path.In(c.Before).Raw == d.path.In(c.Data).Raw {
+	}
+	was, is := d.path.In(c.Before), d.path.In(c.Data)
+	if was.Raw == is.Raw {
 		return false
 	}
-	before, _ := d.valueIn(Version{Data: c.Before})
-	after, _ := d.valueIn(c.Version)
+	before, _ := d.fromText(was.String())
+	after, _ := d.fromText(is.String())
 	return !after.found || before != after
 }
 

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/eventstore/block"
 )
 
 // buffer holds the unfinished runs that were opened after the head's Flushed position. Most runs finish while they
@@ -59,13 +61,19 @@ func bufferBefore(s *eventstore.Session, position event.Position) *buffer {
 		*b = buffer{runs: map[event.Position]*run.State{}}
 	}
 	b.forget(s.Flushed)
-	for _, e := range s.Range(max(b.through, s.Flushed), position-1) {
+	for _, e := range s.RangeOfAtLeast(mayConcernRun, max(b.through, s.Flushed), position-1) {
 		if run, concerned := runOf(e); concerned && run > s.Flushed {
 			foldRun(b, run, e)
 		}
 	}
 	b.through, b.fresh = position-1, true
 	return b
+}
+
+// mayConcernRun passes over the most frequent events that are about no run. An idle worker's every look at its queue folds
+// a buffer, and writes that start no run would otherwise be decoded again each time.
+func mayConcernRun(r *block.Row) bool {
+	return !strings.HasPrefix(r.Type, "record.") && !strings.HasPrefix(r.Type, "activity.") && !strings.HasPrefix(r.Type, "evaluation.")
 }
 
 func (projection) FlushRows(s *eventstore.Session, through event.Position) {
