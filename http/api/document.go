@@ -125,7 +125,7 @@ var sections = map[string]string{
 	"triggers": "Triggers", "activities": "Triggers", "waits": "Triggers", "sweep": "Triggers", "schedules": "Triggers",
 	"forms": "Triggers", "setups": "People", "me": "People", "members": "People", "sessions": "People", "sign-in-links": "People",
 	"modules": "Modules", "connected-modules": "Modules", "audit": "Audit", "projections": "Operations", "status": "Operations", "metrics": "Operations",
-	"idempotency-keys": "Operations", "accounts": "Apps", "consents": "Apps", "providers": "Apps", "sources": "Apps",
+	"changes": "Records", "connections": "Connections", "idempotency-keys": "Operations", "accounts": "Apps", "consents": "Apps", "providers": "Apps", "sources": "Apps",
 }
 
 func (s *Server) operation(rt route, body *huma.RequestBody, options []func(*huma.Operation)) huma.Operation {

@@ -15,6 +15,7 @@ introduction: |
 
 sections:
   - {name: Records, description: Send the current state of your data. Onset works out what changed.}
+  - {name: Connections, description: 'Databases, streams, webhooks and APIs whose rows Onset keeps as records.'}
   - {name: Workflows, description: 'What a run does: a list of steps, in versions.'}
   - {name: Triggers, description: 'When a workflow runs, and the tools that explain, test and replay that.'}
   - {name: Apps, description: 'Providers, logins to their apps, and the sources that triggers read with them.'}
@@ -71,6 +72,21 @@ operations:
   writeRecords: >
     A JSON array, NDJSON or CSV, stored in its order in one commit. A refusal names the line.
     CSV cells stay text unless the record type declares otherwise.
+  writeChanges: Stored all or none. The rules of each change see every other, whatever their order.
+  putConnection: >
+    Onset starts to read the source at once. A credential must be written as `{{ secret('name') }}`. Saving does not reach the source,
+    so check the definition first, or read the connection's `status` afterwards.
+  getConnection: The lag and the progress of a snapshot are at most a second old.
+  listConnections: Only declared connections are listed. Records that you write yourself need none.
+  deleteConnection: Waits a few seconds for a replication slot to be dropped. If that fails, Onset keeps trying and opens an incident.
+  getConnectionHistory: The history stays after the connection is deleted.
+  checkConnection: Changes nothing. For PostgreSQL, each problem comes with the SQL that fixes it, where there is any.
+  resyncConnection: What differs from the records fires triggers. Records that the source no longer has are deleted, unless they are over a tenth.
+  pauseConnection: A PostgreSQL source keeps its write-ahead log for as long as the connection is paused.
+  resumeConnection: The connection goes on from where it stopped.
+  listSetAside: A message is set aside if it cannot be mapped, or if its record is refused. Retention keeps it until it is settled.
+  retrySetAside: The messages are mapped with the present definition, oldest first. None of them overwrites newer data.
+  discardSetAside: The messages leave the list, and retention then removes them.
   listRecords: >
     The records that exist now, the latest to be created first. With `where`, a page can be short or empty and still
     have a `next`.

@@ -81,6 +81,9 @@ var addedTypes = []string{
 	"gates.pruned", "incident.opened", "incident.resolved", "index.built", "member.linked", "member.unlinked", "record.reindexed",
 	"record.trimmed", "run.frozen", "run.retimed", "run.retried", "run.thawed", "run.wrote", "schedule.rewound",
 	"step.deferred", "step.waiting", "step.woken", "waits.waking",
+	"record.stamped", "transaction.opened", "transaction.committed", "message.set_aside", "message.settled", "connection.saved",
+	"connection.paused", "connection.resumed", "connection.resync_requested", "connection.deleted", "connection.advanced",
+	"connection.claimed", "connection.released", "connection.failed", "connection.recovered", "connection.lagged", "connection.gap",
 }
 
 func unusedTypes(e *enginetest.Engine) []string {
