@@ -16,8 +16,8 @@ import (
 	"github.com/onset-engine/onset/projections/recordstate"
 )
 
-// maxChangesBytes limits the stored size of a transaction's records, which are all in memory together.
-const maxChangesBytes = 64 << 20
+// maxChangesBytes limits the size of a transaction's records before and after it, which are all in memory together.
+const maxChangesBytes = 128 << 20
 
 // Change is one write of a transaction.
 type Change struct {
@@ -98,7 +98,7 @@ func storeChanges(t *runops.Transaction, writes []record.Write, keys []event.Key
 		written, err := t.Write(w)
 		if size += len(before) + len(w.Data); err != nil {
 			return counts, withinChange(i, err)
-		} else if size > 2*maxChangesBytes {
+		} else if size > maxChangesBytes {
 			return counts, refusal.ErrTooLarge.Because("the transaction's records are over the limit of %d MiB", maxChangesBytes>>20)
 		}
 		if t.AddUnstored(&unstored, w, written); written.Change == record.Deleted {
