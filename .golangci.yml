@@ -82,6 +82,8 @@ linters:
           {files: ["**/domain/trigger/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&trigger github.com/onset-engine/onset/domain/trigger, *timer, *count, *refusal, *data, *content, *kinds, *times, *reason, *rules, *schedule, *metrics, *event, *schema, *record, *workflow, *provider, *run, *source, *workspace]}
         domain/connection:
           {files: ["**/domain/connection/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&connection github.com/onset-engine/onset/domain/connection, *refusal, *data, *content, *times, *rules, *event, *record, *workflow, *trigger]}
+        domain/rename:
+          {files: ["**/domain/rename/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&rename github.com/onset-engine/onset/domain/rename, *event]}
         domain/lint:
           {files: ["**/domain/lint/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [github.com/onset-engine/onset/domain/lint, *data, *rules, *record, *workflow, *provider, *trigger]}
         domain/module:
@@ -91,11 +93,11 @@ linters:
         domain/incident:
           {files: ["**/domain/incident/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&incident github.com/onset-engine/onset/domain/incident, *connection, *refusal, *times, *reason, *event, *workflow, *provider, *run, *source, *trigger]}
         domain/catalog:
-          {files: ["**/domain/catalog/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&catalog github.com/onset-engine/onset/domain/catalog, *connection, *refusal, *data, *times, *reason, *event, *record, *workflow, *provider, *run, *source, *access, *workspace, *trigger, *module, *task]}
+          {files: ["**/domain/catalog/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&catalog github.com/onset-engine/onset/domain/catalog, *rename, *connection, *refusal, *data, *times, *reason, *event, *record, *workflow, *provider, *run, *source, *access, *workspace, *trigger, *module, *task]}
         domain/decide:
           {files: ["**/domain/decide/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&decide github.com/onset-engine/onset/domain/decide, *connection, *refusal, *data, *reason, *event, *record, *workflow, *provider, *access, *workspace, *trigger, *module, *task, *catalog]}
         domain/registry:
-          {files: ["**/domain/registry/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&registry github.com/onset-engine/onset/domain/registry, *connection, *count, *data, *event, *record, *workflow, *provider, *run, *source, *access, *workspace, *trigger, *module, *task, *incident]}
+          {files: ["**/domain/registry/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&registry github.com/onset-engine/onset/domain/registry, *rename, *connection, *count, *data, *event, *record, *workflow, *provider, *run, *source, *access, *workspace, *trigger, *module, *task, *incident]}
 
         eventstore/panics:
           {files: ["**/eventstore/panics/**", "!$test"], list-mode: lax, deny: [&later-eventstore {pkg: github.com/onset-engine/onset/eventstore/, desc: "add it to this package's rule in .golangci.yml, if it comes earlier there"}], allow: [&panics github.com/onset-engine/onset/eventstore/panics]}

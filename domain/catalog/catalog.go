@@ -13,6 +13,7 @@ import (
 	"github.com/onset-engine/onset/domain/provider"
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/domain/rename"
 	"github.com/onset-engine/onset/domain/task"
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/domain/workflow"
@@ -34,6 +35,7 @@ type Catalog struct {
 	Secrets        map[string]time.Time
 	Workflows      map[string]*workflow.Workflow
 	Triggers       map[string]*trigger.Trigger
+	TriggerNames   rename.Names
 	TriggerDrafts  map[string]*trigger.Draft
 	RecordTypes    record.DeclaredTypes
 	Modules        map[string][]*module.Version // the catalogue, oldest first

@@ -56,6 +56,9 @@ func describeTrigger(c *Catalog, name string) data.JSON {
 	if t := c.Triggers[name]; t != nil {
 		described = data.Encode(t.Definition())
 	}
+	if renamed := c.TriggerNames.Name(name); renamed != name {
+		described = data.Merge(described, data.JSON(`{"name":`+string(data.Encode(renamed))+`}`))
+	}
 	if draft := c.TriggerDrafts[name]; draft != nil {
 		return data.Merge(described, data.JSON(`{"draft":`+string(draft.Source)+`}`))
 	}

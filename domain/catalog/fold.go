@@ -9,6 +9,7 @@ import (
 	"github.com/onset-engine/onset/domain/module"
 	"github.com/onset-engine/onset/domain/provider"
 	"github.com/onset-engine/onset/domain/record"
+	"github.com/onset-engine/onset/domain/rename"
 	"github.com/onset-engine/onset/domain/task"
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/domain/workflow"
@@ -56,6 +57,9 @@ func foldTrigger(c *Catalog, e event.Event) {
 		}
 		dropTrigger(c, f.Trigger)
 		delete(c.TriggerDrafts, f.Trigger)
+		c.TriggerNames = c.TriggerNames.Without(f.Trigger)
+	case *rename.Renamed:
+		c.TriggerNames = c.TriggerNames.With(f)
 	case *trigger.Saved:
 		t := reviseTrigger(c, f, e)
 		if c.waits = c.waits || t.Requeues(); t.HasFlowControl() {

@@ -32,7 +32,9 @@ func SaveTrigger(c *catalog.Catalog, name string, r *trigger.Rule, now time.Time
 }
 
 func checkTriggerTarget(c *catalog.Catalog, name, workflow string) error {
-	if old := c.Triggers[name]; old != nil && old.Workflow != workflow {
+	if key := c.TriggerNames.Key(name); key != name {
+		return refusal.ErrConcurrentChange.Because("%q has just become a name of the trigger %q; send the request again", name, key)
+	} else if old := c.Triggers[name]; old != nil && old.Workflow != workflow {
 		return refusal.Within("workflow", trigger.ErrWorkflowFixed.Because("this trigger belongs to %q for life; make another for %q", old.Workflow, workflow))
 	} else if old == nil && c.Workflows[workflow] == nil {
 		return refusal.Field("workflow", "there is no workflow %.140q; save and publish it first", workflow)

@@ -42,7 +42,7 @@ type Description struct {
 	Subject  string `json:"subject" doc:"The host, queue, workflow, trigger, account or connection that the incident is about"`
 	Message  string `json:"message"`
 	Workflow string `json:"workflow,omitzero" doc:"A workflow that it affects"`
-	Trigger  string `json:"trigger,omitzero"`
+	Trigger  string `json:"trigger,omitzero" names:"trigger"`
 }
 
 // About names the workflow and the trigger that the incident concerns.

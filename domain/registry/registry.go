@@ -15,6 +15,7 @@ import (
 	"github.com/onset-engine/onset/domain/module"
 	"github.com/onset-engine/onset/domain/provider"
 	"github.com/onset-engine/onset/domain/record"
+	"github.com/onset-engine/onset/domain/rename"
 	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/source"
 	"github.com/onset-engine/onset/domain/task"
@@ -58,6 +59,7 @@ var types = map[string]func() event.Data{
 	"workflow.resumed":            empty[workflow.Resumed],
 	"workflow.deleted":            empty[workflow.Deleted],
 	"trigger.saved":               empty[trigger.Saved],
+	"trigger.renamed":             empty[rename.Renamed],
 	"trigger.drafted":             empty[trigger.Drafted],
 	"trigger.enabled":             empty[trigger.Switched],
 	"trigger.disabled":            empty[trigger.Switched],

@@ -15,7 +15,7 @@ import (
 // RunFilter selects runs. An empty field matches every run.
 type RunFilter struct {
 	Workflow     string      `json:"workflow,omitzero"`
-	Trigger      string      `json:"trigger,omitzero"`
+	Trigger      string      `json:"trigger,omitzero" names:"trigger"`
 	Member       string      `json:"member,omitzero"`
 	Status       run.Status  `json:"status,omitzero" enum:"queued,running,succeeded,failed,skipped,cancelled"`
 	Reason       reason.Code `json:"reason,omitzero" doc:"Why the run waits, or did not succeed"`

@@ -27,12 +27,13 @@ var (
 // Definition is a trigger as users write it: the fields that all kinds share, and the settings of the
 // trigger's kind.
 type Definition struct {
-	Workflow  string `json:"workflow" doc:"The workflow that the trigger starts. It cannot be changed later."`
-	Kind      string `json:"kind"`
-	Title     string `json:"title,omitzero"`
-	Note      string `json:"note,omitzero"`
-	Enabled   *bool  `json:"enabled,omitzero" doc:"Default true"`
-	PerMember bool   `json:"per_member,omitzero" doc:"Fire once for each setup that is on, and not at all without one"`
+	Workflow    string `json:"workflow" doc:"The workflow that the trigger starts. It cannot be changed later."`
+	Kind        string `json:"kind"`
+	Title       string `json:"title,omitzero"`
+	Note        string `json:"note,omitzero"`
+	Enabled     *bool  `json:"enabled,omitzero" doc:"Default true"`
+	PerMember   bool   `json:"per_member,omitzero" doc:"Fire once for each setup that is on, and not at all without one"`
+	RenamedFrom string `json:"renamed_from,omitzero" doc:"In a configuration: the trigger's earlier name. The trigger keeps its history, its state and its URL."`
 	run.FlowControl
 	Settings data.JSON `json:",embed" hidden:"true"`
 }
@@ -168,7 +169,7 @@ func (r *Rule) Candidate(name string, old *Trigger, env Environment, now time.Ti
 		return next, err
 	}
 	d := r.Definition
-	d.Enabled, d.Settings = nil, data.Encode(r.KindSettings)
+	d.Enabled, d.RenamedFrom, d.Settings = nil, "", data.Encode(r.KindSettings)
 	next.source, next.compiled = data.Encode(d), new(compiled)
 	next.compiled.Do(func() { next.compiled.rule = r })
 	if old != nil {

@@ -29,7 +29,7 @@ type Overview struct {
 
 // Concern is one problem with a trigger.
 type Concern struct {
-	Trigger      string          `json:"trigger"`
+	Trigger      string          `json:"trigger" names:"trigger"`
 	Kind         string          `json:"kind" enum:"errored,failed,quiet" doc:"Its rules errored, its runs failed, or it has stopped firing"`
 	Count        int64           `json:"count,omitzero" doc:"Since the last day without any"`
 	At           time.Time       `json:"at" doc:"Of the latest error, failure or firing"`

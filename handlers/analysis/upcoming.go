@@ -29,7 +29,7 @@ type Upcoming struct {
 	Kind     string          `json:"kind" enum:"timer,schedule,delayed,sleep,wait,approval" doc:"A trigger's timer, a schedule's next slot, a delayed run, or the step that a run waits at"`
 	At       time.Time       `json:"at"`
 	Workflow string          `json:"workflow"`
-	Trigger  string          `json:"trigger,omitzero"`
+	Trigger  string          `json:"trigger,omitzero" names:"trigger"`
 	Member   string          `json:"member,omitzero"`
 	Record   *data.Reference `json:"record,omitzero"`
 	Activity event.ID        `json:"activity,omitzero" doc:"The write that set the timer"`

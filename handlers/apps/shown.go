@@ -15,7 +15,7 @@ const shownGaps = 10
 
 // Feed is a feed as the API shows it. Its Status is the worse of the feed's status and its subscription's status.
 type Feed struct {
-	Trigger      string        `json:"trigger"`
+	Trigger      string        `json:"trigger" names:"trigger"`
 	Member       string        `json:"member,omitzero" doc:"Whose setup it is"`
 	Connection   string        `json:"connection,omitzero" doc:"The account or connection whose metrics a threshold reads"`
 	Source       string        `json:"source" doc:"Triggers with the same source share one subscription"`

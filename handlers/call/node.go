@@ -25,6 +25,8 @@ type Node struct {
 	Apps    *apps.Hub
 
 	tokens          *lru.Cache[string, Identity]
+	names           *lru.Cache[event.WorkspaceID, knownNames]
+	triggerChanges  triggerChanges
 	commandLineHash string // the hash of the command line's token, if there is one
 }
 
@@ -32,6 +34,8 @@ type Node struct {
 func NewNode(store *eventstore.Store, vault *vault.Vault, catalogs *configuration.Cache, outward *http.Client, hub *apps.Hub) *Node {
 	node := &Node{Store: store, Vault: vault, Catalogs: catalogs, Outward: outward, Apps: hub}
 	node.tokens, _ = lru.New[string, Identity](10_000)
+	node.names, _ = lru.New[event.WorkspaceID, knownNames](10_000)
+	store.OnCommit(node.triggerChanges.note)
 	return node
 }
 

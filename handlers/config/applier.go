@@ -161,7 +161,7 @@ func (a *applier) declare() error {
 func (a *applier) saveTriggers(filter func(*workflow.Workflow) bool) {
 	for _, name := range slices.Sorted(maps.Keys(a.rules)) {
 		if rule := a.rules[name]; filter(a.catalog.Workflows[rule.Workflow]) && a.refused["workflows."+rule.Workflow] == nil {
-			a.addRefusal("triggers."+name, a.saveTrigger(name, rule))
+			a.addRefusal("triggers."+a.catalog.TriggerNames.Name(name), a.saveTrigger(name, rule))
 		}
 	}
 }
@@ -184,9 +184,15 @@ func (a *applier) staysOff(name string) bool {
 	return a.module == "" && a.Triggers[name].Enabled == nil && t != nil && !t.Enabled && t.OffFor == ""
 }
 
-// triggersWhere lists the configuration's triggers for which a condition holds, sorted.
-func (a *applier) triggersWhere(holds func(name string) bool) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(a.Triggers)), func(name string) bool { return !holds(name) })
+// triggersWhere names the configuration's triggers for which a condition holds, sorted.
+func (a *applier) triggersWhere(holds func(key string) bool) (names []string) {
+	for key := range a.Triggers {
+		if holds(key) {
+			names = append(names, a.catalog.TriggerNames.Name(key))
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 func (a *applier) needsToken(name string) bool {

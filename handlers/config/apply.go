@@ -15,6 +15,7 @@ import (
 	"github.com/onset-engine/onset/domain/lint"
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/domain/rename"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/call"
 	"github.com/onset-engine/onset/projections/configuration"
@@ -51,12 +52,13 @@ func (a Applied) Digest() string {
 
 // AppliedChange is the change to one definition.
 type AppliedChange struct {
-	Kind   event.SubjectKind `json:"kind" enum:"connection,record_type,workflow,trigger"`
-	Name   string            `json:"name"`
-	Change record.Change     `json:"change" enum:"created,updated,deleted"`
-	Before data.JSON         `json:"before,omitzero" doc:"The definition before the change, in a dry run"`
-	After  data.JSON         `json:"after,omitzero" doc:"The definition after the change, in a dry run"`
-	Ends   Ends              `json:"ends,omitzero" doc:"What a deletion ends"`
+	Kind        event.SubjectKind `json:"kind" enum:"connection,record_type,workflow,trigger"`
+	Name        string            `json:"name"`
+	Change      record.Change     `json:"change" enum:"created,updated,deleted"`
+	RenamedFrom string            `json:"renamed_from,omitzero" doc:"A trigger's name before the change"`
+	Before      data.JSON         `json:"before,omitzero" doc:"The definition before the change, in a dry run"`
+	After       data.JSON         `json:"after,omitzero" doc:"The definition after the change, in a dry run"`
+	Ends        Ends              `json:"ends,omitzero" doc:"What a deletion ends"`
 }
 
 // errRollback rolls back an application that was only tried.
@@ -104,16 +106,23 @@ func tryApply(c *call.Call, a Application, indexed []data.RecordType) (_ Applied
 	}
 	var checked linter
 	applied, err := call.Command[Applied]{Prefetch: a.prefetch, Decide: func(tx *eventstore.Tx, cat *catalog.Catalog) (Applied, error) {
-		readScope := a.scope(cat)
-		before, attempt := readScope(), applier{Application: a, parsedConfiguration: parsed, tx: tx, emit: tx.EmitAll, now: tx.Now, catalog: cat}
+		a, keyed, renames, err := a.underKeys(cat, parsed)
+		if err != nil {
+			return Applied{}, err
+		}
+		readScope, was := a.scope(cat), cat.TriggerNames
+		before, attempt := readScope(), applier{Application: a, parsedConfiguration: keyed, tx: tx, emit: tx.EmitAll, now: tx.Now, catalog: cat}
 		ends := attempt.ends()
-		unindexed = attempt.unindexed(indexed)
+		unindexed, _ = attempt.unindexed(indexed), tx.EmitAll(renames, nil)
+		before, renamedFrom := withRenames(before, was, cat.TriggerNames)
 		if err := attempt.apply(); err != nil {
 			return Applied{}, err
 		}
-		applied := a.compare(before, readScope(), ends)
+		after := readScope()
+		applied := a.compare(before, after, ends, was)
+		applied.addRenames(after, renamedFrom)
 		applied.NeedsToken, applied.LeftOff, checked = attempt.triggersWhere(attempt.needsToken), attempt.triggersWhere(attempt.staysOff), attempt.linter()
-		if a.Expected != "" && indexed == nil && applied.Digest() != a.Expected { // Indexing ahead changes the record types.
+		if checked.parsedConfiguration = parsed; a.Expected != "" && indexed == nil && applied.Digest() != a.Expected { // Indexing ahead changes the record types.
 			return Applied{}, catalog.ErrRevision.Because("the configuration has changed since the dry run")
 		} else if a.DryRun || len(unindexed) > 0 {
 			return applied, errRollback
@@ -129,7 +138,7 @@ func tryApply(c *call.Call, a Application, indexed []data.RecordType) (_ Applied
 	return applied, nil, err
 }
 
-func (a Application) compare(before, after Configuration, ends map[event.Subject]Ends) Applied {
+func (a Application) compare(before, after Configuration, ends map[event.Subject]Ends, names rename.Names) Applied {
 	changes := slices.Concat(
 		differences(event.SubjectConnection, before.Connections, after.Connections),
 		differences(event.SubjectRecordType, before.RecordTypes, after.RecordTypes),
@@ -140,6 +149,9 @@ func (a Application) compare(before, after Configuration, ends map[event.Subject
 	for i, change := range changes {
 		if change.Change != record.Deleted {
 			unchanged--
+		}
+		if change.Kind == event.SubjectTrigger {
+			change.Name = names.Key(change.Name)
 		}
 		changes[i].Ends = ends[event.Subject{Kind: change.Kind, Name: change.Name}]
 	}

@@ -57,7 +57,7 @@ func currentConfiguration(cat *catalog.Catalog) Configuration {
 		if cat.ModuleOf(name) == "" {
 			d := t.Definition()
 			d.Enabled = unlessTrue(t.Enabled)
-			c.Triggers[name] = d
+			c.Triggers[cat.TriggerNames.Name(name)] = d
 		}
 	}
 	return c

@@ -27,7 +27,7 @@ type Setup struct {
 
 // SetupTrigger is what one per_member trigger does for a setup.
 type SetupTrigger struct {
-	Name     string `json:"name"`
+	Name     string `json:"name" names:"trigger"`
 	Kind     string `json:"kind"`
 	URL      string `json:"url,omitzero" doc:"The member's own link to a public form"`
 	Audience string `json:"audience,omitzero" enum:"anyone,members" doc:"Who may answer through that link"`

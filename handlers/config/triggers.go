@@ -34,7 +34,7 @@ type Trigger struct {
 
 // TriggerState is what a reply adds to a trigger's definition.
 type TriggerState struct {
-	Name         string              `json:"name"`
+	Name         string              `json:"name" names:"trigger"`
 	Version      int                 `json:"version"`
 	CreatedAt    time.Time           `json:"created_at"`
 	UpdatedAt    time.Time           `json:"updated_at"`
@@ -140,6 +140,9 @@ func TriggerHistory(c *call.Call, name string, q paging.Query) (paging.List[conf
 
 // SaveTrigger replaces a trigger's definition: at once, or as a draft.
 func SaveTrigger(c *call.Call, name string, d trigger.Definition, asDraft bool) (Trigger, error) {
+	if d.RenamedFrom != "" {
+		return Trigger{}, refusal.Field("renamed_from", "works only in a configuration that is applied")
+	}
 	rule, invalid := trigger.Parse(d)
 	return changeTrigger(c, name, editing(name, func(tx *eventstore.Tx, cat *catalog.Catalog) ([]event.Pending, error) {
 		d, rule, err := d, rule, invalid

@@ -28,7 +28,7 @@ var ErrSignInRequired = refusal.New(refusal.Unauthenticated, "sign_in_required")
 
 // Form is a form that someone may fill in.
 type Form struct {
-	Name      string          `json:"name"`
+	Name      string          `json:"name" names:"trigger"`
 	Title     string          `json:"title" doc:"The trigger's title, or else the workflow's"`
 	Questions []trigger.Asked `json:"questions"`
 

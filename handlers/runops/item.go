@@ -1,6 +1,7 @@
 package runops
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/onset-engine/onset/domain/data"
@@ -43,7 +44,7 @@ type Items []Item
 // Item describes the run's current step.
 func (r *LoadedRun) Item() Item {
 	return Item{
-		r.Run, r.Lease, r.Workflow, r.Plan.Version, r.Trigger, r.Step().ID, r.Attempt, r.DeliveryID(), r.Input(), r.record, r.recordVersion, r.itemActivity(), r.steps,
+		r.Run, r.Lease, r.Workflow, r.Plan.Version, cmp.Or(r.triggerName, r.Trigger), r.Step().ID, r.Attempt, r.DeliveryID(), r.Input(), r.record, r.recordVersion, r.itemActivity(), r.steps,
 		r.Plan.Cause.Slot, r.rawBody, r.Member, r.Plan.External, r.Step().TrustedFields(record.Trusted(r.activity)), r.Plan.Attended, r.Plan.Test, r.Plan.Trace.Value(),
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/projections/configuration"
 	"github.com/onset-engine/onset/projections/recordstate"
 	"github.com/onset-engine/onset/projections/timeline"
 )
@@ -29,6 +30,7 @@ type LoadedRun struct {
 	Version *workflow.Version
 	Lease   event.ID
 
+	triggerName     string // the present one
 	input, activity event.Event
 	record, prior   data.JSON
 	recordVersion   int32
@@ -48,7 +50,7 @@ func Load(s *eventstore.Session, c *catalog.Catalog, runs []run.State) []LoadedR
 		s.PrefetchEvent(state.Plan)
 		s.PrefetchEvent(state.Input)
 		recordstate.PrefetchLatest(s, record)
-		loaded, size = append(loaded, LoadedRun{State: state, Version: c.Version(state.Definition)}), size+int(state.Size+record.Size)
+		loaded, size = append(loaded, LoadedRun{State: state, Version: c.Version(state.Definition), triggerName: c.TriggerNames.Name(state.Trigger)}), size+int(state.Size+record.Size)
 	}
 	filled, size := 0, 0
 	for filled < len(loaded) && size < maxLoadBytes {
@@ -178,6 +180,7 @@ func (r *LoadedRun) DeliveryID() string {
 // if some of the data has been erased or has expired since.
 func SentItem(s *eventstore.Session, v *workflow.Version, state run.State) data.JSON {
 	r := LoadedRun{State: state, Version: v, Plan: planOf(s, state)}
+	r.triggerName = configuration.Of(s, state.Lease, event.TriggerSubject(state.Trigger)).TriggerNames.Name(state.Trigger)
 	if r.fill(s); r.Plan.Cause.Change != record.Deleted && !r.Plan.Test && !r.Record.IsZero() {
 		then := s.Event(timeline.AsOf(s, []event.Key{r.Record}, []event.Position{state.Lease})[0])
 		if then.PayloadErased || recordstate.Get(s, r.Record).State == record.Tombstone {

@@ -21,7 +21,7 @@ type LogFilter struct {
 	To       string   `query:"to" doc:"A time or a position, included"`
 	Types    []string `query:"type" doc:"Event types or their groups, such as trigger.saved or run, with commas between"`
 	Actor    string   `query:"actor" doc:"An actor in full, or a key's name or id"`
-	Trigger  string   `query:"trigger"`
+	Trigger  string   `query:"trigger" names:"trigger"`
 	Workflow string   `query:"workflow"`
 }
 

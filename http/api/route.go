@@ -63,6 +63,7 @@ type stream struct {
 // handle adds a route whose parameters are P, whose body is B and whose reply is R.
 func handle[P, B, R any](s *Server, rt route, handler func(*request, *P, B) (R, error), options ...func(*huma.Operation)) {
 	op, large := s.operation(rt, requestBody[B](s), options), buildsLargeReply[P](rt)
+	handler = withTriggerNames(rt, handler)
 	run := func(ctx context.Context, params *P) (result R, _ error) {
 		r := ctx.Value(requestKey{}).(*request)
 		body, err := bodyOf[B](r, rt)

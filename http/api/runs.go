@@ -69,7 +69,7 @@ type runFilter struct {
 // RunOwners narrows a read of runs. A member sees only their own runs.
 type RunOwners struct {
 	Workflow string `query:"workflow"`
-	Trigger  string `query:"trigger"`
+	Trigger  string `query:"trigger" names:"trigger"`
 	Member   string `query:"member"`
 }
 

@@ -24,7 +24,7 @@ type triggerEdit struct {
 }
 
 type replaying struct {
-	Trigger string `json:"trigger"`
+	Trigger string `json:"trigger" names:"trigger"`
 	task.ReplayOptions
 }
 
@@ -72,7 +72,7 @@ func switchTrigger(enabled bool) func(*request, *Named, none) (config.Trigger, e
 
 // ForTrigger narrows a read to one trigger.
 type ForTrigger struct {
-	Trigger string `query:"trigger"`
+	Trigger string `query:"trigger" names:"trigger"`
 }
 
 // analysisAndReplay adds the routes that test triggers, explain the past, or evaluate it again.

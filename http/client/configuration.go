@@ -37,12 +37,13 @@ type Applied struct {
 
 // Change is the change to one definition. Before and After are set in a dry run.
 type Change struct {
-	Kind   string `json:"kind"` // record_type, workflow or trigger
-	Name   string `json:"name"`
-	Change string `json:"change"` // created, updated or deleted
-	Before JSON   `json:"before"`
-	After  JSON   `json:"after"`
-	Ends   Ends   `json:"ends"`
+	Kind        string `json:"kind"` // record_type, workflow or trigger
+	Name        string `json:"name"`
+	Change      string `json:"change"` // created, updated or deleted
+	RenamedFrom string `json:"renamed_from,omitzero"`
+	Before      JSON   `json:"before"`
+	After       JSON   `json:"after"`
+	Ends        Ends   `json:"ends"`
 }
 
 // Ends lists what ends when a trigger or a workflow is deleted. A trigger or workflow with another name inherits

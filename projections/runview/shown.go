@@ -24,7 +24,7 @@ type Run struct {
 	ID         event.ID     `json:"id"`
 	Workflow   string       `json:"workflow"`
 	Version    int          `json:"version" doc:"The workflow's version. Zero for a test of the draft, or if no version was published."`
-	Trigger    *string      `json:"trigger"`
+	Trigger    *string      `json:"trigger" names:"trigger"`
 	Cause      RunCause     `json:"cause"`
 	Rerun      event.ID     `json:"rerun,omitzero" doc:"The run's latest rerun. A retry leaves out a run that has one."`
 	Input      data.JSON    `json:"input"`

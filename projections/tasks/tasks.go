@@ -133,7 +133,7 @@ type Task struct {
 	ID         event.ID      `json:"id"`
 	Kind       string        `json:"kind"`
 	Status     string        `json:"status" enum:"queued,running,done,failed,cancelled"`
-	Order      data.JSON     `json:"order" doc:"What it was asked to do"`
+	Order      data.JSON     `json:"order" names:"trigger" doc:"What it was asked to do"`
 	Progress   task.Progress `json:"progress"`
 	Error      *string       `json:"error"`
 	Actor      event.Actor   `json:"actor"`

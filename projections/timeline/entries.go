@@ -50,7 +50,7 @@ type Change struct {
 
 // Outcome holds the fields that only a trigger's entry has.
 type Outcome struct {
-	Trigger        string      `json:"trigger" required:"false"`
+	Trigger        string      `json:"trigger" names:"trigger" required:"false"`
 	TriggerVersion int         `json:"trigger_version" required:"false"`
 	Status         run.Outcome `json:"status" required:"false"`
 	Reason         *string     `json:"reason" required:"false" doc:"The clause that was true, the error, or the code of the reason"`

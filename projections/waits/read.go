@@ -102,7 +102,7 @@ func LastRequest(s *eventstore.Session, trigger string) event.Position {
 type Wait struct {
 	Activity  event.ID       `json:"activity"`
 	Record    data.Reference `json:"record"`
-	Trigger   string         `json:"trigger"`
+	Trigger   string         `json:"trigger" names:"trigger"`
 	Reason    string         `json:"reason" doc:"The clause of requeue_if that is true"`
 	Replay    bool           `json:"replay"`
 	Tries     int32          `json:"tries"`

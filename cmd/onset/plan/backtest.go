@@ -53,11 +53,11 @@ func isOn(definition data.JSON) bool {
 func (b *backtest) run(ctx context.Context, api *client.Client, change client.Change, candidate data.JSON) (err error) {
 	period := client.Period{From: b.From}
 	if isOn(change.After) {
-		b.Report, err = api.Backtest(ctx, b.Trigger, client.Backtest{Period: period, Candidate: candidate})
+		b.Report, err = api.Backtest(ctx, cmp.Or(change.RenamedFrom, b.Trigger), client.Backtest{Period: period, Candidate: candidate})
 	}
 	// A trigger that is deleted, switched off or given a kind without a past loses all that it fired.
 	if isOn(change.Before) && (!isOn(change.After) || hasNoPast(err)) {
-		b.Report, err = api.Backtest(ctx, b.Trigger, client.Backtest{Period: period, Off: true})
+		b.Report, err = api.Backtest(ctx, cmp.Or(change.RenamedFrom, b.Trigger), client.Backtest{Period: period, Off: true})
 	} else if !isOn(change.After) {
 		b.Untested = "it is switched off"
 	}

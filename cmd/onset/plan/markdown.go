@@ -36,7 +36,7 @@ func (p *Plan) writeOverview(out *page) {
 		rows[0] = append(rows[0], "Gained", "Lost", "Errored")
 	}
 	for _, change := range p.applied.Changes {
-		row := []string{kindOf(change) + " " + code(change.Name), change.Change, "", "", ""}
+		row := []string{kindOf(change) + " " + code(change.Name), verbOf(change), "", "", ""}
 		if b, found := p.backtestOf(change); found && b.Untested == "" {
 			row[2], row[3], row[4] = fmt.Sprint(b.Report.Gained), fmt.Sprint(b.Report.Lost), fmt.Sprint(b.Report.Errored)
 		}
@@ -51,7 +51,7 @@ func (p *Plan) writeChange(out *page, change client.Change) error {
 	if err != nil || len(diff)+len(ends) == 0 {
 		return err
 	}
-	out.paragraph(fmt.Sprintf("### The %s %s %s %s", kindOf(change), code(change.Name), p.tense("would be", "was"), change.Change))
+	out.paragraph(fmt.Sprintf("### The %s %s %s %s", kindOf(change), code(change.Name), p.tense("would be", "was"), verbOf(change)))
 	for i, text := range ends {
 		ends[i] = "This " + text + "."
 	}

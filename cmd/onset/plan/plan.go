@@ -51,6 +51,17 @@ func (p *Plan) tense(would, did string) string {
 
 func kindOf(change client.Change) string { return strings.ReplaceAll(change.Kind, "_", " ") }
 
+// verbOf says what becomes of a definition.
+func verbOf(change client.Change) string {
+	switch {
+	case change.RenamedFrom == "":
+		return change.Change
+	case data.Equal(change.Before, change.After):
+		return "renamed from " + change.RenamedFrom
+	}
+	return "updated, and renamed from " + change.RenamedFrom
+}
+
 func (p *Plan) summary() string {
 	return fmt.Sprintf("%s, %d unchanged.%s", terminal.Counted(len(p.applied.Changes), "change", "changes"), p.applied.Unchanged, p.tense(" This was a dry run.", ""))
 }

@@ -28,7 +28,7 @@ func (p *Plan) WriteText(w io.Writer) error {
 		if err != nil {
 			return err
 		}
-		out.add("%s %s: %s%s", kindOf(change), change.Name, p.tense("would be ", ""), change.Change)
+		out.add("%s %s: %s%s", kindOf(change), change.Name, p.tense("would be ", ""), verbOf(change))
 		for _, line := range append(p.ends(change.Ends), diff...) {
 			out.add("  %s", line)
 		}

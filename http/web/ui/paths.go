@@ -81,3 +81,9 @@ func May(ctx context.Context, may access.Permission) bool {
 func MayAdministerNode(ctx context.Context) bool {
 	return May(ctx, access.MayOwn) && From(ctx).Account.Call.Workspace == event.DefaultWorkspace
 }
+
+// TriggerName returns the present name of the trigger with a key. If that cannot be read, the key is still one of its names.
+func TriggerName(ctx context.Context, key string) string {
+	names, _ := From(ctx).Account.Call.TriggerNames()
+	return names.Name(key)
+}

@@ -150,7 +150,7 @@ func UpcomingCard(list paging.List[analysis.Upcoming], f analysis.UpcomingFilter
 							return templ_7745c5c3_Err
 						}
 					} else {
-						templ_7745c5c3_Err = A(item.Trigger, TriggerPath(item.Trigger)).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = A(TriggerName(ctx, item.Trigger), TriggerPath(item.Trigger)).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}

@@ -81,7 +81,7 @@ var addedTypes = []string{
 	"gates.pruned", "incident.opened", "incident.resolved", "index.built", "member.linked", "member.unlinked", "record.reindexed",
 	"record.trimmed", "run.frozen", "run.retimed", "run.retried", "run.thawed", "run.wrote", "schedule.rewound",
 	"step.deferred", "step.waiting", "step.woken", "waits.waking",
-	"record.stamped", "transaction.opened", "transaction.committed", "message.set_aside", "message.settled", "connection.saved",
+	"trigger.renamed", "record.stamped", "transaction.opened", "transaction.committed", "message.set_aside", "message.settled", "connection.saved",
 	"connection.paused", "connection.resumed", "connection.resync_requested", "connection.deleted", "connection.advanced",
 	"connection.claimed", "connection.released", "connection.failed", "connection.recovered", "connection.lagged", "connection.gap",
 }

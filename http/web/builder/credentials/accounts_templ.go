@@ -442,7 +442,7 @@ func uses(all []catalog.Use, most int) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if use.Trigger != "" {
-				templ_7745c5c3_Err = ui.A(use.Trigger, ui.TriggerPath(use.Trigger)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ui.A(ui.TriggerName(ctx, use.Trigger), ui.TriggerPath(use.Trigger)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

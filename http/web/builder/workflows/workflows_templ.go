@@ -1028,7 +1028,7 @@ func deleteWorkflowDialog(w config.Workflow, ends config.Ends, triggers []string
 						return templ_7745c5c3_Err
 					}
 					for _, name := range triggers {
-						templ_7745c5c3_Err = ui.A(name, ui.TriggerPath(name)).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = ui.A(ui.TriggerName(ctx, name), ui.TriggerPath(name)).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}

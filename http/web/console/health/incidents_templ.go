@@ -648,7 +648,7 @@ func incidentPage(i incidentlog.Incident) templ.Component {
 							}()
 						}
 						ctx = templ.InitializeContext(ctx)
-						templ_7745c5c3_Err = ui.A(i.Trigger, ui.TriggerPath(i.Trigger)).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = ui.A(ui.TriggerName(ctx, i.Trigger), ui.TriggerPath(i.Trigger)).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}

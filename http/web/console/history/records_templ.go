@@ -1009,7 +1009,7 @@ func waitList(list paging.List[waits.Wait]) templ.Component {
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
-						templ_7745c5c3_Err = ui.A(w.Trigger, ui.TriggerPath(w.Trigger)).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = ui.A(ui.TriggerName(ctx, w.Trigger), ui.TriggerPath(w.Trigger)).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}

@@ -170,7 +170,7 @@ func referrerEntry(entry timeline.Entry) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = ui.A(entry.Trigger, ui.TriggerPath(entry.Trigger)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.A(ui.TriggerName(ctx, entry.Trigger), ui.TriggerPath(entry.Trigger)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

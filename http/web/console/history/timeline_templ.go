@@ -716,7 +716,7 @@ func outcome(o analysis.GroupedOutcome) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.A(o.Trigger, ui.TriggerPath(o.Trigger)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.A(ui.TriggerName(ctx, o.Trigger), ui.TriggerPath(o.Trigger)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -1120,7 +1120,7 @@ func (p timelinePage) silentTriggers(activity event.ID, triggers []string) templ
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.A(trigger, ui.TriggerPath(trigger)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.A(ui.TriggerName(ctx, trigger), ui.TriggerPath(trigger)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -230,7 +230,7 @@ func upcomingRow(item analysis.Upcoming) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if item.Trigger != "" {
-			templ_7745c5c3_Err = ui.A(item.Trigger, ui.TriggerPath(item.Trigger)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.A(ui.TriggerName(ctx, item.Trigger), ui.TriggerPath(item.Trigger)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

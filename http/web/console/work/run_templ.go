@@ -462,7 +462,7 @@ func runFacts(run runview.Run) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = linkIfAllowed(*run.Trigger, ui.TriggerPath(*run.Trigger)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = linkIfAllowed(ui.TriggerName(ctx, *run.Trigger), ui.TriggerPath(*run.Trigger)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
