@@ -175,7 +175,7 @@ linters:
         handlers/analysis:
           {files: ["**/handlers/analysis/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&analysis github.com/onset-engine/onset/handlers/analysis, *runops, *evaluator, *calls, *apps, *call, *accounts, *config, *runs]}
         handlers/connections:
-          {files: ["**/handlers/connections/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&connections github.com/onset-engine/onset/handlers/connections, *poller, *egress, *broker, *runops, *call, *records, *config]}
+          {files: ["**/handlers/connections/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&connections github.com/onset-engine/onset/handlers/connections, *poller, *egress, *broker, *inbound, *runops, *call, *records, *config]}
         handlers/admin:
           {files: ["**/handlers/admin/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&admin github.com/onset-engine/onset/handlers/admin, *audit, *background, *call, *auth, *accounts, *config]}
   exclusions:

@@ -39,6 +39,7 @@ type Definition struct {
 	URL  string             `json:"url,omitzero" doc:"For postgres, {{ secret('name') }}. For json_api, the address of the list."`
 	TLS  workflow.BrokerTLS `json:"tls,omitzero" doc:"For postgres, kafka and nats"`
 	Map  *Map               `json:"map,omitzero" doc:"How a message becomes records, for every kind but postgres"`
+	Auth Auth               `json:"auth,omitzero" doc:"For kafka, nats and json_api"`
 	PostgresSettings
 	StreamSettings
 	WebhookSettings
@@ -100,7 +101,7 @@ func Compile(name string, d Definition) (*Compiled, error) {
 			}
 		}
 	}
-	return c, cmp.Or(own.check(&c.Definition), refusal.Within("map", c.Map.compile()), c.compileTemplates())
+	return c, cmp.Or(c.checkAuthMembers(), own.check(&c.Definition), refusal.Within("map", c.Map.compile()), c.compileTemplates())
 }
 
 // foreign refuses a setting that the definition's kind does not have.

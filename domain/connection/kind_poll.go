@@ -5,6 +5,8 @@ import (
 )
 
 // PollSettings are the settings of the kind json_api.
+//
+// Its auth is Definition.Auth (see auth.go), which kafka and nats share. A member Auth here would be hidden by that one.
 type PollSettings struct{}
 
 func (*PollSettings) check(d *Definition) error {

@@ -91,6 +91,13 @@ func parseBroker(address string) (Broker, error) {
 	return broker, nil
 }
 
+// BrokerAt returns the broker at an address, with the settings that go with it.
+func BrokerAt(address string, auth BrokerAuth, tls BrokerTLS) (Broker, error) {
+	broker, err := parseBroker(address)
+	broker.Auth, broker.TLS = auth, tls
+	return broker, cmp.Or(err, broker.check())
+}
+
 func withPort(host, usual string) (_ string, valid bool) {
 	host = strings.TrimSuffix(host, "/")
 	parsed, err := url.Parse("//" + host)
@@ -107,7 +114,7 @@ func (b Broker) queue() Queue { return HostQueue(&url.URL{Scheme: string(b.Proto
 func (b Broker) check() error {
 	switch {
 	case b.TLS != BrokerTLS{} && !b.Encrypted:
-		return fmt.Errorf("is not encrypted, though the step has tls; begin it with %s+tls://", b.Protocol)
+		return fmt.Errorf("is not encrypted, though tls is set; begin it with %s+tls://", b.Protocol)
 	case b.Protocol == Kafka && b.Auth.Token+b.Auth.Credentials != "":
 		return errors.New("is Kafka, whose auth takes a username and a password, and no token or credentials")
 	case b.Protocol == NATS && b.Auth.Mechanism != "":
@@ -116,7 +123,8 @@ func (b Broker) check() error {
 	return nil
 }
 
-func (a BrokerAuth) check() error {
+// Check refuses settings that do not make one way to sign in.
+func (a BrokerAuth) Check() error {
 	ways := slices.DeleteFunc([]string{a.Password, a.Token, a.Credentials}, func(way string) bool { return way == "" })
 	switch {
 	case len(ways) > 1:
@@ -129,7 +137,8 @@ func (a BrokerAuth) check() error {
 	return nil
 }
 
-func (t BrokerTLS) check() error {
+// Check refuses a certificate without its key, and the reverse.
+func (t BrokerTLS) Check() error {
 	if (t.Certificate == "") != (t.Key == "") {
 		return refusal.Field("tls", "needs both a certificate and a key, or neither")
 	}
@@ -141,9 +150,9 @@ var (
 	natsSubject = regexp.MustCompile(`^[^.*>\p{Z}\p{C}]+(\.[^.*>\p{Z}\p{C}]+)*$`)
 )
 
-// checkTopic accepts only one plain topic. It refuses topics that the broker reserves, because a
+// CheckTopic accepts only one plain topic. It refuses topics that the broker reserves, because a
 // message to $JS.API.… is a command.
-func (p Protocol) checkTopic(topic string) error {
+func (p Protocol) CheckTopic(topic string) error {
 	switch {
 	case topic == "":
 		return errors.New("is required")
@@ -160,7 +169,7 @@ func (p Protocol) checkTopic(topic string) error {
 }
 
 // escape escapes a value so that it stays within one word of a NATS subject. Kafka topics have no
-// words and no escapes, so the value is unchanged, and checkTopic refuses an invalid result.
+// words and no escapes, so the value is unchanged, and CheckTopic refuses an invalid result.
 func (p Protocol) escape(value string) string {
 	if p == Kafka {
 		return value

@@ -70,7 +70,7 @@ func (p *PublishStep) compile(_ string, s *Step) error {
 	s.Retry = cmp.Or(p.Retry, &Retry{})
 	var bodyErr error
 	p.body, bodyErr = s.body(p.Body)
-	return cmp.Or(p.compileRoute(s), p.compileTexts(s), p.Auth.check(), p.TLS.check(), bodyErr, checkTimeout(p.Timeout))
+	return cmp.Or(p.compileRoute(s), p.compileTexts(s), p.Auth.Check(), p.TLS.Check(), bodyErr, checkTimeout(p.Timeout))
 }
 
 // compileRoute compiles the broker and the topic, and checks the parts that no expression can change.
@@ -83,14 +83,14 @@ func (p *PublishStep) compileRoute(s *Step) (err error) {
 	}
 	broker := Broker{Protocol: NATS} // assume NATS, whose rules for topics are looser
 	if !p.broker.IsExpression() {
-		if broker, err = p.brokerAt(p.broker.Sample("1")); err != nil {
+		if broker, err = BrokerAt(p.broker.Sample("1"), p.Auth, p.TLS); err != nil {
 			return refusal.Field("broker", "%v", err)
 		}
 	}
 	if p.broker.IsLiteral() {
 		s.Queue = broker.queue()
 	}
-	if err := broker.Protocol.checkTopic(p.topic.Sample("a")); err != nil {
+	if err := broker.Protocol.CheckTopic(p.topic.Sample("a")); err != nil {
 		return refusal.Field("topic", "%v", err)
 	}
 	return nil
@@ -128,18 +128,12 @@ func (p *PublishStep) renderBroker(scope *rules.Scope) (broker Broker, _ error) 
 	defer scope.TrimSecrets()()
 	address, err := renderName(p.broker, scope, escapeURLValue)
 	if err == nil {
-		broker, err = p.brokerAt(address)
+		broker, err = BrokerAt(address, p.Auth, p.TLS)
 	}
 	if err != nil {
 		return broker, fmt.Errorf("broker: %w", err)
 	}
 	return broker, nil
-}
-
-func (p *PublishStep) brokerAt(address string) (Broker, error) {
-	broker, err := parseBroker(address)
-	broker.Auth, broker.TLS = p.Auth, p.TLS
-	return broker, cmp.Or(err, broker.check())
 }
 
 // Render builds the CloudEvent. The item is the event's data, unless the step defines a body.
@@ -175,5 +169,5 @@ func (p *PublishStep) renderTopic(scope *rules.Scope, protocol Protocol) (string
 		}
 		return protocol.escape(value), nil
 	})
-	return topic, cmp.Or(err, protocol.checkTopic(topic))
+	return topic, cmp.Or(err, protocol.CheckTopic(topic))
 }

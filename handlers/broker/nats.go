@@ -24,17 +24,34 @@ type jetStream struct {
 	waiting map[*envelope]context.CancelCauseFunc
 }
 
-// connectNATS connects to a NATS server. It leaves reconnecting to the pool, because the client would buffer messages
-// while it reconnects, and send them after their attempts had been abandoned.
-func connectNATS(b workflow.Broker, dialer *clientDialer) (publisher, error) {
+func connectNATS(b workflow.Broker, dialer *clientDialer) (_ publisher, err error) {
+	j := &jetStream{waiting: map[*envelope]context.CancelCauseFunc{}}
+	j.conn, err = dialNATS(b, dialer, j.onAsyncError)
+	return j, err
+}
+
+// DialNATS opens a connection that does not reconnect. The context bounds only the opening. The server reports a missing
+// permission to onError, and not in a reply.
+func DialNATS(ctx context.Context, b workflow.Broker, dialer *egress.Dialer, onError func(error)) (*nats.Conn, error) {
+	own := newClientDialer(dialer)
+	defer context.AfterFunc(ctx, own.cancel)()
+	conn, err := dialNATS(b, own, func(_ *nats.Conn, _ *nats.Subscription, err error) { onError(err) })
+	if err != nil {
+		own.cancel()
+	}
+	return conn, err
+}
+
+// dialNATS leaves reconnecting to its caller, because the client would buffer messages while it reconnects, and send
+// them after their attempts had been abandoned.
+func dialNATS(b workflow.Broker, dialer *clientDialer, onError nats.ErrHandler) (*nats.Conn, error) {
 	secure, err := TLSConfig(b)
 	if err != nil {
 		return nil, err
 	}
-	j := &jetStream{waiting: map[*envelope]context.CancelCauseFunc{}}
 	options := []nats.Option{
 		nats.Name("onset"), nats.SetCustomDialer(dialer), nats.SkipHostLookup(), nats.NoReconnect(), nats.Timeout(egress.DialTimeout),
-		nats.ClosedHandler(func(*nats.Conn) { dialer.cancel() }), nats.ErrorHandler(j.onAsyncError),
+		nats.ClosedHandler(func(*nats.Conn) { dialer.cancel() }), nats.ErrorHandler(onError),
 		nats.UserInfo(b.Auth.Username, b.Auth.Password), nats.Token(b.Auth.Token),
 	}
 	if b.Auth.Credentials != "" {
@@ -43,8 +60,7 @@ func connectNATS(b workflow.Broker, dialer *clientDialer) (publisher, error) {
 	if secure != nil {
 		options = append(options, nats.Secure(secure))
 	}
-	j.conn, err = nats.Connect(b.Hosts, options...)
-	return j, err
+	return nats.Connect(b.Hosts, options...)
 }
 
 func (j *jetStream) publish(ctx context.Context, m envelope) error {

@@ -1,5 +1,5 @@
-// Package broker sends CloudEvents to NATS JetStream and Kafka through Watermill's publishers. It does not use the log,
-// and opens connections only through the dialer that it is given.
+// Package broker sends CloudEvents to NATS JetStream and Kafka through Watermill's publishers, and opens clients for
+// those who read from a broker. It does not use the log, and opens connections only through the dialer that it is given.
 package broker
 
 import (

@@ -80,9 +80,9 @@ func TestExtra_RunsWaitForABrokerThatIsDownAndForAMissingStream(t *testing.T) {
 	early := run(e, "1")
 	require.Contains(t, early.Text("steps.0.attempts.0.error"), "no JetStream stream holds the subject runs.a")
 
-	server.kill()
+	server.Kill()
 	require.Equal(t, "running", run(e, "2").Text("status"))
-	server.start("")
+	server.Start("")
 	runs := server.stream()
 	e.After(time.Hour)
 
