@@ -14,10 +14,12 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/eventstore/panics"
 	"github.com/onset-engine/onset/handlers/broker"
+	"github.com/onset-engine/onset/handlers/connections"
 	"github.com/onset-engine/onset/handlers/connections/stream"
 	"github.com/onset-engine/onset/handlers/egress"
 )
@@ -32,7 +34,7 @@ const (
 	// closeTimeout bounds the deletion of consumers. The server deletes any that are left.
 	closeTimeout = time.Second
 	// buffered is how many deliveries can gather while the last ones are stored.
-	buffered = 512
+	buffered = connections.PageChanges
 )
 
 type client struct {
@@ -47,10 +49,11 @@ type client struct {
 	pulls      []*pull
 	pulling    sync.WaitGroup
 	deliveries chan stream.Delivery
+	room       *semaphore.Weighted // bounds the bytes of those deliveries
 }
 
 func open(ctx context.Context, b workflow.Broker, dialer *egress.Dialer, subjects []string) (_ stream.Client, err error) {
-	c := &client{subjects: subjects, deliveries: make(chan stream.Delivery, buffered)}
+	c := &client{subjects: subjects, deliveries: make(chan stream.Delivery, buffered), room: semaphore.NewWeighted(connections.PageBytes)}
 	c.alive, c.end = context.WithCancelCause(context.Background())
 	if c.conn, err = broker.DialNATS(ctx, b, dialer, c.end); err != nil {
 		return nil, err
@@ -138,7 +141,18 @@ func (c *client) Fetch(ctx context.Context) (deliveries []stream.Delivery, _ err
 	for range len(c.deliveries) {
 		deliveries = append(deliveries, <-c.deliveries)
 	}
+	for _, d := range deliveries {
+		c.room.Release(weight(d.Message))
+	}
 	return deliveries, failure
+}
+
+// weight returns the room that a message takes while it waits to be fetched.
+func weight(m *stream.Message) int64 {
+	if m == nil {
+		return 0
+	}
+	return int64(min(len(m.Value), connections.PageBytes))
 }
 
 func (c *client) Close() {

@@ -135,6 +135,9 @@ func (p *pull) catchUp(end int64) error {
 }
 
 func (p *pull) deliver(next int64, m *stream.Message) error {
+	if p.client.room.Acquire(p.client.alive, weight(m)) != nil {
+		return context.Cause(p.client.alive)
+	}
 	select {
 	case p.client.deliveries <- stream.Delivery{Log: p.name, Next: next, Message: m}:
 		p.next = next

@@ -35,7 +35,8 @@ func (p *progress) surveyed(logs []Log) bool {
 	return same
 }
 
-// storing notes the time of the first message that is about to be stored.
+// storing notes the time of the first message that is about to be stored, or zero if there is none. The time holds until the
+// next call, so that the lag does not fall to zero between two commits.
 func (p *progress) storing(oldest time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -47,7 +48,7 @@ func (p *progress) storing(oldest time.Time) {
 func (p *progress) reached(c *cursor) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.positions, p.oldest = p.positions[:0], time.Time{}
+	p.positions = p.positions[:0]
 	for _, log := range p.logs {
 		at := c.of(log.Name)
 		p.positions = append(p.positions, Position{Next: slices.Clone(at.Next), Silent: slices.Clone(at.Silent)})

@@ -100,6 +100,9 @@ func fetch(ctx context.Context, client Client) ([]Delivery, error) {
 // step fetches once, and stores what has come.
 func (r *reader) step(ctx context.Context) error {
 	deliveries, failure := fetch(ctx, r.client)
+	if deliveries == nil {
+		r.progress.storing(time.Time{})
+	}
 	for _, d := range deliveries {
 		if r.take(d); r.changes >= connections.PageChanges || r.size >= connections.PageBytes {
 			if err := r.store(ctx); err != nil {

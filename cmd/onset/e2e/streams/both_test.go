@@ -3,8 +3,12 @@ package streams_test
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/onset-engine/onset/domain/event"
+	"github.com/onset-engine/onset/handlers/evaluator"
 )
 
 // cases hold for both kinds.
@@ -16,6 +20,7 @@ var cases = map[string]func(fixture, testBroker){
 	"AResyncAppliesANewMapSilently":                       resync,
 	"ATopicIsAwaitedAndThenFires":                         missingTopic,
 	"AnotherNodeTakesOver":                                takeover,
+	"ReadingWaitsForTheTriggersAndDropsNothing":           backPressure,
 }
 
 func TestKafka(t *testing.T) {
@@ -149,4 +154,23 @@ func takeover(f fixture, b testBroker) {
 
 	peer.awaitSale(2)
 	require.Len(f.t, peer.fired(), 2*len(toggles)+1)
+}
+
+func backPressure(f fixture, b testBroker) {
+	f.connect(b.settings(), sales)
+	restore := f.FailCommitsOf(event.ActorEvaluator)
+	f.Put("shop/sale/0", `{}`)
+	f.Numbered("site/visit", evaluator.MaxBacklog+1)
+	f.Clock.Advance(evaluator.MaxBacklogAge + time.Second)
+
+	b.send(numbered(1, 4)...)
+	f.await(shop, "lag.messages", "3")
+	require.Positive(f.t, f.Get(shop).Get("lag.seconds").Float())
+	require.False(f.t, f.exists(1))
+
+	restore()
+	f.awaitSale(3)
+	f.await(shop, "lag", `{"seconds":0}`)
+	require.Len(f.t, f.fired(), 4)
+	f.Errors.Take()
 }
