@@ -25,7 +25,7 @@ func (f configFlags) read() (*configfile.Definitions, error) {
 type applyCommand struct {
 	configFlags
 	DryRun   bool   `help:"Check everything and show the difference, changing nothing."`
-	Prune    bool   `help:"Delete the record types, workflows and triggers that the files do not name."`
+	Prune    bool   `help:"Delete the connections, record types, workflows and triggers that the files do not name."`
 	Backtest moment `placeholder:"WHEN" help:"With --dry-run, show what each changed trigger would have gained and lost since a time, a date, or how long ago, such as 7d."`
 	plan.Gate
 	Format string `enum:"text,markdown" default:"text" help:"Print the plan as text, or as markdown for a pull request."`

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/onset-engine/onset/cmd/onset/connectioncommand"
 	"github.com/onset-engine/onset/cmd/onset/exit"
 	"github.com/onset-engine/onset/http/client"
 )
@@ -39,6 +40,11 @@ func (o *options) connect() (*client.Client, error) {
 	}
 	c.Patience = quickPatience
 	return c, nil
+}
+
+func (o *options) connections() (connectioncommand.Server, error) {
+	api, err := o.connect()
+	return connectioncommand.Server{Connections: client.ConnectionsOf(api), JSON: o.JSON}, err
 }
 
 // dataDirs returns the data directories that a command may mean, the most likely first.

@@ -34,7 +34,8 @@ func (c *validateCommand) Run(o *options) error {
 		err = terminal.PrintJSON(valid)
 	} else {
 		printWarnings(valid.Warnings)
-		terminal.Say("Checked %s, %s and %s: no mistakes, %s.", terminal.Counted(len(files.RecordTypes), "record type", "record types"),
+		terminal.Say("Checked %s%s, %s and %s: no mistakes, %s.",
+			terminal.If(len(files.Connections) > 0, terminal.Counted(len(files.Connections), "connection", "connections")+", "), terminal.Counted(len(files.RecordTypes), "record type", "record types"),
 			terminal.Counted(len(files.Workflows), "workflow", "workflows"), terminal.Counted(len(files.Triggers), "trigger", "triggers"),
 			terminal.Counted(len(valid.Warnings), "warning", "warnings"))
 		sayNeeded("Secrets", valid.Needs.Secrets)

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/onset-engine/onset/domain/catalog"
+	"github.com/onset-engine/onset/domain/connection"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/task"
@@ -11,6 +12,7 @@ import (
 	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/call"
+	"github.com/onset-engine/onset/projections/connectionstate"
 	"github.com/onset-engine/onset/projections/paging"
 	"github.com/onset-engine/onset/projections/queue"
 	"github.com/onset-engine/onset/projections/sources"
@@ -31,6 +33,8 @@ type Ends struct {
 	Schedule   bool  `json:"schedule,omitzero" doc:"A schedule that is on, with any slots that it has yet to catch up on"`
 	Address    bool  `json:"address,omitzero" doc:"The URL that callers or visitors have, with its token or links"`
 	UniqueKeys bool  `json:"unique_keys,omitzero" doc:"The list of unique keys that have already fired"`
+	Slot       bool  `json:"slot,omitzero" doc:"A connection's replication slot, which is dropped with any publication that Onset made"`
+	SetAside   int64 `json:"set_aside,omitzero" doc:"A connection's messages that are set aside, which can no longer be tried again"`
 	Draft      bool  `json:"draft,omitzero" doc:"An edit that has not been published"`
 }
 
@@ -39,13 +43,28 @@ func (a *applier) ends() map[event.Subject]Ends {
 	if !a.Prune {
 		return map[event.Subject]Ends{}
 	}
-	return endsOf(a.tx.Session, a.catalog, prunable(a, a.catalog.Workflows, a.Workflows), prunable(a, a.catalog.Triggers, a.Triggers))
+	ends := endsOf(a.tx.Session, a.catalog, prunable(a, a.catalog.Workflows, a.Workflows), prunable(a, a.catalog.Triggers, a.Triggers))
+	for name, c := range without(a.catalog.Connections, a.Connections) {
+		ends[event.ConnectionSubject(name)] = connectionEnds(a.tx.Session, c)
+	}
+	return ends
 }
 
-// EndsOf works out what deleting one workflow or trigger would end.
+func connectionEnds(s *eventstore.Session, c *connection.Connection) Ends {
+	return Ends{
+		Slot: c.Kind == connection.Postgres, Address: c.Kind == connection.Webhook,
+		SetAside: connectionstate.CountSetAside(s, connectionstate.Get(s, c.Name)),
+	}
+}
+
+// EndsOf works out what deleting one workflow, trigger or connection would end.
 func EndsOf(c *call.Call, subject event.Subject) (Ends, error) {
 	return call.Query(c, func(s *eventstore.Session) (ends Ends, _ error) {
 		c.Node.Catalogs.Latest(s, func(cat *catalog.Catalog) {
+			if declared := cat.Connections[subject.Name]; declared != nil && subject.Kind == event.SubjectConnection {
+				ends = connectionEnds(s, declared)
+				return
+			}
 			names := []string{subject.Name}
 			ends = endsOf(s, cat, only(cat.Workflows, names), only(cat.Triggers, names))[subject]
 		})

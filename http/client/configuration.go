@@ -37,7 +37,7 @@ type Applied struct {
 
 // Change is the change to one definition. Before and After are set in a dry run.
 type Change struct {
-	Kind        string `json:"kind"` // record_type, workflow or trigger
+	Kind        string `json:"kind"` // connection, record_type, workflow or trigger
 	Name        string `json:"name"`
 	Change      string `json:"change"` // created, updated or deleted
 	RenamedFrom string `json:"renamed_from,omitzero"`
@@ -46,7 +46,7 @@ type Change struct {
 	Ends        Ends   `json:"ends"`
 }
 
-// Ends lists what ends when a trigger or a workflow is deleted. A trigger or workflow with another name inherits
+// Ends lists what ends when a trigger, a workflow or a connection is deleted. One with another name inherits
 // none of it.
 type Ends struct {
 	Timers     int  `json:"timers"`    // timers, which are called off
@@ -58,6 +58,8 @@ type Ends struct {
 	Schedule   bool `json:"schedule"`
 	Address    bool `json:"address"`     // the URL, with its token or links
 	UniqueKeys bool `json:"unique_keys"` // the record of which unique keys have fired
+	Slot       bool `json:"slot"`        // a connection's replication slot, with any publication that Onset made
+	SetAside   int  `json:"set_aside"`   // a connection's messages that are set aside
 	Draft      bool `json:"draft"`       // an edit that has not been published
 }
 

@@ -30,7 +30,18 @@ type Step struct {
 	Record   JSON   `json:"record"` // the current data of the record that caused the run, if any
 	Steps    JSON   `json:"steps"`  // the status and output of each earlier step, by id
 	Test     bool   `json:"test"`
+	// RecordVersion is how many activities the record had had when Record was read. It never falls.
+	RecordVersion int           `json:"record_version"`
+	Activity      *StepActivity `json:"activity"` // nil if no activity caused the run
 	Trace
+}
+
+// StepActivity is the activity that caused a step's run.
+type StepActivity struct {
+	ID     string     `json:"id"`
+	Change string     `json:"change"` // created, updated or deleted
+	At     time.Time  `json:"at"`
+	Ref    *Reference `json:"ref"` // nil if the record's id has expired
 }
 
 // Claim asks for steps that wait in a queue.

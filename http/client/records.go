@@ -52,6 +52,10 @@ func At(date time.Time) WriteOption {
 	return func(q url.Values) { q.Set("at", date.Format(time.RFC3339Nano)) }
 }
 
+// WithVersion gives a write or a deletion of one record its version in the source: a number, an RFC 3339 time or text. A write
+// with a lower version than the record's is stale.
+func WithVersion(version string) WriteOption { return func(q url.Values) { q.Set("version", version) } }
+
 func (r request) with(options []WriteOption) request {
 	for _, option := range options {
 		option(r.query)
@@ -141,6 +145,8 @@ type Entry struct {
 	Actor   string                      `json:"actor"`
 	Silent  bool                        `json:"silent"`
 	Run     string                      `json:"run"` // the run that wrote the record, if any
+	// Transaction is the same for all the writes of one transaction, in the source or of WriteChanges.
+	Transaction string `json:"transaction"`
 
 	// These fields are set if Kind is "trigger". They hold the trigger's decision about the activity.
 	Trigger        string    `json:"trigger"`

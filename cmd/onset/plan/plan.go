@@ -79,6 +79,8 @@ func (p *Plan) ends(e client.Ends) []string {
 		part(e.Schedule, "its schedule"),
 		part(e.Address, "its URL, with any token or links"),
 		part(e.UniqueKeys, "its memory of what has fired once"),
+		terminal.If(e.Slot, p.tense("would drop", "drops")+" its replication slot, and any publication that Onset made; its records stay"),
+		part(e.SetAside > 0, terminal.Counted(e.SetAside, "message that is", "messages that are")+" set aside"),
 		part(e.Draft, "an edit that has not been published"),
 	}, func(text string) bool { return text == "" })
 }

@@ -46,3 +46,12 @@ func If(holds bool, text string) string {
 	}
 	return ""
 }
+
+// Examples formats the examples in a command's help.
+func Examples(lines ...string) string {
+	text := "Examples:\n"
+	for _, line := range lines {
+		text += "\n\t" + line
+	}
+	return text
+}

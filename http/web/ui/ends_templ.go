@@ -26,11 +26,13 @@ func endedThings(e config.Ends) (things []string) {
 	add(e.Schedule, "Its schedule stops.")
 	add(e.Address, "Its URL or link stops working.")
 	add(e.UniqueKeys, "It forgets which unique keys have fired.")
+	add(e.Slot, "Its replication slot is dropped, with any publication that Onset made. Later changes in the database are not kept for it.")
+	add(e.SetAside > 0, "It gives up "+Count(e.SetAside, "set-aside message")+".")
 	add(e.Draft, "Its unpublished edit is lost.")
 	return things
 }
 
-// Ends lists what is lost when a trigger or a workflow is deleted.
+// Ends lists what is lost when a trigger, a workflow or a connection is deleted.
 func Ends(e config.Ends) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -61,7 +63,7 @@ func Ends(e config.Ends) templ.Component {
 				var templ_7745c5c3_Var2 string
 				templ_7745c5c3_Var2, templ_7745c5c3_Err = templ.JoinStringErrs(thing)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/ui/ends.templ`, Line: 29, Col: 15}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/ui/ends.templ`, Line: 31, Col: 15}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var2))
 				if templ_7745c5c3_Err != nil {
