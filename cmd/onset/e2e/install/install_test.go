@@ -25,7 +25,7 @@ const version = "v0.0.1"
 var fromGit = flag.Bool("git", false, "also install by go install from a git URL, which compiles everything again")
 
 func TestExtra_OnsetRunsItsQuickStartWhereverItIsInstalled(t *testing.T) {
-	extratest.Needs(t, "bash", "curl", "git", "make", "shasum", "tar")
+	extratest.Needs(t, "bash", "curl", "git", "make", "psql", "shasum", "tar")
 	dir := pgtest.Dir(t)
 	require.NoError(t, os.Chmod(dir, 0o755))
 	builder := cloneCheckout(t, dir)

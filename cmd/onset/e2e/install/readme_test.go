@@ -14,9 +14,11 @@ const startDemo = "bin/onset serve --demo"
 // prelude has a script wait for a condition, and stop its jobs when it ends, the latest first.
 const prelude = `
 await() { for _ in $(seq 1200); do "$@" && return; sleep 0.1; done; echo "waited in vain for: $*"; return 1; }
+top=$PWD
 finish() {
 	local status=$?
 	for job in $(jobs -p | tac); do kill "$job" && wait "$job" || status=1; done
+	"$top/examples/shop/database.sh" stop || status=1
 	cat "$HOME/server.log"
 	exit "$status"
 }
@@ -34,10 +36,17 @@ func quickStart(t *testing.T, s shell) {
 		`+strings.Join(commands, "")+`
 		invoiced() { test "$(onset runs --workflow invoice --status succeeded --json | grep -c sent)" = 2; }
 		await invoiced
+		packed() { test "$(onset runs --workflow pack --status succeeded --json | grep -c packed)" = 1; }
+		await packed
+		onset explain app/orders/2
+		onset connections check app
 		await grep -q 'signature verified: M 5.1' "$HOME/server.log"`)
 
 	require.True(t, strings.HasPrefix(printed, "onset "+version+"\n"), printed)
-	for _, want := range []string{"mag: 0.96 → 5.1", `record.type = "explosion"`, "Imported 4 records: 4 created", "1 gained, 0 lost", `"status":"settled"`} {
+	for _, want := range []string{
+		"mag: 0.96 → 5.1", `record.type = "explosion"`, "Imported 4 records: 4 created", "1 gained, 0 lost", `"status":"settled"`,
+		"The connection app is streaming.", "paid-orders", "did not fire (discarded)", "The check found no problem.",
+	} {
 		require.Contains(t, printed, want)
 	}
 	for line := range strings.Lines(fences(t, "README.md", "text")[0]) {
@@ -47,5 +56,5 @@ func quickStart(t *testing.T, s shell) {
 }
 
 func TestTheREADMEShowsTheRulesThatItApplies(t *testing.T) {
-	require.Equal(t, []string{read(t, "examples/invoices/onset.yaml")}, fences(t, "README.md", "yaml"))
+	require.Equal(t, []string{read(t, "examples/shop/onset.yaml"), read(t, "examples/invoices/onset.yaml")}, fences(t, "README.md", "yaml"))
 }
