@@ -39,6 +39,21 @@ func GetSecretUses(c *call.Call, name string) (SecretUses, error) {
 	})
 }
 
+// ConnectionsBySecret names the connections that read each secret.
+func ConnectionsBySecret(c *call.Call) (map[string][]string, error) {
+	return call.Query(c, func(s *eventstore.Session) (map[string][]string, error) {
+		readers := map[string][]string{}
+		c.Node.Catalogs.Latest(s, func(cat *catalog.Catalog) {
+			for _, name := range slices.Sorted(maps.Keys(cat.Connections)) {
+				for _, secret := range cat.Connections[name].Secrets {
+					readers[secret] = append(readers[secret], name)
+				}
+			}
+		})
+		return readers, nil
+	})
+}
+
 func secretUses(cat *catalog.Catalog, name string) SecretUses {
 	uses := SecretUses{Model: cat.Settings.Model != nil && cat.Settings.Model.Secret == name, Revision: cat.Revision(event.SecretSubject(name))}
 	for _, own := range slices.Sorted(maps.Keys(cat.Workflows)) {

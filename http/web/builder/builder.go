@@ -1,8 +1,10 @@
 // Package builder joins the pages that configure a workspace. The pages are in the subpackages workflows, editors,
-// credentials and settings, which do not import each other. They are built from the subpackages kinds, form and page.
+// connectionpages, credentials and settings, which do not import each other. They are built from the subpackages kinds,
+// form and page.
 package builder
 
 import (
+	"github.com/onset-engine/onset/http/web/builder/connectionpages"
 	"github.com/onset-engine/onset/http/web/builder/credentials"
 	"github.com/onset-engine/onset/http/web/builder/editors"
 	"github.com/onset-engine/onset/http/web/builder/page"
@@ -17,6 +19,7 @@ func Routes(site *ui.Site) {
 	page.ServeAssets(site)
 	editors.Routes(site)
 	credentials.Routes(site)
+	connectionpages.Routes(site)
 	settings.Routes(site)
 	workflows.Routes(site)
 }

@@ -31,6 +31,7 @@ var navigation = []group{
 		{Link{"Tasks", "/tasks"}, access.MayRead, "M2 4.5 3.5 6 6 3M2 11l1.5 1.5L6 9.5M8.5 4.5H14M8.5 11H14"},
 	}},
 	{"Build", []section{
+		{Link{"Connections", ConnectionsPath}, access.MayRead, "M2.5 4c0-2.7 11-2.7 11 0s-11 2.7-11 0v8c0 2.7 11 2.7 11 0V4M2.5 8c0 2.7 11 2.7 11 0"},
 		{Link{"Triggers", "/triggers"}, access.MayRead, "M9 1.5 3 9h4.5L7 14.5 13 7H8.5z"},
 		{Link{"Workflows", "/workflows"}, access.MayLook, "M2 2h5v5H2zM9 9h5v5H9zM4.5 7v4.5H9"},
 		{Link{"Forms", FormsPath}, access.MayUse, "M3 2h10v12H3zM5.5 5.5h5M5.5 8h5M5.5 10.5h2.5"},

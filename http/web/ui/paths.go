@@ -36,6 +36,21 @@ func With(path string, pairs ...string) string {
 // NewTriggerPath is the page that asks for a new trigger's kind. No trigger's name has a tilde.
 const NewTriggerPath = "/triggers/~new"
 
+// These are the list of connections, and the page that asks for a new connection's kind.
+const (
+	ConnectionsPath   = "/connections"
+	NewConnectionPath = ConnectionsPath + "/~new"
+)
+
+// ConnectionPath returns the path of a connection's page.
+func ConnectionPath(name string) string { return Path(ConnectionsPath, name) }
+
+// SetAsidePath returns the path of the messages that a connection has set aside.
+func SetAsidePath(connection string) string { return ConnectionPath(connection) + "/set-aside" }
+
+// TypePath returns the path of the list of a type's records.
+func TypePath(of data.RecordType) string { return Path("/records/of", of.Connection, of.Type) }
+
 // TriggerPath returns the path of a trigger's page.
 func TriggerPath(name string) string { return Path("/triggers", name) }
 

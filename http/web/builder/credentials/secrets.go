@@ -35,7 +35,11 @@ func showSecrets(r *ui.Request) error {
 	if err != nil {
 		return err
 	}
-	return page.Show(r, ui.Page{Title: "Workflows", Actions: newSecretButton()}, secretList(list))
+	connections, err := config.ConnectionsBySecret(r.Call)
+	if err != nil {
+		return err
+	}
+	return page.Show(r, ui.Page{Title: "Workflows", Actions: newSecretButton()}, secretList(list, connections))
 }
 
 func askForSecret(r *ui.Request) error {

@@ -1,5 +1,5 @@
-// Package editors has the pages that edit a trigger or a workflow. An editor redraws its form after each change and
-// saves the definition. The trigger editor can also test an unsaved trigger. The controls come from package kinds.
+// Package editors has the pages that edit a trigger, a workflow or a connection. An editor redraws its form after each
+// change and saves the definition. The trigger editor can also test an unsaved trigger. The controls come from package kinds.
 package editors
 
 import (
@@ -17,6 +17,7 @@ func Routes(site *ui.Site) {
 	triggerEditorRoutes(site)
 	trialRoutes(site)
 	workflowEditorRoutes(site)
+	connectionEditorRoutes(site)
 }
 
 // editor is a form that the server draws again as it is changed.

@@ -25,14 +25,18 @@ var apiKind = Trigger{
 				form.Expression("discard_if", "Discard if").Example("body.action != 'opened'"),
 			),
 			input("the body", "body"),
-			form.Card("Handshake", "Some senders verify the URL with a challenge, which starts no run. Leave both empty if yours does not.", form.Within("handshake",
-				form.Expression("if", "A call is a challenge if").Example("body.type == 'url_verification'"),
-				form.Expression("reply", "Answer it with").Example("body.challenge"),
-			)),
+			handshake(),
 		}
 	},
 	Sample: form.Beside(form.Document("input", "Body").Example(`{"email": "a@example.com"}`), form.Document("headers", "Headers").Example(`{"x-event": "opened"}`),
 		form.Document("query", "Query").Example(`{"source": "shop"}`)),
+}
+
+func handshake() form.Part {
+	return form.Card("Handshake", "Some senders verify the URL with a challenge, which Onset only answers. Leave both empty if yours does not.", form.Within("handshake",
+		form.Expression("if", "A call is a challenge if").Example("body.type == 'url_verification'"),
+		form.Expression("reply", "Answer it with").Example("body.challenge"),
+	))
 }
 
 func (o Suggestions) signature() form.Part {

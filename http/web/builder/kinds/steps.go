@@ -123,6 +123,7 @@ func recordStep(o Suggestions) form.Part {
 		o.recordType(),
 		form.Beside(
 			form.Identifier("record_id", "Id of the record").Example("{{ input.id }}").Required(),
+			form.Identifier("version", "Version in its source").Example("{{ input.updated_at }}").Hint("A write with an older version than the record's is passed over."),
 			form.Selector(form.OneOf("write", "Write", form.Option("merge", "Merge fields into it"), form.Option("replace", "Replace it"), form.Option("delete", "Delete it")), write),
 		),
 		form.Depending(func(f form.Form) form.Part {

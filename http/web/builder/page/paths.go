@@ -13,6 +13,8 @@ const (
 	SetupsPath         = WorkflowsPath + "/~setups"
 	SecretsPath        = WorkflowsPath + "/~secrets"
 
+	ConnectionEditorPath = ui.ConnectionsPath + "/~editor" // the query names a connection, or the kind of a new one
+
 	AccountsPath   = "/accounts"
 	NewAccountPath = AccountsPath + "/~new"
 	ConnectingPath = AccountsPath + "/~connect"

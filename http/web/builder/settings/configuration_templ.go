@@ -55,7 +55,7 @@ func configurationForm(text string) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<p class=\"muted\">These are the workspace's record types, workflows and triggers, as a file for onset apply holds them. Applying the text publishes its workflows.</p>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<p class=\"muted\">These are the workspace's connections, record types, workflows and triggers, as a file for onset apply holds them. Applying the text publishes its workflows.</p>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

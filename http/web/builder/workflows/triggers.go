@@ -32,7 +32,7 @@ func triggerRoutes(site *ui.Site) {
 	site.Get(oneTrigger, access.MayRead, triggerTab("Overview", triggerOverview))
 	site.Get(oneTrigger+"/history", access.MayRead, triggerTab("History", func(r *ui.Request, t triggerView) (templ.Component, error) {
 		revisions, err := page.OnePageOf(r, config.TriggerHistory, t.Name)
-		return history(revisions), err
+		return page.History(revisions), err
 	}))
 	site.Get(oneTrigger+"/ticks", access.MayRead, triggerTab("Ticks", triggerTicks))
 	triggerActionRoutes(site)

@@ -34,7 +34,7 @@ func workflowRoutes(site *ui.Site) {
 	}))
 	site.Get(oneWorkflow+"/history", access.MayRead, workflowTab("History", func(r *ui.Request, w workflowView) (templ.Component, error) {
 		revisions, err := page.OnePageOf(r, config.WorkflowHistory, w.Name)
-		return history(revisions), err
+		return page.History(revisions), err
 	}))
 	workflowActionRoutes(site)
 }

@@ -28,6 +28,9 @@ var remedies = map[incident.Kind]string{
 	incident.WorkflowInvalid:          "Fix the workflow and publish it. Then rerun the affected runs, which were skipped.",
 	incident.AccountNeedsReconnecting: "Reconnect the account.",
 	incident.SourceFailing:            "The trigger's page shows the provider's error. Onset keeps trying.",
+	incident.ConnectionFailing:        "The connection's page shows the error, and its check gives the fix. Onset keeps trying.",
+	incident.ConnectionLagging:        "Resume the connection if it is paused. If it is no longer needed, delete it, so that its source need not keep changes for it.",
+	incident.MessagesSetAside:         "Each message shows why it could not be stored. After fixing the cause, try them again, or discard them.",
 	incident.ClockJumped:              "Check how the database's machine keeps its time.",
 }
 
@@ -46,7 +49,18 @@ func affectedRunsPath(i incidentlog.Incident) string {
 
 // affectsRuns reports whether an incident is of a kind that can have runs.
 func affectsRuns(i incidentlog.Incident) bool {
-	return i.Kind != incident.AccountNeedsReconnecting && i.Kind != incident.SourceFailing && i.Kind != incident.ClockJumped
+	return i.Kind != incident.AccountNeedsReconnecting && i.Kind != incident.SourceFailing && i.Kind != incident.ClockJumped && connectionLink(i).Path == ""
+}
+
+// connectionLink leads to the page where an incident of a connection is dealt with. It is empty for any other incident.
+func connectionLink(i incidentlog.Incident) ui.Link {
+	switch i.Kind {
+	case incident.ConnectionFailing, incident.ConnectionLagging:
+		return parts.Link("Open the connection", ui.ConnectionPath(i.Subject))
+	case incident.MessagesSetAside:
+		return parts.Link("Show the messages", ui.SetAsidePath(i.Subject))
+	}
+	return ui.Link{}
 }
 
 func showIncidents(r *ui.Request) error {

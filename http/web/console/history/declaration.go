@@ -26,7 +26,7 @@ func showDeclaration(r *ui.Request) error {
 			return err
 		}
 	}
-	crumbs := []ui.Link{parts.Link("Records", parts.RecordsPath), parts.Link(of.String(), parts.TypePath(of))}
+	crumbs := []ui.Link{parts.Link("Records", parts.RecordsPath), parts.Link(of.String(), ui.TypePath(of))}
 	return parts.Show(r, ui.Page{Title: "Declaration", Crumbs: crumbs}, declarationForm(of, r.Call.Revision, string(text)))
 }
 
@@ -62,5 +62,5 @@ func saveDeclaration(r *ui.Request) (err error) {
 	if err != nil {
 		return err
 	}
-	return r.Done(message, parts.TypePath(of))
+	return r.Done(message, ui.TypePath(of))
 }

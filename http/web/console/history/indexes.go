@@ -12,7 +12,7 @@ import (
 	"github.com/onset-engine/onset/http/web/ui"
 )
 
-func indexesPath(of data.RecordType) string { return parts.TypePath(of) + "/indexes" }
+func indexesPath(of data.RecordType) string { return ui.TypePath(of) + "/indexes" }
 
 // declarationOf reads a type's declaration, which is empty for an undeclared type.
 func declarationOf(r *ui.Request) (record.TypeDefinition, error) {

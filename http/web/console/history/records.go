@@ -65,7 +65,7 @@ func findRecord(r *ui.Request) error {
 	if err != nil {
 		return refusal.Within("of", err)
 	} else if r.Query("id") == "" {
-		return r.Redirect(parts.TypePath(of))
+		return r.Redirect(ui.TypePath(of))
 	}
 	ref := data.Reference{RecordType: of, ID: r.Query("id")}
 	if entries, err := records.Timeline(r.Call, ref, parts.First(1)); err != nil {

@@ -78,7 +78,7 @@ func showTimeline(r *ui.Request) error {
 			return err
 		}
 	}
-	crumbs := []ui.Link{parts.Link("Records", parts.RecordsPath), parts.Link(p.Ref.RecordType.String(), parts.TypePath(p.Ref.RecordType))}
+	crumbs := []ui.Link{parts.Link("Records", parts.RecordsPath), parts.Link(p.Ref.RecordType.String(), ui.TypePath(p.Ref.RecordType))}
 	return parts.Show(r, ui.Page{Title: p.Ref.ID, Crumbs: crumbs, Actions: p.actions()}, p.view())
 }
 

@@ -69,7 +69,7 @@ func showWriting(r *ui.Request) (err error) {
 		return err
 	}
 	p := writePage{Existing: ref, Data: ui.Indent(current.Data), Digest: records.Digest(current.Data)}
-	above := append(slices.Clone(crumbs), parts.Link(ref.RecordType.String(), parts.TypePath(ref.RecordType)))
+	above := append(slices.Clone(crumbs), parts.Link(ref.RecordType.String(), ui.TypePath(ref.RecordType)))
 	return parts.Show(r, ui.Page{Title: "Edit " + ui.Clip(ref.ID, 80), Crumbs: above}, p.view())
 }
 

@@ -45,11 +45,8 @@ func ToTask(r *ui.Request, started call.Started, err error) error {
 	return r.Done("", ui.TaskPath(started.Task))
 }
 
-// TypePath returns the path of the list of a type's records.
-func TypePath(of data.RecordType) string { return ui.Path(RecordsPath+"/of", of.Connection, of.Type) }
-
 // DeclarationPath returns the path of the page that edits a type's declaration.
-func DeclarationPath(of data.RecordType) string { return TypePath(of) + "/declaration" }
+func DeclarationPath(of data.RecordType) string { return ui.TypePath(of) + "/declaration" }
 
 // RecordAction returns the path of an action on one record, as ReferenceIn reads it.
 func RecordAction(verb string, ref data.Reference) string {
