@@ -160,8 +160,6 @@ linters:
           {files: ["**/handlers/search/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [github.com/onset-engine/onset/handlers/search, *background, *call]}
         handlers/workers:
           {files: ["**/handlers/workers/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&workers github.com/onset-engine/onset/handlers/workers, *poller, *runops, *call]}
-        handlers/hooks:
-          {files: ["**/handlers/hooks/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&hooks github.com/onset-engine/onset/handlers/hooks, *inbound, *runops, *call]}
         handlers/forms:
           {files: ["**/handlers/forms/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&forms github.com/onset-engine/onset/handlers/forms, *runops, *call, *address]}
         handlers/accounts:
@@ -175,7 +173,9 @@ linters:
         handlers/analysis:
           {files: ["**/handlers/analysis/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&analysis github.com/onset-engine/onset/handlers/analysis, *runops, *evaluator, *calls, *apps, *call, *accounts, *config, *runs]}
         handlers/connections:
-          {files: ["**/handlers/connections/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&connections github.com/onset-engine/onset/handlers/connections, *poller, *egress, *broker, *inbound, *runops, *call, *records, *config]}
+          {files: ["**/handlers/connections/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&connections github.com/onset-engine/onset/handlers/connections, *poller, *egress, *broker, *inbound, *runops, *call, *records, *config, *apps, *address]}
+        handlers/hooks:
+          {files: ["**/handlers/hooks/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&hooks github.com/onset-engine/onset/handlers/hooks, *inbound, *runops, *call, *connections]}
         handlers/admin:
           {files: ["**/handlers/admin/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&admin github.com/onset-engine/onset/handlers/admin, *audit, *background, *call, *auth, *accounts, *config]}
   exclusions:

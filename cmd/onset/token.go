@@ -8,7 +8,7 @@ import (
 )
 
 type tokenCommand struct {
-	Trigger string `arg:"" help:"An API trigger, or a public form."`
+	Trigger string `arg:"" help:"An API trigger, a public form, or connections/NAME for a webhook connection."`
 }
 
 func (tokenCommand) Help() string {

@@ -37,6 +37,9 @@ type Change struct {
 	// Message returns what to set aside if there is a problem, or if the write is refused. If it is nil, the transaction's
 	// message is set aside.
 	Message func() Message
+	// OnFailure, if set, is told that the change cannot be stored, and says whether to set its message aside. It may be called
+	// again if the commit is repeated.
+	OnFailure func() (setAside bool)
 }
 
 // Whole returns the change's data with the members that it keeps from earlier data.
@@ -67,6 +70,8 @@ type Transaction struct {
 	Message Message // that gave the changes, if one did
 	// Silent changes fire no triggers.
 	Silent bool
+	// Held says that the message came while its connection was paused.
+	Held bool
 	// Continues says that more of the transaction follows in the next Transaction. No rule sees any of it until then.
 	Continues bool
 }

@@ -54,6 +54,8 @@ func (f *Saved) Revise(c Connection, e event.Event) Connection {
 	d := data.Stored[Definition](e.Payload)
 	if c.Compiled, _ = Compile(c.Name, d); c.Compiled == nil {
 		c.Compiled = &Compiled{Definition: Definition{Kind: f.Kind}}
+	} else if c.Signature != nil {
+		c.Token = 0
 	}
 	return c
 }

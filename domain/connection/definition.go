@@ -36,7 +36,7 @@ func (k Kind) IsRead() bool { return k != Webhook }
 // Definition is what users declare about a connection. Each kind has only some of the settings.
 type Definition struct {
 	Kind Kind               `json:"kind" enum:"postgres,webhook,kafka,nats,json_api"`
-	URL  string             `json:"url,omitzero" doc:"For postgres, {{ secret('name') }}. For json_api, the address of the list."`
+	URL  string             `json:"url,omitzero" doc:"For postgres, {{ secret('name') }}. For json_api, the address of the list. For webhook, Onset gives it."`
 	TLS  workflow.BrokerTLS `json:"tls,omitzero" doc:"For postgres, kafka and nats"`
 	Map  *Map               `json:"map,omitzero" doc:"How a message becomes records, for every kind but postgres"`
 	Auth Auth               `json:"auth,omitzero" doc:"For kafka, nats and json_api"`

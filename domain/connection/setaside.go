@@ -22,6 +22,7 @@ func (*SetAside) Type() string { return "message.set_aside" }
 type Kept struct {
 	Error   string  `json:"error"`
 	Message Message `json:"message"`
+	Held    bool    `json:"held,omitzero" doc:"It came while the connection was paused, and is tried again when the connection is resumed"`
 }
 
 // Settled takes a message off the list of those that are set aside.
@@ -29,6 +30,7 @@ type Settled struct {
 	Ref
 	Message   event.ID `json:"message"`
 	Discarded bool     `json:"discarded,omitzero"` // otherwise it has been tried again, with success
+	Writes    int64    `json:"writes,omitzero"`    // how many of the events just before this one the message gave
 }
 
 func (*Settled) Type() string { return "message.settled" }

@@ -51,7 +51,8 @@ const (
 	deletedAt = "-"
 )
 
-func (s Stamp) version() SourceVersion { return SourceVersion(s[min(len(s), 1):]) }
+// Version returns the version without its mark.
+func (s Stamp) Version() SourceVersion { return SourceVersion(s[min(len(s), 1):]) }
 
 func (s Stamp) isDeletion() bool { return s != "" && s[:1] == deletedAt }
 
@@ -70,7 +71,7 @@ func (w Write) order(stored Stamp, last, next data.JSON, t *DeclaredType) (_ Sta
 		return "", false, nil
 	}
 	field, name := t.Declared().VersionField, "version"
-	incoming, known := w.Version.value(), stored.version().value()
+	incoming, known := w.Version.value(), stored.Version().value()
 	if field != "" && w.Version == "" {
 		incoming, name = data.ParsePath(field).In(next), field
 	} else if field != "" && stored == "" {
@@ -79,7 +80,7 @@ func (w Write) order(stored Stamp, last, next data.JSON, t *DeclaredType) (_ Sta
 	order, comparable := data.OrdinalOf(incoming).Compare(data.OrdinalOf(known))
 	switch {
 	case incoming.Type == gjson.Null && next != nil:
-		return writtenAt + Stamp(stored.version()), false, nil
+		return writtenAt + Stamp(stored.Version()), false, nil
 	case incoming.Type == gjson.Null:
 		return stored, false, nil
 	case !comparable && known.Type != gjson.Null && (stored != "" || next == nil):

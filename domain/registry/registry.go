@@ -82,6 +82,7 @@ var types = map[string]func() event.Data{
 	"connection.paused":           empty[connection.Switched],
 	"connection.resumed":          empty[connection.Switched],
 	"connection.resync_requested": empty[connection.ResyncRequested],
+	"connection.token_renewed":    empty[connection.TokenRenewed],
 	"connection.deleted":          empty[connection.Deleted],
 	"connection.advanced":         empty[connection.Advanced],
 	"connection.claimed":          empty[connection.Claimed],

@@ -60,7 +60,8 @@ const (
 	TaskText      Kind = "task" // the text that an open task looks for, by the task's id
 	Token         Kind = "token"
 	TriggerToken  Kind = "trigger"
-	Claim         Kind = "claim" // how to reach the source in which a connection has made things, by the claim's id
+	WebhookToken  Kind = "webhook" // of a connection
+	Claim         Kind = "claim"   // how to reach the source in which a connection has made things, by the claim's id
 	Password      Kind = "password"
 	keyCheck      Kind = "check"
 )

@@ -22,6 +22,14 @@ func HookURL(c *call.Call, trigger string) string {
 	return fmt.Sprint(c.BaseURL, HookPath, c.Workspace, "/", url.PathEscape(trigger))
 }
 
+// WebhookPath comes between the workspace and the name in the URL of a webhook connection.
+const WebhookPath = "/connections/"
+
+// WebhookURL returns the URL of a webhook connection.
+func WebhookURL(c *call.Call, connection string) string {
+	return fmt.Sprint(c.BaseURL, HookPath, c.Workspace, WebhookPath, url.PathEscape(connection))
+}
+
 // These are the path prefixes of form pages.
 const (
 	LinkPath       = "/f/"     // followed by a link's token

@@ -36,7 +36,7 @@ func DeleteWorkspace(c *call.Call, name string, erase bool) error {
 		return err
 	}
 	return inside.Do(func(tx *eventstore.Tx, cat *catalog.Catalog) error {
-		tx.Exec(deleteOwnSecrets, tx.Workspace, []vault.Kind{vault.NamedSecret, vault.Password, vault.TriggerToken, accounts.ConsentKind})
+		tx.Exec(deleteOwnSecrets, tx.Workspace, []vault.Kind{vault.NamedSecret, vault.Password, vault.TriggerToken, vault.WebhookToken, accounts.ConsentKind})
 		_ = tx.EmitAll(decide.EmptyWorkspace(cat), nil)
 		cancelTasks(tx)
 		if _, more := background.CancelRuns(tx, tx.Position); erase {

@@ -19,6 +19,7 @@ import (
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/eventstore/vault"
 	"github.com/onset-engine/onset/projections/recordstate"
 )
 
@@ -114,6 +115,9 @@ func (a *applier) prune() error {
 			return a.emit(w.Delete(), nil)
 		}),
 		refusal.InOrder("connections", without(a.catalog.Connections, a.Connections), func(name string, _ *connection.Connection) error {
+			if a.module == "" && a.tx != nil {
+				vault.Delete(a.tx, vault.WebhookToken, name)
+			}
 			return a.emit(event.If(a.module == "", connection.Delete(name)), nil)
 		}),
 		refusal.InOrder("record_types", without(currentConfiguration(a.catalog).RecordTypes, a.RecordTypes), func(name string, _ record.TypeDefinition) error {
@@ -192,6 +196,17 @@ func (a *applier) triggersWhere(holds func(key string) bool) (names []string) {
 		}
 	}
 	slices.Sort(names)
+	return names
+}
+
+// withoutToken lists the configuration's API triggers and webhooks that nobody can call yet.
+func (a *applier) withoutToken() []string {
+	names := a.triggersWhere(a.needsToken)
+	for _, name := range slices.Sorted(maps.Keys(a.Connections)) {
+		if c := a.catalog.Connections[name]; c != nil && c.NeedsToken() {
+			names = append(names, "connections/"+name)
+		}
+	}
 	return names
 }
 

@@ -34,7 +34,7 @@ type Application struct {
 type Applied struct {
 	Changes    []AppliedChange `json:"changes"`
 	Unchanged  int             `json:"unchanged"`
-	NeedsToken []string        `json:"needs_token,omitempty" doc:"The configuration's API triggers that cannot be called until their token is renewed"`
+	NeedsToken []string        `json:"needs_token,omitempty" doc:"The configuration's API triggers that cannot be called until their token is renewed, and such webhooks as connections/NAME"`
 	LeftOff    []string        `json:"left_off,omitempty" doc:"The triggers that stay switched off, because their definitions omit enabled"`
 	Warnings   []lint.Warning  `json:"warnings,omitempty" doc:"What is valid but probably not meant, such as a field that a declared type lacks"`
 }
@@ -121,7 +121,7 @@ func tryApply(c *call.Call, a Application, indexed []data.RecordType) (_ Applied
 		after := readScope()
 		applied := a.compare(before, after, ends, was)
 		applied.addRenames(after, renamedFrom)
-		applied.NeedsToken, applied.LeftOff, checked = attempt.triggersWhere(attempt.needsToken), attempt.triggersWhere(attempt.staysOff), attempt.linter()
+		applied.NeedsToken, applied.LeftOff, checked = attempt.withoutToken(), attempt.triggersWhere(attempt.staysOff), attempt.linter()
 		if checked.parsedConfiguration = parsed; a.Expected != "" && indexed == nil && applied.Digest() != a.Expected { // Indexing ahead changes the record types.
 			return Applied{}, catalog.ErrRevision.Because("the configuration has changed since the dry run")
 		} else if a.DryRun || len(unindexed) > 0 {

@@ -23,9 +23,14 @@ func renew(tx *eventstore.Tx, t *trigger.Trigger) (token string, _ error) {
 	if err := tx.EmitAll(t.RenewToken()); err != nil || t.Traits().Address != trigger.HookAddress {
 		return "", err
 	}
-	token = "hook_" + strings.ToLower(rand.Text())
-	vault.PutPlain(tx, vault.TriggerToken, t.Name, []byte(call.HashToken(token)))
-	return token, nil
+	return NewHookToken(tx, vault.TriggerToken, t.Name), nil
+}
+
+// NewHookToken makes the token of an API trigger or of a webhook connection, and stores its hash.
+func NewHookToken(tx *eventstore.Tx, of vault.Kind, name string) string {
+	token := "hook_" + strings.ToLower(rand.Text())
+	vault.PutPlain(tx, of, name, []byte(call.HashToken(token)))
+	return token
 }
 
 // RenewToken replaces an API trigger's token or a public form's link. The old one stops working at once.

@@ -10,20 +10,28 @@ import (
 	"github.com/onset-engine/onset/domain/decide"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/eventstore/vault"
 	"github.com/onset-engine/onset/eventstore/wakeup"
 	"github.com/onset-engine/onset/handlers/call"
 	"github.com/onset-engine/onset/projections/connectionstate"
 )
 
-// Save declares a connection, or changes its definition.
+// Save declares a connection, or changes its definition. It also gives a webhook its first token.
 func Save(c *call.Call, name string, d connection.Definition) (Connection, error) {
 	compiled, err := connection.Compile(name, d)
 	if err != nil {
 		return Connection{}, err
 	}
-	return shownAfter(c, name, c.Configure(event.ConnectionSubject(name), func(_ *eventstore.Tx, cat *catalog.Catalog) ([]event.Pending, error) {
-		return decide.SaveConnection(cat, name, compiled)
+	var token string
+	shown, err := shownAfter(c, name, c.Configure(event.ConnectionSubject(name), func(tx *eventstore.Tx, cat *catalog.Catalog) (_ []event.Pending, err error) {
+		before := tx.Position
+		if token, err = "", tx.EmitAll(decide.SaveConnection(cat, name, compiled)); err == nil && tx.Position > before && cat.Connections[name].NeedsToken() {
+			token, err = renewToken(tx, cat.Connections[name])
+		}
+		return nil, err
 	}))
+	shown.Token = token
+	return shown, err
 }
 
 func shownAfter(c *call.Call, name string, err error) (Connection, error) {
@@ -45,7 +53,15 @@ func change(c *call.Call, name string, decide func(*connection.Connection) ([]ev
 
 // Switch pauses or resumes a connection.
 func Switch(c *call.Call, name string, paused bool) (Connection, error) {
-	return shownAfter(c, name, change(c, name, func(declared *connection.Connection) ([]event.Pending, error) { return declared.Switch(paused), nil }))
+	var switched *connection.Connection
+	err := change(c, name, func(declared *connection.Connection) ([]event.Pending, error) {
+		switched = declared
+		return declared.Switch(paused), nil
+	})
+	if err == nil && !paused && switched != nil && switched.Sender() != nil {
+		err = storeHeld(c, switched)
+	}
+	return shownAfter(c, name, err)
 }
 
 // Resync has a connection read its source whole again. With force, it deletes any number of records that the source no longer has.
@@ -58,7 +74,11 @@ const releaseWait = 10 * time.Second
 
 // Delete deletes a connection, and keeps its records.
 func Delete(c *call.Call, name string) error {
-	if err := change(c, name, func(*connection.Connection) ([]event.Pending, error) {
+	if err := c.Configure(event.ConnectionSubject(name), func(tx *eventstore.Tx, cat *catalog.Catalog) ([]event.Pending, error) {
+		if _, err := catalog.ConnectionIn(cat, name); err != nil {
+			return nil, err
+		}
+		vault.Delete(tx, vault.WebhookToken, name)
 		return event.If(true, connection.Delete(name)), nil
 	}); err != nil {
 		return err

@@ -4,6 +4,7 @@ package connections
 
 import (
 	"context"
+	"time"
 
 	"github.com/onset-engine/onset/domain/connection"
 	"github.com/onset-engine/onset/domain/data"
@@ -22,6 +23,8 @@ type Source struct {
 	connection.Definition
 	Name   string
 	Dialer *egress.Dialer
+	// Now is when the source was looked up. A reader uses Sink.Now.
+	Now time.Time
 	// Claim names what the connection has made in the source. It is zero until a reader has called Sink.Claim.
 	Claim event.ID
 	// Cursor and Notes are what the reader last stored. They are nil for a new connection.
@@ -41,8 +44,8 @@ type Kind interface {
 // Retried is what a message gives when it is tried again.
 type Retried struct {
 	Changes []connection.Change
-	// Current says that the changes were just read from the source. Otherwise a change without a version is stale if its record
-	// has been written since the message was set aside.
+	// Current says that the changes were just read from the source. Otherwise a change that no version orders is stale if its
+	// record has been written from a later message.
 	Current bool
 }
 
@@ -77,10 +80,13 @@ func (svc *Service) source(s *eventstore.Session, name string, d *connection.Com
 		value, _ := svc.node.Vault.Get(s, vault.NamedSecret, secret)
 		return value
 	})
-	src := Source{Definition: resolved, Name: name, Dialer: svc.dialer, Claim: state.Claim, redactor: redact.New(revealed)}
+	src := Source{Definition: resolved, Name: name, Dialer: svc.dialer, Now: s.Now, Claim: state.Claim, redactor: redact.New(revealed)}
 	src.Cursor, src.Notes = connectionstate.Cursor(s, state)
 	return src, err
 }
+
+// Redact returns text from the source without any of the connection's secrets. Valid JSON stays valid.
+func (src Source) Redact(text string) string { return src.redactor.Replace(text) }
 
 // maxError bounds an error that is stored or shown.
 const maxError = 4000

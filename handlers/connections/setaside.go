@@ -11,6 +11,7 @@ import (
 	"github.com/onset-engine/onset/domain/connection"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
+	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/call"
 	"github.com/onset-engine/onset/handlers/records"
@@ -110,6 +111,7 @@ func positionsOf(s *eventstore.Session, state connection.State, chosen []event.I
 
 // settle takes a message off the list, and reports whether it was on it. If store is set and fails, the message stays.
 func settle(tx *eventstore.Tx, name string, m Message, store func() error) (settled bool, _ error) {
+	before := tx.Position
 	if !connectionstate.IsSetAside(tx.Session, connectionstate.Get(tx.Session, name), m.ID.Position()) {
 		return false, nil
 	} else if store != nil {
@@ -117,7 +119,7 @@ func settle(tx *eventstore.Tx, name string, m Message, store func() error) (sett
 			return false, err
 		}
 	}
-	tx.Emit(event.Pending{Data: &connection.Settled{Ref: connection.Ref{Connection: name}, Message: m.ID, Discarded: store == nil}})
+	tx.Emit(event.Pending{Data: &connection.Settled{Ref: connection.Ref{Connection: name}, Message: m.ID, Discarded: store == nil, Writes: tx.Position - before}})
 	return true, nil
 }
 
@@ -150,15 +152,23 @@ type attempt struct {
 }
 
 // Retry tries messages again under the connection's present definition: the chosen ones, or all.
-func (svc *Service) Retry(c *call.Call, name string, chosen []event.ID) (total Settlement, _ error) {
+func (svc *Service) Retry(c *call.Call, name string, chosen []event.ID) (Settlement, error) {
 	src, err := svc.sourceFor(c, name, connection.Definition{})
-	if c.Idempotency = nil; err != nil { // as in Discard
-		return total, err
+	if err != nil {
+		return Settlement{}, err
 	}
+	return retry(c, svc.kinds[src.Kind], src, chosen, func(Message) bool { return true })
+}
+
+func retry(c *call.Call, kind Kind, src Source, chosen []event.ID, wanted func(Message) bool) (total Settlement, err error) {
+	name := src.Name
+	c.Idempotency = nil // as in Discard
 	err = eachPage(c, name, chosen, func(page []Message) error {
-		attempts := make([]attempt, len(page))
-		for i, m := range page {
-			attempts[i] = svc.attempt(c, src, m)
+		var attempts []attempt
+		for _, m := range page {
+			if wanted(m) {
+				attempts = append(attempts, newAttempt(c, kind, src, m))
+			}
 		}
 		some, err := call.Command[Settlement]{Decide: func(tx *eventstore.Tx, _ *catalog.Catalog) (some Settlement, _ error) {
 			if err := records.CheckBacklog(tx); err != nil {
@@ -179,13 +189,13 @@ func (svc *Service) Retry(c *call.Call, name string, chosen []event.ID) (total S
 	return total, err
 }
 
-func (svc *Service) attempt(c *call.Call, src Source, m Message) attempt {
+func newAttempt(c *call.Call, kind Kind, src Source, m Message) attempt {
 	if m.Kept.Message.Body == nil && m.Kept.Message.Text == "" && m.Kept.Message.Origin == nil {
 		return attempt{Message: m, err: errNotKept}
 	}
 	ctx, cancel := context.WithTimeout(c.Stopping, reachTimeout)
 	defer cancel()
-	retried, err := svc.kinds[src.Kind].Retry(ctx, src, m.Kept.Message)
+	retried, err := kind.Retry(ctx, src, m.Kept.Message)
 	return attempt{m, prepare(c.Hasher(), src.Name, []connection.Transaction{{Name: m.Transaction, Changes: retried.Changes}}), retried.Current, err}
 }
 
@@ -198,7 +208,7 @@ func (a attempt) store(tx *eventstore.Tx) error {
 	t, keys := a.transactions[0], []event.Key(nil)
 	t.Changes = nil
 	for i, c := range a.transactions[0].Changes {
-		if c.Problem != nil || a.current || c.Version != "" || recordstate.Get(tx.Session, a.keys[i]).Position < a.ID.Position() {
+		if c.Problem != nil || a.current || !a.isOvertaken(tx.Session, c, a.keys[i]) {
 			t.Changes, keys = append(t.Changes, c), append(keys, a.keys[i])
 		}
 	}
@@ -208,4 +218,27 @@ func (a attempt) store(tx *eventstore.Tx) error {
 	}
 	w.Commit()
 	return nil
+}
+
+// isOvertaken reports whether a record has been written from a later message, and no version says which of the two is newer.
+func (a attempt) isOvertaken(s *eventstore.Session, c connection.Change, key event.Key) bool {
+	stored := recordstate.Get(s, key)
+	if stored.Position < a.ID.Position() || c.Version != "" && c.Version != stored.Stamp.Version() {
+		return false
+	}
+	return arrivalOf(s, stored.Position) > a.ID.Position()
+}
+
+// arrivalOf returns where a write's message reached the log. That is the write itself, unless the message was set aside first.
+func arrivalOf(s *eventstore.Session, write event.Position) event.Position {
+	end := write
+	if f, changes := s.Event(write).Data.(*record.Changed); changes {
+		end = max(end, f.Ends)
+	}
+	if end < s.Position {
+		if f, settles := s.Event(end + 1).Data.(*connection.Settled); settles && write > end-f.Writes {
+			return f.Message.Position()
+		}
+	}
+	return write
 }

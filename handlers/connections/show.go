@@ -9,6 +9,7 @@ import (
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/handlers/address"
 	"github.com/onset-engine/onset/handlers/call"
 	"github.com/onset-engine/onset/projections/configuration"
 	"github.com/onset-engine/onset/projections/connectionstate"
@@ -26,6 +27,7 @@ type Connection struct {
 	SetAside  int64     `json:"set_aside" doc:"How many messages are set aside"`
 	CreatedAt time.Time `json:"created_at"`
 	UpdatedAt time.Time `json:"updated_at"`
+	Token     string    `json:"token,omitzero" doc:"A webhook's token, shown only when it is created or renewed"`
 }
 
 // Gap is a time that changes may have been missed.
@@ -37,9 +39,12 @@ type Gap struct {
 // shownGaps is how many gaps a connection shows. The log has them all.
 const shownGaps = 20
 
-func show(s *eventstore.Session, c *connection.Connection) Connection {
+func show(caller *call.Call, s *eventstore.Session, c *connection.Connection) Connection {
 	state := connectionstate.Get(s, c.Name)
 	shown := Connection{Name: c.Name, Definition: c.Definition, Status: connection.Streaming, SetAside: connectionstate.CountSetAside(s, state), CreatedAt: c.CreatedAt, UpdatedAt: c.UpdatedAt}
+	if c.Kind == connection.Webhook {
+		shown.URL = address.WebhookURL(caller, c.Name)
+	}
 	report := reportOf(s, state)
 	switch shown.Report = *cmp.Or(report, &connection.Report{}); {
 	case c.Paused:
@@ -63,14 +68,14 @@ func Get(c *call.Call, name string) (Connection, error) {
 		if err != nil {
 			return Connection{}, err
 		}
-		return show(s, declared), nil
+		return show(c, s, declared), nil
 	})
 }
 
 // List lists the declared connections.
 func List(c *call.Call, q paging.Query) (paging.List[Connection], error) {
 	return call.Query(c, func(s *eventstore.Session) (paging.List[Connection], error) {
-		return configuration.List(s, event.SubjectConnection, q, func(cat *catalog.Catalog, name string) Connection { return show(s, cat.Connections[name]) }), nil
+		return configuration.List(s, event.SubjectConnection, q, func(cat *catalog.Catalog, name string) Connection { return show(c, s, cat.Connections[name]) }), nil
 	})
 }
 

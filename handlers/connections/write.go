@@ -121,7 +121,9 @@ func (w *writing) plan(t connection.Transaction, keys []event.Key) {
 			w.seen[sync] = append(w.seen[sync], keys[i])
 		}
 		if err != nil && stored.State != record.Tombstone {
-			w.failed = append(w.failed, failure{c.Message, err, keys[i]})
+			if c.OnFailure == nil || c.OnFailure() {
+				w.failed = append(w.failed, failure{c.Message, err, keys[i]})
+			}
 		} else {
 			w.count(written.Change, err)
 		}
@@ -183,7 +185,7 @@ func (w *writing) reshape(write record.Write, reshaped, earlier data.JSON, store
 func (w *writing) setAside(t connection.Transaction, keys []event.Key) {
 	shared := false
 	for _, f := range w.failed {
-		kept, records := connection.Kept{Error: f.err.Error(), Message: t.Message}, keys
+		kept, records := connection.Kept{Error: f.err.Error(), Message: t.Message, Held: t.Held}, keys
 		if f.message != nil {
 			kept.Message, records = f.message(), []event.Key{f.record}
 		} else if shared {

@@ -1,4 +1,4 @@
-// Package hooks receives calls to API triggers.
+// Package hooks receives calls to API triggers and to webhook connections.
 package hooks
 
 import (
@@ -12,6 +12,7 @@ import (
 
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/catalog"
+	"github.com/onset-engine/onset/domain/connection"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/reason"
 	"github.com/onset-engine/onset/domain/record"
@@ -27,19 +28,21 @@ import (
 
 type hookKey struct {
 	workspace event.WorkspaceID
-	trigger   string
+	name      string
+	isWebhook bool // the name is that of a connection
 }
 
 // hookAuth holds what is needed to authenticate a call, as of one revision of the configuration. The call's command
 // checks that this revision is still current.
 type hookAuth struct {
-	trigger.Hook
-	revision event.Position
-	secrets  []string // the signing secrets, or the hash of the token
-	types    record.DeclaredTypes
+	trigger.Hook // of a webhook, only the APIKind is set
+	webhook      *connection.Connection
+	revision     event.Position
+	secrets      []string // the signing secrets, or the hash of the token
+	types        record.DeclaredTypes
 }
 
-// Service receives calls to API triggers. It caches what is needed to authenticate the calls.
+// Service receives the calls, and caches what is needed to authenticate them.
 type Service struct {
 	node  *call.Node
 	cache *lru.Cache[hookKey, *hookAuth]
@@ -52,10 +55,10 @@ func New(node *call.Node) *Service {
 	return s
 }
 
-// Incoming is a call to an API trigger.
+// Incoming is a call to an API trigger or to a webhook.
 type Incoming struct {
 	Workspace event.WorkspaceID
-	Trigger   string
+	Name      string
 	Tokens    []string // from each place where a token can be
 	Probe     bool     // the request only checks the URL, as a GET does
 	Waits     bool
@@ -72,44 +75,47 @@ type Queued struct {
 	Reply *string `json:"-"`
 }
 
-// Receive authenticates and stores a call. It also returns a Call with which to wait for the run.
-func (s *Service) Receive(in Incoming) (*call.Call, Queued, error) {
-	c, key := s.node.Anonymous(in.Workspace), hookKey{in.Workspace, in.Trigger}
-	c.Actor, c.Trace = event.Actor("trigger:"+in.Trigger), in.Trace
+// Receive authenticates and stores a call to an API trigger. It also returns a Call with which to wait for the run.
+func (s *Service) Receive(in Incoming) (c *call.Call, queued Queued, _ error) {
+	c = s.node.Anonymous(in.Workspace)
+	c.Actor, c.Trace = event.Actor("trigger:"+in.Name), in.Trace
+	reply, err := s.accept(c, hookKey{in.Workspace, in.Name, false}, in, func(auth *hookAuth, request inbound.Parsed, now time.Time) (err error) {
+		queued, err = storeCall(c, auth, request, in.Waits, now)
+		return err
+	})
+	queued.Reply = reply
+	return c, queued, err
+}
+
+// accept authenticates a call, and passes it to store. If the call is a challenge or a probe, accept returns the reply instead.
+func (s *Service) accept(c *call.Call, key hookKey, in Incoming, store func(*hookAuth, inbound.Parsed, time.Time) error) (*string, error) {
 	auth, cached := s.cache.Get(key)
 	cached = cached && !in.Probe
-	queued, err := call.RetryOnConflict(func() (_ Queued, err error) {
+	return call.RetryOnConflict(func() (reply *string, err error) {
 		defer func() { cached = false }()
 		if !cached {
 			if auth, err = s.loadAuth(c, key); err != nil {
-				return Queued{}, err
+				return nil, err
 			}
 		}
 		now := s.node.Store.Clock.At(time.Now()).UTC()
 		request, err := auth.admit(in, now)
-		var reply *string
 		if err == nil {
 			reply, err = s.answer(in, auth, request, now)
 		}
 		if (err != nil || reply != nil) && cached {
-			return Queued{}, eventstore.ErrOutdated // the trigger may be newer than the cached hookAuth, and no command will check that
+			return nil, eventstore.ErrOutdated // the configuration may be newer than the cached hookAuth, and no command will check that
 		} else if err != nil || reply != nil {
-			return Queued{Reply: reply}, err
+			return reply, err
 		}
-		return storeCall(c, auth, request, in.Waits, now)
+		return nil, store(auth, request, now)
 	})
-	return c, queued, err
 }
 
 func (s *Service) loadAuth(c *call.Call, key hookKey) (*hookAuth, error) {
 	auth, err := call.Query(c, func(session *eventstore.Session) (_ *hookAuth, err error) {
-		auth := &hookAuth{}
-		c.Node.Catalogs.Latest(session, func(cat *catalog.Catalog) {
-			if t := cat.Triggers[key.trigger]; t != nil && t.Traits().Address == trigger.HookAddress {
-				auth.Hook, err = t.Hook()
-			}
-			auth.revision, auth.types = cat.Position, cat.RecordTypes
-		})
+		auth, token := &hookAuth{}, vault.Kind("")
+		c.Node.Catalogs.Latest(session, func(cat *catalog.Catalog) { token, err = auth.find(cat, key) })
 		switch {
 		case auth.revision > session.Position:
 			return nil, eventstore.ErrOutdated // this snapshot's secret may be older than the catalog
@@ -118,13 +124,15 @@ func (s *Service) loadAuth(c *call.Call, key hookKey) (*hookAuth, error) {
 				secret, _ := c.Node.Vault.Get(session, vault.NamedSecret, name)
 				auth.secrets = append(auth.secrets, secret)
 			}
-		case auth.APIKind != nil && auth.Token != 0:
-			auth.secrets = []string{string(vault.GetPlain(session, vault.TriggerToken, key.trigger))}
+		case token != "":
+			auth.secrets = []string{string(vault.GetPlain(session, token, key.name))}
 		}
 		return auth, err
 	})
 	if errors.Is(err, eventstore.ErrNoWorkspace) || err == nil && auth.APIKind == nil {
-		s.cache.Remove(key)
+		if s.cache.Remove(key); key.isWebhook {
+			return nil, connection.ErrUnknown.Because("no webhook connection has this URL")
+		}
 		return nil, trigger.ErrUnknown.Because("no API trigger has this URL")
 	} else if err == nil {
 		s.cache.Add(key, auth)
@@ -132,12 +140,27 @@ func (s *Service) loadAuth(c *call.Call, key hookKey) (*hookAuth, error) {
 	return auth, err
 }
 
+// find fills in what the catalog says of a key. It returns where the hash of the token is kept, or "" if there is no token.
+func (auth *hookAuth) find(cat *catalog.Catalog, key hookKey) (token vault.Kind, err error) {
+	auth.revision, auth.types = cat.Position, cat.RecordTypes
+	if c := cat.Connections[key.name]; key.isWebhook && c != nil {
+		if auth.webhook, auth.APIKind = c, c.Sender(); c.Token != 0 {
+			token = vault.WebhookToken
+		}
+	} else if t := cat.Triggers[key.name]; !key.isWebhook && t != nil && t.Traits().Address == trigger.HookAddress {
+		if auth.Hook, err = t.Hook(); t.Token != 0 {
+			token = vault.TriggerToken
+		}
+	}
+	return token, err
+}
+
 // admit authenticates and parses a call. If the trigger uses a token, it reads the body only after checking the token.
 // A probe needs no token or signature, because senders have none to give when they check a URL.
 func (auth *hookAuth) admit(in Incoming, now time.Time) (inbound.Parsed, error) {
 	token := slices.IndexFunc(in.Tokens, auth.isToken)
 	if auth.Signature == nil && token < 0 && (!in.Probe || len(in.Tokens) > 0) {
-		return inbound.Parsed{}, access.ErrUnauthenticated.Because("send the trigger's token as Authorization: Bearer TOKEN, as ?access_token=TOKEN, or as the password of Basic authentication; renew-token makes a new one")
+		return inbound.Parsed{}, access.ErrUnauthenticated.Because("send this URL's token as Authorization: Bearer TOKEN, as ?access_token=TOKEN, or as the password of Basic authentication; renew-token makes a new one")
 	}
 	request, err := in.Read()
 	if err == nil && auth.Signature != nil && !in.Probe {
@@ -147,6 +170,9 @@ func (auth *hookAuth) admit(in Incoming, now time.Time) (inbound.Parsed, error) 
 		return inbound.Parsed{}, err
 	}
 	parsed, err := request.Parse(auth.APIKind)
+	if err != nil && auth.webhook != nil { // the message is set aside as text
+		parsed.Body, err = nil, nil
+	}
 	if err == nil && token >= 0 {
 		parsed = parsed.Without(in.Tokens[token])
 	}

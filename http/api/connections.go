@@ -49,6 +49,7 @@ func (s *Server) connections() {
 		}, accepted)
 	handle(s, route{"POST" + oneConnection + "/pause", "pauseConnection", access.MayBuild, "Stop reading the source"}, switchConnection(true))
 	handle(s, route{"POST" + oneConnection + "/resume", "resumeConnection", access.MayBuild, "Go on reading the source"}, switchConnection(false))
+	handle(s, route{"POST" + oneConnection + "/renew-token", "renewConnectionToken", access.MayBuild, "Replace a webhook's token"}, byName(connections.RenewToken))
 	s.setAside()
 }
 

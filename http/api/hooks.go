@@ -20,6 +20,7 @@ import (
 	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/handlers/address"
 	"github.com/onset-engine/onset/handlers/call"
+	"github.com/onset-engine/onset/handlers/connections"
 	"github.com/onset-engine/onset/handlers/hooks"
 	"github.com/onset-engine/onset/handlers/inbound"
 	"github.com/onset-engine/onset/projections/runview"
@@ -36,39 +37,63 @@ type called struct {
 	Output  data.JSON    `json:"output,omitzero" doc:"The output of the run's last step"`
 }
 
-// hooks adds the route that calls API triggers. It is not a huma route, because senders add arbitrary parameters to
+// hooks adds the routes that call API triggers and webhooks. They are not huma routes, because senders add arbitrary parameters to
 // the URL, and a signature covers the exact bytes that were sent.
 func (s *Server) hooks() {
 	for _, method := range []string{fiber.MethodPost, fiber.MethodGet, fiber.MethodHead, fiber.MethodOptions} {
 		s.app.Add(method, address.HookPath+":workspace/:name", s.call)
+		s.app.Add(method, address.HookPath+":workspace"+address.WebhookPath+":name", s.deliver)
 	}
 	s.api.OpenAPI().AddOperation(s.hookOperation())
+	s.api.OpenAPI().AddOperation(s.webhookOperation())
 }
 
-func (s *Server) call(c *fiber.Ctx) error {
+// incoming describes a call to an API trigger or to a webhook.
+func incoming(c *fiber.Ctx) hooks.Incoming {
 	workspace, _ := strconv.ParseInt(c.Params("workspace"), 10, 32)
 	name, _ := url.PathUnescape(c.Params("name"))
-	wait, err := parseWait(c.Query("wait"))
-	if err != nil {
-		return err
-	}
 	CountFor(c, event.WorkspaceID(workspace))
 	probe := c.Method() != fiber.MethodPost
-	caller, queued, err := s.service.Hooks.Receive(hooks.Incoming{
-		Workspace: event.WorkspaceID(workspace), Trigger: name, Tokens: hookTokens(c), Probe: probe, Waits: wait > 0, Trace: traceOf(c),
+	return hooks.Incoming{
+		Workspace: event.WorkspaceID(workspace), Name: name, Tokens: hookTokens(c), Probe: probe, Trace: traceOf(c),
 		Read: sync.OnceValues(func() (r inbound.Request, err error) {
 			if r.Header, r.Query = c.GetReqHeaders(), string(c.Request().URI().QueryString()); !probe {
 				r.Body, r.Compressed, err = readSigned(c, data.MaxSize)
 			}
 			return r, err
 		}),
-	})
+	}
+}
+
+// refuseCall returns a call's error. Some senders give the password in their URL only after they have been asked for it.
+func refuseCall(c *fiber.Ctx, err error) error {
 	if errors.Is(err, access.ErrUnauthenticated) {
-		// Some senders give the password in their URL only after they have been asked for it.
 		c.Set(fiber.HeaderWWWAuthenticate, `Basic realm="Onset", Bearer`)
 	}
+	return err
+}
+
+func (s *Server) deliver(c *fiber.Ctx) error {
+	delivered, reply, err := s.service.Hooks.Deliver(incoming(c))
+	if err != nil {
+		return refuseCall(c, err)
+	} else if reply != nil {
+		return sendHandshake(c, *reply)
+	}
+	c.Set(fiber.HeaderContentType, fiber.MIMEApplicationJSON)
+	return c.Send(data.Encode(delivered))
+}
+
+func (s *Server) call(c *fiber.Ctx) error {
+	wait, err := parseWait(c.Query("wait"))
 	if err != nil {
 		return err
+	}
+	in := incoming(c)
+	in.Waits = wait > 0
+	caller, queued, err := s.service.Hooks.Receive(in)
+	if err != nil {
+		return refuseCall(c, err)
 	} else if queued.Reply != nil {
 		return sendHandshake(c, *queued.Reply)
 	}
@@ -140,10 +165,21 @@ func (s *Server) hookOperation() *huma.Operation {
 		Summary: "Call an API trigger, with its own token or its sender's signature", Security: []map[string][]string{{"triggerToken": {}}},
 		Parameters: []*huma.Param{
 			{Name: "workspace", In: "path", Required: true, Schema: text}, {Name: "name", In: "path", Required: true, Schema: text},
-			{Name: inbound.TokenParameter, In: "query", Schema: text, Description: "The trigger's token, for a sender that can only be given a URL"},
+			{Name: inbound.TokenParameter, In: "query", Schema: text, Description: "The token, for a sender that can only be given a URL"},
 			{Name: "wait", In: "query", Schema: text, Description: "How long to wait for the run's output, such as 10s"},
 		},
 		RequestBody: &huma.RequestBody{Content: body},
 		Responses:   map[string]*huma.Response{"200": {Description: "The run has ended", Content: answer}, "202": {Description: "The run is queued", Content: answer}},
 	}
+}
+
+func (s *Server) webhookOperation() *huma.Operation {
+	o := s.hookOperation()
+	o.Path, o.OperationID, o.Tags = address.HookPath+"{workspace}"+address.WebhookPath+"{name}", "callWebhook", []string{"Connections"}
+	o.Summary = "Send a message to a webhook connection, with its own token or its sender's signature"
+	o.Parameters = slices.DeleteFunc(o.Parameters, func(p *huma.Param) bool { return p.Name == "wait" })
+	o.Responses = map[string]*huma.Response{"200": {
+		Description: "The message is stored or set aside", Content: map[string]*huma.MediaType{fiber.MIMEApplicationJSON: {Schema: schemaOf[connections.Delivered](s)}},
+	}}
+	return o
 }

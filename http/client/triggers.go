@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -155,9 +156,13 @@ type TriggerAccess struct {
 }
 
 // RenewToken replaces an API trigger's token, or a public form's link. The earlier one stops working at once, and the new token
-// cannot be read again later.
-func (c *Client) RenewToken(ctx context.Context, trigger string) (TriggerAccess, error) {
-	r := post(pathOf("triggers", trigger, "renew-token"), struct{}{})
+// cannot be read again later. The name connections/NAME stands for a webhook connection, as it does in Applied.NeedsToken.
+func (c *Client) RenewToken(ctx context.Context, name string) (TriggerAccess, error) {
+	path := pathOf("triggers", name, "renew-token")
+	if webhook, found := strings.CutPrefix(name, "connections/"); found {
+		path = pathOf("connections", webhook, "renew-token")
+	}
+	r := post(path, struct{}{})
 	r.keyless = true // If a reply is lost, its token is lost too, so the repeated request must make another.
 	return call[TriggerAccess](ctx, c, r)
 }

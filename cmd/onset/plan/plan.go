@@ -88,7 +88,11 @@ func (p *Plan) ends(e client.Ends) []string {
 // reminders says which triggers will not fire although the files define them. The function code formats a name or a command.
 func (p *Plan) reminders(code func(string) string) (sentences []string) {
 	for _, name := range p.applied.NeedsToken {
-		sentences = append(sentences, fmt.Sprintf("The API trigger %s %s no token, so nobody can call it. Make one with %s.", code(name), p.tense("would have", "has"), code("onset token "+name)))
+		subject := "API trigger " + code(name)
+		if webhook, found := strings.CutPrefix(name, "connections/"); found {
+			subject = "connection " + code(webhook)
+		}
+		sentences = append(sentences, fmt.Sprintf("The %s %s no token, so nobody can call it. Make one with %s.", subject, p.tense("would have", "has"), code("onset token "+name)))
 	}
 	for _, name := range p.applied.LeftOff {
 		sentences = append(sentences, fmt.Sprintf("The trigger %s stays switched off. To switch it on, write %s.", code(name), code("enabled: true")))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -27,9 +28,12 @@ const (
 // pager reads one list from its first page to its end.
 type pager struct {
 	adapter.Query
-	items []provider.Item
+	header http.Header // sent with each request
+	items  []provider.Item
 	// warning says why items may be missing although the list seemed to end.
 	warning string
+	// doubt is a weaker sign of that, which matters only if an absent item counts as deleted.
+	doubt string
 	// nextFound and nextMissing say whether any reply had next_path, and whether the list ended for lack of it.
 	nextFound, nextMissing bool
 
@@ -49,17 +53,25 @@ func (s set) add(value string) bool {
 
 // readList reads every page. If one page fails, the whole list fails. The items come oldest first.
 func readList(ctx context.Context, q adapter.Query) (*pager, error) {
-	p := &pager{Query: q, addresses: set{q.Settings["url"]: true}, contents: set{}, ids: set{}}
-	for address := q.Settings["url"]; address != ""; {
-		var err error
-		if address, err = p.read(ctx, address); err != nil {
-			return nil, err
-		}
+	p := newPager(q, nil)
+	if err := p.readAll(ctx); err != nil {
+		return nil, err
 	}
 	if q.Settings["order"] == newestFirst {
 		slices.Reverse(p.items)
 	}
 	return p, nil
+}
+
+func newPager(q adapter.Query, header http.Header) *pager {
+	return &pager{Query: q, header: header, addresses: set{q.Settings["url"]: true}, contents: set{}, ids: set{}}
+}
+
+func (p *pager) readAll(ctx context.Context) (err error) {
+	for address := p.Settings["url"]; address != "" && err == nil; {
+		address, err = p.read(ctx, address)
+	}
+	return err
 }
 
 func (p *pager) isNumbered() bool { return p.Settings["page_param"] != "" }
@@ -101,16 +113,19 @@ func (p *pager) read(ctx context.Context, address string) (string, error) {
 // fetch asks for JSON, and for any format if the server has no JSON. Some servers refuse an Accept header that lists both.
 func (p *pager) fetch(ctx context.Context, address string) (adapter.Reply, error) {
 	r := request(p.Query, address, p.number)
+	r.Header = p.header
 	reply, err := p.Call(ctx, r)
 	if !adapter.HasStatus(err, http.StatusNotAcceptable) {
 		return reply, err
 	}
 	r.Header = http.Header{"Accept": {"*/*"}}
+	maps.Copy(r.Header, p.header)
 	return p.Call(ctx, r)
 }
 
 func (p *pager) take(current page) {
 	p.idle++
+	p.noteErrors(current)
 	p.nextFound = p.nextFound || current.hasNext
 	for _, item := range current.items {
 		if p.ids.add(identity(item)) {
@@ -136,6 +151,8 @@ func (p *pager) afterFailure(err error) error {
 		return fmt.Errorf("next_path seems to hold a cursor and not an address, so set cursor_param: %w", err)
 	case invalid && !p.followsShortPage(): // an expired or misplaced cursor gets the same answer
 		p.warning = fmt.Sprintf("Onset takes the list to end before page %d. If it is longer, check next_path and cursor_param. For that page, %v", p.number, err)
+	case !p.followsShortPage():
+		p.doubt = fmt.Sprintf("a full page names page %d, but for that page %v", p.number, err)
 	}
 	return nil
 }

@@ -1,0 +1,146 @@
+package webhooks_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/onset-engine/onset/cmd/onset/enginetest"
+)
+
+// The first map fails for a message without the member sale, and the second takes that message too.
+const (
+	brokenMap = sales + `,"data":"body.sale"`
+	mendedMap = sales + `,"data":"has(body.sale) ? body.sale : body.order"`
+)
+
+func retry(e *enginetest.Engine, body string) string {
+	return e.OK("POST "+shop+"/set-aside/retry", body).Get("[settled,failed]").Raw
+}
+
+func TestAMessageThatCannotBeMappedIsSetAsideWithoutCredentials(t *testing.T) {
+	e := newEngine(t)
+	h := newHook(e, `"each":"body.items",`+sales)
+	h.path += "?access_token=" + h.Key + "&api_key=key-in-query&shop=7"
+
+	require.Equal(t, "written 1, set_aside 1", h.send(`{"items":[{"id":1},{"no":"id"},{}],"echo":"`+h.Key+`"}`,
+		"X-Api-Key", "key-in-header", "Cookie", "a=key-in-cookie", "X-Hub-Signature-256", "a-signature", "X-Original-Url", h.path[:len(h.path)-len("&api_key=key-in-query&shop=7")], "X-Event", "sold"))
+	require.Equal(t, "set_aside 1", h.send(`{"cut short `+h.Key))
+
+	kept := setAside(e)
+	require.Equal(t, `{"cut short [redacted]`, kept.Text("items.0.message.text"))
+	require.Contains(t, kept.Text("items.1.error"), "map.id")
+	require.Equal(t, []string{"sold", "7"}, kept.Texts("items.1.message.[headers.x-event,query.shop]"))
+	require.Empty(t, e.Database().Contents().Found(h.Key, "key-in-query", "key-in-header", "key-in-cookie", "a-signature"))
+	require.Equal(t, "[0,2]", retry(e, ""))
+}
+
+func TestARetryNeverPutsOldOverNew(t *testing.T) {
+	e := newEngine(t)
+	h := newHook(e, brokenMap)
+	for _, body := range []string{
+		`{"id":"overtaken","order":{"n":1}}`, `{"id":"overtaken","sale":{"n":2}}`,
+		`{"id":"in-order","order":{"n":1}}`, `{"id":"in-order","order":{"n":2}}`,
+		`{"id":"reversed","order":{"n":1}}`, `{"id":"reversed","order":{"n":2}}`,
+	} {
+		h.send(body)
+	}
+	ids := setAside(e).Texts("items.#.id")
+	require.Equal(t, "[0,5]", retry(e, ""))
+	newHook(e, mendedMap)
+
+	require.Equal(t, "[1,0]", retry(e, `{"messages":["`+ids[0]+`"]}`))
+	require.Equal(t, "[1,0]", retry(e, `{"messages":["`+ids[3]+`"]}`))
+	require.Equal(t, "[3,0]", retry(e, ""))
+
+	for _, id := range []string{"overtaken", "in-order", "reversed"} {
+		require.JSONEq(t, `{"n":2}`, sale(e, id), id)
+	}
+	require.Empty(t, setAside(e).Texts("items"))
+	e.Refused(404, "unknown_message", "POST "+shop+"/set-aside/retry", `{"messages":["`+ids[0]+`"]}`)
+}
+
+func TestARetryGoesByVersions(t *testing.T) {
+	e := newEngine(t)
+	h := newHook(e, brokenMap+`,"version":"body.v"`)
+	for id, version := range map[string]string{"older": "1", "same": "2", "newer": "3"} {
+		require.Equal(t, "set_aside 1", h.send(`{"id":"`+id+`","v":`+version+`,"order":{"from":"retry"}}`))
+		require.Equal(t, "written 1", h.send(`{"id":"`+id+`","v":2,"sale":{"from":"call"}}`))
+	}
+	newHook(e, mendedMap+`,"version":"body.v"`)
+
+	require.Equal(t, "[3,0]", retry(e, ""))
+
+	require.Equal(t, []string{`{"from":"call"}`, `{"from":"call"}`, `{"from":"retry"}`}, []string{sale(e, "older"), sale(e, "same"), sale(e, "newer")})
+}
+
+func TestSetAsideMessagesAreAnIncidentUntilTheyAreDiscarded(t *testing.T) {
+	e := newEngine(t, (*enginetest.Engine).DetectIncidents)
+	h := newHook(e, brokenMap)
+	h.send(`{"id":1}`)
+	h.send(`{"id":2}`)
+	require.Equal(t, []string{"messages_set_aside"}, openIncidents(e))
+
+	require.Equal(t, "1", e.OK("POST "+shop+"/set-aside/discard", `{"messages":["`+setAside(e).Text("items.0.id")+`"]}`).Text("settled"))
+	require.Equal(t, []string{"1"}, setAside(e).Texts("items.#.message.body.id"))
+	e.OK("POST "+shop+"/set-aside/discard", "")
+
+	require.Empty(t, openIncidents(e))
+	require.Empty(t, sale(e, "1"))
+}
+
+func TestAnErasureReachesSetAsideMessages(t *testing.T) {
+	e := newEngine(t)
+	h := newHook(e, brokenMap)
+	h.send(`{"id":1,"sale":{}}`)
+	h.send(`{"id":1,"order":{"name":"private-1"}}`)
+	h.send(`{"id":2,"order":{"name":"private-2"}}`)
+	h.send(`{"id":3,"order":{"name":"private-3"}}`)
+
+	e.Await(e.OK("POST /v1/records/shop/sale/1/erase", ""))
+	e.Await(e.OK("POST /v1/records/shop/sale/2/erase", ""))
+	require.Equal(t, "unchanged 1", h.send(`{"id":1,"order":{"name":"private-4"}}`))
+
+	require.Equal(t, []string{"private-3"}, e.Database().Contents().Found("private-1", "private-2", "private-3", "private-4"))
+	require.True(t, setAside(e).Get("items.2.erased").Bool())
+	newHook(e, mendedMap)
+	require.Equal(t, "[1,2]", retry(e, ""))
+	e.VerifyChain()
+}
+
+func TestRetentionKeepsAMessageOnlyWhileItIsSetAside(t *testing.T) {
+	e := newEngine(t)
+	e.OK("PATCH /v1/workspace", `{"retention":"1d"}`)
+	h := newHook(e, brokenMap)
+	h.send(`{"id":1,"order":"discarded-early"}`)
+	e.OK("POST "+shop+"/set-aside/discard", "")
+	h.send(`{"id":2,"order":"still-waiting"}`)
+	kept := func() []string {
+		e.After(48 * time.Hour)
+		e.Await(e.OK("POST /v1/workspace/retention", ""))
+		return e.Database().Contents().Found("discarded-early", "still-waiting")
+	}
+
+	require.Equal(t, []string{"still-waiting"}, kept())
+	e.OK("DELETE "+shop, "")
+	require.Empty(t, kept())
+}
+
+func TestARebuildKeepsTokensVersionsAndMessages(t *testing.T) {
+	e := newEngine(t)
+	h := newHook(e, brokenMap+`,"version":"body.v"`)
+	h.send(`{"id":1,"v":2,"sale":{}}`)
+	h.send(`{"id":2}`)
+	e.OK("POST "+shop+"/set-aside/discard", "")
+	h.send(`{"id":3}`)
+	before := setAside(e).Body
+
+	e.EmptyDerivedTables()
+	e.RebuildStopped()
+	e.Start()
+
+	h.URL = e.URL
+	require.JSONEq(t, before, setAside(e).Body)
+	require.Equal(t, "stale 1", h.send(`{"id":1,"v":1,"sale":{"old":true}}`))
+}

@@ -1,0 +1,25 @@
+package trigger
+
+import (
+	"time"
+
+	"github.com/onset-engine/onset/domain/rules"
+)
+
+// NewSender validates how a sender signs its calls and checks a URL, for a URL that belongs to no trigger.
+func NewSender(signature *Signature, handshake *Handshake) (*APIKind, error) {
+	t := &APIKind{Signature: signature, Handshake: handshake}
+	return t, t.compile()
+}
+
+// DeliveryID returns the id that a sender who signs its calls keeps the same across retries, or "" if the call has none.
+func (t *APIKind) DeliveryID(call Call, now time.Time) string {
+	if t.dedupe == nil {
+		return ""
+	}
+	value, err := t.dedupe.Value(call.scope(now, nil))
+	if err != nil || value.Kind() == 'n' {
+		return ""
+	}
+	return rules.AsText(value)
+}
