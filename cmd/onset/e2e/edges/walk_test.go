@@ -141,6 +141,8 @@ func (w *walk) caller(op operation) enginetest.Client {
 	switch {
 	case op.call == "PUT /v1/me/password":
 		return w.member
+	case strings.Contains(op.call, " /hooks/{workspace}/connections/"):
+		return w.With(w.fixed["webhookToken"])
 	case strings.Contains(op.call, " /hooks/"):
 		return w.With(w.fixed["token"])
 	}

@@ -142,6 +142,9 @@ func (g *guide) calls() {
 	const fields = `"fields": [{"name": "email", "type": "text", "required": true}]`
 	g.titled("API").show("PUT /v1/triggers/signup", `{"workflow": "invoice", "kind": "api", `+fields+`}`)
 	g.as(g.show("POST /v1/triggers/signup/renew-token").Text("token")).show("POST /hooks/1/signup", `{"email": "name@example.com"}`)
+	g.OK("PUT /v1/connections/billing", `{"kind": "webhook", "map": {"type": "'invoice'", "version": "body.revision"}}`)
+	g.as(g.show("POST /v1/connections/billing/renew-token").Text("token")).show("POST /hooks/1/connections/billing", `{"id": 7, "revision": 2, "status": "paid"}`)
+	g.OK("DELETE /v1/connections/billing", "")
 	g.titled("Public form").show("PUT /v1/triggers/contact", `{"workflow": "invoice", "kind": "public_form", `+fields+`}`)
 	g.show("POST /v1/triggers/contact/revoke-link")
 	g.titled("Form").show("PUT /v1/triggers/resend", `{"workflow": "invoice", "kind": "form", `+fields+`}`)

@@ -43,7 +43,7 @@ const (
 )
 
 // keyless are the routes that take no key of a workspace.
-var keyless = []string{"GET /healthz", "GET /readyz", "POST /v1/sessions", "POST /hooks/{workspace}/{name}"}
+var keyless = []string{"GET /healthz", "GET /readyz", "POST /v1/sessions", "POST /hooks/{workspace}/{name}", "POST /hooks/{workspace}/connections/{name}"}
 
 // rights is in an order in which each call still finds what it names.
 var rights = slices.Concat(overviewRights, operationRights, appRights, timeRights, coreRights)
@@ -129,6 +129,7 @@ var coreRights = []right{
 	{route: "POST /v1/triggers/{name}/backtest", roles: planners, names: "$watch"},
 	{route: "POST /v1/triggers/{name}/replay", roles: builders, names: "$watch"},
 	{route: "POST /v1/triggers/{name}/backfill", roles: builders, names: "$clock", body: `{"from":"2030-01-06T00:00:00Z"}`},
+	{route: "POST /v1/connections/{name}/renew-token", roles: builders, names: "$hook"},
 	{route: "POST /v1/triggers/{name}/renew-token", roles: builders, names: "$hook"},
 	{route: "POST /v1/triggers/{name}/revoke-link", roles: builders, names: "$link"},
 	{route: "POST /v1/triggers/{name}/disable", roles: builders, names: "$watch"},

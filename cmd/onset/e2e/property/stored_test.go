@@ -80,6 +80,7 @@ var addedTypes = []string{
 	"activity.counted", "activity.scheduled", "call.described", "clock.jumped", "count.reached", "counters.pruned", "firing.dropped", "firings.cancelled",
 	"gates.pruned", "incident.opened", "incident.resolved", "index.built", "member.linked", "member.unlinked", "record.reindexed",
 	"record.trimmed", "run.frozen", "run.retimed", "run.retried", "run.thawed", "run.wrote", "schedule.rewound",
+	"connection.token_renewed",
 	"step.deferred", "step.waiting", "step.woken", "waits.waking",
 	"trigger.renamed", "record.stamped", "transaction.opened", "transaction.committed", "message.set_aside", "message.settled", "connection.saved",
 	"connection.paused", "connection.resumed", "connection.resync_requested", "connection.deleted", "connection.advanced",
