@@ -33,6 +33,8 @@ type Batch struct {
 	Cursor data.JSON
 	// Notes, if set, replaces the notes.
 	Notes data.JSON
+	// NotesAfter, if set, gives Notes once the changes have been decided, for notes that depend on which of them failed.
+	NotesAfter func() data.JSON
 	// Gap, if set, says that changes have been missed. It also ends a transaction that is open.
 	Gap string
 	// Resynced says that the request for a resync has been served, or is now in the notes.
@@ -96,7 +98,7 @@ func (k *Sink) Store(ctx context.Context, b Batch) (stored Stored, _ error) {
 	}
 	err := whenPossible(ctx, func() error {
 		return k.commit(p.size, p.prefetch, func(tx *eventstore.Tx) (err error) {
-			stored, err = k.emit(tx, p, b)
+			stored, err = k.emit(tx, p, &b)
 			return err
 		})
 	})
@@ -112,7 +114,7 @@ func (k *Sink) Store(ctx context.Context, b Batch) (stored Stored, _ error) {
 	return stored, nil
 }
 
-func (k *Sink) emit(tx *eventstore.Tx, p *prepared, b Batch) (Stored, error) {
+func (k *Sink) emit(tx *eventstore.Tx, p *prepared, b *Batch) (Stored, error) {
 	ref, w, before := connection.Ref{Connection: k.Name}, p.writing(tx), tx.Position
 	if len(p.keys) > 0 {
 		if err := records.CheckBacklog(tx); err != nil {
@@ -124,6 +126,9 @@ func (k *Sink) emit(tx *eventstore.Tx, p *prepared, b Batch) (Stored, error) {
 	if w.all(); b.Gap != "" {
 		w.commitPaged()
 		tx.Emit(event.Pending{Data: &connection.Gap{Ref: ref, Message: b.Gap}})
+	}
+	if b.NotesAfter != nil {
+		b.Notes = b.NotesAfter()
 	}
 	if tx.Position > before || b.Notes != nil || b.Resynced || string(b.Cursor) != string(k.Cursor) {
 		tx.Emit(event.Pending{Data: &connection.Advanced{Ref: ref, Cursor: b.Cursor, Notes: b.Notes, Paged: w.paged, Resynced: b.Resynced}})

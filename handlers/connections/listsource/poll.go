@@ -67,7 +67,7 @@ func newPoll(sink *connections.Sink, api api) *poll {
 
 // run stores nothing until it has read all that it needs, so a poll that fails at the API changes nothing.
 func (p *poll) run(ctx context.Context) error {
-	if p.sink.Notes == nil {
+	if !p.before.Loaded {
 		p.sink.Report(connection.Report{Snapshot: &connection.Snapshot{}})
 	}
 	changes, whole, err := p.read(ctx)
@@ -195,11 +195,12 @@ func (p *poll) store(ctx context.Context, changes []connection.Change) (stored i
 		for size := 0; n < min(len(changes), connections.PageChanges) && size < connections.PageBytes; n++ {
 			size += len(changes[n].Data)
 		}
-		counts, err := p.sink.Store(ctx, connections.Batch{Transactions: []connection.Transaction{{Changes: changes[:n], Silent: !p.before.Loaded}}})
+		page := connection.Transaction{Changes: changes[:n], Silent: !p.before.Loaded}
+		counts, err := p.sink.Store(ctx, connections.Batch{Transactions: []connection.Transaction{page}, NotesAfter: p.interimNotes})
 		if err != nil {
 			return 0, err
 		}
-		if stored, done, changes = stored+counts.Written+counts.Unchanged+counts.Stale, done+n, changes[n:]; p.sink.Notes == nil {
+		if stored, done, changes = stored+counts.Written+counts.Unchanged+counts.Stale, done+n, changes[n:]; !p.before.Loaded {
 			p.sink.Report(connection.Report{Snapshot: &connection.Snapshot{Rows: int64(done), EstimatedRows: int64(total)}})
 		}
 	}
@@ -215,14 +216,34 @@ func (p *poll) finish(ctx context.Context) error {
 			}
 		}
 	}
-	p.after.Bad = slices.SortedFunc(maps.Keys(p.bad), func(a, b event.Key) int { return bytes.Compare(a[:], b[:]) })
-	last := connections.Batch{Resynced: p.sink.Resync}
-	if encoded := data.Encode(p.after); !data.Equal(encoded, data.Encode(p.before)) {
-		last.Notes = encoded
-	}
+	p.after.Bad = sorted(p.bad)
+	last := connections.Batch{Notes: p.ifChanged(p.after), Resynced: p.sink.Resync}
 	if err := p.sink.Connected(); err != nil || last.Notes == nil && !last.Resynced {
 		return err
 	}
 	_, err := p.sink.Store(ctx, last)
 	return err
+}
+
+// interimNotes adds the items that have been set aside to the notes in the same commit, in case the poll is interrupted.
+func (p *poll) interimNotes() data.JSON {
+	if len(p.bad) == 0 {
+		return nil
+	}
+	interim, bad := p.before, maps.Clone(p.wasBad)
+	maps.Copy(bad, p.bad)
+	interim.Bad = sorted(bad)
+	return p.ifChanged(interim)
+}
+
+// ifChanged encodes notes, or returns nil if they are the stored ones.
+func (p *poll) ifChanged(n notes) data.JSON {
+	if encoded := data.Encode(n); string(encoded) != string(p.sink.Notes) {
+		return encoded
+	}
+	return nil
+}
+
+func sorted(keys map[event.Key]bool) []event.Key {
+	return slices.SortedFunc(maps.Keys(keys), func(a, b event.Key) int { return bytes.Compare(a[:], b[:]) })
 }

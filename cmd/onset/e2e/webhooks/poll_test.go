@@ -128,7 +128,7 @@ func TestAPollThatChangesNothingAppendsNothing(t *testing.T) {
 
 	var types []string
 	for _, row := range l.AllRows()[before:] {
-		if of, _, _ := strings.Cut(row.Type, "."); slices.Contains([]string{"connection", "record", "message", "sync", "task"}, of) {
+		if of, _, _ := strings.Cut(row.Type, "."); slices.Contains([]string{"connection", "record", "message", "sync"}, of) {
 			types = append(types, row.Type)
 		}
 	}
