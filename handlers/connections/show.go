@@ -11,6 +11,7 @@ import (
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/address"
 	"github.com/onset-engine/onset/handlers/call"
+	"github.com/onset-engine/onset/handlers/config"
 	"github.com/onset-engine/onset/projections/configuration"
 	"github.com/onset-engine/onset/projections/connectionstate"
 	"github.com/onset-engine/onset/projections/paging"
@@ -85,4 +86,13 @@ func History(c *call.Call, name string, q paging.Query) (paging.List[configurati
 		_, err := catalog.ConnectionIn(cat, name)
 		return err
 	})
+}
+
+// AsDefinition turns a connection that was read, edited and sent back into its definition. A webhook's URL is not one of its settings.
+func AsDefinition(sent data.JSON) data.JSON {
+	definition := config.AsDefinition[Connection, connection.Definition](sent)
+	if len(definition) == len(sent) || data.Parse(sent).Get("kind").Str != string(connection.Webhook) {
+		return definition
+	}
+	return data.Without(definition, func(name string) bool { return name == "url" })
 }

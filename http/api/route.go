@@ -18,6 +18,7 @@ import (
 
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/catalog"
+	"github.com/onset-engine/onset/domain/connection"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/record"
@@ -26,6 +27,7 @@ import (
 	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/handlers/call"
 	"github.com/onset-engine/onset/handlers/config"
+	"github.com/onset-engine/onset/handlers/connections"
 )
 
 // route describes one call of the API. Every route has a permission.
@@ -121,6 +123,8 @@ func asDefinition(target any, raw data.JSON) data.JSON {
 		return config.AsDefinition[config.Trigger, trigger.Definition](raw)
 	case *workflow.Definition:
 		return config.AsDefinition[config.Workflow, workflow.Definition](raw)
+	case *connection.Definition:
+		return connections.AsDefinition(raw)
 	case *record.TypeDefinition:
 		return config.AsDefinition[config.RecordType, record.TypeDefinition](raw)
 	}

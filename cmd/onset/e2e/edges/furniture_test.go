@@ -122,6 +122,8 @@ func (f *furniture) make(word string) string {
 		put("/v1/triggers/", "hook", `{"workflow":"flow","kind":"api","fields":[{"name":"total","type":"number"},{"name":"due","type":"date"}]}`)
 		f.fixed["hook"], f.fixed["token"] = "hook", f.send("POST /v1/triggers/hook/renew-token", "").Text("token")
 		return ""
+	case "listed":
+		return put("/v1/connections/", "listed", listed)
 	case "webhook":
 		put("/v1/connections/", "webhook", `{"kind":"webhook","map":{"type":"'sale'","id":"'1'"}}`)
 		f.fixed["webhookToken"] = f.send("POST /v1/connections/webhook/renew-token", "").Text("token")

@@ -67,6 +67,9 @@ var bodies = map[string][]string{
 	"POST /v1/activities/{id}/replay":                {`{"trigger":"watch"}`},
 	"POST /v1/apply":                                 {`{"dry_run":true,"record_types":{"shop/sale":` + saleType + `},"workflows":{"applied":` + oneStep + `},"triggers":{"applied":` + watch + `}}`},
 	"PUT /v1/connected-modules/{name}":               {`{"connections":{"store":"shop"}}`},
+	"POST /v1/changes":                               {`{"changes":[{"connection":"shop","type":"sale","id":"$unused","version":2,"data":` + sale + `},{"connection":"shop","type":"sale","id":1,"delete":true}]}`},
+	"PUT /v1/connections/{name}":                     {listed},
+	"POST /v1/connections/{name}/check":              {listed},
 	"POST /v1/consents":                              {`{"state":"$consent","code":"a code"}`},
 	"POST /v1/forms/{name}":                          {`{"input":{"total":5,"due":"2030-01-07"}}`},
 	"POST /v1/keys":                                  {`{"name":"a key","role":"viewer","expires_at":"2100-01-01T00:00:00Z"}`},
@@ -114,6 +117,7 @@ var names = map[string]string{
 	"/v1/accounts/{name}/authorize":      "code",
 	"/v1/activities/":                    "$activity",
 	"/v1/connected-modules/":             "$connected",
+	"/v1/connections/":                   "$listed",
 	"/v1/forms/":                         "form",
 	"/v1/idempotency-keys/":              "furnished",
 	"/v1/incidents/":                     "$run",
@@ -156,3 +160,5 @@ func namesIn(path string) []string {
 	}
 	return strings.Fields(names[longest])
 }
+
+const listed = `{"kind":"json_api","url":"$receiver/items","interval":"1h","map":{"type":"'item'"}}`

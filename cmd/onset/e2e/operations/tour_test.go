@@ -10,7 +10,7 @@ import (
 // tour calls every operation as a user would. Each call that it shows is an example in the reference.
 func (g *guide) tour() {
 	for _, part := range []func(){
-		g.workflows, g.triggers, g.records, g.work, g.hindsight, g.schedules, g.timeRules, g.calls, g.people, g.modules,
+		g.workflows, g.triggers, g.records, g.work, g.hindsight, g.schedules, g.timeRules, g.calls, g.connections, g.people, g.modules,
 		g.workspace, g.accounts, g.consents, g.operations, g.removals,
 	} {
 		part()
@@ -51,6 +51,8 @@ func (g *guide) records() {
 	g.show("POST /v1/records/crm/client", `[{"id": 7, "plan": "pro"}, {"id": 8, "plan": "free"}]`)
 	g.show("PUT /v1/records/shop/sale/1001", `{"status": "open", "total": 19.90, "client": 7}`)
 	g.activity = g.show("PATCH /v1/records/shop/sale/1001", `{"status": "paid"}`).Text("activity")
+	g.show("POST /v1/changes", `{"changes": [{"connection": "billing", "type": "customer", "id": 7, "data": {"plan": "pro"}},
+		{"connection": "billing", "type": "trial", "id": 7, "version": 12, "delete": true}]}`)
 	g.show("GET /v1/records/shop/sale/1001")
 	g.show("GET /v1/records/shop/sale")
 	g.titled("With an expression").show("GET /v1/records/crm/client?where=record.plan=='pro'")
@@ -142,9 +144,6 @@ func (g *guide) calls() {
 	const fields = `"fields": [{"name": "email", "type": "text", "required": true}]`
 	g.titled("API").show("PUT /v1/triggers/signup", `{"workflow": "invoice", "kind": "api", `+fields+`}`)
 	g.as(g.show("POST /v1/triggers/signup/renew-token").Text("token")).show("POST /hooks/1/signup", `{"email": "name@example.com"}`)
-	g.OK("PUT /v1/connections/billing", `{"kind": "webhook", "map": {"type": "'invoice'", "version": "body.revision"}}`)
-	g.as(g.show("POST /v1/connections/billing/renew-token").Text("token")).show("POST /hooks/1/connections/billing", `{"id": 7, "revision": 2, "status": "paid"}`)
-	g.OK("DELETE /v1/connections/billing", "")
 	g.titled("Public form").show("PUT /v1/triggers/contact", `{"workflow": "invoice", "kind": "public_form", `+fields+`}`)
 	g.show("POST /v1/triggers/contact/revoke-link")
 	g.titled("Form").show("PUT /v1/triggers/resend", `{"workflow": "invoice", "kind": "form", `+fields+`}`)

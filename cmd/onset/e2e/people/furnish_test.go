@@ -59,6 +59,7 @@ func (furniture) configure(send func(call, body string) enginetest.Reply) {
 	send("PUT /v1/triggers/$watch", salesWatch)
 	send("PUT /v1/triggers/$clock", `{"workflow":"$flow","kind":"schedule","cron":"0 3 * * *"}`)
 	send("PUT /v1/triggers/$form", `{"workflow":"$flow","kind":"form"}`)
+	send("PUT /v1/connections/$spare", webhook)
 	send("PUT /v1/connections/$hook", `{"kind":"webhook","map":{"type":"'order'"}}`)
 	send("PUT /v1/triggers/$hook", `{"workflow":"$flow","kind":"api"}`)
 	send("PUT /v1/triggers/$link", `{"workflow":"$flow","kind":"public_form"}`)

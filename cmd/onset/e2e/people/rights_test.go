@@ -46,7 +46,7 @@ const (
 var keyless = []string{"GET /healthz", "GET /readyz", "POST /v1/sessions", "POST /hooks/{workspace}/{name}", "POST /hooks/{workspace}/connections/{name}"}
 
 // rights is in an order in which each call still finds what it names.
-var rights = slices.Concat(overviewRights, operationRights, appRights, timeRights, coreRights)
+var rights = slices.Concat(overviewRights, operationRights, appRights, timeRights, connectionRights, coreRights)
 
 var coreRights = []right{
 	{route: "GET /v1/status", roles: everyone},
