@@ -63,9 +63,9 @@ func TestExtra_JetStreamDropsTheRepeatOfAnEventWhoseReplyWasLost(t *testing.T) {
 	first := run(e, "1").Text("id")
 	e.Eventually("a connection stands", func() bool { return e.Run(first).Text("status") == "succeeded" })
 
-	require.NoError(t, server.process.Process.Signal(syscall.SIGSTOP))
+	require.NoError(t, server.Signal(syscall.SIGSTOP))
 	unanswered := run(e, "2")
-	require.NoError(t, server.process.Process.Signal(syscall.SIGCONT))
+	require.NoError(t, server.Signal(syscall.SIGCONT))
 
 	require.Equal(t, "no answer within 1s", unanswered.Text("steps.0.attempts.0.error"))
 	e.Eventually("the repeat succeeds", func() bool { return e.Run(unanswered.Text("id")).Text("status") == "succeeded" })

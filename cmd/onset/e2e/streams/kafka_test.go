@@ -156,3 +156,13 @@ func TestTheGuardHoldsForAnAddressThatKafkaAdvertises(t *testing.T) {
 
 	require.Contains(t, f.problems(k.settings(), sales), "--allow-network 127.0.0.2/32")
 }
+
+func TestACheckFindsATopicThatMayBeSeenAndNotRead(t *testing.T) {
+	describe := kfake.ACL{Resource: kmsg.ACLResourceTypeTopic, Name: topic, Pattern: kmsg.ACLResourcePatternTypeLiteral, Operation: kmsg.ACLOperationDescribe, Allow: true}
+	f, k := newFixture(t), startKafka(t, kfake.EnableSASL(), kfake.EnableACLs(), kfake.User("PLAIN", "viewer", "v13w", describe))
+	f.OK("PUT /v1/secrets/kafka", `{"value":"v13w"}`)
+
+	found := f.problems(k.settings(), sales, `"auth":{"username":"viewer","password":"{{ secret('kafka') }}"}`)
+
+	require.Contains(t, found, "cannot read the topic "+topic+": TOPIC_AUTHORIZATION_FAILED")
+}

@@ -53,3 +53,6 @@ func (s *Server) Kill() {
 	_ = s.process.Process.Kill()
 	_ = s.process.Wait()
 }
+
+// Signal sends a signal to the server's process.
+func (s *Server) Signal(signal os.Signal) error { return s.process.Process.Signal(signal) }
