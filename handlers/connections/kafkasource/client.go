@@ -30,7 +30,7 @@ type client struct {
 func open(_ context.Context, b workflow.Broker, dialer *egress.Dialer, topics []string) (stream.Client, error) {
 	kafka, err := broker.NewKafkaConsumer(b, dialer,
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
-		kgo.FetchMaxBytes(connections.PageBytes), kgo.FetchMaxWait(time.Second), kgo.RequestRetries(1), kgo.MetadataMinAge(time.Second))
+		kgo.FetchMaxBytes(connections.PageBytes), kgo.FetchMaxWait(500*time.Millisecond), kgo.RequestRetries(1), kgo.MetadataMinAge(time.Second))
 	return &client{kafka, topics}, err
 }
 

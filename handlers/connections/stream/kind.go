@@ -15,6 +15,9 @@ import (
 // reopenPause keeps a reader from opening one client after another without a break.
 const reopenPause = 200 * time.Millisecond
 
+// checkWait is how long a check waits for the broker to refuse a read.
+const checkWait = 2500 * time.Millisecond
+
 // Kind is a kind of connection that reads from a broker.
 type Kind struct {
 	Open Open
@@ -66,7 +69,7 @@ func (k Kind) Check(ctx context.Context, src connections.Source) (findings []con
 		ends = append(ends, start(log, connection.Latest, true))
 	}
 	if err = client.Follow(ctx, ends); err == nil && ends != nil {
-		_, err = fetch(ctx, client)
+		_, err = fetch(ctx, client, checkWait)
 	}
 	if err != nil && !errors.Is(err, ErrMoved) {
 		findings = append(findings, connection.Finding{Message: err.Error()})

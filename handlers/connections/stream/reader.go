@@ -91,15 +91,15 @@ func (r *reader) survey(ctx context.Context) error {
 	}
 }
 
-func fetch(ctx context.Context, client Client) ([]Delivery, error) {
-	ctx, cancel := context.WithTimeout(ctx, fetchWait)
+func fetch(ctx context.Context, client Client, wait time.Duration) ([]Delivery, error) {
+	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	return client.Fetch(ctx)
 }
 
 // step fetches once, and stores what has come.
 func (r *reader) step(ctx context.Context) error {
-	deliveries, failure := fetch(ctx, r.client)
+	deliveries, failure := fetch(ctx, r.client, fetchWait)
 	if deliveries == nil {
 		r.progress.storing(time.Time{})
 	}
