@@ -101,7 +101,8 @@ func ParseKey(key gjson.Result, document bool) (k Key, err error) {
 	payload, schema := unwrap(key)
 	if !payload.IsObject() {
 		return k, nil
-	} else if document {
+	}
+	if document {
 		k.Columns, err = decodeDocument(`{"_id":` + documentID(payload.Get("id")) + `}`)
 	} else {
 		k.Columns, err = appendValue(nil, payload, schema)

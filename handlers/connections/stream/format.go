@@ -46,7 +46,7 @@ var formats = map[connection.MessageFormat]func(decoding) decoded{
 // decode returns the changes of a message under a definition.
 func decode(d *connection.Definition, m connection.Message, now time.Time) decoded {
 	in := decoding{m, data.Stored[origin](m.Origin), cmp.Or(d.Map, &connection.Map{}), d.Unversioned, now}
-	out := formats[cmp.Or(d.StreamSettings.Format, connection.PlainJSON)](in)
+	out := formats[cmp.Or(d.Format, connection.PlainJSON)](in)
 	if out.Message = m; out.At.IsZero() {
 		out.At = in.origin.Time
 	}

@@ -80,7 +80,7 @@ func (r *reader) run(ctx context.Context) error {
 func (r *reader) survey(ctx context.Context) error {
 	for {
 		if wakeup.Sleep(ctx, surveyInterval); ctx.Err() != nil {
-			return nil
+			return context.Cause(ctx)
 		}
 		logs, err := r.client.Logs(ctx)
 		if err != nil {
