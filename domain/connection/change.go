@@ -75,3 +75,9 @@ type Transaction struct {
 	// Continues says that more of the transaction follows in the next Transaction. No rule sees any of it until then.
 	Continues bool
 }
+
+// fewDeletions is how many records may always go from a small type, of which each one is over a tenth.
+const fewDeletions = 3
+
+// AreFew reports whether so few of a type's records are missing from its source that they are deleted without force.
+func AreFew(missing, total int64) bool { return missing <= fewDeletions && 2*missing <= total }

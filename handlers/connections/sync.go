@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/onset-engine/onset/domain/connection"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/decide"
 	"github.com/onset-engine/onset/domain/event"
@@ -60,10 +61,14 @@ type Deletions struct {
 func (k *Sink) FinishSync(ctx context.Context, recordType string, d Deletions) (gap string, _ error) {
 	c, of, sync := k.call(ctx), k.of(recordType), k.syncs[recordType]
 	delete(k.syncs, recordType)
+	census, err := call.Query(c, func(s *eventstore.Session) (recordstate.Census, error) { return recordstate.Count(s, of, sync), nil })
+	if err != nil {
+		return "", err
+	}
 	var finished records.FinishedSync
-	err := whenPossible(ctx, func() (err error) {
+	err = whenPossible(ctx, func() (err error) {
 		if err = k.commit(0, nil, func(*eventstore.Tx) error { return nil }); err == nil {
-			finished, err = records.FinishSync(c, of, sync, d.Force, records.WriteContext{Silent: d.Silent, Transaction: d.Transaction, Paged: k.state.Paged})
+			finished, err = records.FinishSync(c, of, sync, d.Force || connection.AreFew(census.Unseen, census.Total), records.WriteContext{Silent: d.Silent, Transaction: d.Transaction, Paged: k.state.Paged})
 		}
 		return err
 	})

@@ -177,7 +177,7 @@ func (p *poll) unlisted(ctx context.Context) (deletions []connection.Change, _ e
 		ids, total, err := p.sink.Unlisted(ctx, of, slices.Concat(p.listed[of], p.listed[""]))
 		if err != nil {
 			return nil, err
-		} else if record.CheckDeletions(int64(len(ids)), total, p.sink.Resync && p.sink.Force) != nil {
+		} else if record.CheckDeletions(int64(len(ids)), total, p.sink.Resync && p.sink.Force || connection.AreFew(int64(len(ids)), total)) != nil {
 			p.gap(fmt.Sprintf("The list no longer has over a tenth of the records of %s/%s, so none of those was deleted. If that is right, resync with force.", p.sink.Name, of))
 			continue
 		}

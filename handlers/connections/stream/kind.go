@@ -79,7 +79,7 @@ func (k Kind) Check(ctx context.Context, src connections.Source) (findings []con
 
 // Retry implements connections.Kind.
 func (Kind) Retry(_ context.Context, src connections.Source, m connection.Message) (connections.Retried, error) {
-	decoded := decode(&src.Definition, m, time.Now().UTC())
+	decoded := decode(&src.Definition, m, src.Now)
 	if decoded.gap != "" {
 		return connections.Retried{}, errors.New(decoded.gap)
 	}
