@@ -22,6 +22,7 @@ const (
 func (s shop) furnished() (pages, actions map[string]string) {
 	s.OK("PUT /v1/modules/billing", billing)
 	s.OnSales("sales", "invoice")
+	s.OK("PUT /v1/connections/hook", orderHook)
 	activity := s.Put("shop/sale/1", `{}`)
 	task := s.Await(s.OK("POST /v1/activities/"+activity+"/replay", `{"trigger":"sales"}`)).Text("id")
 	run, replay := "/runs/"+s.Runs().Text("items.0.id"), "/records/activities/"+activity+"/replay?trigger=sales"
@@ -32,6 +33,9 @@ func (s shop) furnished() (pages, actions map[string]string) {
 			"/settings": builders, "/settings/signing": builders, "/settings/signing/show": builders, "/settings/signing/rotate": builders,
 			"/settings/configuration": builders, "/settings/workspaces": owners, "/settings/workspaces/~new": owners, "/modules/~publish": owners,
 			"/approvals": everyone, "/upcoming": readers, "/records/ask" + sale: readers, "/records/explain" + sale + "&trigger=sales": readers,
+			"/connections": readers, "/connections/hook": readers, "/connections/hook/history": readers, "/connections/hook/set-aside": readers,
+			"/connections/~new": builders, "/connections/~new/postgres": builders, "/connections/~editor?connection=hook": builders,
+			"/connections/hook/pause": builders, "/connections/hook/resync": builders, "/connections/hook/delete": builders,
 			"/incidents": readers, "/incidents/alerts": builders,
 			"/search": readers, "/search?q=1": readers, "/records/of/shop/sale/indexes": builders,
 			timelineOf("1"): readers, "/records/activities/" + activity + "/why?trigger=sales": readers, replay: builders,
@@ -46,6 +50,9 @@ func (s shop) furnished() (pages, actions map[string]string) {
 			run + "/retry": builders, "/runs/cancel": builders, "/runs/rerun": builders, "/tasks/" + task + "/confirm": builders, "/incidents/alerts": builders,
 			"/records/write": builders, "/records/import": builders, "/records/import/preview": builders, "/records/delete": builders, "/records/erase": builders,
 			"/records/readmit": builders, "/records/of/shop/sale/declaration": builders, run + "/erase": builders, "/example": builders,
+			"/connections/~new/postgres": builders, "/connections/~editor/save": builders, "/connections/~editor/check": builders, "/connections/~editor/redraw": builders,
+			"/connections/x/pause": builders, "/connections/x/resume": builders, "/connections/x/resync": builders, "/connections/x/delete": builders,
+			"/connections/x/check": builders, "/connections/x/renew-token": builders, "/connections/x/set-aside/retry": builders, "/connections/x/set-aside/discard": builders,
 			"/settings": builders, "/settings/retention": builders, "/settings/signing/rotate": builders, "/settings/configuration": builders,
 			"/settings/workspaces": owners, "/settings/workspaces/x/delete": owners, "/modules/~publish": owners,
 			"/records/of/shop/sale/indexes": builders,

@@ -23,6 +23,7 @@ func actionRoutes(site *ui.Site) {
 		return page.DoneAt(r, connections.Delete(r.Call, r.Param("name")), "The connection is deleted. Its records stay.", ui.ConnectionsPath)
 	})
 	site.Post(oneConnection+"/check", access.MayBuild, check)
+	site.Post(oneConnection+"/renew-token", access.MayBuild, renewToken)
 }
 
 // asking shows a dialog that names the triggers which an action touches.
@@ -66,4 +67,12 @@ func check(r *ui.Request) error {
 		return err
 	}
 	return r.ShowDialog(page.CheckDialog(checked))
+}
+
+func renewToken(r *ui.Request) error {
+	renewed, err := connections.RenewToken(r.Call, r.Param("name"))
+	if err != nil {
+		return err
+	}
+	return r.ShowDialog(page.WebhookTokenDialog(renewed))
 }

@@ -175,7 +175,11 @@ func checkConnection(r *ui.Request, e *connectionEditor) error {
 func saveConnection(r *ui.Request, e *connectionEditor) error {
 	name := e.nameIn(r)
 	store := func(d connection.Definition) error {
-		_, err := connections.Save(r.Call, name, d)
+		saved, err := connections.Save(r.Call, name, d)
+		if err == nil && saved.Token != "" {
+			r.MarkSaved()
+			return r.ShowDialog(page.WebhookTokenDialog(saved))
+		}
 		return page.DoneAt(r, err, "The connection is saved.", ui.ConnectionPath(name))
 	}
 	d, err := e.definition(r)
