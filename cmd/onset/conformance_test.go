@@ -39,6 +39,9 @@ func TestExtra_ThePythonClientConforms(t *testing.T) {
 var conformance = map[string]func(*testing.T, *workerTrial){
 	"values_pass_through_unchanged":                valuesPassThroughUnchanged,
 	"a_bad_step_fails_alone":                       aBadStepFailsAlone,
+	"a_failure_can_be_final_or_ask_for_a_delay":    aFailureCanBeFinalOrAsksForADelay,
+	"a_step_that_expired_twice_runs_alone":         aStepThatExpiredTwiceRunsAlone,
+	"a_timeout_cancels_the_handler":                aTimeoutCancelsTheHandler,
 	"concurrency_is_a_limit":                       concurrencyIsALimit,
 	"heartbeats_keep_a_lease":                      heartbeatsKeepALease,
 	"a_cancelled_run_frees_its_slot":               aCancelledRunFreesItsSlot,
@@ -60,9 +63,10 @@ func conform(t *testing.T, command ...string) {
 			t.Parallel()
 			s := *shared
 			s.t = t
-			s.apply("workflows: {" + name + ": {steps: [{id: work, kind: worker}]}}")
-			check(t, &workerTrial{site: &s, command: command, queue: name, gate: filepath.Join(t.TempDir(), "gate"),
-				concurrency: 1, lease: time.Hour, grace: time.Hour})
+			w := &workerTrial{site: &s, command: command, queue: name, gate: filepath.Join(t.TempDir(), "gate"),
+				concurrency: 1, lease: time.Hour, grace: time.Hour}
+			w.defineStep("")
+			check(t, w)
 		})
 	}
 }
@@ -74,6 +78,11 @@ type workerTrial struct {
 	queue, gate  string
 	concurrency  int
 	lease, grace time.Duration
+}
+
+// defineStep publishes the trial's workflow, whose step has the given settings.
+func (w *workerTrial) defineStep(settings string) {
+	w.apply("workflows: {" + w.queue + ": {steps: [{id: work, kind: worker, " + settings + "}]}}")
 }
 
 func (w *workerTrial) startWorker() *process {
@@ -166,6 +175,75 @@ func aBadStepFailsAlone(t *testing.T, w *workerTrial) {
 	for _, id := range append(good, w.order(`{}`)) {
 		w.ended(id, "succeeded")
 	}
+}
+
+func aFailureCanBeFinalOrAsksForADelay(t *testing.T, w *workerTrial) {
+	w.defineStep("retry: {}")
+	final, later := w.order(`{"do":"final"}`), w.order(`{"do":"later","value":3600}`)
+	past, tooLate := w.order(`{"do":"later","value":-5}`), w.order(`{"do":"later","value":99999999}`)
+	w.concurrency = 4
+	w.startWorker()
+
+	require.Contains(t, w.ended(final, "failed").Message, "no such card")
+	require.Equal(t, "retries_exhausted", w.ended(tooLate, "failed").Reason)
+	require.InDelta(t, 3600, w.firstDelay(later).Seconds(), 1)
+	require.InDelta(t, 1, w.firstDelay(past).Seconds(), 0.5)
+}
+
+// firstDelay waits for a run's first attempt to fail, and returns how long after it the second is due.
+func (s *site) firstDelay(id string) time.Duration {
+	var first client.Attempt
+	eventually(s.t, "an attempt to fail", func() bool {
+		run, err := s.api.Run(s.t.Context(), id)
+		require.NoError(s.t, err)
+		if attempts := run.Steps[0].Attempts; len(attempts) > 0 {
+			first = attempts[0]
+		}
+		return first.Status == "failed"
+	})
+	require.Contains(s.t, first.Error, "too many requests")
+	return first.RetryAt.Sub(first.FinishedAt)
+}
+
+func aStepThatExpiredTwiceRunsAlone(t *testing.T, w *workerTrial) {
+	suspectGate := w.gate + "-suspect"
+	suspect := w.order(`{"do":"hold","gate":%q}`, suspectGate)
+	var held []client.Step
+	for _, lease := range []time.Duration{10 * time.Millisecond, time.Hour} {
+		var err error
+		held, err = w.api.Claim(t.Context(), client.Claim{Queue: w.queue, Wait: patience, Lease: lease})
+		require.NoError(t, err)
+		require.Len(t, held, 1)
+	}
+	earlier := w.orderHold()
+	w.concurrency = 4
+	worker := w.startWorker()
+	worker.await("started " + earlier)
+	_, err := w.api.Extend(t.Context(), []client.Lease{held[0].Lease}, 10*time.Millisecond)
+	require.NoError(t, err)
+	time.Sleep(20 * time.Millisecond)
+	later := w.order(`{}`)
+
+	time.Sleep(400 * time.Millisecond) // A worker that hid its step from the server would have got the suspect by now.
+	require.Len(t, w.read(suspect).Steps[0].Attempts, 2)
+	w.openGate()
+	worker.await("started " + suspect)
+	require.Equal(t, "succeeded", w.read(earlier).Status)
+
+	time.Sleep(200 * time.Millisecond) // A worker that ignored the mark would claim again by now.
+	require.Equal(t, "queued", w.read(later).Status)
+	require.NoError(t, os.WriteFile(suspectGate, nil, 0o600))
+	w.ended(later, "succeeded")
+	require.Equal(t, "succeeded", w.read(suspect).Status)
+}
+
+func aTimeoutCancelsTheHandler(t *testing.T, w *workerTrial) {
+	w.defineStep("timeout: 300ms")
+	id := w.orderHold()
+	w.lease = time.Second
+	w.startWorker().await("cancelled " + id)
+
+	require.Equal(t, "timed_out", w.ended(id, "failed").Steps[0].Attempts[0].Status)
 }
 
 func concurrencyIsALimit(t *testing.T, w *workerTrial) {

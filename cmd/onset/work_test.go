@@ -92,3 +92,32 @@ func TestWorkTakesAResultFromAFile(t *testing.T) {
 	require.NoError(t, err)
 	require.Empty(t, left)
 }
+
+func TestWorkReportsAFinalFailureOrADelay(t *testing.T) {
+	t.Parallel()
+	s, temporary := newSite(t).serve(), t.TempDir()
+	s.apply("workflows: {charge: {steps: [{id: card, kind: worker, retry: {}}]}}")
+	const script = `echo "too many requests" >&2; order=$(sed 's/.*"input":"\([^"]*\)".*/\1/')
+		[ "$order" = final ] && exit 65
+		echo "$order" > "$ONSET_RETRY_AFTER_FILE"; exit 1`
+	runs := map[string]string{}
+	for _, order := range []string{"final", "1h", "7200", "soon"} {
+		run, err := s.api.RunWorkflow(t.Context(), "charge", client.JSON(`"`+order+`"`))
+		require.NoError(t, err)
+		runs[order] = run.ID
+	}
+	worker := s.with("TMPDIR="+temporary).start("work", "charge", "--final-exit", "64,65", "--", "sh", "-c", script)
+
+	require.InDelta(t, 3600, s.firstDelay(runs["1h"]).Seconds(), 1)
+	require.InDelta(t, 7200, s.firstDelay(runs["7200"]).Seconds(), 1)
+	require.InDelta(t, 1, s.firstDelay(runs["soon"]).Seconds(), 0.5)
+	worker.await(`its delay was ignored: "soon"`)
+	failed := s.runs("failed")
+	require.Len(t, failed, 1)
+	require.Equal(t, runs["final"]+" step_failed", failed[0].ID+" "+failed[0].Reason)
+	require.Zero(t, worker.signal(syscall.SIGTERM), worker.output())
+	left, err := os.ReadDir(temporary)
+	require.NoError(t, err)
+	require.Empty(t, left)
+	s.fails(exit.Usage, "work", "charge", "--final-exit", "0", "--", "true")
+}

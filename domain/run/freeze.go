@@ -26,6 +26,7 @@ type Frozen struct {
 func (*Frozen) Type() string { return "run.frozen" }
 
 func (f *Frozen) advance(s *State, e event.Event) {
+	s.forgiveLostLease()
 	s.Queue, s.Due, s.Lease, s.Last = workflow.FrozenQueue(s.Workflow), e.At, 0, f.Prev
 }
 

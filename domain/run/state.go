@@ -128,14 +128,14 @@ func (s State) Claim(v *workflow.Version, lease time.Duration, now time.Time) ev
 		return s.Finish(Failed, reason.RetriesExhausted, Result{Message: message})
 	}
 	switch {
-	case expired && now.After(s.Since.Add(max(step.Retry.Window(), time.Hour))):
-		return exhausted("every lease ran out without a result")
 	case s.HasTimedOut(now):
 		return s.Fail(v, Failure{Result: Result{Message: fmt.Sprintf("the step took longer than its timeout of %s", times.Duration(step.LeaseLimit))}}, now)
-	case !expired || !s.Queue.IsWorker():
+	case expired && now.After(s.Since.Add(max(step.Retry.Window(), time.Hour))):
+		return exhausted("every lease ran out without a result")
+	case !s.Queue.IsWorker():
 	case !step.Retry.Allows(s.Tries):
 		return exhausted(fmt.Sprintf("the lease of attempt %d ran out without a result, and max_attempts allows no more", s.Attempt))
-	case s.Expiries+1 >= maxExpiries && cmp.Or(step.Retry, &workflow.Retry{}).MaxAttempts == 0:
+	case expired && s.Expiries+1 >= maxExpiries && cmp.Or(step.Retry, &workflow.Retry{}).MaxAttempts == 0:
 		return exhausted(fmt.Sprintf("%d leases in a row ran out without a result; the step may be killing its worker", maxExpiries))
 	}
 	started := &StepStarted{Ref: s.Ref(), Step: step.ID, Attempt: s.Attempt + 1, Until: now.Add(lease)}
@@ -147,13 +147,19 @@ func (s State) Claim(v *workflow.Version, lease time.Duration, now time.Time) ev
 }
 
 // HasTimedOut reports whether a worker has held the step for as long as its timeout allows. A lease that was let go earlier has only expired.
-func (s State) HasTimedOut(now time.Time) bool {
-	return s.Lease != 0 && !s.Limit.IsZero() && !s.Due.Before(s.Limit) && !now.Before(s.Limit)
+func (s State) HasTimedOut(now time.Time) bool { return s.IsTooLate(s.Due) && s.IsTooLate(now) }
+
+// IsTooLate reports whether the current attempt's timeout is over at a time. From then on, the attempt takes no result and no heartbeat.
+func (s State) IsTooLate(at time.Time) bool {
+	return s.Lease != 0 && !s.Limit.IsZero() && !at.Before(s.Limit)
 }
 
 // MustGoAlone reports whether a run that is due has had two of a worker's leases run out in a row. It may be killing its worker, so no
 // other step is handed out with it.
-func (s State) MustGoAlone() bool { return s.Lease != 0 && s.Expiries >= 1 }
+func (s State) MustGoAlone() bool { return s.Lease != 0 && s.Expiries >= 1 && !s.IsTooLate(s.Due) }
+
+// IsAlone reports whether the current lease was granted to a run that had to go alone.
+func (s State) IsAlone() bool { return s.Lease != 0 && s.Expiries >= 2 }
 
 // Defer makes the run wait for its host instead of making an attempt. It reports false once the step's
 // retry window is over, because every run gets a real attempt before it fails.

@@ -131,11 +131,16 @@ func (*StepDeferred) Type() string         { return "step.deferred" }
 func (f *StepDeferred) To() workflow.Queue { return f.Queue }
 
 func (f *StepDeferred) advance(s *State, e event.Event) {
-	if s.Lease != 0 {
-		s.Tries-- // the lease was Onset's own, and ran out
-	}
+	s.forgiveLostLease()
 	if s.Queue, s.Due, s.Lease, s.Last = f.Queue, f.Until, 0, f.Prev; s.Since.IsZero() {
 		s.Since = e.At
+	}
+}
+
+// forgiveLostLease takes a lease that has run out off the count of attempts, if a node of Onset held it.
+func (s *State) forgiveLostLease() {
+	if s.Lease != 0 && !s.Queue.IsWorker() {
+		s.Tries--
 	}
 }
 

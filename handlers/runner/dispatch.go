@@ -21,7 +21,7 @@ func (r *Runner) dispatch(key runops.QueueKey) (wait time.Duration, _ error) {
 	cursor := r.cursors.Get(key)
 	wait = poller.Idle // the host queue wakes this step when it has capacity, and so does the poll
 	if err := r.lease(key, false, func(tx *eventstore.Tx, capacity int) []runops.LoadedRun {
-		if claimed, wait = runops.Claim(tx, key.Queue, cursor, capacity, deliveryLease, r.deferrer(tx)), 0; !claimed.More {
+		if claimed, wait = runops.Claim(tx, key.Queue, cursor, runops.Demand{Limit: capacity, Lease: deliveryLease, Divert: r.deferrer(tx)}), 0; !claimed.More {
 			wait = r.untilNext(tx.Session, key)
 		}
 		return claimed.Runs

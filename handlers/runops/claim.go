@@ -33,9 +33,9 @@ func Stop(tx *eventstore.Tx, loaded *LoadedRun) bool {
 	return false
 }
 
-// Freeze stops a run that is due if its workflow is frozen, and reports whether it did.
+// Freeze stops a run that is due if its workflow is frozen, and reports whether it did. An attempt that has timed out must fail first.
 func Freeze(tx *eventstore.Tx, state *run.State) bool {
-	frozen := configuration.Current(tx.Session).Freezes(state)
+	frozen := configuration.Current(tx.Session).Freezes(state) && !state.HasTimedOut(tx.Now)
 	if frozen {
 		tx.Emit(state.Freeze())
 	}
@@ -51,28 +51,41 @@ func StillHolds(s *eventstore.Session, c *catalog.Catalog, plan *run.Plan) bool 
 
 // Claimed is the result of a claim.
 type Claimed struct {
-	Runs   []LoadedRun
-	More   bool      // more runs may be due
-	Cursor time.Time // the next scan cursor: no run in the queue is due before this time
+	Runs []LoadedRun
+	More bool // more runs may be due
+	// NeedsIdle says that the next run must go alone, and was left for a worker that holds no steps.
+	NeedsIdle bool
+	Cursor    time.Time // the next scan cursor: no run in the queue is due before this time
 }
 
-// Claim leases up to limit runs of a queue, in the order in which they fell due. If divert is not nil, it is asked about
-// each run first, and reports whether it has moved the run out of the queue instead.
-func Claim(tx *eventstore.Tx, queueName workflow.Queue, cursor time.Time, limit int, lease time.Duration, divert func(*run.State) bool) Claimed {
-	due := queue.Due(tx.Session, queueName, cursor, limit)
-	more, first := len(due) == limit, tx.Now
+// Demand is what a claim asks for.
+type Demand struct {
+	Limit int
+	Lease time.Duration
+	Busy  bool // the worker holds other steps
+	// Divert, if set, is asked about each run first, and reports whether it has moved the run out of the queue instead.
+	Divert func(*run.State) bool
+}
+
+// Claim leases runs of a queue, in the order in which they fell due. No run passes one that must go alone, or else workers that
+// always have work would never become idle and take that run.
+func Claim(tx *eventstore.Tx, queueName workflow.Queue, cursor time.Time, d Demand) Claimed {
+	due := queue.Due(tx.Session, queueName, cursor, d.Limit)
+	more, first := len(due) == d.Limit, tx.Now
 	if more {
-		first = due[limit-1].Due
+		first = due[d.Limit-1].Due
 	}
 	for i := range due {
 		queue.PrefetchCounts(tx.Session, &due[i])
 	}
-	due = slices.DeleteFunc(due, func(state run.State) bool { return Freeze(tx, &state) || divert != nil && divert(&state) })
+	due = slices.DeleteFunc(due, func(state run.State) bool { return Freeze(tx, &state) || d.Divert != nil && d.Divert(&state) })
 	together := len(due)
-	if alone := slices.IndexFunc(due, run.State.MustGoAlone); alone >= 0 {
+	if alone := slices.IndexFunc(due, run.State.MustGoAlone); alone == 0 && d.Busy {
+		return Claimed{NeedsIdle: true, More: true, Cursor: due[0].Due}
+	} else if alone >= 0 {
 		together = max(alone, 1)
 	}
-	runs, handled := Lease(tx, due[:together], lease)
+	runs, handled := Lease(tx, due[:together], d.Lease)
 	if handled < len(due) {
 		more, first = true, due[handled].Due
 	}

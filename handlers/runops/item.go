@@ -33,6 +33,7 @@ type Item struct {
 	Trusted       data.JSON     `json:"trusted,omitzero" doc:"The app event's trusted fields that the step asks for"`
 	Attended      bool          `json:"attended,omitzero" doc:"A signed-in member started the run with a form"`
 	Test          bool          `json:"test,omitzero"`
+	Alone         bool          `json:"alone,omitzero" doc:"The step may be killing its workers. Claim nothing more until it has ended."`
 	event.TraceContext
 }
 
@@ -45,7 +46,7 @@ type Items []Item
 func (r *LoadedRun) Item() Item {
 	return Item{
 		r.Run, r.Lease, r.Workflow, r.Plan.Version, cmp.Or(r.triggerName, r.Trigger), r.Step().ID, r.Attempt, r.DeliveryID(), r.Input(), r.record, r.recordVersion, r.itemActivity(), r.steps,
-		r.Plan.Cause.Slot, r.rawBody, r.Member, r.Plan.External, r.Step().TrustedFields(record.Trusted(r.activity)), r.Plan.Attended, r.Plan.Test, r.Plan.Trace.Value(),
+		r.Plan.Cause.Slot, r.rawBody, r.Member, r.Plan.External, r.Step().TrustedFields(record.Trusted(r.activity)), r.Plan.Attended, r.Plan.Test, r.IsAlone(), r.Plan.Trace.Value(),
 	}
 }
 

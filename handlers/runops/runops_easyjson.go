@@ -250,6 +250,12 @@ func easyjson4e792475DecodeGithubComOnsetEngineOnsetHandlersRunops1(in *jlexer.L
 			} else {
 				out.Test = bool(in.Bool())
 			}
+		case "alone":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Alone = bool(in.Bool())
+			}
 		case "traceparent":
 			if in.IsNull() {
 				in.Skip()
@@ -388,6 +394,11 @@ func easyjson4e792475EncodeGithubComOnsetEngineOnsetHandlersRunops1(out *jwriter
 		const prefix string = ",\"test\":"
 		out.RawString(prefix)
 		out.Bool(bool(in.Test))
+	}
+	if in.Alone {
+		const prefix string = ",\"alone\":"
+		out.RawString(prefix)
+		out.Bool(bool(in.Alone))
 	}
 	if in.Parent != "" {
 		const prefix string = ",\"traceparent\":"

@@ -28,12 +28,17 @@ const (
 	DefaultLease = 30 * time.Second
 )
 
+// busyPause is how long a busy worker waits for an empty answer while the next step must go alone. The worker may have become idle
+// since it asked, so its claim does not wait for long.
+const busyPause = 250 * time.Millisecond
+
 // Claim asks for steps that wait in a queue.
 type Claim struct {
 	Queue string         `json:"queue"`
 	Max   int            `json:"max,omitzero" doc:"Default 1, and at most 2,000"`
 	Wait  times.Duration `json:"wait,omitzero" doc:"How long to wait for work; default: not at all"`
 	Lease times.Duration `json:"lease,omitzero" doc:"Default 30s"`
+	Busy  bool           `json:"busy,omitzero" doc:"The worker still holds other steps. While the next step must go alone, such a claim soon returns with no items."`
 }
 
 func checkLease(lease times.Duration) error {
@@ -136,10 +141,13 @@ func (c *Claimer) Claim(claim Claim, connected func() bool) ([]runops.Item, erro
 	for connected() && c.Stopping.Err() == nil {
 		raised, done := c.service.signals.Next(key)
 		last := !time.Now().Before(deadline)
-		items, again, err := c.tryClaim(key, claim, last)
-		if err != nil || len(items) > 0 || again > 0 && last {
+		claimed, again, err := c.tryClaim(key, claim, last)
+		if claimed.NeedsIdle {
+			time.Sleep(min(busyPause, time.Until(deadline)))
+		}
+		if err != nil || len(claimed.Runs) > 0 || claimed.NeedsIdle || again > 0 && last {
 			done()
-			return items, err
+			return itemsOf(claimed.Runs), err
 		}
 		select {
 		case <-raised:
@@ -151,13 +159,13 @@ func (c *Claimer) Claim(claim Claim, connected func() bool) ([]runops.Item, erro
 	return nil, nil
 }
 
-// tryClaim returns some items, or else how soon to try again. The last try checks the queue even if the hint says that
+// tryClaim returns what it has claimed, or else how soon to try again. The last try checks the queue even if the hint says that
 // it is empty.
-func (c *Claimer) tryClaim(key runops.QueueKey, claim Claim, last bool) (items []runops.Item, again time.Duration, err error) {
+func (c *Claimer) tryClaim(key runops.QueueKey, claim Claim, last bool) (claimed runops.Claimed, again time.Duration, err error) {
 	service := c.service
 	hint := service.hint(key)
 	if worthIt, quiet := hint.consult(); !worthIt && quiet > 0 && !last {
-		return nil, quiet, nil
+		return claimed, quiet, nil
 	} else if !worthIt {
 		again, err = call.Query(c.Call, func(s *eventstore.Session) (time.Duration, error) {
 			if wait, some := service.cursors.Until(s, key); some {
@@ -166,28 +174,31 @@ func (c *Claimer) tryClaim(key runops.QueueKey, claim Claim, last bool) (items [
 			return poller.Idle, nil
 		})
 		if err != nil || again > 0 {
-			return nil, again, err
+			return claimed, again, err
 		}
 	}
-	var claimed runops.Claimed
 	cursor := service.cursors.Get(key)
 	if err := c.Do(func(tx *eventstore.Tx, _ *catalog.Catalog) error {
 		lease := claim.Lease.Or(DefaultLease)
-		claimed = runops.Claim(tx, key.Queue, cursor, c.claimLimit(claim), lease, nil)
+		claimed = runops.Claim(tx, key.Queue, cursor, runops.Demand{Limit: c.claimLimit(claim), Lease: lease, Busy: claim.Busy})
 		c.holdClaim(claimed.Runs)
 		hint.update(func() {
 			hint.filled, hint.backlog, hint.quietUntil = false, claimed.More, time.Now().Add(min(lease, poller.Poll))
 		})
 		return nil
 	}); err != nil {
-		return nil, 0, err
+		return runops.Claimed{}, 0, err
 	}
 	if service.cursors.Raise(key, cursor, claimed.Cursor); claimed.More {
 		service.signals.Raise(key)
 	}
-	items = make([]runops.Item, len(claimed.Runs))
-	for i := range claimed.Runs {
-		items[i] = claimed.Runs[i].Item()
+	return claimed, 0, nil
+}
+
+func itemsOf(runs []runops.LoadedRun) []runops.Item {
+	items := make([]runops.Item, len(runs))
+	for i := range runs {
+		items[i] = runs[i].Item()
 	}
-	return items, 0, nil
+	return items
 }

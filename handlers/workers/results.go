@@ -134,7 +134,7 @@ func withLeases(c *call.Call, field string, leases []Held, size int, each func(*
 		Prefetch: func(tx *eventstore.Tx) { runops.Prefetch(tx.Session, ids) },
 		Decide: func(tx *eventstore.Tx, _ *catalog.Catalog) (receipt Receipt, _ error) {
 			for i, held := range leases {
-				if state, version, ok := runops.Leased(tx, held.Run, held.Lease); ok && !state.Queue.IsHost() && !state.HasTimedOut(tx.Now) {
+				if state, version, ok := runops.Leased(tx, held.Run, held.Lease); ok && !state.Queue.IsHost() && !state.IsTooLate(tx.Now) {
 					each(tx, i, state, version)
 					receipt.Accepted++
 				} else {

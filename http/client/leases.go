@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/times"
 )
 
 // Lease is a worker's hold on a run's step.
@@ -33,6 +34,7 @@ type Step struct {
 	// RecordVersion is how many activities the record had had when Record was read. It never falls.
 	RecordVersion int           `json:"record_version"`
 	Activity      *StepActivity `json:"activity"` // nil if no activity caused the run
+	Alone         bool          `json:"alone"`    // the step may be killing its workers, so claim nothing more until it has ended
 	Trace
 }
 
@@ -50,6 +52,7 @@ type Claim struct {
 	Max   int           // default 1, and at most 2,000
 	Wait  time.Duration // how long to wait for a step if the queue is empty
 	Lease time.Duration // default 30s
+	Busy  bool          // the worker holds other steps, so it must not get one that goes alone
 }
 
 func leaseCall[B any](action string, body B) request {
@@ -65,7 +68,8 @@ func (c *Client) Claim(ctx context.Context, claim Claim) ([]Step, error) {
 		Max   int    `json:"max"`
 		Wait  string `json:"wait"`
 		Lease string `json:"lease"`
-	}{claim.Queue, claim.Max, claim.Wait.String(), claim.Lease.String()}))
+		Busy  bool   `json:"busy,omitzero"`
+	}{claim.Queue, claim.Max, claim.Wait.String(), claim.Lease.String(), claim.Busy}))
 	steps := make([]Step, len(claimed.Items))
 	for i := 0; err == nil && i < len(steps); i++ {
 		steps[i], err = decode[Step](claimed.Items[i])
@@ -82,6 +86,9 @@ type Result struct {
 	Status string `json:"status"` // succeeded or failed
 	Output JSON   `json:"output,omitzero"`
 	Error  string `json:"error,omitzero"`
+	// A failure can have one of these two.
+	Final      bool           `json:"final,omitzero"`       // the step is not tried again
+	RetryAfter times.Duration `json:"retry_after,omitzero"` // the next attempt comes no sooner
 }
 
 // Complete stores results, and returns the leases that the worker no longer held.

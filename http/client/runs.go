@@ -73,6 +73,7 @@ type Attempt struct {
 	Status     string       `json:"status"`
 	StartedAt  time.Time    `json:"started_at"`
 	FinishedAt time.Time    `json:"finished_at"`
+	TimeoutAt  time.Time    `json:"timeout_at"` // of a worker step that has a timeout
 	RetryAt    time.Time    `json:"retry_at"`
 	Error      string       `json:"error"`
 	Request    *SentRequest `json:"request"` // nil in a list of runs, and for a step that is no http step

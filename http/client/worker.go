@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -20,7 +19,6 @@ const (
 	claimWait     = 20 * time.Second
 	maxLeases     = 2000
 	reportBytes   = 8 << 20
-	maxErrorBytes = 8 << 10
 	shortestLease = 10 * time.Millisecond
 	// silenceLimit ends a claim or a report that gets no answer, as on a connection that died without notice.
 	silenceLimit = 90 * time.Second
@@ -32,9 +30,9 @@ const (
 // Worker configures Work.
 type Worker struct {
 	Queue string
-	// Handle carries out a step, and returns its output or nil. An error or a panic fails the step. Writes that
-	// use the context count as caused by the run, and carry the run's trace. The context ends if the lease is
-	// lost. After a crash, the same step can be delivered again.
+	// Handle carries out a step, and returns its output or nil. An error or a panic fails the step, and
+	// Final and RetryAfter say what follows an error. Writes that use the context count as caused by the run, and
+	// carry the run's trace. The context ends if the lease is lost. After a crash, the same step can be delivered again.
 	Handle      func(context.Context, Step) (JSON, error)
 	Concurrency int           // steps at a time; default 1
 	Lease       time.Duration // how soon the steps of a dead worker go to another worker; default 30s
@@ -88,7 +86,9 @@ func (a *activeWorker) claim(ctx, working context.Context) error {
 	for a.awaitSlot(ctx) {
 		steps, err := a.claimOnce(ctx)
 		for _, step := range steps {
-			a.begin(working, step)
+			if a.begin(working, step); step.Alone {
+				a.awaitIdle(ctx)
+			}
 		}
 		if err != nil && ctx.Err() == nil && !a.shouldRetry(ctx, "claim", err) {
 			return err
@@ -105,7 +105,20 @@ func (a *activeWorker) claimOnce(ctx context.Context) ([]Step, error) {
 		_ = sleep(claiming, time.Until(old))
 		abandon()
 	})()
-	return a.client.Claim(claiming, Claim{a.Queue, min(cap(a.slots)-len(a.slots), maxLeases), claimWait, a.Lease})
+	taken := len(a.slots)
+	return a.client.Claim(claiming, Claim{a.Queue, min(cap(a.slots)-taken, maxLeases), claimWait, a.Lease, taken > 0})
+}
+
+// awaitIdle waits until every slot is free, by taking them all and giving them back.
+func (a *activeWorker) awaitIdle(ctx context.Context) {
+	for range cap(a.slots) {
+		select {
+		case a.slots <- struct{}{}:
+			defer func() { <-a.slots }()
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // awaitSlot waits until a slot is free, and does not take the slot. Only the claiming goroutine fills slots.
@@ -140,8 +153,7 @@ func (a *activeWorker) begin(working context.Context, step Step) {
 		case err == nil:
 			a.results <- Result{Lease: step.Lease, Status: "succeeded", Output: output}
 		case ctx.Err() == nil:
-			message := err.Error()
-			a.results <- Result{Lease: step.Lease, Status: "failed", Error: strings.ToValidUTF8(message[:min(len(message), maxErrorBytes)], "\uFFFD")}
+			a.results <- failed(step.Lease, err)
 		case working.Err() == nil:
 			a.release(step.Lease) // The lease was lost. A step that a stop interrupted keeps its lease, which Work hands back.
 		}

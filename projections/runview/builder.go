@@ -8,7 +8,9 @@ import (
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/reason"
 	"github.com/onset-engine/onset/domain/run"
+	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/projections/paging"
+	"github.com/onset-engine/onset/projections/queue"
 )
 
 // runBuilder folds a run's events into what the API shows.
@@ -80,7 +82,7 @@ func (b *runBuilder) apply(e event.Event) {
 		b.endAttempt(expired, e)
 		step := b.start(e)
 		step.Attempts = append(step.Attempts, Attempt{
-			Step: f.Step, Attempt: f.Attempt, Delivery: b.plan.DeliveryID(f.Run, b.plan.StepNumber(f.Step, b.state.Step)), Status: run.Running, StartedAt: e.At,
+			Step: f.Step, Attempt: f.Attempt, Delivery: b.plan.DeliveryID(f.Run, b.plan.StepNumber(f.Step, b.state.Step)), Status: run.Running, StartedAt: e.At, TimeoutAt: f.Limit,
 			State: b.state, Withheld: b.versions.restricted && b.secrecy.CoversStep(b.state.Step),
 		})
 	case *run.StepProgressed:
@@ -100,6 +102,9 @@ func (b *runBuilder) apply(e event.Event) {
 }
 
 func (b *runBuilder) end(f *run.Finished, e event.Event) {
+	if f.Reason == reason.RetriesExhausted && f.Lease == 0 {
+		b.endAttempt(expired, e) // the worker did not report a failure
+	}
 	switch started := b.at < len(b.Steps) && b.Steps[b.at].Status != Pending; {
 	case f.Status == run.Succeeded:
 		b.endStep(run.StepStatus(f.PassedBy), e)
@@ -129,14 +134,42 @@ func (b *runBuilder) endStep(status run.Status, e event.Event) {
 }
 
 func (b *runBuilder) endAttempt(status run.Status, e event.Event) *Attempt {
-	attempts := b.Steps[b.at].Attempts
-	if len(attempts) == 0 || attempts[len(attempts)-1].Status != run.Running {
+	last := b.openAttempt()
+	if last == nil {
 		return &Attempt{}
 	}
-	last := &attempts[len(attempts)-1]
 	last.Status, last.FinishedAt, last.Error = status, &e.At, paging.Optional(b.result(e).Message)
 	last.Stored, last.Withheld = run.RequestOf(e), last.Withheld || e.PayloadErased
+	if last.State.IsTooLate(e.At) { // the end was stored only when something next happened to the run
+		if last.FinishedAt = new(last.TimeoutAt); status != expired {
+			last.Status = timedOut
+		}
+	}
 	return last
+}
+
+// openAttempt returns the attempt that no event has ended, or nil.
+func (b *runBuilder) openAttempt() *Attempt {
+	if b.at >= len(b.Steps) {
+		return nil
+	}
+	attempts := b.Steps[b.at].Attempts
+	if len(attempts) == 0 || attempts[len(attempts)-1].Status != run.Running {
+		return nil
+	}
+	return &attempts[len(attempts)-1]
+}
+
+// noteTimeout shows a timeout that no claim has stored yet. It asks the queue, because a run's history leaves out the heartbeats.
+func (b *runBuilder) noteTimeout(s *eventstore.Session) {
+	last := b.openAttempt()
+	if last == nil || !last.State.IsTooLate(s.Now) {
+		return
+	}
+	last.Status, last.FinishedAt = expired, new(last.TimeoutAt)
+	if state, _ := queue.Get(s, b.ID); state.HasTimedOut(s.Now) {
+		last.Status, last.Error = timedOut, new("the attempt has timed out; the run goes on when a worker next asks this queue for steps")
+	}
 }
 
 func (b *runBuilder) finish(status run.Status, reason reason.Code, message string, e event.Event) {

@@ -78,9 +78,10 @@ type Attempt struct {
 	Step       string       `json:"step"`
 	Attempt    int32        `json:"attempt"`
 	Delivery   string       `json:"delivery" doc:"The delivery id"`
-	Status     run.Status   `json:"status" doc:"running, succeeded, failed, cancelled, or expired when its lease ran out"`
+	Status     run.Status   `json:"status" doc:"running, succeeded, failed, cancelled, expired when its lease ran out, or timed_out when a worker step's timeout did"`
 	StartedAt  time.Time    `json:"started_at"`
 	FinishedAt *time.Time   `json:"finished_at"`
+	TimeoutAt  time.Time    `json:"timeout_at,omitzero" doc:"When the attempt times out, if it is of a worker step that has a timeout"`
 	Error      *string      `json:"error"`
 	RetryAt    time.Time    `json:"retry_at,omitzero"`
 	Request    *run.Request `json:"request,omitzero" doc:"What an http step sent, without secrets. Lists of runs leave it out."`
@@ -97,8 +98,9 @@ var shownAttempts = paging.Query{Before: math.MaxInt64, Limit: 50}
 
 const (
 	// Pending is the status of a step that its run has not reached.
-	Pending run.Status = "pending"
-	expired run.Status = "expired"
+	Pending  run.Status = "pending"
+	expired  run.Status = "expired"
+	timedOut run.Status = "timed_out"
 )
 
 // List pages through the matching runs, as a role may see them. A page can be short and still have a next page.
@@ -164,6 +166,7 @@ func read(s *eventstore.Session, refs []Ref, reader access.Role, attempts paging
 		for _, e := range history {
 			b.apply(e)
 		}
+		b.noteTimeout(s)
 		if waits := refs[i].Waits; waits != "" && waits != b.state.Hold {
 			b.Reason, b.Message = &waits, new(waits.Text())
 		}

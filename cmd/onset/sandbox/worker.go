@@ -98,7 +98,7 @@ func deliveryOf(step client.Step) Delivery {
 
 func resultOf(step client.Step, answer Answer) client.Result {
 	if answer.Error != "" {
-		return client.Result{Lease: step.Lease, Status: "failed", Error: answer.Error}
+		return client.Result{Lease: step.Lease, Status: "failed", Error: answer.Error, Final: answer.Final, RetryAfter: answer.RetryAfter}
 	}
 	return client.Result{Lease: step.Lease, Status: "succeeded", Output: answer.Output}
 }

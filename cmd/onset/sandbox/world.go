@@ -13,6 +13,7 @@ import (
 	"github.com/onset-engine/onset/domain/content"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/rules"
+	"github.com/onset-engine/onset/domain/times"
 	"github.com/onset-engine/onset/domain/workflow"
 	"github.com/onset-engine/onset/handlers/broker"
 	"github.com/onset-engine/onset/handlers/egress"
@@ -47,13 +48,15 @@ type Request struct {
 
 // Answer is how the world responds to a delivery. The zero value is a success with no content.
 type Answer struct {
-	Error    string    `json:"error,omitzero"`
-	Output   data.JSON `json:"output,omitzero"`   // of a worker
-	Pending  bool      `json:"pending,omitzero"`  // the worker keeps the step, and has no result yet
-	Status   int       `json:"status,omitzero"`   // of a receiver
-	Headers  Texts     `json:"headers,omitempty"` // of a receiver
-	Body     data.JSON `json:"body,omitzero"`     // of a receiver
-	Relevant *bool     `json:"relevant,omitzero"` // the language model's decision
+	Error      string         `json:"error,omitzero"`
+	Output     data.JSON      `json:"output,omitzero"`      // of a worker
+	Pending    bool           `json:"pending,omitzero"`     // the worker keeps the step, and has no result yet
+	Final      bool           `json:"final,omitzero"`       // with a worker's error
+	RetryAfter times.Duration `json:"retry_after,omitzero"` // with a worker's error
+	Status     int            `json:"status,omitzero"`      // of a receiver
+	Headers    Texts          `json:"headers,omitempty"`    // of a receiver
+	Body       data.JSON      `json:"body,omitzero"`        // of a receiver
+	Relevant   *bool          `json:"relevant,omitzero"`    // the language model's decision
 }
 
 // Texts are headers or a URL's parameters. A number or a boolean stands for its text.

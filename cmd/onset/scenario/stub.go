@@ -10,6 +10,7 @@ import (
 	"github.com/onset-engine/onset/cmd/onset/sandbox"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/domain/times"
 )
 
 // stub says how the world answers a step from now on, or for its next attempts.
@@ -22,7 +23,7 @@ type stub struct {
 
 // answerFields has what a stub can say for each kind of step that leaves Onset.
 var answerFields = map[string][]string{
-	"worker":         {"output", "error", "pending"},
+	"worker":         {"output", "error", "final", "retry_after", "pending"},
 	"http":           {"status", "headers", "body", "error"},
 	"publish":        {"error"},
 	"responsibility": {"relevant", "error"},
@@ -50,17 +51,22 @@ func (s stub) check(of subject) error {
 			}
 		}
 	}
+	results := slices.DeleteFunc(given, func(field string) bool { return field == "final" || field == "retry_after" })
 	switch {
 	case err != nil:
 		return err
-	case len(given) > 1 && (s.Error != "" || s.Pending):
-		return refusal.ErrInvalid.Because("error and pending each stand alone, and this stub has %s", strings.Join(given, " and "))
+	case s.Final && s.RetryAfter != 0:
+		return refusal.Field("retry_after", "cannot go with final")
+	case (s.Final || s.RetryAfter != 0) && s.Error == "":
+		return refusal.Field("error", "is required with final or retry_after")
+	case len(results) > 1 && (s.Error != "" || s.Pending):
+		return refusal.ErrInvalid.Because("error and pending each stand alone, and this stub has %s", strings.Join(results, " and "))
 	case s.Times != nil && (*s.Times < 1 || s.Pending):
 		return refusal.Field("times", "is at least 1, and does not go with pending")
 	case s.Status != 0 && (s.Status < 200 || s.Status > 599):
 		return refusal.Field("status", "is an HTTP status from 200 to 599")
 	}
-	return nil
+	return s.RetryAfter.Within("retry_after", 0, 30*times.Day)
 }
 
 func (s stub) perform(_ context.Context, in *session) error { //nolint:unparam // other kinds of step do fail

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -31,6 +32,9 @@ const (
 // ResultVariable names the file to which the command writes its result, with --result file.
 const ResultVariable = "ONSET_RESULT_FILE"
 
+// RetryAfterVariable names the file to which a command that fails can write the delay before the next attempt.
+const RetryAfterVariable = "ONSET_RETRY_AFTER_FILE"
+
 // WithInheritedRun reads the run and the trace from the environment. When a step's command calls onset, the writes
 // then count as caused by that run, and belong to its trace.
 func WithInheritedRun(ctx context.Context) context.Context {
@@ -46,6 +50,7 @@ type Command struct {
 	Args           []string
 	Timeout        time.Duration // zero for no limit
 	UsesResultFile bool          // the output is in the file that ResultVariable names, and not on standard output
+	FinalStatuses  []int         // the exit statuses after which the step is not tried again
 }
 
 // Perform runs the command for a step, and returns the step's output.
@@ -81,16 +86,26 @@ func (c Command) execute(ctx context.Context, step client.Step, stdout io.Writer
 		terminal.Note("%s", line)
 		tail.add(line)
 	}}
+	// Only the command creates this file, so a worker needs no folder that it can write to.
+	delayFile := filepath.Join(os.TempDir(), "onset-retry-after-"+rand.Text())
+	defer os.Remove(delayFile)
 	command := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
-	command.Env = append(os.Environ(), RunVariable+"="+step.Run, ResultVariable+"="+resultFile, TraceParentVariable+"="+step.Parent, traceStateVariable+"="+step.State)
+	command.Env = append(os.Environ(), RunVariable+"="+step.Run, ResultVariable+"="+resultFile, RetryAfterVariable+"="+delayFile,
+		TraceParentVariable+"="+step.Parent, traceStateVariable+"="+step.State)
 	command.Stdin, command.Stdout, command.Stderr = bytes.NewReader(slices.Concat(step.JSON(), []byte("\n"))), cmp.Or[io.Writer](stdout, log), log
 	err := runAsGroup(ctx, command)
 	if log.Flush(); err == nil {
 		return nil
 	} else if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return tail.failure(fmt.Sprint("took longer than the timeout of ", c.Timeout))
+	} else if slices.Contains(c.FinalStatuses, command.ProcessState.ExitCode()) {
+		return client.Final(tail.failure(err.Error()))
 	}
-	return tail.failure(err.Error())
+	delay, invalid := readDelayFile(delayFile)
+	if invalid != nil {
+		return tail.failure(fmt.Sprintf("%s (its delay was ignored: %s)", err, invalid))
+	}
+	return client.RetryAfter(tail.failure(err.Error()), delay)
 }
 
 // runAsGroup runs the command in a process group of its own. So Ctrl-C at the terminal does not reach the command,

@@ -9,9 +9,11 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/times"
 )
 
 // cappedOutput keeps one byte more than a step's output may hold, and drops the rest.
@@ -31,13 +33,35 @@ func (o *cappedOutput) value() (data.JSON, error) {
 
 // readResultFile returns the output in the file that a command wrote. If there is no file, there is no output.
 func readResultFile(name string) (data.JSON, error) {
+	content, err := readWritten(name, ResultVariable)
+	if err != nil {
+		return nil, err
+	}
+	return outputOf(content)
+}
+
+// readDelayFile returns the delay in the file that a command wrote, or zero if there is none. A bare number is seconds, as in the
+// header Retry-After.
+func readDelayFile(name string) (time.Duration, error) {
+	content, err := readWritten(name, RetryAfterVariable)
+	text := strings.TrimSpace(string(content))
+	if err != nil || text == "" {
+		return 0, err
+	} else if strings.Trim(text, "0123456789.") == "" {
+		text += "s"
+	}
+	return times.ParseDuration(text)
+}
+
+// readWritten reads the file that a variable named to a command. It returns nil if the command wrote none.
+func readWritten(name, variable string) ([]byte, error) {
 	switch info, err := os.Stat(name); {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("the command made $%s something other than a file", ResultVariable)
+		return nil, fmt.Errorf("the command made $%s something other than a file", variable)
 	}
 	file, err := os.Open(name)
 	if err != nil {
@@ -48,9 +72,9 @@ func readResultFile(name string) (data.JSON, error) {
 	if err != nil {
 		return nil, err
 	} else if len(content) > data.MaxSize {
-		return nil, fmt.Errorf("the command wrote more than the limit of 1 MiB to $%s", ResultVariable)
+		return nil, fmt.Errorf("the command wrote more than the limit of 1 MiB to $%s", variable)
 	}
-	return outputOf(content)
+	return content, nil
 }
 
 // outputOf reads a command's result as JSON, or else as text.

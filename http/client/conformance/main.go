@@ -7,6 +7,8 @@
 //
 //	echo         returns "value", with the step's delivery id and attempt
 //	fail         fails with the message "value"
+//	final        fails for good
+//	later        fails, and asks for a delay of "value" seconds
 //	crash        ends in the most abrupt way that the language has for a function
 //	unencodable  returns something that is not JSON
 //	large        returns a text of "value" bytes
@@ -74,6 +76,10 @@ func (h handler) handle(ctx context.Context, step client.Step) (client.JSON, err
 		return fmt.Appendf(nil, `{"value":%s,"delivery":%q,"attempt":%d}`, o.Value, step.Delivery, step.Attempt), nil
 	case "fail":
 		return nil, errors.New(value.Str)
+	case "final":
+		return nil, fmt.Errorf("charging: %w", client.Final(errors.New("no such card")))
+	case "later":
+		return nil, client.RetryAfter(errors.New("too many requests"), time.Duration(value.Int())*time.Second)
 	case "crash":
 		panic("not an error")
 	case "unencodable":

@@ -1,7 +1,7 @@
 // The TypeScript twin of main.go, which describes the commands.
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Client, type Json, OnsetError, type Step } from "@onset-engine/client";
+import { Client, FinalError, type Json, OnsetError, RetryAfterError, type Step } from "@onset-engine/client";
 
 interface Order {
   do?: string;
@@ -21,6 +21,10 @@ async function handle(step: Step<Json, Order>, signal: AbortSignal): Promise<unk
       return { value: order.value, delivery: step.delivery, attempt: step.attempt };
     case "fail":
       throw new Error(String(order.value));
+    case "final":
+      throw new FinalError("no such card");
+    case "later":
+      throw new RetryAfterError("too many requests", Number(order.value) * 1000);
     case "crash":
       throw { reason: "not an Error" };
     case "unencodable":

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from threading import Event
 
-from onset_client import Client, Item, OnsetError, Reference
+from onset_client import Client, FinalError, Item, OnsetError, Reference, RetryAfterError
 
 onset = Client()
 queue, concurrency, lease_ms, grace_ms = sys.argv[1:]
@@ -18,6 +18,10 @@ def handle(step: Item, cancelled: Event) -> object:
             return {"value": order["value"], "delivery": step["delivery"], "attempt": step["attempt"]}
         case "fail":
             raise RuntimeError(order["value"])
+        case "final":
+            raise FinalError("no such card")
+        case "later":
+            raise RetryAfterError("too many requests", order["value"])
         case "crash":
             sys.exit("not an Exception")
         case "unencodable":

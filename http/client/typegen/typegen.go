@@ -31,6 +31,7 @@ type field struct {
 	name, doc string
 	required  bool
 	schema    gjson.Result
+	inline    string // the name for an object that the schema spells out in place, as it does for one that can be null
 }
 
 // A Language says how one programming language spells types.
@@ -62,7 +63,7 @@ func (l Language) Generate(document gjson.Result) (string, error) {
 	for _, o := range objects {
 		fields := make([]typedField, len(o.fields))
 		for i, f := range o.fields {
-			if fields[i].typeName, err = l.typeOf(f.schema); err != nil {
+			if fields[i].typeName, err = l.typeOf(f.schema, f.inline); err != nil {
 				return "", fmt.Errorf("%s.%s: %w", o.name, f.name, err)
 			}
 			fields[i].field = f
@@ -72,7 +73,7 @@ func (l Language) Generate(document gjson.Result) (string, error) {
 	return out.String(), nil
 }
 
-func (l Language) typeOf(schema gjson.Result) (string, error) {
+func (l Language) typeOf(schema gjson.Result, inline string) (string, error) {
 	if ref := schema.Get("$ref"); ref.Exists() {
 		return publicName(path.Base(ref.Str)), nil
 	} else if schema.Get("oneOf").Exists() || schema.Get("anyOf").Exists() || schema.Get("allOf").Exists() {
@@ -93,11 +94,13 @@ func (l Language) typeOf(schema gjson.Result) (string, error) {
 	for _, kind := range schema.Get("type").Array() {
 		name, known := l.scalars[kind.Str]
 		if kind.Str == "array" {
-			item, err := l.typeOf(schema.Get("items"))
+			item, err := l.typeOf(schema.Get("items"), "")
 			if err != nil {
 				return "", err
 			}
 			name = fmt.Sprintf(l.list, item)
+		} else if kind.Str == "object" && inline != "" {
+			name = inline
 		} else if !known {
 			return "", unsupported(schema)
 		}
@@ -147,7 +150,7 @@ type collector struct {
 func (c *collector) addQuery(id string, operation gjson.Result) {
 	query := object{name: strings.ToUpper(id[:1]) + id[1:] + "Query"}
 	for _, p := range operation.Get(`parameters.#(in=="query")#`).Array() {
-		query.fields = append(query.fields, field{p.Get("name").Str, p.Get("description").Str, p.Get("required").Bool(), p.Get("schema")})
+		query.fields = append(query.fields, field{p.Get("name").Str, p.Get("description").Str, p.Get("required").Bool(), p.Get("schema"), ""})
 	}
 	if query.fields != nil {
 		c.objects = append(c.objects, query)
@@ -170,12 +173,20 @@ func (c *collector) addSchema(name string) {
 		return
 	}
 	c.seen[name] = true
-	schema, o := c.schemas[name], object{name: publicName(name)}
-	c.addReferences(schema)
-	properties := schema.Get("properties").Map()
+	c.addReferences(c.schemas[name])
+	c.addObject(publicName(name), c.schemas[name])
+}
+
+func (c *collector) addObject(name string, schema gjson.Result) {
+	o, properties := object{name: name}, schema.Get("properties").Map()
 	for _, property := range slices.Sorted(maps.Keys(properties)) {
 		required := slices.ContainsFunc(schema.Get("required").Array(), func(r gjson.Result) bool { return r.Str == property })
-		o.fields = append(o.fields, field{property, properties[property].Get("description").Str, required, properties[property]})
+		f := field{property, properties[property].Get("description").Str, required, properties[property], ""}
+		if f.schema.Get("properties").Exists() {
+			f.inline = name + strings.ToUpper(property[:1]) + property[1:]
+			c.addObject(f.inline, f.schema)
+		}
+		o.fields = append(o.fields, f)
 	}
 	c.objects = append(c.objects, o)
 }

@@ -22,5 +22,5 @@ var tones = map[string]Tone{
 	"executed": Good, "succeeded": Good, "done": Good, "fired": Good,
 	"queued": Info, "running": Info, "scheduled": Info, "counted": Info,
 	"requeued": Warn, "held": Warn, "expired": Warn, "paused": Warn,
-	"errored": Bad, "failed": Bad,
+	"errored": Bad, "failed": Bad, "timed_out": Bad,
 }

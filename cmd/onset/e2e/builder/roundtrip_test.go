@@ -62,15 +62,16 @@ var odd = map[string]string{
 
 var richSteps = `[
 	{"id":"work","kind":"worker","queue":"q","retry":{},"if":"input.a","trusted":["message_id"]},
+	{"id":"bounded","kind":"worker","timeout":"5m","retry":{"max_attempts":3}},
 	{"id":"call","kind":"http","url":"http://` + stub + `/{{ input.id }}","method":"PUT","headers":{"X-A":"","Authorization":"Bearer {{ secret('shared') }}"},
-		"body":{"z":12345678901234567890.10,"a":"{{ input.a }}"},"timeout":"5s","retry":{"for":"0s","max_backoff":"1m"}},
+		"body":{"z":12345678901234567890.10,"a":"{{ input.a }}"},"timeout":"5s","retry":{"for":"0s","max_backoff":"1m","max_attempts":4}},
 	{"id":"only","kind":"filter","if":"input.total > 1"},
 	{"id":"merge","kind":"record","connection":"shop","type":"sale","record_id":"{{ input.id }}","merge":{"gone":null}},
 	{"id":"replace","kind":"record","connection":"shop","type":"sale","record_id":"7","replace":{"n":1.50}},
 	{"id":"delete","kind":"record","connection":"shop","type":"sale","record_id":"8","delete":true},
 	{"id":"each","kind":"bulk","workflow":"invoice","connection":"shop","type":"sale","where":"record.open"},
 	{"id":"send","kind":"publish","broker":"kafka://` + stub + `","topic":"t","key":"{{ input.id }}","type":"sold","body":[1],
-		"auth":{"username":"u","password":"{{ secret('shared') }}","mechanism":"scram-sha-256"},"timeout":"9s"},
+		"auth":{"username":"u","password":"{{ secret('shared') }}","mechanism":"scram-sha-256"},"timeout":"9s","retry":{"max_attempts":1}},
 	{"id":"nap","kind":"sleep","until":"{{ input.at }}"},
 	{"id":"back","kind":"wait","until":"input.a","timeout":"2d"},
 	{"id":"ask","kind":"approval","message":"Two\nlines","roles":["member","viewer"],"timeout":"1d","continue":true},

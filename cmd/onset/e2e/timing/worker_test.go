@@ -1,6 +1,7 @@
 package timing_test
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
@@ -30,6 +31,7 @@ func TestAStepThatKillsItsWorkerGoesAloneAndEnds(t *testing.T) {
 	for range 3 {
 		items := e.Claim("follow")
 		require.Len(t, items, 1)
+		require.Equal(t, items[0].Get("attempt").Int() == 3, items[0].Get("alone").Bool())
 		if items[0].Get("run").Str != poison {
 			e.Complete(items...)
 		}
@@ -39,7 +41,9 @@ func TestAStepThatKillsItsWorkerGoesAloneAndEnds(t *testing.T) {
 		require.Equal(t, attempt, e.claimAfter(time.Minute)[0].Get("attempt").Int())
 	}
 	require.Empty(t, e.claimAfter(time.Minute))
-	require.Contains(t, e.is(poison, "failed retries_exhausted").Body, "10 leases in a row")
+	ended := e.is(poison, "failed retries_exhausted")
+	require.Contains(t, ended.Body, "10 leases in a row")
+	require.Equal(t, "expired", ended.Text("steps.0.attempts.9.status"))
 }
 
 func TestFailuresAndExpiredLeasesCountTowardsMaxAttempts(t *testing.T) {
@@ -79,4 +83,55 @@ func TestHeartbeatsDoNotOutlastATimeout(t *testing.T) {
 	require.Empty(t, e.Claim("follow"))
 	require.Contains(t, e.is(id, "failed step_failed").Body, "timeout of 5m")
 	e.Refused(409, "stale_lease", "POST /v1/runs/complete", `{"results":[`+enginetest.Result(item, `"status":"succeeded"`)+`]}`)
+}
+
+func TestAStepThatGoesAloneWaitsForAnIdleWorker(t *testing.T) {
+	e := newShop(t, work)
+	suspect := e.start("")
+	e.claimAfter(0)
+	e.claimAfter(time.Minute)
+	e.After(time.Minute)
+	e.start("")
+
+	require.Empty(t, e.OK("POST /v1/runs/claim", `{"queue":"follow","max":9,"busy":true,"wait":"5m"}`).Texts("items.#.run"))
+	require.Equal(t, []string{suspect}, e.OK("POST /v1/runs/claim", `{"queue":"follow","max":9}`).Texts("items.#.run"))
+	require.Len(t, e.OK("POST /v1/runs/claim", `{"queue":"follow","max":9,"busy":true}`).Texts("items.#.run"), 1)
+}
+
+func TestAnAttemptShowsItsTimeoutBeforeAndAfterAClaimStoresIt(t *testing.T) {
+	e := newShop(t, `{"id":"work","kind":"worker","timeout":"10s"}`)
+	id := e.start("")
+	e.claimAfter(0)
+	limit := e.Run(id).Text("steps.0.attempts.0.timeout_at")
+	want := `["timed_out","` + limit + `"]`
+
+	e.After(6 * time.Hour)
+	require.Equal(t, want, e.is(id, "running").Get("steps.0.attempts.0.[status,finished_at]").Raw)
+	e.OK("POST /v1/workflows/follow/pause", `{"freeze":true}`)
+	require.Empty(t, e.Claim("follow"))
+	e.is(id, "failed step_failed")
+	require.Equal(t, want, e.Get("/v1/runs/"+id+"/attempts").Get("items.0.[status,finished_at]").Raw)
+}
+
+func TestALeaseThatExpiredEarlyTakesNoResultAfterTheTimeout(t *testing.T) {
+	e := newShop(t, `{"id":"work","kind":"worker","timeout":"1h"}`)
+	id := e.start("")
+	item := e.claimAfter(0)[0]
+	e.After(2 * time.Hour)
+
+	e.Refused(409, "stale_lease", "POST /v1/runs/complete", `{"results":[`+enginetest.Result(item, `"status":"succeeded"`)+`]}`)
+	require.Len(t, e.Claim("follow"), 1)
+	require.Equal(t, []string{"expired", "running"}, e.Run(id).Texts("steps.0.attempts.#.status"))
+}
+
+func TestMaxAttemptsEndsAnHTTPStep(t *testing.T) {
+	receiver := enginetest.NewReceiver(t, func(w http.ResponseWriter, _ enginetest.Call, _ int) { w.WriteHeader(http.StatusBadGateway) })
+	e := newShop(t, receiver.Step(`"retry":{"max_attempts":3}`))
+	id := e.start("")
+	for range 6 {
+		e.After(time.Minute)
+	}
+
+	e.is(id, "failed retries_exhausted")
+	require.Len(t, receiver.Calls(), 3)
 }

@@ -21,6 +21,8 @@ workflows:
       - {id: text, kind: http, url: "{{ secret('sms') }}", headers: {Content-Type: application/x-www-form-urlencoded}, body: {To: "+4912"}}
   work:
     steps: [{id: do, kind: worker, trusted: [message_id]}]
+  print:
+    steps: [{id: page, kind: worker, timeout: 10m, retry: {max_attempts: 2}}]
   digest:
     steps: [{id: mail, kind: worker}]
   refund:

@@ -54,6 +54,26 @@ tests:
       - expect: {step: make, requests: 3}
       - expect: {trigger: paid, status: failed, step: tell, requests: 3}
 
+  - name: a worker asks for a delay, and then gives up
+    steps:
+      - stub: {step: make, error: busy, retry_after: 30m, times: 1}
+      - stub: {step: make, error: no such client, final: true}
+      - *client
+      - *sale
+      - advance: 29m
+      - expect: {step: make, requests: 1}
+      - advance: 2m
+      - expect: {trigger: paid, reason: step_failed, step: make, requests: 2}
+
+  - name: a pending step times out until its attempts are used up
+    steps:
+      - stub: {step: page, pending: true}
+      - run: {workflow: print}
+      - advance: 15m
+      - expect: {workflow: print, status: running, requests: 2}
+      - advance: 6m
+      - expect: {workflow: print, reason: retries_exhausted, requests: 2}
+
   - name: a pending step keeps its place for days
     steps:
       - stub: {step: do, pending: true}

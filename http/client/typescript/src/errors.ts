@@ -27,3 +27,21 @@ export class OnsetError extends Error {
 export class UnreachableError extends Error {
   override readonly name = "UnreachableError";
 }
+
+/** A handler throws this if another attempt would not help. The run then fails at once. */
+export class FinalError extends Error {
+  override readonly name: string = "FinalError";
+}
+
+/** A handler throws this so that the next attempt comes no sooner than after a delay. The step must have a `retry`. */
+export class RetryAfterError extends Error {
+  override readonly name: string = "RetryAfterError";
+
+  constructor(
+    message: string,
+    readonly delayMs: number,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}

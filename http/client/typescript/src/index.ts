@@ -1,5 +1,5 @@
 export { Client, type ClientOptions, type Reference } from "./client.js";
-export { OnsetError, UnreachableError } from "./errors.js";
+export { FinalError, OnsetError, RetryAfterError, UnreachableError } from "./errors.js";
 export type { Json, JsonObject } from "./json.js";
 export type { CallOptions } from "./transport.js";
 export type * from "./types.js";

@@ -1,4 +1,4 @@
-import { OnsetError } from "./errors.js";
+import { FinalError, OnsetError, RetryAfterError } from "./errors.js";
 import { encode } from "./json.js";
 import type { Request, Transport } from "./transport.js";
 import type { Claim, Claimed, Extension, Held, Item, Receipt, StepResult } from "./types.js";
@@ -9,6 +9,8 @@ export const maxLeases = 2000;
 const claimWaitMs = 20_000;
 /** A worker repeats its calls without end, and logs a warning each time that this patience runs out. */
 const patienceMs = 5000;
+/** The longest delay that the server accepts. */
+const longestDelayMs = 30 * 24 * 3600 * 1000;
 
 /** A step's result. It is encoded at once, so that an output which cannot be encoded fails only its own step. */
 export interface Result {
@@ -21,17 +23,21 @@ export function succeeded(held: Held, output: unknown): Result {
   return { held, json: encode(result) };
 }
 
-export function failed(held: Held, message: string): Result {
-  const error = message.slice(0, 8192).toWellFormed();
-  return { held, json: encode({ ...held, status: "failed", error } satisfies StepResult) };
+export function failed(held: Held, message: string, thrown?: unknown): Result {
+  const result: StepResult = { ...held, status: "failed", error: message.slice(0, 8192).toWellFormed() };
+  if (thrown instanceof FinalError) result.final = true;
+  if (thrown instanceof RetryAfterError && thrown.delayMs > 0) {
+    result.retry_after = `${Math.ceil(Math.min(thrown.delayMs, longestDelayMs))}ms`;
+  }
+  return { held, json: encode(result) };
 }
 
 /** The three calls of the worker protocol. */
 export class Leases {
   constructor(private readonly transport: Transport) {}
 
-  async claim(queue: string, max: number, leaseMs: number, signal: AbortSignal): Promise<Array<Item & Held>> {
-    const claim: Claim = { queue, max, wait: `${claimWaitMs}ms`, lease: `${leaseMs}ms` };
+  async claim(wanted: Omit<Claim, "wait" | "lease">, leaseMs: number, signal: AbortSignal): Promise<Array<Item & Held>> {
+    const claim: Claim = { ...wanted, wait: `${claimWaitMs}ms`, lease: `${leaseMs}ms` };
     const claimed = await this.#post<Claimed>("claim", encode(claim), { signal, timeoutMs: 2 * claimWaitMs });
     return claimed.items as Array<Item & Held>; // Only the body of a delivery has no lease.
   }

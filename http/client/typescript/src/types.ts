@@ -7,6 +7,8 @@ export interface PutRecordQuery {
   triggers?: "on" | "off";
   /** The activity's date; default: now */
   at?: string;
+  /** The source's version: a number, a time or text. A write with a lower one than the record's is stale, and so is one with the same after a deletion. */
+  version?: string;
 }
 
 export interface Written {
@@ -42,6 +44,8 @@ export interface PatchRecordQuery {
   triggers?: "on" | "off";
   /** The activity's date; default: now */
   at?: string;
+  /** The source's version: a number, a time or text. A write with a lower one than the record's is stale, and so is one with the same after a deletion. */
+  version?: string;
 }
 
 export interface DeleteRecordQuery {
@@ -49,6 +53,8 @@ export interface DeleteRecordQuery {
   triggers?: "on" | "off";
   /** The activity's date; default: now */
   at?: string;
+  /** The source's version: a number, a time or text. A write with a lower one than the record's is stale, and so is one with the same after a deletion. */
+  version?: string;
 }
 
 export interface GetRecordQuery {
@@ -86,6 +92,8 @@ export interface Counts {
 }
 
 export interface Claim {
+  /** The worker still holds other steps. While the next step must go alone, such a claim soon returns with no items. */
+  busy?: boolean;
   /** Default 30s */
   lease?: string;
   /** Default 1, and at most 2,000 */
@@ -95,7 +103,24 @@ export interface Claim {
   wait?: string;
 }
 
+export interface ItemActivityRef {
+  connection: string;
+  id: string;
+  type: string;
+}
+
+export interface ItemActivity {
+  at: string;
+  change: "created" | "updated" | "deleted";
+  id: string;
+  ref: ItemActivityRef | null;
+}
+
 export interface Item {
+  /** The activity that caused the run, if any */
+  activity?: ItemActivity;
+  /** The step may be killing its workers. Claim nothing more until it has ended. */
+  alone?: boolean;
   attempt: number;
   /** A signed-in member started the run with a form */
   attended?: boolean;
@@ -111,6 +136,8 @@ export interface Item {
   raw_body?: Json;
   /** The current data of the record that caused the run, if any */
   record: Json;
+  /** How many activities the record had had when its data was read. It never falls, so a receiver can drop older data. */
+  record_version?: number;
   run: string;
   /** The time for which a schedule fired */
   slot?: string;
@@ -134,8 +161,12 @@ export interface Claimed {
 
 export interface StepResult {
   error?: string;
+  /** With failed: trying again would not help, so the run fails now */
+  final?: boolean;
   lease: string;
   output?: Json;
+  /** With failed: the next attempt comes no sooner, such as 90s. The step must have a retry. */
+  retry_after?: string;
   run: string;
   status: "succeeded" | "failed";
 }

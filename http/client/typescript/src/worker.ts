@@ -10,7 +10,8 @@ import type { Held, Item } from "./types.js";
 export type Step<Data = Json, Input = Json> = Omit<Item, "record" | "input"> & { record: Data; input: Input };
 
 /**
- * Carries out a step, and returns its output. An error fails the step.
+ * Carries out a step, and returns its output. An error fails the step, and `FinalError` and `RetryAfterError` say
+ * what follows.
  *
  * The signal aborts when the lease is lost, the run is cancelled, or the grace period ends. Whatever the handler
  * returns after that is dropped.
@@ -104,7 +105,9 @@ class Worker {
       await this.#until(() => stop.aborted || this.#slots.size < this.#concurrency);
       if (stop.aborted) return;
       try {
-        for (const step of await this.#claim(stop)) void this.#perform(step);
+        const steps = await this.#claim(stop);
+        for (const step of steps) void this.#perform(step);
+        if (steps[0]?.alone) await this.#until(() => stop.aborted || this.#slots.size === 0);
       } catch (error) {
         if (stop.aborted) return;
         if (!isOutage(error)) throw error;
@@ -123,8 +126,9 @@ class Worker {
     };
     stop.addEventListener("abort", onStop);
     try {
-      const free = Math.min(this.#concurrency - this.#slots.size, maxLeases);
-      return await this.leases.claim(this.queue, free, this.#leaseMs, abandon.signal);
+      const max = Math.min(this.#concurrency - this.#slots.size, maxLeases);
+      const busy = this.#slots.size > 0;
+      return await this.leases.claim({ queue: this.queue, max, busy }, this.#leaseMs, abandon.signal);
     } finally {
       stop.removeEventListener("abort", onStop);
       clearTimeout(timer);
@@ -141,7 +145,7 @@ class Worker {
       result = succeeded(held, await currentStep.run(step, this.handle, step, cancel.signal));
     } catch (error) {
       if (!cancel.signal.aborted) this.#logger.error(`the step of run ${held.run} failed:`, error);
-      result = failed(held, error instanceof Error ? String(error) : inspect(error));
+      result = failed(held, error instanceof Error ? String(error) : inspect(error), error);
     }
     this.#running--;
     if (!cancel.signal.aborted) {

@@ -80,7 +80,10 @@ func (o Suggestions) Steps() form.Part {
 }
 
 func retrying() form.Part {
-	return form.Parts{form.Duration("for", "Keep trying for").Example("72h"), form.Duration("max_backoff", "Longest pause").Example("10m")}
+	return form.Parts{
+		form.Duration("for", "Keep trying for").Example("72h"), form.Duration("max_backoff", "Longest pause").Example("10m"),
+		form.Integer("max_attempts", "Most attempts").Example("No limit"),
+	}
 }
 
 func timing() form.Part {
@@ -89,8 +92,8 @@ func timing() form.Part {
 
 func workerStep(Suggestions) form.Part {
 	return form.Parts{
-		form.Boxed("narrow", form.Identifier("queue", "Queue").Example("The workflow's name")),
-		form.Switched("retry", "Try again when the worker reports a failure", "", form.Beside(retrying())),
+		form.Beside(form.Identifier("queue", "Queue").Example("The workflow's name"), form.Duration("timeout", "Timeout of an attempt").Example("No limit")),
+		form.Switched("retry", "Try again when the worker reports a failure or times out", "", form.Beside(retrying())),
 	}
 }
 

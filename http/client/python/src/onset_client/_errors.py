@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from .types import Problem
 
 
@@ -24,3 +26,19 @@ class OnsetError(Exception):
 
 class UnreachableError(ConnectionError):
     """A request got no answer, also after its retries. It may have taken effect."""
+
+
+class FinalError(Exception):
+    """A handler raises this if another attempt would not help. The run then fails at once."""
+
+
+class RetryAfterError(Exception):
+    """A handler raises this so that the next attempt comes no sooner than after a delay. The step needs a `retry`."""
+
+    def __init__(self, message: str, delay: float | timedelta) -> None:
+        super().__init__(message, delay)
+        self.delay = delay.total_seconds() if isinstance(delay, timedelta) else float(delay)
+        """The delay in seconds."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])

@@ -2,7 +2,7 @@ import threading
 from collections.abc import Sequence
 from typing import NamedTuple, Self, cast
 
-from ._errors import OnsetError
+from ._errors import FinalError, OnsetError, RetryAfterError
 from ._json import encode
 from ._transport import Request, Transport
 from .types import Claim, Claimed, Extension, Held, Item, Receipt, StepResult
@@ -15,6 +15,8 @@ _CLAIM_WAIT = 2
 _CLAIM_TIMEOUT = 20
 _PATIENCE = 5
 """A worker repeats its calls without end, and logs a warning each time that this patience runs out."""
+_LONGEST_DELAY = 30 * 24 * 3600
+"""The most seconds that the server accepts as a delay."""
 
 
 class Result(NamedTuple):
@@ -31,9 +33,14 @@ class Result(NamedTuple):
         return cls(held, encode(result))
 
     @classmethod
-    def failed(cls, held: Held, message: str) -> Self:
+    def failed(cls, held: Held, message: str, raised: BaseException | None = None) -> Self:
         error = message[:8192].encode(errors="replace").decode()
-        return cls(held, encode(StepResult(run=held["run"], lease=held["lease"], status="failed", error=error)))
+        result = StepResult(run=held["run"], lease=held["lease"], status="failed", error=error)
+        if isinstance(raised, FinalError):
+            result["final"] = True
+        elif isinstance(raised, RetryAfterError) and raised.delay > 0:
+            result["retry_after"] = _duration(min(raised.delay, _LONGEST_DELAY))
+        return cls(held, encode(result))
 
 
 class Leases:
@@ -42,8 +49,8 @@ class Leases:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
 
-    def claim(self, queue: str, most: int, lease: float, give_up: threading.Event) -> list[Item]:
-        body = encode(Claim(queue=queue, max=most, wait=_duration(_CLAIM_WAIT), lease=_duration(lease)))
+    def claim(self, queue: str, most: int, busy: bool, lease: float, give_up: threading.Event) -> list[Item]:
+        body = encode(Claim(queue=queue, max=most, busy=busy, wait=_duration(_CLAIM_WAIT), lease=_duration(lease)))
         return cast(Claimed, self._transport.send(_post("claim", body, _PATIENCE, _CLAIM_TIMEOUT, give_up)))["items"]
 
     def complete(self, results: Sequence[Result], give_up: threading.Event) -> Sequence[Held]:

@@ -15,7 +15,8 @@ from ._transport import current_step
 from .types import Held, Item
 
 Handler = Callable[[Item, threading.Event], object]
-"""Carries out a step, and returns its output. An exception fails the step.
+"""Carries out a step, and returns its output. An exception fails the step, and `FinalError` and `RetryAfterError` say
+what follows.
 
 The event is set when the lease is lost, the run is cancelled, or the grace period ends. Whatever the handler returns
 after that is dropped.
@@ -82,7 +83,7 @@ class Worker:
             if not free or stop.is_set():
                 continue
             try:
-                steps = self._leases.claim(self._queue, min(free, MAX_LEASES), self._lease, stop)
+                steps = self._leases.claim(self._queue, min(free, MAX_LEASES), free < self._concurrency, self._lease, stop)
             except (OnsetError, UnreachableError) as error:
                 if not _is_outage(error):
                     raise
@@ -90,6 +91,13 @@ class Worker:
                 stop.wait(1)
             else:
                 self._begin(steps)
+                if steps and steps[0].get("alone"):
+                    self._wait_until_idle(stop)
+
+    def _wait_until_idle(self, stop: threading.Event) -> None:
+        with self._changed:
+            while self._slots and not stop.is_set():
+                self._changed.wait(0.1)
 
     def _begin(self, steps: list[Item]) -> None:
         slots = [_Slot(step, Held(run=step["run"], lease=step["lease"]), threading.Event()) for step in steps]
@@ -123,7 +131,7 @@ class Worker:
         except BaseException as error:  # Even sys.exit must not end the thread, or the slot would never be free again.
             if not slot.cancelled.is_set():
                 _logger.exception("the step of run %s failed", slot.held["run"])
-            return Result.failed(slot.held, "".join(traceback.format_exception_only(error)).strip())
+            return Result.failed(slot.held, "".join(traceback.format_exception_only(error)).strip(), error)
 
     def _report(self) -> None:
         """Sends results in batches. Each batch holds the results that arrived while the previous one was being sent."""

@@ -8,6 +8,8 @@ class PutRecordQuery(TypedDict):
     """With off, no trigger fires on the activity. Use this to load history."""
     at: NotRequired[str]
     """The activity's date; default: now"""
+    version: NotRequired[str]
+    """The source's version: a number, a time or text. A write with a lower one than the record's is stale, and so is one with the same after a deletion."""
 
 
 class Written(TypedDict):
@@ -43,6 +45,8 @@ class PatchRecordQuery(TypedDict):
     """With off, no trigger fires on the activity. Use this to load history."""
     at: NotRequired[str]
     """The activity's date; default: now"""
+    version: NotRequired[str]
+    """The source's version: a number, a time or text. A write with a lower one than the record's is stale, and so is one with the same after a deletion."""
 
 
 class DeleteRecordQuery(TypedDict):
@@ -50,6 +54,8 @@ class DeleteRecordQuery(TypedDict):
     """With off, no trigger fires on the activity. Use this to load history."""
     at: NotRequired[str]
     """The activity's date; default: now"""
+    version: NotRequired[str]
+    """The source's version: a number, a time or text. A write with a lower one than the record's is stale, and so is one with the same after a deletion."""
 
 
 class GetRecordQuery(TypedDict):
@@ -87,6 +93,8 @@ class Counts(TypedDict):
 
 
 class Claim(TypedDict):
+    busy: NotRequired[bool]
+    """The worker still holds other steps. While the next step must go alone, such a claim soon returns with no items."""
     lease: NotRequired[str]
     """Default 30s"""
     max: NotRequired[int]
@@ -96,7 +104,24 @@ class Claim(TypedDict):
     """How long to wait for work; default: not at all"""
 
 
+class ItemActivityRef(TypedDict):
+    connection: str
+    id: str
+    type: str
+
+
+class ItemActivity(TypedDict):
+    at: str
+    change: Literal["created", "updated", "deleted"]
+    id: str
+    ref: ItemActivityRef | None
+
+
 class Item(TypedDict):
+    activity: NotRequired[ItemActivity]
+    """The activity that caused the run, if any"""
+    alone: NotRequired[bool]
+    """The step may be killing its workers. Claim nothing more until it has ended."""
     attempt: int
     attended: NotRequired[bool]
     """A signed-in member started the run with a form"""
@@ -112,6 +137,8 @@ class Item(TypedDict):
     """The text of the call that caused the run"""
     record: Any
     """The current data of the record that caused the run, if any"""
+    record_version: NotRequired[int]
+    """How many activities the record had had when its data was read. It never falls, so a receiver can drop older data."""
     run: str
     slot: NotRequired[str]
     """The time for which a schedule fired"""
@@ -135,8 +162,12 @@ class Claimed(TypedDict):
 
 class StepResult(TypedDict):
     error: NotRequired[str]
+    final: NotRequired[bool]
+    """With failed: trying again would not help, so the run fails now"""
     lease: str
     output: NotRequired[Any]
+    retry_after: NotRequired[str]
+    """With failed: the next attempt comes no sooner, such as 90s. The step must have a retry."""
     run: str
     status: Literal["succeeded", "failed"]
 
