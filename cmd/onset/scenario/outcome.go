@@ -19,8 +19,13 @@ const (
 
 var outcomes = []string{"executed", "discarded", "requeued", "expired", "held", "scheduled", "counted", "skipped", errored, notSelected}
 
+// reasonsWithoutText are the reasons of runs that have no fixed sentence.
+var reasonsWithoutText = []reason.Code{
+	reason.StepHasFailed, reason.RetriesExhausted, reason.ExpressionFailed, reason.CancelledByUser, reason.Irrelevant, reason.Discarded,
+}
+
 func checkReason(code string) error {
-	if code != "" && reason.Code(code).Text() == "" {
+	if code != "" && reason.Code(code).Text() == "" && !slices.Contains(reasonsWithoutText, reason.Code(code)) {
 		return refusal.Field("reason", "no run has the reason %.60q", code)
 	}
 	return nil
