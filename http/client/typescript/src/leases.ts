@@ -36,7 +36,11 @@ export function failed(held: Held, message: string, thrown?: unknown): Result {
 export class Leases {
   constructor(private readonly transport: Transport) {}
 
-  async claim(wanted: Omit<Claim, "wait" | "lease">, leaseMs: number, signal: AbortSignal): Promise<Array<Item & Held>> {
+  async claim(
+    wanted: Omit<Claim, "wait" | "lease">,
+    leaseMs: number,
+    signal: AbortSignal,
+  ): Promise<Array<Item & Held>> {
     const claim: Claim = { ...wanted, wait: `${claimWaitMs}ms`, lease: `${leaseMs}ms` };
     const claimed = await this.#post<Claimed>("claim", encode(claim), { signal, timeoutMs: 2 * claimWaitMs });
     return claimed.items as Array<Item & Held>; // Only the body of a delivery has no lease.

@@ -82,8 +82,9 @@ class Worker:
                 free = self._changed.wait_for(lambda: self._concurrency - len(self._slots), timeout=0.1)
             if not free or stop.is_set():
                 continue
+            busy = free < self._concurrency
             try:
-                steps = self._leases.claim(self._queue, min(free, MAX_LEASES), free < self._concurrency, self._lease, stop)
+                steps = self._leases.claim(self._queue, min(free, MAX_LEASES), busy, self._lease, stop)
             except (OnsetError, UnreachableError) as error:
                 if not _is_outage(error):
                     raise
