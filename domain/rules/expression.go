@@ -49,6 +49,7 @@ type Uses struct {
 	Prior   bool
 	Lookups bool
 	Now     bool
+	Steps   bool // the expression reads the results of earlier steps
 	Secrets []string
 	Links   []string // the steps whose links approval_url() gives
 	Fields  []string // paths such as record.total or input.sku
@@ -62,7 +63,7 @@ func (u *Uses) Add(other Uses) {
 	u.Prior, u.Lookups = u.Prior || other.Prior, u.Lookups || other.Lookups
 	u.Costly, u.count = u.Costly || other.Costly, u.count+other.count
 	u.Now, u.Links = u.Now || other.Now, append(u.Links, other.Links...)
-	u.Secrets = append(u.Secrets, other.Secrets...)
+	u.Steps, u.Secrets = u.Steps || other.Steps, append(u.Secrets, other.Secrets...)
 	u.Fields = append(u.Fields, other.Fields...)
 }
 

@@ -45,6 +45,7 @@ func (r *rewriter) visit(e ast.Expr) {
 		r.paths[e.ID()] = e.AsIdent()
 		r.uses.Prior = r.uses.Prior || e.AsIdent() == "prior"
 		r.uses.Now = r.uses.Now || e.AsIdent() == "now"
+		r.uses.Steps = r.uses.Steps || strings.TrimPrefix(e.AsIdent(), ".") == "steps"
 	case ast.ComprehensionKind:
 		r.uses.loops, r.uses.Costly = true, true
 	case ast.ListKind:

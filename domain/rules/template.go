@@ -83,6 +83,9 @@ func (t *Template) Literals() []string { return t.literals }
 // Source returns the text of an expression.
 func (t *Template) Source(i int) string { return t.expressions[i].Source }
 
+// ReadsSteps reports whether an expression reads the results of earlier steps.
+func (t *Template) ReadsSteps(i int) bool { return t.expressions[i].Steps }
+
 // Text renders the template, passing each value through escape.
 func (t *Template) Text(scope *Scope, escape func(string) (string, error)) (string, error) {
 	return t.Render(scope, func(_ int, value data.JSON) (string, error) { return escape(AsText(value)) })

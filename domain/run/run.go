@@ -36,6 +36,8 @@ type Result struct {
 	Output  data.JSON `json:"output,omitzero"`
 	Message string    `json:"message,omitzero"`
 	Request *Request  `json:"request,omitzero"`
+	// PublicMessage is an approval's message without what it quotes from earlier steps, if it quotes any.
+	PublicMessage string `json:"public_message,omitzero"`
 }
 
 // Request is what an attempt of an http step sent, without secrets. An event stores only the parts that
@@ -70,10 +72,15 @@ func (r Result) Payload() data.JSON {
 	if r.Output == nil && r.Message == "" && r.Request == nil {
 		return nil
 	}
-	if len(r.Message) > maxMessage {
-		r.Message = strings.ToValidUTF8(r.Message[:maxMessage], "") + "…"
-	}
+	r.Message, r.PublicMessage = clipMessage(r.Message), clipMessage(r.PublicMessage)
 	return data.Encode(r)
+}
+
+func clipMessage(text string) string {
+	if len(text) > maxMessage {
+		return strings.ToValidUTF8(text[:maxMessage], "") + "…"
+	}
+	return text
 }
 
 // ResultOf reads the payload of an event that has a Result.

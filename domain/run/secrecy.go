@@ -66,6 +66,8 @@ func (u SecretUsers) Covers(eventData event.Data) bool {
 		return u[f.Workflow] || f.Step == workflow.ScreenStep.ID
 	case *StepFinished:
 		return u[f.Workflow]
+	case *StepWaiting:
+		return u[f.Workflow]
 	}
 	return false
 }
@@ -116,9 +118,15 @@ const withheldText = "only owners and admins can read the text, as the workflow 
 var statusInError = regexp.MustCompile(`^(the receiver answered \d{3}[A-Za-z' -]*|the model's endpoint answered \d{3}|no answer within [0-9a-z.]+$)`)
 
 // Public returns an event's result as it is shown to roles that cannot build, and reports whether
-// anything is withheld. Of a covered result, only the status of a reply remains.
+// anything is withheld. Of a covered result, only the status of a reply remains, and of an approval's
+// message what does not come from earlier steps.
 func (s Secrecy) Public(plan *Plan, e event.Event) (_ Result, withheld bool) {
 	result := ResultOf(e)
+	if f, waits := e.Data.(*StepWaiting); waits && s.steps != nil && s.indexOf(f.Step) >= s.first {
+		if public := data.Parse(e.Payload).Get("public_message"); public.Exists() {
+			return Result{Message: public.Str}, true
+		}
+	}
 	kind, covered := s.stepOf(plan, e.Data)
 	if !covered {
 		return result, false

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/onset-engine/onset/domain/access"
+	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/domain/rules"
 	"github.com/onset-engine/onset/domain/times"
@@ -51,14 +52,39 @@ func (a *ApprovalStep) Deciders() access.Permission {
 	return append(access.Permission{access.Owner}, a.Roles...)
 }
 
-// Ask returns the message of an approval that begins now, and when it times out, which is zero for never.
-func (a *ApprovalStep) Ask(scope *rules.Scope) (message string, until time.Time, err error) {
-	if message, err = a.message.Text(scope, rules.Verbatim); err != nil {
-		return "", until, fmt.Errorf("message: %w", err)
-	} else if a.Timeout != 0 {
-		until = scope.Now.Add(time.Duration(a.Timeout))
+// Question is what an approval asks.
+type Question struct {
+	Message string
+	// Public is the message without the values that it takes from earlier steps. It is empty if there are none.
+	Public string
+	Until  time.Time // when the approval times out; zero for never
+}
+
+// withheldValue stands for a value in a question's public message.
+const withheldValue = "[withheld]"
+
+// Ask returns the question of an approval that begins now.
+func (a *ApprovalStep) Ask(scope *rules.Scope) (q Question, err error) {
+	public, literals := a.message.Prefix(), a.message.Literals()
+	q.Message, err = a.message.Render(scope, func(i int, value data.JSON) (string, error) {
+		text := rules.AsText(value)
+		if a.message.ReadsSteps(i) {
+			public += withheldValue + literals[i+1]
+		} else {
+			public += text + literals[i+1]
+		}
+		return text, nil
+	})
+	if err != nil {
+		return Question{}, fmt.Errorf("message: %w", err)
 	}
-	return message, until, nil
+	if a.message.Steps {
+		q.Public = public
+	}
+	if a.Timeout != 0 {
+		q.Until = scope.Now.Add(time.Duration(a.Timeout))
+	}
+	return q, nil
 }
 
 // checkLinks refuses an approval_url() that does not name a later approval step.

@@ -3,6 +3,7 @@ package approvals
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -21,6 +22,7 @@ import (
 	"github.com/onset-engine/onset/projections/paging"
 	"github.com/onset-engine/onset/projections/queue"
 	"github.com/onset-engine/onset/projections/recordstate"
+	"github.com/onset-engine/onset/projections/runview"
 )
 
 // Approval is an approval step that a run has reached.
@@ -60,7 +62,7 @@ func List(c *call.Call, after paging.Place, limit int) (paging.List[Approval], e
 				}
 			}
 		})
-		describe(s, shown, list.Items)
+		describe(s, shown, list.Items, c.Role)
 		return list, nil
 	})
 }
@@ -77,7 +79,7 @@ func Get(c *call.Call, id event.ID) (Approval, error) {
 		if err := found[0].Roles.Check(c.Role); err != nil && access.MayRead.Check(c.Role) != nil {
 			return Approval{}, err
 		}
-		describe(s, []run.State{state}, found)
+		describe(s, []run.State{state}, found, c.Role)
 		return found[0], nil
 	})
 }
@@ -92,15 +94,20 @@ func stepOf(cat *catalog.Catalog, state run.State) (id string, _ *workflow.Appro
 	return step.ID, step.Action.(*workflow.ApprovalStep)
 }
 
-// describe adds to each approval what the log says about its run.
-func describe(s *eventstore.Session, runs []run.State, approvals []Approval) {
-	for _, state := range runs {
+// describe adds to each approval what the log says about its run, as a role may see it.
+func describe(s *eventstore.Session, runs []run.State, approvals []Approval, reader access.Role) {
+	refs := make([]runview.Ref, len(runs))
+	for i, state := range runs {
 		s.PrefetchEvent(state.Last)
 		recordstate.Prefetch(s, state.Record)
+		refs[i] = runview.Ref{Position: state.Run.Position(), Last: state.Last}
 	}
-	for i, state := range runs {
-		asked, a := s.Event(state.Last), &approvals[i]
-		if a.Message, a.AskedAt = run.ResultOf(asked).Message, asked.At; !state.Due.Equal(run.NoDeadline) {
+	for i, shown := range runview.Shown(s, refs, reader) {
+		state, a := runs[i], &approvals[i]
+		if at := slices.IndexFunc(shown.Steps, func(step runview.Step) bool { return step.ID == a.Step }); at >= 0 {
+			a.Message = shown.Steps[at].Message
+		}
+		if a.AskedAt = s.Event(state.Last).At; !state.Due.Equal(run.NoDeadline) {
 			a.Until = state.Due.UTC()
 		}
 		a.Record = recordstate.Reference(s, state.Record)

@@ -20,7 +20,7 @@ type missingPayloads struct {
 }
 
 // holdsResult lists the types of the events whose payloads an export can withhold.
-var holdsResult = map[string]bool{"step.failed": true, "step.finished": true, "run.finished": true}
+var holdsResult = map[string]bool{"step.failed": true, "step.finished": true, "step.waiting": true, "run.finished": true}
 
 // add records a line whose hash has been checked.
 func (m *missingPayloads) add(e parsedLine, first event.Position, configures bool) error {

@@ -33,8 +33,8 @@ func (sleepExecutor) plan(_ *stepBatch, loaded *runops.LoadedRun, scope *rules.S
 type approvalExecutor struct{}
 
 func (approvalExecutor) plan(_ *stepBatch, loaded *runops.LoadedRun, scope *rules.Scope, lookups *record.Lookups) (transition, error) {
-	message, deadline, err := loaded.Step().Action.(*workflow.ApprovalStep).Ask(scope)
-	waiting := event.Pending{Data: loaded.Wait(loaded.Step(), workflow.ApprovalQueue, deadline), Payload: run.Result{Message: message}.Payload()}
+	asked, err := loaded.Step().Action.(*workflow.ApprovalStep).Ask(scope)
+	waiting := event.Pending{Data: loaded.Wait(loaded.Step(), workflow.ApprovalQueue, asked.Until), Payload: run.Result{Message: asked.Message, PublicMessage: asked.Public}.Payload()}
 	return then(loaded, waiting.Copying(lookups.Keys(0))), err
 }
 

@@ -89,7 +89,7 @@ func (b *runBuilder) apply(e event.Event) {
 		b.start(e).Output = data.Encode(f.BulkProgress)
 	case *run.StepWaiting:
 		step := b.start(e)
-		step.Message, step.Until = run.ResultOf(e).Message, f.Deadline
+		step.Message, step.Until = b.result(e).Message, f.Deadline
 	case *run.StepFailed:
 		b.endAttempt(run.Failed, e).RetryAt = f.RetryAt
 		b.endStep(run.Running, e)

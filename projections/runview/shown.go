@@ -70,7 +70,7 @@ type Step struct {
 	Until        time.Time  `json:"until,omitzero" doc:"When a sleep ends, or a wait or an approval times out"`
 	Attempts     []Attempt  `json:"attempts" doc:"The latest 50, oldest first"`
 	MoreAttempts bool       `json:"more_attempts,omitzero" doc:"There are earlier attempts, which the run's list of attempts has"`
-	Withheld     bool       `json:"withheld,omitzero" doc:"The run used a secret, so only owners and admins see all of this step's output and errors"`
+	Withheld     bool       `json:"withheld,omitzero" doc:"The run used a secret, so only owners and admins see all of this step's output, errors and message"`
 }
 
 // Attempt is one lease of a step.

@@ -5,13 +5,16 @@ import (
 	"fmt"
 	"html"
 	"net/http"
+	"path"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/onset-engine/onset/cmd/onset/browsertest"
 	"github.com/onset-engine/onset/cmd/onset/enginetest"
+	"github.com/onset-engine/onset/handlers/approvals"
 )
 
 func saveSecret(e *enginetest.Engine, name, value string) {
@@ -31,8 +34,8 @@ func runOnASale(e *enginetest.Engine, steps ...string) string {
 // allOfARun is every page and reply in which a role could meet a run's texts.
 func allOfARun(e *enginetest.Engine, role, run string) (shown string) {
 	key, visitor := newKey(e.Client, role), browsertest.SignedIn(e, role)
-	for _, path := range []string{"runs", "runs/" + run, "overview", "triggers", "records/shop/sale/1/timeline"} {
-		shown += key.Get("/v1/" + path).Body
+	for _, page := range []string{"runs", "runs/" + run, "overview", "approvals", "triggers", "records/shop/sale/1/timeline"} {
+		shown += key.Get("/v1/" + page).Body
 	}
 	if role == "auditor" {
 		for _, query := range []string{"", "&format=csv", "&record=shop/sale/1"} {
@@ -40,8 +43,8 @@ func allOfARun(e *enginetest.Engine, role, run string) (shown string) {
 		}
 		key.VerifyChain()
 	}
-	for _, path := range []string{"/", "/runs", "/runs/" + run, "/triggers", "/triggers/sales", "/workflows/notify"} {
-		shown += visitor.Reads(path)
+	for _, page := range []string{"/", "/runs", "/runs/" + run, "/approvals", "/triggers", "/triggers/sales", "/workflows/notify"} {
+		shown += visitor.Reads(page)
 	}
 	return shown
 }
@@ -87,6 +90,30 @@ func TestOnlyBuildersReadTheStepsAfterOneThatUsedASecret(t *testing.T) {
 	require.Equal(t, "<p>reply 2: {&#34;key&#34;:&#34;[redacted]&#34;}</p>", e.Run(run).Text("output.secret.output.body"))
 	require.NotContains(t, allOfARun(e, "auditor", run), "reply 2")
 	require.JSONEq(t, `[{"status":200,"body":"<p>reply 1: 1</p>"},{"status":200},{"status":200},null]`, newKey(e.Client, "viewer").Run(run).Text("steps.#.output"))
+}
+
+func TestOnlyBuildersReadWhatAnApprovalQuotesFromAStepThatUsedASecret(t *testing.T) {
+	e := newEngine(t)
+	receiver := enginetest.NewReceiver(t, func(w http.ResponseWriter, call enginetest.Call, _ int) {
+		fmt.Fprint(w, strings.ToUpper(gjson.Get(call.Body, "key").Str)) // a form that redaction does not know
+	})
+	saveSecret(e, "token", "abcdefghijklmnop")
+	run := runOnASale(e, `{"id":"count","kind":"filter","if":"true"}`, `{"id":"early","kind":"approval","message":"After {{ size(steps) }} step?"}`,
+		`{"id":"call","kind":"http","url":"`+receiver.URL+`","body":{"key":"{{ secret('token') }}","link":"{{ approval_url('ask') }}"}}`,
+		`{"id":"ask","kind":"approval","roles":["member"],"message":"Pay sale {{ activity.ref.id }} with {{ steps.call.output.body }} or {{ [steps][0]['call'].output.body }}?"}`)
+	require.Equal(t, "After 1 step?", newKey(e.Client, "viewer").Get("/v1/approvals").Text("items.0.message"))
+	e.OK("POST /v1/runs/"+run+"/approve", "")
+	e.WaitIdle()
+
+	const public = "Pay sale 1 with [withheld] or [withheld]?"
+	require.Equal(t, "Pay sale 1 with ABCDEFGHIJKLMNOP or ABCDEFGHIJKLMNOP?", e.Get("/v1/approvals").Text("items.0.message"))
+	require.Equal(t, public, newKey(e.Client, "member").Get("/v1/approvals").Text("items.0.message"))
+	shown := allOfARun(e, "auditor", run)
+	require.NotContains(t, shown, "ABCDEF")
+	require.Contains(t, shown, public)
+	linked, err := approvals.Look(e.Node.Service.Node, path.Base(gjson.Get(receiver.Calls()[0].Body, "link").Str))
+	require.NoError(t, err)
+	require.Equal(t, public, linked.Message)
 }
 
 func TestOnlyBuildersReadTheErrorOfAnExpressionThatUsedASecret(t *testing.T) {
