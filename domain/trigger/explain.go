@@ -3,6 +3,7 @@ package trigger
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/onset-engine/onset/domain/data"
@@ -31,13 +32,22 @@ func Passes(name string, passed bool, reason reason.Code, format string, args ..
 	return Check{Name: name, Passed: passed, Reason: reason, Detail: fmt.Sprintf(format, args...)}
 }
 
+// changes lists the kinds of change that the trigger watches, for a sentence.
+func (t *ActivityKind) changes() string {
+	words := make([]string, len(t.On))
+	for i, change := range t.On {
+		words[i] = string(change)
+	}
+	return strings.Join(words, " or ")
+}
+
 // Selection returns the checks that select an activity, up to the first check that fails.
 func (t *ActivityKind) Selection(a record.Activity) []Check {
 	mismatch := t.Mismatch(a)
 	checks := []Check{
 		Passes("connection", mismatch != reason.OtherConnection, mismatch, "the trigger watches the connection %s, and the activity is in %s", t.Connection, a.Connection),
-		Passes("type", mismatch != reason.OtherType, mismatch, "the trigger watches the type %s, and the activity is of a %s", t.Type, a.RecordType),
-		Passes("on", mismatch != reason.OtherChange, mismatch, "the trigger is on %v, and the record was %s", t.On, a.Change),
+		Passes("type", mismatch != reason.OtherType, mismatch, "the trigger watches the type %s, and the activity is of the type %s", t.Type, a.RecordType),
+		Passes("on", mismatch != reason.OtherChange, mismatch, "the trigger fires when a record is %s, and this one was %s", t.changes(), a.Change),
 		Passes("apply_from", mismatch != reason.BeforeApplyFrom, mismatch, "the trigger's apply_from is %s, and the activity is dated %s",
 			t.ApplyFrom.Format(time.RFC3339Nano), a.When().Format(time.RFC3339Nano)),
 	}
