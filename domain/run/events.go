@@ -95,6 +95,7 @@ type Finished struct {
 	Host       workflow.Queue `json:"host,omitzero"`        // set if the run was at a delivery
 	FirstLease event.Position `json:"first_lease,omitzero"` // as in StepFailed
 	Task       event.ID       `json:"task,omitzero"`        // the task that cancelled the run
+	By         event.ID       `json:"by,omitzero"`          // the activity that made cancel_if true
 	GateChanges
 	event.Copied
 }

@@ -2070,6 +2070,14 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun9(in *jlexer.Lexer,
 					in.AddError((out.Task).UnmarshalText(data))
 				}
 			}
+		case "by":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				if data := in.UnsafeBytes(); in.Ok() {
+					in.AddError((out.By).UnmarshalText(data))
+				}
+			}
 		case "copies":
 			if in.IsNull() {
 				in.Skip()
@@ -2266,6 +2274,11 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun9(out *jwriter.Writ
 		const prefix string = ",\"task\":"
 		out.RawString(prefix)
 		(in.Task).MarshalEasyJSON(out)
+	}
+	if !(in.By).IsZero() {
+		const prefix string = ",\"by\":"
+		out.RawString(prefix)
+		(in.By).MarshalEasyJSON(out)
 	}
 	if len(in.Copies) != 0 {
 		const prefix string = ",\"copies\":"

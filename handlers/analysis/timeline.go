@@ -45,9 +45,10 @@ type GroupedOutcome struct {
 
 // RunStatus is a run's status.
 type RunStatus struct {
-	ID       event.ID
-	Workflow string
-	Status   run.Status
+	ID          event.ID
+	Workflow    string
+	Status      run.Status
+	CancelledBy event.ID // the activity that made cancel_if true
 }
 
 // TimelineByActivity is a record's timeline arranged by activity, newest first.
@@ -115,7 +116,13 @@ func (r groupReader) statuses(ids []event.ID) (statuses []RunStatus) {
 		positions = append(positions, id.Position())
 	}
 	for i, ref := range r.runs.Find(r.s.Events(positions)...) {
-		statuses = append(statuses, RunStatus{ids[i], ref.Workflow, ref.ShownStatus()})
+		status := RunStatus{ID: ids[i], Workflow: ref.Workflow, Status: ref.ShownStatus()}
+		if status.Status == run.Cancelled {
+			if f, ended := r.s.Event(ref.Last).Data.(*run.Finished); ended {
+				status.CancelledBy = f.By
+			}
+		}
+		statuses = append(statuses, status)
 	}
 	return statuses
 }

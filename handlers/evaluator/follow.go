@@ -125,7 +125,7 @@ func (f *follower) cancel(tx *eventstore.Tx, eval *evaluation, runs []event.ID) 
 			tx.Emit(task.Queue(task.CancelOrder{RunsOrder: task.RunsOrder{RunFilter: task.RunFilter{Trigger: w.Name}, Record: write.Record}, For: reason.CancelIfHeld}))
 			return runs
 		default:
-			runops.Cancel(tx, id, reason.CancelIfHeld)
+			runops.CancelAfter(tx, write.ID(), id)
 		}
 	}
 	slices.Reverse(left)

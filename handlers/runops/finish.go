@@ -104,10 +104,20 @@ func Cancel(tx *eventstore.Tx, runID event.ID, reason reason.Code) bool {
 
 // CancelFor is like Cancel, on behalf of a task.
 func CancelFor(tx *eventstore.Tx, task, runID event.ID, reason reason.Code) bool {
+	return cancel(tx, runID, reason, task, event.ID{})
+}
+
+// CancelAfter is like Cancel, for an activity that has made the trigger's cancel_if true.
+func CancelAfter(tx *eventstore.Tx, activity, runID event.ID) bool {
+	return cancel(tx, runID, reason.CancelIfHeld, event.ID{}, activity)
+}
+
+func cancel(tx *eventstore.Tx, runID event.ID, reason reason.Code, task, activity event.ID) bool {
 	state, unfinished := queue.Get(tx.Session, runID)
 	if unfinished {
 		cancelled := state.Finish(run.Cancelled, reason, run.Result{})
-		cancelled.Data.(*run.Finished).Task = task
+		f := cancelled.Data.(*run.Finished)
+		f.Task, f.By = task, activity
 		Record(tx, state, cancelled)
 	}
 	return unfinished

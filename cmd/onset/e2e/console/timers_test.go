@@ -29,6 +29,16 @@ func (s shop) withTimers() {
 	s.After(24 * time.Hour)
 }
 
+func TestTheTimelineSaysWhichWriteCancelledARun(t *testing.T) {
+	s := newShop(t)
+	s.OnSales("remind", "invoice", `"on":["created"]`, `"cancel_if":"record.status == 'refunded'"`)
+	for _, status := range []string{"new", "late", "refunded"} {
+		s.Put("shop/sale/1", `{"status":"`+status+`"}`)
+		s.WaitIdle()
+	}
+	require.Regexp(t, `remind cancelled its run .* remind stayed silent .* remind Executed`, s.signedIn("admin").Reads(timelineOf("1")))
+}
+
 func TestPagesSayWhatBecameOfEachTimer(t *testing.T) {
 	s := newShop(t, enginetest.At("2031-03-03T12:00:00Z"))
 	s.withTimers()

@@ -32,6 +32,15 @@ func (p timelinePage) calledOffBy(activity event.ID, trigger string) bool {
 	})
 }
 
+// cancelledBy reports whether the page shows a run of a trigger that an activity cancelled through cancel_if.
+func (p timelinePage) cancelledBy(activity event.ID, trigger string) bool {
+	return slices.ContainsFunc(p.Items, func(group analysis.ActivityGroup) bool {
+		return slices.ContainsFunc(group.Outcomes, func(o analysis.GroupedOutcome) bool {
+			return o.Trigger == trigger && slices.ContainsFunc(o.RunStatuses, func(r analysis.RunStatus) bool { return r.CancelledBy == activity })
+		})
+	})
+}
+
 // explainedEntry returns the position of the entry that an outcome's button explains. It is zero for the last entry of a timer
 // or a count, so that the explanation also says what has become of that since.
 func explainedEntry(o analysis.GroupedOutcome) event.Position {
@@ -91,7 +100,7 @@ func timerFacts(o analysis.GroupedOutcome) templ.Component {
 				var templ_7745c5c3_Var2 string
 				templ_7745c5c3_Var2, templ_7745c5c3_Err = templ.JoinStringErrs(" · ")
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/console/history/timers.templ`, Line: 49, Col: 12}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/console/history/timers.templ`, Line: 58, Col: 12}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var2))
 				if templ_7745c5c3_Err != nil {
@@ -126,7 +135,7 @@ func timerFacts(o analysis.GroupedOutcome) templ.Component {
 			var templ_7745c5c3_Var3 string
 			templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(" ")
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/console/history/timers.templ`, Line: 57, Col: 8}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/console/history/timers.templ`, Line: 66, Col: 8}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 			if templ_7745c5c3_Err != nil {
@@ -140,7 +149,7 @@ func timerFacts(o analysis.GroupedOutcome) templ.Component {
 				var templ_7745c5c3_Var4 string
 				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs("by ")
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/console/history/timers.templ`, Line: 59, Col: 11}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/console/history/timers.templ`, Line: 68, Col: 11}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 				if templ_7745c5c3_Err != nil {
