@@ -3,6 +3,7 @@ package ui
 import (
 	"context"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -98,7 +99,25 @@ func MayAdministerNode(ctx context.Context) bool {
 }
 
 // TriggerName returns the present name of the trigger with a key. If that cannot be read, the key is still one of its names.
-func TriggerName(ctx context.Context, key string) string {
-	names, _ := From(ctx).Account.Call.TriggerNames()
+func TriggerName(ctx context.Context, key string) string { return From(ctx).TriggerName(key) }
+
+// TriggerName is the function TriggerName, for a handler.
+func (r *Request) TriggerName(key string) string {
+	names, _ := r.Account.Call.TriggerNames()
 	return names.Name(key)
+}
+
+// TriggerKey returns the key of the trigger that has a name, or once had it.
+func (r *Request) TriggerKey(name string) string {
+	names, _ := r.Account.Call.TriggerNames()
+	return names.Key(name)
+}
+
+// TriggerOptions makes choices from the keys of triggers, with their present names as labels.
+func (r *Request) TriggerOptions(keys ...string) (options []Option) {
+	for _, key := range keys {
+		options = append(options, Option{key, r.TriggerName(key)})
+	}
+	slices.SortFunc(options, func(a, b Option) int { return strings.Compare(a.Label, b.Label) })
+	return options
 }

@@ -46,7 +46,7 @@ func editable(t config.Trigger) trigger.Definition { return *cmp.Or(t.Draft, &t.
 // the picker.
 func editingTrigger(handler func(*ui.Request, *triggerEditor) error) ui.Handler {
 	return func(r *ui.Request) error {
-		e := &triggerEditor{name: r.Query("trigger"), start: trigger.Definition{Workflow: r.Query("workflow")}}
+		e := &triggerEditor{name: r.TriggerKey(r.Query("trigger")), start: trigger.Definition{Workflow: r.Query("workflow")}}
 		if e.name != "" {
 			at, err := openedAt(r)
 			if err != nil {
@@ -154,7 +154,7 @@ func showTriggerEditor(r *ui.Request, e *triggerEditor) error {
 	}
 	header := ui.Page{Title: "New trigger", Crumbs: []ui.Link{page.Link("Triggers", page.TriggersPath)}, Badges: ui.Badge(ui.Neutral, kinds.ChoiceOf(e.start).Title())}
 	if header.Actions = ui.LinkButton(ui.Quiet, "Choose another kind", ui.With(ui.NewTriggerPath, "trigger", e.name, "workflow", r.Query("workflow"))); e.name != "" {
-		header.Title, header.Crumbs = "Edit", append(header.Crumbs, page.Link(e.name, ui.TriggerPath(e.name)))
+		header.Title, header.Crumbs = "Edit", append(header.Crumbs, page.Link(r.TriggerName(e.name), ui.TriggerPath(e.name)))
 	}
 	return page.Show(r, header, e.page())
 }

@@ -78,7 +78,7 @@ func delayableStart() form.Part {
 
 func askToStart(about string, controls form.Part) ui.Handler {
 	return func(r *ui.Request) error {
-		return r.Render(page.FormDialog("Run "+r.Param("name"), about, r.Here(), "Start the run", controls.View(form.Form{})))
+		return r.Render(page.FormDialog("Run "+r.TriggerName(r.Param("name")), about, r.Here(), "Start the run", controls.View(form.Form{})))
 	}
 }
 
@@ -114,7 +114,7 @@ func askToBackfill(r *ui.Request) error {
 	}
 	p := backfillParts(setups, t.PerMember)
 	const about = "Each past slot that has not run starts a real run."
-	return r.Render(page.FormDialog("Backfill "+t.Name, about, r.Here(), "Start", p.View(form.Filled(p, data.JSON(`{"dry_run":true}`)))))
+	return r.Render(page.FormDialog("Backfill "+r.TriggerName(t.Name), about, r.Here(), "Start", p.View(form.Filled(p, data.JSON(`{"dry_run":true}`)))))
 }
 
 func backfill(r *ui.Request) error {

@@ -131,7 +131,7 @@ func showTriggers(r *ui.Request) error {
 
 func triggerTab(tab string, content func(*ui.Request, triggerView) (templ.Component, error)) ui.Handler {
 	return func(r *ui.Request) error {
-		found, err := config.GetTrigger(r.Call, r.Param("name"), call.Moment{})
+		found, err := config.GetTrigger(r.Call, r.TriggerKey(r.Param("name")), call.Moment{})
 		if err != nil {
 			return err
 		}
@@ -144,7 +144,7 @@ func triggerTab(tab string, content func(*ui.Request, triggerView) (templ.Compon
 		if err != nil {
 			return err
 		}
-		header := ui.Page{Title: t.Name, Crumbs: []ui.Link{page.Link("Triggers", page.TriggersPath)}, Badges: t.badges(), Actions: t.actions()}
+		header := ui.Page{Title: r.TriggerName(t.Name), Crumbs: []ui.Link{page.Link("Triggers", page.TriggersPath)}, Badges: t.badges(), Actions: t.actions()}
 		return page.Show(r, header, templ.Join(t.tabs(tab), body))
 	}
 }

@@ -255,7 +255,7 @@ func (t triggerView) toggle() templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = toggle(t.Name+" is on", t.isOn(), t.Version > 0 && t.Module == "" && ui.May(ctx, access.MayBuild), t.switchPath()).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = toggle(ui.TriggerName(ctx, t.Name)+" is on", t.isOn(), t.Version > 0 && t.Module == "" && ui.May(ctx, access.MayBuild), t.switchPath()).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -762,7 +762,7 @@ func (t triggerView) deleteDialog(ends config.Ends) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = ui.Dialog("Delete the trigger "+t.Name+"?").Render(templ.WithChildren(ctx, templ_7745c5c3_Var31), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Dialog("Delete the trigger "+ui.TriggerName(ctx, t.Name)+"?").Render(templ.WithChildren(ctx, templ_7745c5c3_Var31), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

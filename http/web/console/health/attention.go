@@ -22,6 +22,7 @@ type alert struct {
 	Tone    ui.Tone
 	Kind    string
 	Subject ui.Link
+	Trigger string // the key of the trigger that is the subject, if one is
 	Text    string
 	Detail  string
 	At      time.Time
@@ -87,7 +88,7 @@ func alertsOf(checkpoints []eventstore.Checkpoint, health accounts.Health, conce
 
 // sourceAlert describes a failing source, or the latest gap of a healthy source.
 func sourceAlert(source apps.Feed) alert {
-	a, latest := alert{Subject: parts.Link(source.Trigger, ui.TriggerPath(source.Trigger))}, source.LastError
+	a, latest := alert{Trigger: source.Trigger, Subject: parts.Link(source.Trigger, ui.TriggerPath(source.Trigger))}, source.LastError
 	if source.Status.IsHealthy() {
 		a.Tone, a.Kind, a.Text, latest = ui.Warn, "Gap", "may have missed events", &source.Gaps[0]
 	} else {
@@ -103,7 +104,7 @@ func sourceAlert(source apps.Feed) alert {
 }
 
 func triggerAlert(c analysis.Concern) alert {
-	a := alert{Tone: ui.Bad, Kind: ui.Words(c.Kind), Subject: parts.Link(c.Trigger, ui.TriggerPath(c.Trigger)), Detail: c.Message, At: c.At}
+	a := alert{Tone: ui.Bad, Kind: ui.Words(c.Kind), Trigger: c.Trigger, Subject: parts.Link(c.Trigger, ui.TriggerPath(c.Trigger)), Detail: c.Message, At: c.At}
 	switch c.Kind {
 	case analysis.RulesErrored:
 		if a.Text = "could not apply its rules " + ui.Count(c.Count, "time"); c.Record != nil {

@@ -52,6 +52,9 @@ func showOverview(r *ui.Request) (err error) {
 	p.Handlers, p.Alerts = status.Handlers, map[event.ID][]alert{}
 	for _, a := range alertsOf(status.Handlers, health, p.Concerns) {
 		id := reported[trouble{a.Kind, a.Subject.Label}]
+		if a.Trigger != "" {
+			a.Subject.Label = r.TriggerName(a.Trigger)
+		}
 		p.Alerts[id] = append(p.Alerts[id], a)
 	}
 	if p.FirstRun, err = firstRunOf(r, p.Overview); err != nil {

@@ -16,18 +16,18 @@ import (
 	"github.com/onset-engine/onset/http/web/ui"
 )
 
-func (p explanationPage) title() string {
+func (p explanationPage) title(name string) string {
 	switch {
 	case p.Trigger == "":
 		return "What did a trigger make of this?"
 	case p.Fired:
-		return "Why " + p.Trigger + " fired"
+		return "Why " + name + " fired"
 	case p.Reason == string(run.OutcomeScheduled):
-		return "Why " + p.Trigger + " had not fired yet"
+		return "Why " + name + " had not fired yet"
 	case p.Held:
-		return "Why the run of " + p.Trigger + " was held"
+		return "Why the run of " + name + " was held"
 	}
-	return "Why " + p.Trigger + " did not fire"
+	return "Why " + name + " did not fire"
 }
 
 func (p explanationPage) replays() (n int) {
@@ -93,7 +93,7 @@ func (p explanationPage) view() templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = ui.Dialog(p.title()).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Dialog(p.title(ui.TriggerName(ctx, p.Trigger))).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -290,9 +290,9 @@ func (p explanationPage) recordAnswer(ref data.Reference) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var9 string
-		templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(p.title())
+		templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(p.title(ui.TriggerName(ctx, p.Trigger)))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/console/history/explain.templ`, Line: 85, Col: 16}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/console/history/explain.templ`, Line: 85, Col: 46}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var9))
 		if templ_7745c5c3_Err != nil {

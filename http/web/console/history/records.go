@@ -144,7 +144,7 @@ func showWaits(r *ui.Request) error {
 	if err != nil {
 		return err
 	}
-	waits, err := records.ListWaits(r.Call, r.Query("trigger"), q)
+	waits, err := records.ListWaits(r.Call, r.TriggerKey(r.Query("trigger")), q)
 	if err != nil {
 		return err
 	}

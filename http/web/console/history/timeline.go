@@ -158,5 +158,5 @@ func showExplanation(r *ui.Request, activity event.ID) (err error) {
 // triggerOptions offers the triggers that watch records.
 func triggerOptions(r *ui.Request) ([]ui.Option, error) {
 	names, err := config.ListNames(r.Call, "")
-	return ui.Options(names.Watchers...), err
+	return r.TriggerOptions(names.Watchers...), err
 }

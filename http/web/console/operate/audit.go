@@ -53,7 +53,7 @@ func eventOptions() []ui.Option {
 func eventFilter(r *ui.Request) (admin.EventFilter, error) {
 	from, fromErr := call.ParseMoment("from", r.Query("from"))
 	to, toErr := call.ParseMoment("to", r.Query("to"))
-	f := admin.EventFilter{Actor: strings.TrimSpace(r.Query("actor")), Trigger: strings.TrimSpace(r.Query("trigger")), Workflow: strings.TrimSpace(r.Query("workflow")), From: from, To: to}
+	f := admin.EventFilter{Actor: strings.TrimSpace(r.Query("actor")), Trigger: r.TriggerKey(strings.TrimSpace(r.Query("trigger"))), Workflow: strings.TrimSpace(r.Query("workflow")), From: from, To: to}
 	switch chosen := r.Query("type"); chosen {
 	case everything:
 	case "":

@@ -17,7 +17,7 @@ type upcomingPage struct {
 }
 
 func showUpcoming(r *ui.Request) error {
-	p := upcomingPage{Filter: analysis.UpcomingFilter{Trigger: r.Query("trigger"), Record: strings.TrimSpace(r.Query("record"))}}
+	p := upcomingPage{Filter: analysis.UpcomingFilter{Trigger: r.TriggerKey(r.Query("trigger")), Record: strings.TrimSpace(r.Query("record"))}}
 	after, err := paging.ParsePlace(r.Query("cursor"))
 	if err != nil {
 		return err

@@ -44,7 +44,7 @@ func (p upcomingPage) view() templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.Select(ui.Input{Name: "trigger", Label: "Trigger", Value: p.Filter.Trigger, Placeholder: "All"}, ui.Options(p.Triggers...)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Select(ui.Input{Name: "trigger", Label: "Trigger", Value: p.Filter.Trigger, Placeholder: "All"}, ui.From(ctx).TriggerOptions(p.Triggers...)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -76,7 +76,7 @@ func (p *runsPage) fillFilterOptions(r *ui.Request) error {
 		names, err = config.ListNames(r.Call, p.Workflow)
 		workflows, triggers = append(workflows, names.Workflows...), append(triggers, names.Triggers...)
 	}
-	p.Workflows, p.Triggers = distinctOptions(workflows), distinctOptions(triggers)
+	p.Workflows, p.Triggers = ui.Options(distinct(workflows)...), r.TriggerOptions(distinct(triggers)...)
 	return err
 }
 
@@ -93,9 +93,9 @@ func (p runsPage) hasSummary() bool {
 	return p.Selection == runs.Selection{RunFilter: task.RunFilter{Workflow: p.Workflow, Trigger: p.Trigger, Status: p.Status}}
 }
 
-func distinctOptions(names []string) []ui.Option {
+func distinct(names []string) []string {
 	slices.Sort(names)
-	return ui.Options(slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })...)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
 }
 
 func showRun(r *ui.Request, id event.ID) error {

@@ -30,7 +30,7 @@ var (
 
 // selectionIn reads the filters for runs from a request's query.
 func selectionIn(r *ui.Request) (s runs.Selection, _ error) {
-	s.Workflow, s.Trigger, s.Member = r.Query("workflow"), r.Query("trigger"), r.Query("member")
+	s.Workflow, s.Trigger, s.Member = r.Query("workflow"), r.TriggerKey(r.Query("trigger")), r.Query("member")
 	s.Status, s.Reason = run.Status(r.Query("status")), reason.Code(r.Query("reason"))
 	s.Record, s.Text = r.Query("record"), strings.TrimSpace(r.Query("q"))
 	if s.Status != "" && !slices.Contains(runStatuses, s.Status) {

@@ -65,7 +65,7 @@ func askToReplayMany(r *ui.Request) error {
 	if err != nil {
 		return err
 	}
-	return r.Render(bulkReplayDialog(distinctOptions(append(names.Watchers, names.Called...)), r.Query("trigger")))
+	return r.Render(bulkReplayDialog(r.TriggerOptions(distinct(append(names.Watchers, names.Called...))...), r.Query("trigger")))
 }
 
 // replayableOutcomes leaves out the outcome scheduled, because an activity with a timer has yet to be evaluated.

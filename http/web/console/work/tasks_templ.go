@@ -226,9 +226,9 @@ func taskRow(task tasks.Task) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var9 string
-		templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(cmp.Or(order.Get("trigger").Str, order.Get("workflow").Str, order.Get("type").Str))
+		templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(cmp.Or(ui.TriggerName(ctx, order.Get("trigger").Str), order.Get("workflow").Str, order.Get("type").Str))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/console/work/tasks.templ`, Line: 52, Col: 90}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `http/web/console/work/tasks.templ`, Line: 52, Col: 111}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var9))
 		if templ_7745c5c3_Err != nil {
@@ -455,7 +455,7 @@ func taskPage(task tasks.Task) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if trigger := data.Parse(task.Order).Get("trigger").Str; trigger != "" {
-					templ_7745c5c3_Err = ui.LinkButton(ui.Neutral, "Runs of "+ui.Clip(trigger, 24), ui.With(parts.RunsPath, "trigger", trigger)).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = ui.LinkButton(ui.Neutral, "Runs of "+ui.Clip(ui.TriggerName(ctx, trigger), 24), ui.With(parts.RunsPath, "trigger", trigger)).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
