@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/url"
+	"os"
 	"path/filepath"
 	"sync"
 	"syscall"
@@ -14,6 +15,9 @@ import (
 
 	"github.com/onset-engine/onset/eventstore/privatepg"
 )
+
+// sourceVariable names the bin directory of the PostgreSQL that sources run. It may be too old for Onset's own database.
+const sourceVariable = "ONSET_TEST_SOURCE_BIN"
 
 // Source is a private server that stands for an application's database. It has logical replication, and a port on loopback.
 type Source struct {
@@ -27,7 +31,7 @@ type Source struct {
 // StartSource starts a server in an empty directory. The settings are as in privatepg.Options.
 func StartSource(ctx context.Context, dir string, settings ...string) (*Source, error) {
 	logical := []string{"wal_level=logical", "max_replication_slots=100", "max_wal_senders=100"}
-	server, err := privatepg.Start(ctx, dir, privatepg.Options{Settings: append(logical, settings...)})
+	server, err := privatepg.Start(ctx, dir, privatepg.Options{Bin: os.Getenv(sourceVariable), Settings: append(logical, settings...)})
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,10 @@ func newLauncher(ctx context.Context, d directory, major int, o Options) (l laun
 	if l.account, err = accountFor(d.cluster()); err != nil {
 		return l, err
 	}
-	if l.bin, err = serverBinaries(ctx, major, l.account, o.Downloader); err != nil {
+	if l.bin = o.Bin; l.bin == "" {
+		l.bin, err = serverBinaries(ctx, major, l.account, o.Downloader)
+	}
+	if err != nil {
 		return l, err
 	}
 	if err := checkZoneFiles(ctx, l.bin); err != nil {

@@ -9,6 +9,8 @@ import (
 
 // Options adjust a server. With the zero value, commits are durable.
 type Options struct {
+	// Bin, if set, is the directory of the programs to run, whatever their version.
+	Bin string
 	// Settings are PostgreSQL settings as name=value. They override the
 	// defaults, but not where the server listens.
 	Settings []string

@@ -109,9 +109,9 @@ func (l *lease) release(ctx context.Context, pause time.Duration) error {
 	return err
 }
 
-// reportOf returns what a connection's reader last reported, or nil.
+// reportOf returns what a connection's reader last reported, or nil if no reader has reported since the connection was changed.
 func reportOf(s *eventstore.Session, state connection.State) *connection.Report {
-	if encoded := table.One(s, pgx.RowTo[[]byte], readReport, state.Key(), state.Since); encoded != nil {
+	if encoded := table.One(s, pgx.RowTo[[]byte], readReport, state.Key(), state.Changed); encoded != nil {
 		return new(data.Stored[connection.Report](encoded))
 	}
 	return nil

@@ -21,15 +21,23 @@ type server struct {
 	Role, Database, WALLevel string
 	Replicates, MayCreate    bool
 	OnRDS, Standby, HasOnset bool
+	SynchronousStandbys      string
 }
 
 type publication struct {
 	HasAllActions, ViaRoot bool
 	Tables, Filtered       []uint32
+	OID                    uint32
+	Entries                []entry // for the tables that it lists by name
 }
+
+// entry is the catalog's row that puts a table into a publication.
+type entry struct{ OID, Table uint32 }
 
 type table struct {
 	Declared connection.Table `json:"-"`
+	// HasGeneratedIdentity says that the server would refuse updates, because the replica identity has a column that is not published.
+	HasGeneratedIdentity bool `json:"-"`
 
 	OID                         uint32 // zero if there is no such table
 	Kind, Persistence, Identity string
@@ -39,6 +47,8 @@ type table struct {
 	Deferrable, HasUnsafePart   bool
 	Ancestors                   []uint32
 	Files                       []uint32 // of the partitions
+	Attached                    []uint32 // the files of the partitions that were once tables of their own
+	Full                        []string // the table and its partitions, as SQL, if their replica identity is FULL
 	ForeignKeys                 []foreignKey
 }
 
@@ -61,6 +71,7 @@ SELECT json_build_object(
     'Version', current_setting('server_version_num')::int, 'Role', current_user, 'Database', current_database(), 'WALLevel', current_setting('wal_level'),
     'Replicates', rolsuper OR rolreplication OR EXISTS (SELECT FROM pg_roles r WHERE r.rolname = 'rds_replication' AND pg_has_role(r.oid, 'USAGE')),
     'MayCreate', has_database_privilege(current_database(), 'CREATE'), 'OnRDS', to_regrole('rds_replication') IS NOT NULL, 'Standby', pg_is_in_recovery(),
+    'SynchronousStandbys', current_setting('synchronous_standby_names'),
     'HasOnset', EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = 'onset' AND relname = 'heads'))
 FROM pg_roles WHERE rolname = current_user`
 
@@ -68,6 +79,7 @@ FROM pg_roles WHERE rolname = current_user`
 const describePublication = `
 SELECT (SELECT json_build_object('HasAllActions', pubinsert AND pubupdate AND pubdelete AND pubtruncate, 'ViaRoot', pubviaroot,
     'Tables', ARRAY(SELECT relid::int8 FROM pg_get_publication_tables(pubname::text) ORDER BY 1),
+    'OID', p.oid::int8, 'Entries', ARRAY(SELECT json_build_object('OID', oid::int8, 'Table', prrelid::int8) FROM pg_publication_rel WHERE prpubid = p.oid ORDER BY oid),
     'Filtered', ARRAY(SELECT prrelid::int8 FROM pg_publication_rel r
                       WHERE prpubid = p.oid AND coalesce(to_jsonb(r)->>'prqual', to_jsonb(r)->>'prattrs') IS NOT NULL ORDER BY 1))
 FROM pg_publication p WHERE pubname = $1)`
@@ -81,8 +93,10 @@ SELECT json_build_object(
                             'Readable', has_column_privilege(c.oid, attnum, 'SELECT'), 'HasDefault', atthasdef OR attidentity <> '',
                             'Missing', CASE WHEN atthasmissing THEN array_to_string(attmissingval, '') END)
                      FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
-    'HasUnsafePart', EXISTS (SELECT FROM parts WHERE root = c.oid AND (identity NOT IN ('d', 'f') OR persistence <> 'p')),
+    'HasUnsafePart', EXISTS (SELECT FROM parts WHERE root = c.oid AND (identity NOT IN ('d', 'f') OR identity = 'd' AND relreplident = 'i' AND NOT i.indisprimary OR persistence <> 'p')),
     'Files', ARRAY(SELECT file FROM parts WHERE root = c.oid ORDER BY 1),
+    'Attached', ARRAY(SELECT file FROM parts WHERE root = c.oid AND attached ORDER BY 1),
+    'Full', ARRAY(SELECT part::regclass::text FROM parts WHERE root = c.oid AND identity = 'f' UNION SELECT c.oid::regclass::text WHERE relreplident = 'f' ORDER BY 1),
     'Ancestors', ARRAY(SELECT relid::oid::int8 FROM pg_partition_ancestors(c.oid) WHERE relid <> c.oid),
     'ForeignKeys', ARRAY(SELECT json_build_object('Column', conkey[1], 'TargetColumn', confkey[1], 'Target', confrelid::int8)
                          FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f' AND cardinality(conkey) = 1 ORDER BY oid))
@@ -92,14 +106,17 @@ LEFT JOIN pg_class c ON relnamespace = n.oid AND relname = asked.name
 LEFT JOIN pg_index i ON indrelid = c.oid AND CASE relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END
 ORDER BY asked.place`
 
-// withParts finds the partitions that hold rows. It walks pg_inherits, because pg_partition_tree would lock them.
+// withParts finds the partitions that hold rows. It walks pg_inherits, because pg_partition_tree would lock them. A partition
+// was attached if it joined the tree in another transaction than the one that made its system columns, which never change.
 const withParts = `
-WITH RECURSIVE tree (root, part) AS (
-    SELECT inhparent, inhrelid FROM pg_inherits JOIN pg_class ON oid = inhparent WHERE relkind = 'p' AND relname = ANY($2::text[])
+WITH RECURSIVE links AS NOT MATERIALIZED (
+    SELECT inhparent, inhrelid, NOT h.xmin = a.xmin AS later FROM pg_inherits h JOIN pg_attribute a ON attrelid = inhrelid AND attnum = -1
+), tree (root, part, attached) AS (
+    SELECT inhparent, inhrelid, later FROM links JOIN pg_class ON oid = inhparent WHERE relkind = 'p' AND relname = ANY($2::text[])
   UNION ALL
-    SELECT root, inhrelid FROM tree JOIN pg_inherits ON inhparent = part
+    SELECT root, inhrelid, attached OR later FROM tree JOIN links ON inhparent = part
 ), parts AS (
-    SELECT root, relfilenode::int8 AS file, relreplident AS identity, relpersistence AS persistence FROM tree JOIN pg_class ON oid = part WHERE relkind = 'r'
+    SELECT root, part, attached, relfilenode::int8 AS file, relreplident AS identity, relpersistence AS persistence FROM tree JOIN pg_class ON oid = part WHERE relkind = 'r'
 )`
 
 func describe(ctx context.Context, conn *pgx.Conn, declared []connection.Table, publicationName string) (s schema, err error) {
@@ -116,7 +133,9 @@ func describe(ctx context.Context, conn *pgx.Conn, declared []connection.Table, 
 	})
 	err = conn.SendBatch(ctx, batch).Close()
 	for i := range s.Tables {
-		s.Tables[i].Declared = declared[i]
+		t := &s.Tables[i]
+		t.Declared = declared[i]
+		t.HasGeneratedIdentity = s.Server.Version >= 180000 && len(t.Full) > 0 && slices.ContainsFunc(t.Columns, func(c column) bool { return c.Generated })
 	}
 	return s, err
 }
@@ -146,6 +165,17 @@ func (s *schema) table(oid uint32) *table {
 		return &s.Tables[i]
 	}
 	return nil
+}
+
+// entry identifies what publishes a table. It changes if the table leaves the publication and comes back, or if the publication is
+// made anew. It is zero if the table is not published.
+func (s *schema) entry(t *table) uint32 {
+	if !s.publishes(t) {
+		return 0
+	} else if i := slices.IndexFunc(s.Publication.Entries, func(e entry) bool { return e.Table == t.OID }); i >= 0 {
+		return s.Publication.Entries[i].OID
+	}
+	return s.Publication.OID
 }
 
 func (s *schema) publishes(t *table) bool {

@@ -92,6 +92,10 @@ func (c *checker) server() {
 	if s.Standby {
 		c.add("", "The database is a standby. Point the URL at the primary.")
 	}
+	if takesAnyStandby(s.SynchronousStandbys) {
+		c.add("", "The setting synchronous_standby_names is %s, so Onset would count as a standby, and the application's commits would wait for it. "+
+			"List the real standbys by name.", s.SynchronousStandbys)
+	}
 	if s.WALLevel != "logical" && s.OnRDS {
 		c.add("", "The setting wal_level is %s, and must be logical. Set rds.logical_replication to 1 in the parameter group, and reboot.", s.WALLevel)
 	} else if s.WALLevel != "logical" {
@@ -102,6 +106,12 @@ func (c *checker) server() {
 	} else if !s.Replicates {
 		c.add("ALTER ROLE "+c.role()+" REPLICATION;", "The role %s may not replicate.", s.Role)
 	}
+}
+
+// takesAnyStandby reports whether a value of synchronous_standby_names matches Onset's sessions.
+func takesAnyStandby(names string) bool {
+	return slices.ContainsFunc(strings.FieldsFunc(names, func(r rune) bool { return strings.ContainsRune(` ,()"`, r) }),
+		func(name string) bool { return name == "*" || strings.EqualFold(name, applicationName) })
 }
 
 func (c *checker) isTable(t *table) bool {
@@ -124,7 +134,7 @@ func (c *checker) isTable(t *table) bool {
 
 // isSafeToPublish reports whether the application can still update the table's rows once it is published.
 func (t *table) isSafeToPublish() bool {
-	return t.OID != 0 && t.Persistence == "p" && len(t.Key) > 0 && !t.Deferrable && t.Identity != "n" && !t.HasUnsafePart && !t.hasGeneratedKey()
+	return t.OID != 0 && t.Persistence == "p" && len(t.Key) > 0 && !t.Deferrable && t.Identity != "n" && !t.HasUnsafePart && !t.hasGeneratedKey() && !t.HasGeneratedIdentity
 }
 
 func (t *table) hasGeneratedKey() bool {
@@ -142,9 +152,12 @@ func (c *checker) key(t *table) {
 	case t.Deferrable:
 		c.add("", "The primary key of %s is deferrable. %s Make the key NOT DEFERRABLE, or choose another unique index with REPLICA IDENTITY USING INDEX.", t.Declared, harm)
 	case t.HasUnsafePart:
-		c.add("", "A partition of %s is not logged, or has a replica identity other than DEFAULT or FULL. %s", t.Declared, harm)
+		c.add("", "A partition of %s is not logged, or has a replica identity other than FULL or the table's own primary key. %s", t.Declared, harm)
 	case t.hasGeneratedKey():
 		c.add("", "The key of %s has a generated column, which PostgreSQL does not publish.", t.Declared)
+	case t.HasGeneratedIdentity:
+		c.add("ALTER TABLE "+strings.Join(t.Full, " REPLICA IDENTITY DEFAULT; ALTER TABLE ")+" REPLICA IDENTITY DEFAULT;",
+			"%s has a generated column and REPLICA IDENTITY FULL, which Onset does not need. %s", t.Declared, harm)
 	}
 }
 

@@ -21,15 +21,22 @@ import (
 	"github.com/onset-engine/onset/handlers/connections"
 )
 
+const applicationName = "onset"
+
 // sessionSettings override those of the role. They fix how values are written as text, so that a snapshot and the stream give the
 // same JSON. With row_security off, a query that a policy would filter fails instead.
 func sessionSettings() map[string]string {
 	return map[string]string{
-		"application_name": "onset", "client_encoding": "UTF8", "DateStyle": "ISO, YMD", "TimeZone": "UTC", "IntervalStyle": "iso_8601",
+		"application_name": applicationName, "client_encoding": "UTF8", "DateStyle": "ISO, YMD", "TimeZone": "UTC", "IntervalStyle": "iso_8601",
 		"extra_float_digits": "3", "bytea_output": "hex", "lc_monetary": "C", "search_path": "pg_catalog", "standard_conforming_strings": "on",
 		"row_security": "off", "statement_timeout": "0", "lock_timeout": "0", "idle_in_transaction_session_timeout": "0",
 		"default_transaction_read_only": "off",
 	}
+}
+
+// liftTimeouts switches off the timeouts that only some versions have, and that the others would refuse among the sessionSettings.
+func liftTimeouts(ctx context.Context, conn *pgconn.PgConn) error {
+	return conn.Exec(ctx, `SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN ('idle_session_timeout', 'transaction_timeout')`).Close()
 }
 
 var errURL = errors.New("the URL must look like postgres://user:password@host:5432/database, with one host, and with any special characters of the password percent-encoded")
@@ -55,7 +62,7 @@ func configOf(src connections.Source) (*pgx.ConnConfig, error) {
 	password, _ := u.User.Password()
 	config.Host, config.Port, config.User, config.Password = u.Hostname(), uint16(port), cmp.Or(u.User.Username(), query.Get("user")), cmp.Or(password, query.Get("password"))
 	config.Database, config.RuntimeParams, config.ConnectTimeout = cmp.Or(strings.TrimPrefix(u.Path, "/"), config.User), sessionSettings(), 10*time.Second
-	config.DialFunc, config.Fallbacks = src.Dialer.DialContext, nil
+	config.DialFunc, config.Fallbacks, config.AfterConnect = src.Dialer.DialContext, nil, liftTimeouts
 	config.LookupFunc = func(_ context.Context, host string) ([]string, error) { return []string{host}, nil } // the dialer resolves and checks it
 	if query.Has("options") {
 		config.RuntimeParams["options"] = query.Get("options")

@@ -30,6 +30,7 @@ type tableNotes struct {
 	OID     uint32   `json:"oid"`
 	Key     []int16  `json:"key"`
 	Files   []uint32 `json:"files,omitempty"`
+	Entry   uint32   `json:"entry,omitzero"`
 	// Columns has each name that a column has had, oldest first. It includes the columns that were dropped.
 	Columns []columnName `json:"columns"`
 	Load    load         `json:"load,omitzero"`
@@ -110,7 +111,7 @@ func (n notes) follow(s *schema) (next notes, gap string) {
 	for i := range s.Tables {
 		t := &s.Tables[i]
 		old, known := n.find(t)
-		k := tableNotes{t.Declared.String(), t.Declared.RecordType(), t.Declared.Exclude, t.OID, t.Key, t.Files, n.of(t).Columns, old.Load}
+		k := tableNotes{t.Declared.String(), t.Declared.RecordType(), t.Declared.Exclude, t.OID, t.Key, t.Files, s.entry(t), n.of(t).Columns, old.Load}
 		if why := old.whyOutdated(s, t); !known || old.Type != k.Type {
 			k.Load = silently
 		} else if why != "" && old.Load == loaded {
@@ -129,10 +130,12 @@ func (k tableNotes) whyOutdated(s *schema, t *table) string {
 		return "was made anew"
 	case !slices.Equal(k.Key, t.Key):
 		return "has another key"
-	case !s.publishes(t):
+	case !s.publishes(t) || k.Entry != 0 && k.Entry != s.entry(t):
 		return "was missing from the publication"
 	case slices.ContainsFunc(k.Files, func(file uint32) bool { return !slices.Contains(t.Files, file) }):
 		return "has had a partition removed, emptied or rewritten"
+	case slices.ContainsFunc(t.Attached, func(file uint32) bool { return !slices.Contains(k.Files, file) }):
+		return "has had a partition attached"
 	}
 	return ""
 }

@@ -18,12 +18,13 @@ import (
 type slot struct {
 	Exists, Active, Lost bool
 	Confirmed            pglogrepl.LSN
+	End                  pglogrepl.LSN // of the source's log
 }
 
 const (
 	readSlot = `
 SELECT true, active, coalesce(wal_status = 'lost' OR confirmed_flush_lsn IS NULL OR to_jsonb(s)->>'invalidation_reason' IS NOT NULL, false),
-       coalesce(confirmed_flush_lsn, '0/0')::text
+       coalesce(confirmed_flush_lsn, '0/0')::text, pg_current_wal_insert_lsn()::text
 FROM pg_replication_slots s WHERE slot_name = $1`
 	endSlotUser = `SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = $1 AND active`
 	dropSlot    = `SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = $1`
@@ -33,7 +34,7 @@ FROM pg_replication_slots s WHERE slot_name = $1`
 // takeSlot ends the session that uses a slot, which belongs to a reader that has lost its lease, and returns the slot's state.
 func takeSlot(ctx context.Context, conn *pgx.Conn, name string) (s slot, _ error) {
 	for range 200 {
-		err := conn.QueryRow(ctx, readSlot, name).Scan(&s.Exists, &s.Active, &s.Lost, &s.Confirmed)
+		err := conn.QueryRow(ctx, readSlot, name).Scan(&s.Exists, &s.Active, &s.Lost, &s.Confirmed, &s.End)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return slot{}, nil
 		} else if err != nil || !s.Active {
@@ -55,6 +56,8 @@ func (s slot) whyUnusable(from pglogrepl.LSN) string {
 		return "PostgreSQL has invalidated the replication slot"
 	case from != 0 && s.Confirmed > from:
 		return "The replication slot is ahead of what is stored, as it is after a restore"
+	case from > s.End:
+		return "The database's log ends before what is stored, as it does after the database is restored"
 	}
 	return ""
 }
