@@ -90,7 +90,9 @@ func (s *injector) awaitChanges(ctx context.Context, count int64) error {
 // run tries random nodes and tenants until the fault has been injected.
 func (b *injection) run() error {
 	err := until(context.WithoutCancel(b.ctx), b.name+" has struck", func() (bool, error) {
-		b.node, b.tenant = pick(b.random, b.cluster.nodes), pick(b.random, b.load.tenants)
+		if b.node = pick(b.random, b.cluster.nodes); b.load != nil {
+			b.tenant = pick(b.random, b.load.tenants)
+		}
 		err := b.injectExclusively()
 		if errors.Is(err, errMissed) {
 			return false, b.ctx.Err()

@@ -21,6 +21,7 @@ type options struct {
 type commands struct {
 	options
 	Faults     faultsCommand     `cmd:"" default:"withargs" help:"Strike three nodes under load, and check that nothing is lost or doubled."`
+	Source     sourceCommand     `cmd:"" help:"Strike two nodes and the database that they follow under pgbench, and compare."`
 	Neighbours neighboursCommand `cmd:"" help:"Measure a quiet workspace's latency beside a troublesome one."`
 	Soak       soakCommand       `cmd:"" help:"Watch the queue and cursor tables under a steady load."`
 }

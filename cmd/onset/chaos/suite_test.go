@@ -44,11 +44,16 @@ func requireBroken(t *testing.T, f findings, p promise, how string) {
 	require.Contains(t, strings.Join(f[p].samples, "\n"), how, report(f))
 }
 
-func TestExtra_ThePromisesHoldUnderFaultsAndTheCheckerSeesPlantedOnes(t *testing.T) {
+func buildOnset(t *testing.T) string {
 	binary := filepath.Join(t.TempDir(), "onset")
 	output, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", binary, "..").CombinedOutput()
 	require.NoError(t, err, "%s", output)
-	cluster, err := startCluster(t.Context(), binary, 3, true)
+	return binary
+}
+
+func TestExtra_ThePromisesHoldUnderFaultsAndTheCheckerSeesPlantedOnes(t *testing.T) {
+	t.Parallel()
+	cluster, err := startCluster(t.Context(), buildOnset(t), 3, true)
 	require.NoError(t, err)
 	defer func() { cluster.close(t.Failed()) }()
 	plan := shortForm()
