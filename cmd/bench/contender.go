@@ -27,6 +27,12 @@ type system interface {
 	preload(ctx context.Context, batches []request) error
 	// deliverTo makes the system post each change to a URL, instead of any other work.
 	deliverTo(ctx context.Context, url string) error
+	// follow takes the changes of the table sale from a database. It returns once the rows that are already there are stored.
+	follow(ctx context.Context, url string) error
+	// noteLags must be called before the changes whose lags are wanted.
+	noteLags() error
+	// lags returns, after verify, the milliseconds from each sale's created_at until its work was completed.
+	lags() ([]float64, error)
 	// pickedUp waits until a worker gets the one change in flight, and returns the time at which that happened.
 	pickedUp(ctx context.Context) (time.Time, error)
 	// awaitDone returns when n changes are durably completed and no view lags behind.

@@ -60,6 +60,29 @@ func (o *onsetSystem) deliverTo(ctx context.Context, url string) error {
 	return errors.Join(o.workers.stop(), o.process.sendAll(ctx, []request{step, onsetSetup[1]}, 1))
 }
 
+func (o *onsetSystem) follow(ctx context.Context, url string) error {
+	err := o.process.sendAll(ctx, []request{
+		put("/v1/secrets/shop", []byte(`{"value":"`+url+`"}`)),
+		put("/v1/connections/shop", []byte(`{"kind":"postgres","url":"{{ secret('shop') }}","tables":[{"table":"sale"}]}`)),
+	}, 1)
+	if err == nil {
+		err = o.process.await(ctx, get("/v1/connections/shop"), "status", "streaming")
+	}
+	return errors.Join(err, o.awaitIdle())
+}
+
+// noteLags does nothing: the workers always note the times.
+func (o *onsetSystem) noteLags() error { return nil }
+
+func (o *onsetSystem) lags() (millis []float64, err error) {
+	claims := o.workers.claimed()
+	millis = make([]float64, len(claims))
+	for i := 0; i < len(claims) && err == nil; i++ {
+		millis[i], err = lagOf(gjson.Get(claims[i].item, "record").Raw, claims[i].completed)
+	}
+	return millis, err
+}
+
 func (o *onsetSystem) pickedUp(context.Context) (time.Time, error) {
 	return o.workers.pickup.next(o.workers.alive)
 }

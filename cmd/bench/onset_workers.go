@@ -31,8 +31,9 @@ type workers struct {
 
 // A claim keeps its fields as raw JSON, ready to be sent back.
 type claim struct {
-	run, lease, input string
-	at                time.Time // when the worker got it
+	item, run, lease, input string
+	at                      time.Time // when the worker got it
+	completed               time.Time // when its result was accepted
 }
 
 func startWorkers(ctx context.Context, c client) *workers {
@@ -76,6 +77,10 @@ func (w *workers) complete(claims []claim) error {
 	if int(gjson.Get(reply, "accepted").Int()) != len(claims) {
 		return fmt.Errorf("completing %d runs answered %.500s", len(claims), reply)
 	}
+	now := time.Now()
+	for i := range claims {
+		claims[i].completed = now
+	}
 	w.completed.add(len(claims))
 	return nil
 }
@@ -91,7 +96,7 @@ func (w *workers) claimed() []claim { return slices.Concat(w.claims[:]...) }
 
 func parseClaims(reply string, at time.Time) (claims []claim) {
 	gjson.Get(reply, "items").ForEach(func(_, item gjson.Result) bool {
-		claims = append(claims, claim{run: item.Get("run").Raw, lease: item.Get("lease").Raw, input: item.Get("input").Raw, at: at})
+		claims = append(claims, claim{item: item.Raw, run: item.Get("run").Raw, lease: item.Get("lease").Raw, input: item.Get("input").Raw, at: at})
 		return true
 	})
 	return claims

@@ -21,11 +21,14 @@ type cluster struct {
 	description string
 	// host is the idle Onset that keeps a private cluster running, if there is one.
 	host *server
+	// onset is the binary that hosts the source, and application is that source once it runs.
+	onset       string
+	application *source
 }
 
 // openCluster uses the server at address, or Onset's private server if address is empty.
 func openCluster(ctx context.Context, onset, address string) (c *cluster, err error) {
-	c = &cluster{}
+	c = &cluster{onset: onset}
 	if address == "" {
 		address, err = c.startHost(ctx, onset)
 	}
@@ -94,11 +97,14 @@ func (c *cluster) exec(ctx context.Context, sql string) error {
 	return err
 }
 
-func (c *cluster) close() error {
-	if c.host == nil {
-		return nil
+func (c *cluster) close() (err error) {
+	if c.application != nil {
+		err = c.application.close()
 	}
-	return c.host.stop()
+	if c.host == nil {
+		return err
+	}
+	return errors.Join(err, c.host.stop())
 }
 
 // A database lasts for one round.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -62,6 +63,24 @@ func (r *riverSystem) preload(context.Context, []request) error { return nil }
 func (r *riverSystem) deliverTo(_ context.Context, url string) error {
 	_, err := r.process.do(put("/receiver", []byte(url)))
 	return err
+}
+
+func (r *riverSystem) follow(_ context.Context, url string) error {
+	_, err := r.process.do(put("/source", []byte(url)))
+	return err
+}
+
+func (r *riverSystem) noteLags() error {
+	_, err := r.process.do(put("/lags", nil))
+	return err
+}
+
+func (r *riverSystem) lags() (millis []float64, _ error) {
+	reply, err := r.process.do(get("/lags"))
+	if err == nil {
+		err = json.Unmarshal([]byte(reply), &millis)
+	}
+	return millis, err
 }
 
 // pickedUp returns the time that the child process noted, so this request adds nothing to the latency.

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"log"
 	"strconv"
 	"time"
 
@@ -18,6 +19,7 @@ type riverAPI struct {
 	jobs          *river.Client[pgx.Tx]
 	pickup        pickup
 	completed     tally
+	completions   completions
 	webhookSender *webhookSender
 }
 
@@ -29,6 +31,9 @@ func (a *riverAPI) serve(ctx context.Context, addr string) error {
 	app.Put("/v1/records/:connection/:type/:id", a.insertOne)
 	app.Get("/readyz", func(c *fiber.Ctx) error { return c.SendStatus(fiber.StatusOK) })
 	app.Put("/receiver", func(c *fiber.Ctx) error { a.webhookSender.url.Store(new(string(c.Body()))); return nil })
+	app.Put("/source", func(c *fiber.Ctx) error { return a.follow(ctx, string(c.Body())) })
+	app.Put("/lags", func(*fiber.Ctx) error { a.completions.start(); return nil })
+	app.Get("/lags", a.lags)
 	app.Get("/picked-up", a.pickedUp)
 	app.Get("/completed", a.awaitCompleted)
 
@@ -80,6 +85,23 @@ func parseChange(c *fiber.Ctx, id string, record []byte) (changeArgs, error) {
 		return changeArgs{}, errNotARecord
 	}
 	return changeArgs{Connection: c.Params("connection"), Type: c.Params("type"), ID: id, Record: string(record)}, nil
+}
+
+// follow starts a relay, which lasts as long as the process. If it fails, the round stalls and shows the log.
+func (a *riverAPI) follow(ctx context.Context, url string) error {
+	r, err := startRelay(ctx, url, a.jobs)
+	if err == nil {
+		go func() { log.Println("the relay ended:", r.run(ctx)) }()
+	}
+	return err
+}
+
+func (a *riverAPI) lags(c *fiber.Ctx) error {
+	millis, err := a.completions.lags()
+	if err != nil {
+		return err
+	}
+	return c.JSON(millis)
 }
 
 func (a *riverAPI) pickedUp(c *fiber.Ctx) error {

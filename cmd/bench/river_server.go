@@ -43,7 +43,7 @@ func (s *riverServer) Run(ctx context.Context) error {
 	if api.jobs, err = s.newClient(ctx, riverpgxv5.New(pool), api); err != nil {
 		return err
 	}
-	countCompleted(api.jobs, &api.completed)
+	countCompleted(api)
 	if err := api.jobs.Start(ctx); err != nil {
 		return err
 	}
@@ -82,12 +82,13 @@ func (s *riverServer) newClient(ctx context.Context, driver *riverpgxv5.Driver, 
 }
 
 // countCompleted counts completed jobs without polling. River announces a job when its completion is committed.
-func countCompleted(jobs *river.Client[pgx.Tx], completed *tally) {
+func countCompleted(api *riverAPI) {
 	// River drops events when the channel is full, so the channel has room for several of River's largest bursts.
-	events, _ := jobs.SubscribeConfig(&river.SubscribeConfig{ChanSize: 100_000, Kinds: []river.EventKind{river.EventKindJobCompleted}})
+	events, _ := api.jobs.SubscribeConfig(&river.SubscribeConfig{ChanSize: 100_000, Kinds: []river.EventKind{river.EventKindJobCompleted}})
 	go func() {
-		for range events {
-			completed.add(1)
+		for e := range events {
+			api.completions.note(e.Job.EncodedArgs)
+			api.completed.add(1)
 		}
 	}()
 }

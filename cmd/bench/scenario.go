@@ -30,6 +30,11 @@ var scenarios = []scenario{
 	{name: "batch-update", changes: 100_000, prepare: batchUpdate},
 	{name: "single", changes: 30_000, prepare: single},
 	{name: "latency", changes: 500, prepare: latency},
+	{name: "source-new", changes: 100_000, prepare: sourceInserts(batchSize)},
+	{name: "source-small", changes: 100_000, prepare: sourceInserts(1)},
+	{name: "source-update", changes: 100_000, prepare: sourceUpdates},
+	{name: "source-latency", changes: 10_000, prepare: sourceLatency},
+	{name: "source-snapshot", changes: 1_000_000, prepare: sourceSnapshot, baseline: "a tenth"},
 	{name: "history", changes: 50_000, prepare: history, onsetOnly: true, note: historyNote},
 	{name: "storage", changes: 20_000, store: storageInBatches, onsetOnly: true, note: storageNote},
 	{name: "storage", changes: 20_000, store: storageSingly, onsetOnly: true}, // This part needs an empty database too.
