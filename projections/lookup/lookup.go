@@ -78,16 +78,18 @@ func In(s *eventstore.Session) *Reader {
 }
 
 // Batch calls try for each index below n, and repeats a call until it has had every record that it asked for. Only
-// the last call for an index counts. When the time budget is spent, Batch drops the later indexes. It returns the
-// number of indexes that it completed, which is at least one.
+// the last call for an index counts. When a round has spent the time budget, Batch drops the later indexes. Each round
+// has a budget of its own, or a slow read would be thrown away before it is used. Batch returns the number of indexes that it
+// completed, which is at least one.
 func (r *Reader) Batch(n int, budget time.Duration, try func(i int)) int {
 	defer func() { r.eager = true }()
-	deadline, pending := time.Now().Add(budget), make([]int, n)
+	pending := make([]int, n)
 	for i := range pending {
 		pending[i] = i
 	}
 	for round := 0; len(pending) > 0; round++ {
 		var again []int
+		deadline := time.Now().Add(budget)
 		r.eager, r.enough = round == batchedRounds || r.bytes > record.MaxLookupBytes, false
 		for _, i := range pending {
 			r.s.GiveWay()
