@@ -1,6 +1,9 @@
 package connection
 
 import (
+	"errors"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -56,9 +59,14 @@ type Finding struct {
 	Fix     string `json:"fix,omitzero" doc:"SQL that an administrator of the source can run"`
 }
 
-func (f Finding) Error() string {
-	if f.Fix == "" {
-		return f.Message
+// Summarize joins findings into one error. It leaves out their SQL, which would run into the text that follows it.
+func Summarize(findings []Finding) error {
+	var sentences []string
+	for _, f := range findings {
+		sentences = append(sentences, f.Message)
 	}
-	return f.Message + " To fix that, run: " + f.Fix
+	if slices.ContainsFunc(findings, func(f Finding) bool { return f.Fix != "" }) {
+		sentences = append(sentences, "A check of the connection gives the SQL that fixes this.")
+	}
+	return errors.New(strings.Join(sentences, " "))
 }

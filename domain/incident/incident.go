@@ -22,6 +22,7 @@ const (
 	SourceFailing            Kind = "source_failing"
 	ConnectionFailing        Kind = "connection_failing"
 	ConnectionLagging        Kind = "connection_lagging"
+	ConnectionGap            Kind = "connection_gap"
 	MessagesSetAside         Kind = "messages_set_aside"
 	ClockJumped              Kind = "clock_jumped"
 )

@@ -77,6 +77,8 @@ func connectionSignals(eventData event.Data, say func(Kind, string, Effect)) {
 	switch f := eventData.(type) {
 	case *connection.Failed:
 		say(ConnectionFailing, f.Connection, Failed)
+	case *connection.Gap:
+		say(ConnectionGap, f.Connection, Failed)
 	case *connection.SetAside:
 		say(MessagesSetAside, f.Connection, Failed)
 	case *connection.Lagged:

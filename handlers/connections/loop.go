@@ -190,7 +190,7 @@ func (l *loop) declared(s *eventstore.Session, state connection.State) (c *conne
 func (l *loop) renew(ctx context.Context, held *lease, sink *Sink, state connection.State, revision event.Position) error {
 	for pause := leaseRenewal / 8; ; pause = min(2*pause, leaseRenewal) {
 		if wakeup.Sleep(ctx, pause); ctx.Err() != nil {
-			return nil
+			return ctx.Err()
 		}
 		report := sink.report.Load()
 		err := errors.Join(held.renew(ctx, report), l.Store.Read(ctx, held.key.Workspace, func(s *eventstore.Session) error {

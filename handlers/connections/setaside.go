@@ -190,12 +190,12 @@ func retry(c *call.Call, kind Kind, src Source, chosen []event.ID, wanted func(M
 }
 
 func newAttempt(c *call.Call, kind Kind, src Source, m Message) attempt {
-	if m.Kept.Message.Body == nil && m.Kept.Message.Text == "" && m.Kept.Message.Origin == nil {
+	if m.Message.Body == nil && m.Message.Text == "" && m.Message.Origin == nil {
 		return attempt{Message: m, err: errNotKept}
 	}
 	ctx, cancel := context.WithTimeout(c.Stopping, reachTimeout)
 	defer cancel()
-	retried, err := kind.Retry(ctx, src, m.Kept.Message)
+	retried, err := kind.Retry(ctx, src, m.Message)
 	return attempt{m, prepare(c.Hasher(), src.Name, []connection.Transaction{{Name: m.Transaction, Changes: retried.Changes}}), retried.Current, err}
 }
 

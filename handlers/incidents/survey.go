@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/onset-engine/onset/domain/catalog"
+	"github.com/onset-engine/onset/domain/connection"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/incident"
 	"github.com/onset-engine/onset/domain/run"
@@ -20,6 +21,9 @@ import (
 
 // clockIncident is how long a jump of the clock counts as failing. Nothing has to recover, but people should see the jump.
 const clockIncident = time.Minute
+
+// gapIncident is the same for a gap in a connection.
+const gapIncident = time.Hour
 
 // survey reads the state of a workspace's causes from one snapshot.
 type survey struct {
@@ -42,6 +46,8 @@ func (v survey) conditionOf(r incident.Record) incident.Condition {
 		return incident.FailingIf(slices.ContainsFunc(slices.Concat(sources.OfTrigger(v.s, r.Key), sources.Subscriptions(v.s, r.Key)), isFailing))
 	case incident.ConnectionFailing, incident.ConnectionLagging, incident.MessagesSetAside:
 		return incident.FailingIf(v.connectionTrouble(r.Cause) != "")
+	case incident.ConnectionGap:
+		return incident.FailingIf(v.c.Connections[r.Key] != nil && v.s.Now.Sub(r.FailedAt) < gapIncident)
 	case incident.ClockJumped:
 		return incident.FailingIf(v.s.Now.Sub(r.FailedAt).Abs() < clockIncident)
 	}
@@ -86,6 +92,8 @@ func (v survey) describe(r incident.Record) incident.Description {
 		d.Message = fmt.Sprintf("The events for %s cannot be read from their provider.", r.Key)
 	case incident.ConnectionFailing, incident.ConnectionLagging, incident.MessagesSetAside:
 		d.Message = v.connectionTrouble(r.Cause)
+	case incident.ConnectionGap:
+		d.Message = fmt.Sprintf("The connection %s may have missed changes. %s", r.Key, last.Data.(*connection.Gap).Message)
 	case incident.ClockJumped:
 		d.Subject, d.Message = "database", "The database's clock has jumped back. Timers that were set while it was ahead have been moved."
 	}

@@ -198,7 +198,8 @@ func (c *checker) ownPublication() {
 	}
 	if slices.ContainsFunc(c.Tables, func(t table) bool { return !t.isSafeToPublish() }) {
 		return // advice to publish such a table would harm the application
-	} else if lacking != nil {
+	}
+	if lacking != nil {
 		c.add(createPublication("onset", all)+"; -- and set the connection's publication to onset",
 			"The role %s does not own %s, so it cannot publish the changes itself. An administrator can make a publication for it.", c.Server.Role, strings.Join(lacking, ", "))
 	} else if c.Publication == nil && !c.Server.MayCreate {

@@ -75,7 +75,8 @@ func secure(config *pgx.ConnConfig, mode string, settings workflow.BrokerTLS) er
 	encrypted, err := broker.TLSConfig(workflow.Broker{Encrypted: true, TLS: settings})
 	if err != nil {
 		return err
-	} else if mode == "" && settings.CA != "" {
+	}
+	if mode == "" && settings.CA != "" {
 		mode = "verify-full"
 	} else if settings.CA != "" && mode != "verify-full" && mode != "disable" {
 		mode = "verify-ca"

@@ -86,7 +86,8 @@ func (r *reader) prepare(ctx context.Context) (hasSlot bool, err error) {
 	}
 	if err != nil {
 		return false, err
-	} else if r.sink.Publication == "" {
+	}
+	if r.sink.Publication == "" {
 		err = publish(ctx, r.conn, &r.schema, r.slotName())
 	} else {
 		err = dropPublication(ctx, r.conn, r.slotName())
@@ -110,11 +111,7 @@ func (r *reader) check(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	} else if c.all(); c.findings != nil {
-		problems := make([]error, len(c.findings))
-		for i, f := range c.findings {
-			problems[i] = f
-		}
-		return errors.Join(problems...)
+		return connection.Summarize(c.findings)
 	}
 	return r.claim(ctx)
 }

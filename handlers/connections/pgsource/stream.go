@@ -45,14 +45,17 @@ func (r *reader) stream(ctx context.Context, until pglogrepl.LSN) error {
 	options := pglogrepl.StartReplicationOptions{PluginArgs: []string{"proto_version '1'", "publication_names '" + publication + "'"}}
 	if err := pglogrepl.StartReplication(ctx, conn, r.slotName(), at.After, options); err != nil {
 		return fmt.Errorf("starting replication: %w", err)
-	} else if until == 0 {
-		err = r.sink.Connected()
+	}
+	if until == 0 {
+		if err := r.sink.Connected(); err != nil {
+			return err
+		}
 	}
 	r.status.update(func(*connection.Report) {})
 	rc := &receiver{conn: conn, buffer: newBuffer(), until: until, heard: time.Now(), moved: time.Now()}
 	rc.decoder = decoder{reader: r, at: at, layouts: map[uint32]*layout{}}
 	rc.stored.Store(uint64(at.After))
-	if err = cmp.Or(err, r.run(ctx, rc)); hasCode(err, "42704") || hasCode(err, "55000") {
+	if err = r.run(ctx, rc); hasCode(err, "42704") || hasCode(err, "55000") {
 		// The slot is invalid, or reads a part of the log in which the publication did not exist. The next attempt reports the gap.
 		hangUp(ctx, conn)
 		return errors.Join(err, removeSlot(ctx, r.conn, r.slotName()))
@@ -106,7 +109,7 @@ func (r *reader) storePages(ctx context.Context, rc *receiver) error {
 		rc.stored.Store(uint64(p.cursor.After))
 		r.status.nowStoring(time.Time{})
 	}
-	if passedOver == 0 || !r.interrupted || ctx.Err() != nil {
+	if passedOver == 0 || !r.interrupted {
 		return nil
 	}
 	return r.store(ctx, connections.Batch{Gap: fmt.Sprintf("A table's first snapshot was interrupted, and %d of its rows changed before they were loaded. Those changes fired nothing.", passedOver)})

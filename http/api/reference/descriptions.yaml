@@ -84,6 +84,8 @@ operations:
   resyncConnection: What differs from the records fires triggers. Records that the source no longer has are deleted, unless they are over a tenth.
   pauseConnection: A PostgreSQL source keeps its write-ahead log for as long as the connection is paused.
   resumeConnection: The connection goes on from where it stopped.
+  renewConnectionToken: The token is shown only now, and the old one stops working at once. A webhook with a signature has no token.
+  callWebhook: One call is one transaction. A message that cannot be mapped is set aside, and the call still succeeds.
   listSetAside: A message is set aside if it cannot be mapped, or if its record is refused. Retention keeps it until it is settled.
   retrySetAside: The messages are mapped with the present definition, oldest first. None of them overwrites newer data.
   discardSetAside: The messages leave the list, and retention then removes them.

@@ -93,15 +93,16 @@ func (l Language) typeOf(schema gjson.Result, inline string) (string, error) {
 	}
 	for _, kind := range schema.Get("type").Array() {
 		name, known := l.scalars[kind.Str]
-		if kind.Str == "array" {
+		switch {
+		case kind.Str == "array":
 			item, err := l.typeOf(schema.Get("items"), "")
 			if err != nil {
 				return "", err
 			}
 			name = fmt.Sprintf(l.list, item)
-		} else if kind.Str == "object" && inline != "" {
+		case kind.Str == "object" && inline != "":
 			name = inline
-		} else if !known {
+		case !known:
 			return "", unsupported(schema)
 		}
 		choices = append(choices, name)

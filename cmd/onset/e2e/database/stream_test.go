@@ -6,6 +6,7 @@ import (
 	"os"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -159,6 +160,11 @@ func TestALostSlotIsAGapAndTheResyncGuardsItsDeletions(t *testing.T) {
 	loseSlot(`DELETE FROM sale WHERE id > 10`)
 	require.Contains(t, a.shown().Text("gaps.0.message"), "resync with force")
 	a.fired()
+	a.DetectIncidents()
+	a.until(func() string {
+		a.After(6 * time.Second)
+		return a.Get("/v1/incidents").Text(`items.#(kind=="connection_gap").subject`)
+	}, "shop")
 	a.OK("POST /v1/connections/shop/resync", `{"force":true}`)
 	a.becomes("streaming")
 	require.Len(t, a.worked(), 10)

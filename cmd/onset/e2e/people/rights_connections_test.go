@@ -14,6 +14,6 @@ var connectionRights = []right{
 	{route: "POST /v1/connections/{name}/pause", roles: builders, names: "$spare"},
 	{route: "POST /v1/connections/{name}/resume", roles: builders, names: "$spare"},
 	{route: "DELETE /v1/connections/{name}", roles: builders, names: "$spare"},
-	{route: "PUT /v1/connections/{name}", roles: builders, names: "$spare", body: webhook, foreign: ownThing},
+	{route: "PUT /v1/connections/{name}", roles: builders, names: "more", body: `{"kind":"webhook","map":{"type":"'order'"}}`, foreign: ownThing},
 	{route: "POST /v1/changes", roles: writers, body: `{"changes":[{"connection":"shop","type":"note","id":1,"data":{}}]}`},
 }

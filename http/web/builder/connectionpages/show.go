@@ -96,7 +96,7 @@ func (v view) recordTypes(r *ui.Request) (types []recordType, _ error) {
 	tables := map[string]*connection.Table{}
 	for _, t := range written {
 		if t.Connection == v.Name {
-			tables[t.RecordType.Type] = nil
+			tables[t.Type] = nil
 		}
 	}
 	for i, t := range v.Tables {

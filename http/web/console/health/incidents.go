@@ -30,6 +30,7 @@ var remedies = map[incident.Kind]string{
 	incident.SourceFailing:            "The trigger's page shows the provider's error. Onset keeps trying.",
 	incident.ConnectionFailing:        "The connection's page shows the error, and its check gives the fix. Onset keeps trying.",
 	incident.ConnectionLagging:        "Resume the connection if it is paused. If it is no longer needed, delete it, so that its source need not keep changes for it.",
+	incident.ConnectionGap:            "The connection's page lists its gaps, each with its cause. This incident resolves by itself after an hour.",
 	incident.MessagesSetAside:         "Each message shows why it could not be stored. After fixing the cause, try them again, or discard them.",
 	incident.ClockJumped:              "Check how the database's machine keeps its time.",
 }
@@ -55,7 +56,7 @@ func affectsRuns(i incidentlog.Incident) bool {
 // connectionLink leads to the page where an incident of a connection is dealt with. It is empty for any other incident.
 func connectionLink(i incidentlog.Incident) ui.Link {
 	switch i.Kind {
-	case incident.ConnectionFailing, incident.ConnectionLagging:
+	case incident.ConnectionFailing, incident.ConnectionGap, incident.ConnectionLagging:
 		return parts.Link("Open the connection", ui.ConnectionPath(i.Subject))
 	case incident.MessagesSetAside:
 		return parts.Link("Show the messages", ui.SetAsidePath(i.Subject))
