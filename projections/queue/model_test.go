@@ -187,7 +187,7 @@ func firstPage(runs []run.State) []run.State { return inUTC(runs[:min(len(runs),
 // inUTC makes states comparable, as the table returns times in the local zone.
 func inUTC(runs []run.State) (same []run.State) {
 	for _, r := range runs {
-		r.Due, r.Since = r.Due.UTC(), r.Since.UTC()
+		r.Due, r.Since, r.Limit = r.Due.UTC(), r.Since.UTC(), r.Limit.UTC()
 		same = append(same, r)
 	}
 	return same
