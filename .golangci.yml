@@ -78,10 +78,12 @@ linters:
           {files: ["**/domain/timer/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&timer github.com/onset-engine/onset/domain/timer, *refusal, *data, *times, *reason, *rules, *event]}
         domain/count:
           {files: ["**/domain/count/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&count github.com/onset-engine/onset/domain/count, *refusal, *times, *event]}
+        domain/sender:
+          {files: ["**/domain/sender/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&sender github.com/onset-engine/onset/domain/sender, *refusal, *data, *rules]}
         domain/trigger:
-          {files: ["**/domain/trigger/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&trigger github.com/onset-engine/onset/domain/trigger, *timer, *count, *refusal, *data, *content, *kinds, *times, *reason, *rules, *schedule, *metrics, *event, *schema, *record, *workflow, *provider, *run, *source, *workspace]}
+          {files: ["**/domain/trigger/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&trigger github.com/onset-engine/onset/domain/trigger, *sender, *timer, *count, *refusal, *data, *content, *kinds, *times, *reason, *rules, *schedule, *metrics, *event, *schema, *record, *workflow, *provider, *run, *source, *workspace]}
         domain/connection:
-          {files: ["**/domain/connection/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&connection github.com/onset-engine/onset/domain/connection, *refusal, *data, *content, *times, *rules, *event, *record, *workflow, *trigger]}
+          {files: ["**/domain/connection/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&connection github.com/onset-engine/onset/domain/connection, *sender, *refusal, *data, *content, *times, *rules, *event, *record, *workflow, *trigger]}
         domain/rename:
           {files: ["**/domain/rename/**", "!$test"], list-mode: lax, deny: [*later-domain], allow: [&rename github.com/onset-engine/onset/domain/rename, *event]}
         domain/lint:

@@ -3,14 +3,15 @@ package connection
 import (
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/domain/sender"
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/domain/workflow"
 )
 
 // WebhookSettings are the settings of the kind webhook.
 type WebhookSettings struct {
-	Signature *trigger.Signature `json:"signature,omitzero" doc:"For webhook: the sender's signature, which Onset verifies in place of a token"`
-	Handshake *trigger.Handshake `json:"handshake,omitzero" doc:"For webhook: answers a sender's challenge, and stores nothing"`
+	Signature *sender.Signature `json:"signature,omitzero" doc:"For webhook: the sender's signature, which Onset verifies in place of a token"`
+	Handshake *sender.Handshake `json:"handshake,omitzero" doc:"For webhook: answers a sender's challenge, and stores nothing"`
 
 	sender *trigger.APIKind
 }

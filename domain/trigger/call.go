@@ -10,6 +10,7 @@ import (
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/reason"
+	"github.com/onset-engine/onset/domain/sender"
 )
 
 // CallReceived records a call. The payload is the raw body, as a JSON string. A CallDescribed comes directly before it,
@@ -42,7 +43,7 @@ type callDetails struct {
 var sensitiveName = regexp.MustCompile(`(?i)token|secret|passw|signature|hmac|auth|cookie|credential|(api|access|private|subscription|functions).?key|^(key|sig|code)$|forwarded|-ip$`)
 
 // Received returns the events that store a call. They leave out the headers and parameters with sensitive names.
-func (h Hook) Received(call Call) []event.Pending {
+func (h Hook) Received(call sender.Call) []event.Pending {
 	var details callDetails
 	isSensitive := func(name string) bool {
 		sensitive := sensitiveName.MatchString(name) || h.Signature != nil && strings.EqualFold(name, h.Signature.Header)
@@ -66,20 +67,20 @@ func bodyOf(raw string) data.JSON {
 
 // Recall reads a stored call, given its CallReceived and the event before that. It returns a reason instead if the trigger's
 // rules cannot be applied to what is left of the call.
-func (h Hook) Recall(before, received event.Event) (Call, reason.Code) {
+func (h Hook) Recall(before, received event.Event) (sender.Call, reason.Code) {
 	details := callDetails{Headers: data.JSON("{}"), Query: data.JSON("{}"), Withheld: []string{"headers", "query"}}
 	_, described := before.Data.(*CallDescribed)
 	if received.Payload == nil || described && before.Payload == nil {
-		return Call{}, reason.DataErased
+		return sender.Call{}, reason.DataErased
 	} else if described {
 		details = data.Stored[callDetails](before.Payload)
 	}
-	call := Call{Body: details.Body, Headers: details.Headers, Query: details.Query, Raw: data.Parse(received.Payload).Str}
+	call := sender.Call{Body: details.Body, Headers: details.Headers, Query: details.Query, Raw: data.Parse(received.Payload).Str}
 	if call.Body == nil {
 		call.Body = bodyOf(call.Raw)
 	}
 	if call.Body == nil || h.mayRead(details.Withheld) {
-		return Call{}, reason.NotStored
+		return sender.Call{}, reason.NotStored
 	}
 	return call, ""
 }

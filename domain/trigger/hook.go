@@ -10,6 +10,7 @@ import (
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/rules"
 	"github.com/onset-engine/onset/domain/run"
+	"github.com/onset-engine/onset/domain/sender"
 )
 
 // Hook is an API trigger, ready for calls.
@@ -28,18 +29,6 @@ func (t *Trigger) Hook() (Hook, error) {
 // LooksUp reports whether evaluating a call may read a record.
 func (h Hook) LooksUp() bool { return h.uses.Lookups || h.flow != nil && h.flow.Lookups }
 
-// Call is a request that has been authenticated and parsed.
-type Call struct {
-	Body    data.JSON
-	Headers data.JSON // an object whose names are in lower case
-	Query   data.JSON // an object of the URL's parameters
-	Raw     string
-}
-
-func (c *Call) scope(now time.Time, source rules.Source) *rules.Scope {
-	return &rules.Scope{Record: c.Body, Input: c.Body, Headers: c.Headers, Query: c.Query, RawBody: &c.Raw, Now: now, Source: source}
-}
-
 // CallDecision is the result of evaluating a call with a trigger's rules. If Reason is set, the call
 // gets one run that is recorded as ended before it began. A call that fails has no dedupe key, so it
 // can be sent again once the body or the trigger is fixed.
@@ -54,11 +43,11 @@ type CallDecision struct {
 }
 
 // Evaluate applies the fields, the dedupe key, discard_if and the input, in order.
-func (h Hook) Evaluate(call Call, now time.Time, lookups *record.Lookups, trace func(Check)) CallDecision {
+func (h Hook) Evaluate(call sender.Call, now time.Time, lookups *record.Lookups, trace func(Check)) CallDecision {
 	if err := h.Fields.Mismatch(call.Body); err != nil {
 		return CallDecision{Runs: []run.Planned{{Input: call.Body}}, Status: run.Failed, Reason: reason.InvalidInput, Message: err.Error(), Mismatch: err}
 	}
-	d, err := h.evaluate(call, call.scope(now, lookups), Evaluation{Lookups: lookups, Trace: trace})
+	d, err := h.evaluate(call, call.Scope(now, lookups), Evaluation{Lookups: lookups, Trace: trace})
 	if err != nil {
 		d = CallDecision{Status: run.Failed, Reason: reason.TriggerFailed, Message: err.Error()}
 	}
@@ -68,7 +57,7 @@ func (h Hook) Evaluate(call Call, now time.Time, lookups *record.Lookups, trace 
 	return d
 }
 
-func (h Hook) evaluate(call Call, scope *rules.Scope, evaluation Evaluation) (d CallDecision, err error) {
+func (h Hook) evaluate(call sender.Call, scope *rules.Scope, evaluation Evaluation) (d CallDecision, err error) {
 	if d.Dedupe, err = h.dedupeKey(scope, evaluation.Lookups); err != nil {
 		return d, fmt.Errorf("dedupe_key: %w", err)
 	}
@@ -92,7 +81,7 @@ func (h Hook) evaluate(call Call, scope *rules.Scope, evaluation Evaluation) (d 
 
 // RetryKey returns the key under which a sender's retries count as one call, or zero. A failed call uses up no key. Request is set
 // if a retry must also have the same body.
-func (h Hook) RetryKey(call Call, d CallDecision, hasher event.Hasher) (key, request event.Key) {
+func (h Hook) RetryKey(call sender.Call, d CallDecision, hasher event.Hasher) (key, request event.Key) {
 	scope, headers := h.Workflow+"/"+h.Name, data.Parse(call.Headers)
 	switch retry := headers.Get("idempotency-key").Str; {
 	case d.Status == run.Failed:

@@ -10,6 +10,7 @@ import (
 	dt "github.com/onset-engine/onset/domain/domaintest"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/run"
+	"github.com/onset-engine/onset/domain/sender"
 	"github.com/onset-engine/onset/domain/trigger"
 )
 
@@ -22,7 +23,7 @@ func askHook(h *dt.History) trigger.Hook {
 
 func decideCall(h *dt.History, body, headers string) trigger.CallDecision {
 	h.T.Helper()
-	return askHook(h).Evaluate(trigger.Call{Body: data.JSON(body), Headers: data.JSON(headers), Raw: body}, h.Now, h.Lookups(), nil)
+	return askHook(h).Evaluate(sender.Call{Body: data.JSON(body), Headers: data.JSON(headers), Raw: body}, h.Now, h.Lookups(), nil)
 }
 
 func TestACallThatStartsNothingKeepsItsBodyAndSaysWhy(t *testing.T) {

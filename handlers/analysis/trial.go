@@ -13,6 +13,7 @@ import (
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/domain/run"
+	"github.com/onset-engine/onset/domain/sender"
 	"github.com/onset-engine/onset/domain/timer"
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/eventstore"
@@ -266,7 +267,7 @@ func (t *trial) tryCall(s *eventstore.Session, hook trigger.Hook, request Trial,
 	for name, value := range request.Headers {
 		headers[strings.ToLower(name)] = value
 	}
-	sample := trigger.Call{Body: body, Headers: data.Encode(headers), Query: data.Encode(request.Query), Raw: string(body)}
+	sample := sender.Call{Body: body, Headers: data.Encode(headers), Query: data.Encode(request.Query), Raw: string(body)}
 	if reply, isChallenge, err := hook.Handshake.Answer(sample, s.Now); isChallenge {
 		t.Reason, t.Checks = "handshake", append(t.Checks, trigger.Passes("handshake", false, "", "the call is a challenge, which is answered with %.200q and starts no run", reply))
 		return err

@@ -8,7 +8,7 @@ import (
 
 	"github.com/onset-engine/onset/domain/connection"
 	"github.com/onset-engine/onset/domain/data"
-	"github.com/onset-engine/onset/domain/trigger"
+	"github.com/onset-engine/onset/domain/sender"
 	"github.com/onset-engine/onset/handlers/call"
 	"github.com/onset-engine/onset/handlers/connections"
 	"github.com/onset-engine/onset/handlers/inbound"
@@ -50,10 +50,10 @@ func storeMessage(c *call.Call, auth *hookAuth, request inbound.Parsed, now time
 
 // messageOf returns what a map sees of a call, which is also what is set aside. It has no signature, with which a reader of the
 // message could send the call again.
-func messageOf(request inbound.Parsed, signature *trigger.Signature) connection.Message {
+func messageOf(request inbound.Parsed, signature *sender.Signature) connection.Message {
 	m := connection.Message{
 		Body:    request.Body,
-		Headers: connection.WithoutCredentials(request.Headers, cmp.Or(signature, &trigger.Signature{}).Header),
+		Headers: connection.WithoutCredentials(request.Headers, cmp.Or(signature, &sender.Signature{}).Header),
 		Query:   connection.WithoutCredentials(request.Query, ""),
 	}
 	if len(m.Body) == 0 {

@@ -14,11 +14,12 @@ import (
 	"github.com/onset-engine/onset/domain/redact"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/domain/schema"
+	"github.com/onset-engine/onset/domain/sender"
 	"github.com/onset-engine/onset/domain/trigger"
 )
 
 // Parsed is a request as a trigger's rules see it.
-type Parsed struct{ trigger.Call }
+type Parsed struct{ sender.Call }
 
 // credentialHeaders are hidden from expressions, which could otherwise copy them into a run.
 var credentialHeaders = []string{"authorization", "proxy-authorization", "cookie"}

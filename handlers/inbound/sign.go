@@ -12,11 +12,11 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/onset-engine/onset/domain/trigger"
+	"github.com/onset-engine/onset/domain/sender"
 )
 
 // Sign sets the headers with which a sender would sign the request. It is the counterpart of Verify, for `onset test`.
-func (r Request) Sign(s trigger.Signature, now time.Time, secret string) error {
+func (r Request) Sign(s sender.Signature, now time.Time, secret string) error {
 	at := strconv.FormatInt(now.Unix(), 10)
 	switch preset, isPreset := presets[s.Scheme]; {
 	case s.Scheme == "standard_webhooks":
@@ -47,7 +47,7 @@ func (r Request) signAsStandardWebhook(secret string, now time.Time) error {
 	return err
 }
 
-func (r Request) setHMAC(s trigger.Signature, secret string) {
+func (r Request) setHMAC(s sender.Signature, secret string) {
 	encode := hex.EncodeToString
 	if s.Encoding == "base64" {
 		encode = base64.StdEncoding.EncodeToString

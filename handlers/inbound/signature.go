@@ -20,8 +20,8 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/domain/sender"
 	"github.com/onset-engine/onset/domain/times"
-	"github.com/onset-engine/onset/domain/trigger"
 )
 
 // tolerance is how far a signed time may be from the present.
@@ -40,14 +40,14 @@ type Request struct {
 }
 
 // presets are the schemes that are a plain HMAC of the body. Shopify's newer deliveries drop the X- from their headers.
-var presets = map[string][]trigger.Signature{
+var presets = map[string][]sender.Signature{
 	"github":  {{Header: "X-Hub-Signature-256", Prefix: "sha256="}},
 	"shopify": {{Header: "X-Shopify-Hmac-Sha256", Encoding: "base64"}, {Header: "Shopify-Hmac-Sha256", Encoding: "base64"}},
 }
 
 // Verify refuses the request unless it was signed with one of the secrets. If the scheme signs a timestamp, the
 // timestamp must be recent.
-func (r Request) Verify(s trigger.Signature, now time.Time, secrets ...string) error {
+func (r Request) Verify(s sender.Signature, now time.Time, secrets ...string) error {
 	if r.Compressed != nil && (Request{Header: r.Header, Body: r.Compressed}).Verify(s, now, secrets...) == nil {
 		return nil
 	}
@@ -60,7 +60,7 @@ func (r Request) Verify(s trigger.Signature, now time.Time, secrets ...string) e
 	return ErrSignature.Because("the %s signature is missing, wrong or older than %s; check the secret, and sign the body's exact bytes", s.Scheme, times.Duration(tolerance))
 }
 
-func (r Request) isSigned(s trigger.Signature, secret string, now time.Time) bool {
+func (r Request) isSigned(s sender.Signature, secret string, now time.Time) bool {
 	switch preset, isPreset := presets[s.Scheme]; {
 	case secret == "":
 		return false
@@ -72,7 +72,7 @@ func (r Request) isSigned(s trigger.Signature, secret string, now time.Time) boo
 	case s.Scheme == "slack":
 		return r.signedBySlack(secret, now)
 	case isPreset:
-		return slices.ContainsFunc(preset, func(s trigger.Signature) bool { return r.hasHMAC(s, secret) })
+		return slices.ContainsFunc(preset, func(s sender.Signature) bool { return r.hasHMAC(s, secret) })
 	}
 	return r.hasHMAC(s, secret)
 }
@@ -84,7 +84,7 @@ func isRecent(unixTime string, now time.Time) bool {
 
 var algorithms = map[string]func() hash.Hash{"sha256": sha256.New, "sha1": sha1.New, "sha512": sha512.New}
 
-func (r Request) hasHMAC(s trigger.Signature, secret string) bool {
+func (r Request) hasHMAC(s sender.Signature, secret string) bool {
 	text, prefixed := strings.CutPrefix(r.Header.Get(s.Header), s.Prefix)
 	given, err := hex.DecodeString(text)
 	if s.Encoding == "base64" {
@@ -116,7 +116,7 @@ func (r Request) signedByStripe(secret string, now time.Time) bool {
 func (r Request) signedBySlack(secret string, now time.Time) bool {
 	at := r.Header.Get("X-Slack-Request-Timestamp")
 	r.Body = append([]byte("v0:"+at+":"), r.Body...)
-	return isRecent(at, now) && r.hasHMAC(trigger.Signature{Header: "X-Slack-Signature", Prefix: "v0="}, secret)
+	return isRecent(at, now) && r.hasHMAC(sender.Signature{Header: "X-Slack-Signature", Prefix: "v0="}, secret)
 }
 
 func sign(algorithm func() hash.Hash, secret string, parts ...[]byte) []byte {

@@ -12,6 +12,7 @@ import (
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/kinds"
+	"github.com/onset-engine/onset/domain/sender"
 	"github.com/onset-engine/onset/domain/times"
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/domain/workflow"
@@ -31,7 +32,7 @@ func documentConfig(version string) huma.Config {
 	alias[times.Duration, string](registry)
 	alias[workflow.StepDefinition, anyStep](registry)
 	alias[trigger.Definition, anyTriggerDefinition](registry)
-	alias[trigger.SecretNames, nameOrNames](registry)
+	alias[sender.SecretNames, nameOrNames](registry)
 	alias[config.Trigger, anyTrigger](registry)
 	return huma.Config{
 		OpenAPI: &huma.OpenAPI{

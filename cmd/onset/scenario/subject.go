@@ -10,6 +10,7 @@ import (
 	"github.com/onset-engine/onset/domain/lint"
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/domain/sender"
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/domain/workflow"
 )
@@ -68,9 +69,9 @@ func watchedBy(name string, definition data.JSON) data.RecordType {
 }
 
 // signatureOf returns how the calls of a trigger are signed, or nil.
-func (s subject) signatureOf(name string) *trigger.Signature {
+func (s subject) signatureOf(name string) *sender.Signature {
 	if signature := data.Parse(s.files.Triggers[name]).Get("signature"); signature.IsObject() {
-		return new(data.Stored[trigger.Signature](data.Raw(signature)))
+		return new(data.Stored[sender.Signature](data.Raw(signature)))
 	}
 	return nil
 }

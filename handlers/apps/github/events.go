@@ -11,7 +11,7 @@ import (
 	"github.com/onset-engine/onset/domain/provider"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/domain/schema"
-	"github.com/onset-engine/onset/domain/trigger"
+	"github.com/onset-engine/onset/domain/sender"
 	"github.com/onset-engine/onset/handlers/apps/adapter"
 	"github.com/onset-engine/onset/handlers/inbound"
 )
@@ -53,7 +53,7 @@ const clockSlack = time.Minute
 
 // Receive verifies a delivery, and returns items for each event type that the delivery matches. A ping matches none.
 func (Provider) Receive(p adapter.Push, sub adapter.Subscription) (r adapter.Received, _ error) {
-	if err := (inbound.Request{Header: p.Header, Body: p.Body}).Verify(trigger.Signature{Scheme: "github"}, p.Now, sub.Secret); err != nil {
+	if err := (inbound.Request{Header: p.Header, Body: p.Body}).Verify(sender.Signature{Scheme: "github"}, p.Now, sub.Secret); err != nil {
 		return r, err
 	} else if !gjson.ValidBytes(p.Body) {
 		return r, errNotJSON

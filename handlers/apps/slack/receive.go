@@ -8,13 +8,13 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/onset-engine/onset/domain/data"
-	"github.com/onset-engine/onset/domain/trigger"
+	"github.com/onset-engine/onset/domain/sender"
 	"github.com/onset-engine/onset/handlers/apps/adapter"
 	"github.com/onset-engine/onset/handlers/inbound"
 )
 
 func verify(p adapter.Push, secret string) error {
-	return inbound.Request{Header: p.Header, Body: p.Body}.Verify(trigger.Signature{Scheme: "slack"}, p.Now, secret)
+	return inbound.Request{Header: p.Header, Body: p.Body}.Verify(sender.Signature{Scheme: "slack"}, p.Now, secret)
 }
 
 // Greet answers Slack's URL verification. It verifies every push, so that a forged push is refused even while

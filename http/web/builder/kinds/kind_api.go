@@ -5,7 +5,7 @@ import (
 
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/schema"
-	"github.com/onset-engine/onset/domain/trigger"
+	"github.com/onset-engine/onset/domain/sender"
 	"github.com/onset-engine/onset/http/web/builder/form"
 	"github.com/onset-engine/onset/http/web/builder/page"
 	"github.com/onset-engine/onset/http/web/ui"
@@ -78,7 +78,7 @@ func spreadSecrets(signature gjson.Result) data.JSON {
 }
 
 func gatherSecrets(_ form.Form, edited gjson.Result, into form.Object) error {
-	names := trigger.SecretNames{edited.Get("secret").Str}
+	names := sender.SecretNames{edited.Get("secret").Str}
 	for _, name := range edited.Get("others").Array() {
 		names = append(names, name.Str)
 	}

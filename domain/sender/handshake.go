@@ -1,4 +1,4 @@
-package trigger
+package sender
 
 import (
 	"cmp"
@@ -9,7 +9,7 @@ import (
 	"github.com/onset-engine/onset/domain/rules"
 )
 
-// Handshake answers the challenge with which a sender verifies a trigger's URL.
+// Handshake answers the challenge with which a sender verifies a URL.
 type Handshake struct {
 	If    string `json:"if" doc:"A condition in CEL that is true for a challenge. It can read body, headers and query."`
 	Reply string `json:"reply" doc:"An expression in CEL that gives the text of the reply"`
@@ -18,8 +18,8 @@ type Handshake struct {
 	reply *rules.Expression
 }
 
-// compile refuses lookups, because anyone can send a challenge by GET, and must not read records with it.
-func (h *Handshake) compile() error {
+// Compile refuses lookups, because anyone can send a challenge by GET, and must not read records with it.
+func (h *Handshake) Compile() error {
 	switch {
 	case h == nil:
 		return nil
@@ -44,7 +44,7 @@ func (h *Handshake) Answer(call Call, now time.Time) (reply string, isChallenge 
 	if h == nil {
 		return "", false, nil
 	}
-	scope := call.scope(now, nil)
+	scope := call.Scope(now, nil)
 	if isChallenge, _ = h.test.Holds(scope); !isChallenge {
 		return "", false, nil
 	}

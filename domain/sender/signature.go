@@ -1,4 +1,4 @@
-package trigger
+package sender
 
 import (
 	"cmp"
@@ -29,7 +29,17 @@ var retryKeys = map[string]string{
 	"stripe":  "body.id", "slack": "body.event_id", "hmac": "",
 }
 
-func (s *Signature) check() error {
+// DeliveryID returns the expression for the id that the sender keeps the same across retries. It returns "" if the
+// scheme has no such id, or if the signature is nil.
+func (s *Signature) DeliveryID() string {
+	if s == nil {
+		return ""
+	}
+	return retryKeys[s.Scheme]
+}
+
+// Check validates the signature's settings. A nil signature is valid.
+func (s *Signature) Check() error {
 	if s == nil {
 		return nil
 	}
