@@ -13,6 +13,7 @@ var ErrUnknownMessage = refusal.New(refusal.NotFound, "unknown_message")
 type SetAside struct {
 	Ref
 	Transaction string `json:"transaction,omitzero"`
+	Writes      int64  `json:"writes,omitzero"` // how many of the events just before this one the message's other items gave
 	event.Copied
 }
 

@@ -64,6 +64,14 @@ type Stamped struct {
 
 func (*Stamped) Type() string { return "record.stamped" }
 
+// VersionIn returns the version of a write or a record: the one that it was given, or else that in its version field.
+func (t *DeclaredType) VersionIn(given SourceVersion, record data.JSON) data.Ordinal {
+	if field := t.Declared().VersionField; given == "" && field != "" {
+		return data.OrdinalOf(data.ParsePath(field).In(record))
+	}
+	return data.OrdinalOf(given.value())
+}
+
 // order compares the write's version with the record's. It returns the record's stamp after the write, or reports that the
 // write is stale. On either side, the type's version field stands in for a missing version.
 func (w Write) order(stored Stamp, last, next data.JSON, t *DeclaredType) (_ Stamp, stale bool, _ error) {

@@ -15,9 +15,10 @@ import (
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/call"
 	"github.com/onset-engine/onset/handlers/records"
+	"github.com/onset-engine/onset/handlers/runops"
+	"github.com/onset-engine/onset/projections/configuration"
 	"github.com/onset-engine/onset/projections/connectionstate"
 	"github.com/onset-engine/onset/projections/paging"
-	"github.com/onset-engine/onset/projections/recordstate"
 )
 
 // Message is a message that is set aside, as the API shows it.
@@ -205,10 +206,10 @@ func (a attempt) store(tx *eventstore.Tx) error {
 		return a.err
 	}
 	a.prefetch(tx)
-	t, keys := a.transactions[0], []event.Key(nil)
+	t, keys, overtaken := a.transactions[0], []event.Key(nil), a.overtaken(tx.Session)
 	t.Changes = nil
 	for i, c := range a.transactions[0].Changes {
-		if c.Problem != nil || a.current || !a.isOvertaken(tx.Session, c, a.keys[i]) {
+		if !overtaken[i] {
 			t.Changes, keys = append(t.Changes, c), append(keys, a.keys[i])
 		}
 	}
@@ -220,17 +221,39 @@ func (a attempt) store(tx *eventstore.Tx) error {
 	return nil
 }
 
-// isOvertaken reports whether a record has been written from a later message, and no version says which of the two is newer.
-func (a attempt) isOvertaken(s *eventstore.Session, c connection.Change, key event.Key) bool {
-	stored := recordstate.Get(s, key)
-	if stored.Position < a.ID.Position() || c.Version != "" && c.Version != stored.Stamp.Version() {
-		return false
+// overtaken reports for each change whether its record may already have newer data, and no version says otherwise. That data is from a
+// later message, or from a later item of this message, which was stored when the message first came.
+func (a attempt) overtaken(s *eventstore.Session) []bool {
+	changes, types := a.transactions[0].Changes, configuration.Current(s).RecordTypes
+	overtaken, later := make([]bool, len(changes)), map[event.Key]bool{}
+	arrived := a.ID.Position()
+	firstWrite := arrived - s.Event(arrived).Data.(*connection.SetAside).Writes
+	for i, c := range slices.Backward(changes) {
+		if c.Problem != nil || a.current {
+			continue
+		}
+		stored, last := runops.StoredRecord(s, a.keys[i])
+		declared := types[a.ref(c.Type, c.ID).RecordType]
+		if stored.Position < firstWrite || differ(declared.VersionIn(c.Version, c.Data), declared.VersionIn(stored.Stamp.Version(), last)) {
+			continue
+		}
+		written := arrivalOf(s, stored.Position)
+		overtaken[i], later[a.keys[i]] = written > arrived || written >= firstWrite && later[a.keys[i]], true
 	}
-	return arrivalOf(s, stored.Position) > a.ID.Position()
+	return overtaken
+}
+
+// differ reports whether both versions are there, and are not equal.
+func differ(a, b data.Ordinal) bool {
+	order, comparable := a.Compare(b)
+	return a.Scale != data.NoScale && b.Scale != data.NoScale && (!comparable || order != 0)
 }
 
 // arrivalOf returns where a write's message reached the log. That is the write itself, unless the message was set aside first.
 func arrivalOf(s *eventstore.Session, write event.Position) event.Position {
+	if f, trims := s.Event(write).Data.(*record.Trimmed); trims { // retention has put this event after the deletion
+		write = f.Prev
+	}
 	end := write
 	if f, changes := s.Event(write).Data.(*record.Changed); changes {
 		end = max(end, f.Ends)

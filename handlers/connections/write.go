@@ -87,8 +87,9 @@ func (w *writing) all() {
 			w.paged = w.Tx.Emit(event.Pending{Data: &record.TransactionOpened{Connection: w.connection}}).Position
 		}
 		w.plan(t, keys[:len(t.Changes)])
+		before := w.Tx.Position
 		w.Commit()
-		w.setAside(t, keys[:len(t.Changes)])
+		w.setAside(t, keys[:len(t.Changes)], before)
 		if keys = keys[len(t.Changes):]; !t.Continues {
 			w.commitPaged()
 		}
@@ -181,8 +182,8 @@ func (w *writing) reshape(write record.Write, reshaped, earlier data.JSON, store
 }
 
 // setAside keeps the messages of a transaction's failures. The transaction's own message is kept once, however many of its items
-// failed. Of a message that holds an erased record, only the fact is kept.
-func (w *writing) setAside(t connection.Transaction, keys []event.Key) {
+// failed. Of a message that holds an erased record, only the fact is kept. The transaction's writes follow the position before.
+func (w *writing) setAside(t connection.Transaction, keys []event.Key, before event.Position) {
 	shared := false
 	for _, f := range w.failed {
 		kept, records := connection.Kept{Error: f.err.Error(), Message: t.Message, Held: t.Held}, keys
@@ -196,7 +197,11 @@ func (w *writing) setAside(t connection.Transaction, keys []event.Key) {
 		if slices.ContainsFunc(records, func(key event.Key) bool { return recordstate.Get(w.Tx.Session, key).State == record.Tombstone }) {
 			kept = connection.Kept{Error: "an item could not be stored, and the message is not kept because it holds a record that was erased"}
 		}
-		w.Tx.Emit(event.Pending{Data: &connection.SetAside{Ref: connection.Ref{Connection: w.connection}, Transaction: t.Name, Copied: event.Copied{Copies: records}}, Payload: data.Encode(kept)})
+		aside := &connection.SetAside{Ref: connection.Ref{Connection: w.connection}, Transaction: t.Name, Copied: event.Copied{Copies: records}}
+		if f.message == nil {
+			aside.Writes = w.Tx.Position - before
+		}
+		w.Tx.Emit(event.Pending{Data: aside, Payload: data.Encode(kept)})
 		w.SetAside++
 	}
 }

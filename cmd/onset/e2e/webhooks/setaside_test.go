@@ -75,6 +75,60 @@ func TestARetryGoesByVersions(t *testing.T) {
 	require.Equal(t, []string{`{"from":"call"}`, `{"from":"call"}`, `{"from":"retry"}`}, []string{sale(e, "older"), sale(e, "same"), sale(e, "newer")})
 }
 
+func TestAVersionOnOneSideDecidesNoRetry(t *testing.T) {
+	e := newEngine(t)
+	h := newHook(e, brokenMap)
+	h.send(`{"id":1,"v":1,"order":{"n":1}}`)
+	h.send(`{"id":1,"v":2,"sale":{"n":2}}`)
+	newHook(e, mendedMap+`,"version":"body.v"`)
+
+	require.Equal(t, "[1,0]", retry(e, ""))
+
+	require.JSONEq(t, `{"n":2}`, sale(e, "1"))
+}
+
+func TestARetryGoesByTheVersionField(t *testing.T) {
+	e := newEngine(t)
+	e.OK("PUT /v1/record-types/shop/sale", `{"version_field":"v"}`)
+	h := newHook(e, brokenMap)
+	h.send(`{"id":1,"order":{"v":3}}`)
+	h.send(`{"id":1,"sale":{"v":2}}`)
+	newHook(e, mendedMap)
+
+	require.Equal(t, "[1,0]", retry(e, ""))
+
+	require.JSONEq(t, `{"v":3}`, sale(e, "1"))
+}
+
+func TestARetryDoesNotRepeatTheItemsThatWereStored(t *testing.T) {
+	e := newEngine(t)
+	h := newHook(e, sales+`,"each":"body","data":"item.sale"`)
+	require.Equal(t, "written 2, set_aside 1", h.send(`[{"id":1,"sale":{"n":1}},{"id":1,"sale":{"n":2}},{"id":2,"order":{"n":1}},{"id":2,"order":{"n":2}}]`))
+	newHook(e, sales+`,"each":"body","data":"has(item.sale) ? item.sale : item.order"`)
+
+	require.Equal(t, "[1,0]", retry(e, ""))
+
+	require.Equal(t, 4, countRuns(e))
+}
+
+func TestRetentionOfADeletionOvertakesNoMessage(t *testing.T) {
+	e := newEngine(t)
+	e.OK("PUT /v1/record-types/shop/sale", `{"version_field":"v","retention":"1d"}`)
+	h := newHook(e, brokenMap)
+	e.Put("shop/sale/1", `{"v":1}`)
+	e.OK("DELETE /v1/records/shop/sale/1", "")
+	h.send(`{"id":1,"order":{"v":1}}`)
+	e.WaitIdle()
+	e.Complete(e.Claim("invoice")...)
+	e.After(48 * time.Hour)
+	e.Await(e.OK("POST /v1/workspace/retention", ""))
+	newHook(e, mendedMap)
+
+	require.Equal(t, "[1,0]", retry(e, ""))
+
+	require.JSONEq(t, `{"v":1}`, sale(e, "1"))
+}
+
 func TestSetAsideMessagesAreAnIncidentUntilTheyAreDiscarded(t *testing.T) {
 	e := newEngine(t, (*enginetest.Engine).DetectIncidents)
 	h := newHook(e, brokenMap)
