@@ -13,39 +13,52 @@ type kind string
 
 // The steps of one history.
 const (
-	nothing      kind = ""
-	save         kind = "save the trigger"
-	remake       kind = "delete the trigger and make it again"
-	write        kind = "write"
-	writeBatch   kind = "write in a batch"
-	writeStale   kind = "write version 1 of"
-	deleteSale   kind = "delete"
-	writeClient  kind = "write the client"
-	sendClient   kind = "have a record step write the client"
-	deleteClient kind = "delete the client"
-	erase        kind = "erase"
-	pause        kind = "pause"
-	hold         kind = "pause with hold"
-	freeze       kind = "pause with freeze"
-	resume       kind = "resume"
-	publish      kind = "publish a new version"
-	unpublish    kind = "unpublish"
-	claim        kind = "claim"
-	succeed      kind = "claim, and succeed"
-	fail         kind = "claim, and fail"
-	cancel       kind = "cancel an unfinished run"
-	cancelAll    kind = "cancel all held runs"
-	rerun        kind = "rerun a run that failed, or any"
-	retry        kind = "retry the failed runs"
-	retryAnew    kind = "retry on the published version"
-	bulkCancel   kind = "cancel the queued runs in bulk"
-	bulkRerun    kind = "rerun the failed runs in bulk"
-	replay       kind = "replay an activity"
-	bulkReplay   kind = "replay in bulk"
-	backtest     kind = "backtest"
-	delay        kind = "start a delayed run"
-	approve      kind = "approve a run"
-	reject       kind = "reject a run"
+	nothing       kind = ""
+	save          kind = "save the trigger"
+	remake        kind = "delete the trigger and make it again"
+	rename        kind = "rename the trigger"
+	write         kind = "write"
+	writeBatch    kind = "write in a batch"
+	transact      kind = "write in a transaction"
+	transactBadly kind = "write in a transaction that is refused"
+	deleteSale    kind = "delete the sale"
+	writeClient   kind = "write the client"
+	sendClient    kind = "have a record step write the client"
+	deleteClient  kind = "delete the client"
+	erase         kind = "erase"
+	pause         kind = "pause"
+	hold          kind = "pause with hold"
+	freeze        kind = "pause with freeze"
+	resume        kind = "resume"
+	publish       kind = "publish a new version"
+	unpublish     kind = "unpublish"
+	claim         kind = "claim"
+	crash         kind = "claim, and lose the leases"
+	succeed       kind = "claim, and succeed"
+	fail          kind = "claim, and fail"
+	cancel        kind = "cancel an unfinished run"
+	cancelAll     kind = "cancel all held runs"
+	rerun         kind = "rerun a run that failed, or any"
+	retry         kind = "retry the failed runs"
+	retryAnew     kind = "retry on the published version"
+	bulkCancel    kind = "cancel the queued runs in bulk"
+	bulkRerun     kind = "rerun the failed runs in bulk"
+	replay        kind = "replay an activity"
+	bulkReplay    kind = "replay in bulk"
+	backtest      kind = "backtest"
+	delay         kind = "start a delayed run"
+	approve       kind = "approve a run"
+	reject        kind = "reject a run"
+)
+
+// The steps that concern a history's webhook.
+const (
+	deliver       kind = "call the webhook"
+	editMap       kind = "edit the webhook's map"
+	pauseHook     kind = "pause the webhook"
+	resumeHook    kind = "resume the webhook"
+	retryMessages kind = "retry the messages that are set aside"
+	dropMessages  kind = "discard the messages that are set aside"
 )
 
 // The steps that all histories of a round share.
@@ -61,10 +74,13 @@ const (
 type step struct {
 	kind     kind
 	rules    rules
-	sales    [3]sale // a batch has all three
+	changes  [4]change
+	mapping  mapping
+	limits   stepLimits // of the version that the step publishes
+	result   result
 	id       string
-	flag     bool // the client is a VIP; the replay is forced; the task is a dry run
-	pick     int  // among the runs or the activities, the latest first
+	flag     bool // the replay is forced; the task is a dry run; the rename is also an edit
+	pick     int  // among the runs or the activities, the latest first; among the names; how many more items a message has
 	outcomes string
 	duration time.Duration
 }
@@ -73,27 +89,48 @@ func (s step) isShared() bool {
 	return slices.Contains([]kind{wait, sweep, expire, restart, engineOff}, s.kind)
 }
 
-func (s step) isEdit() bool { return s.kind == save || s.kind == remake }
+func (s step) isEdit() bool { return s.kind == save || s.kind == remake || s.kind == rename && s.flag }
+
+func (s step) needsWebhook() bool {
+	return slices.Contains([]kind{deliver, editMap, pauseHook, resumeHook, retryMessages, dropMessages}, s.kind)
+}
+
+func (s step) claims() bool { return slices.Contains([]kind{claim, crash, succeed, fail}, s.kind) }
+
+// lease is how long the step's claims last. After a crash, they have run out by the next step.
+func (s step) lease() time.Duration {
+	if s.kind == crash {
+		return instant
+	}
+	return 24 * time.Hour
+}
 
 func (s sale) String() string {
-	return fmt.Sprintf("%s(%s, paid %t, total %d, due %q)", s.id, s.client, s.paid, s.total, cmp.Or(s.dueIn, fmt.Sprint(s.date)))
+	return fmt.Sprintf("%s(%s, paid %t, total %d, due %q, v%d)", s.id, s.client, s.paid, s.total, cmp.Or(s.dueIn, fmt.Sprint(s.date)), s.version)
 }
 
 func (s step) String() string {
+	if s.isEdit() {
+		return fmt.Sprint(s.kind, ": ", strings.Join(s.rules.members("shop"), ", "), " ", s.rules.gate, s.limits.members())
+	}
 	switch s.kind {
-	case save, remake:
-		return fmt.Sprint(s.kind, ": ", strings.Join(s.rules.members("shop"), ", "), " ", s.rules.gate)
-	case write, writeStale:
-		return fmt.Sprint(s.kind, " ", s.sales[0])
+	case write, deleteSale, writeClient, sendClient, deleteClient:
+		return fmt.Sprint(s.kind, " ", s.changes[0])
 	case writeBatch:
-		return fmt.Sprint(s.kind, " ", s.sales)
-	case deleteSale, deleteClient:
-		return fmt.Sprint(s.kind, " ", s.id)
+		return fmt.Sprint(s.kind, " ", s.changes[:3])
+	case transact, transactBadly:
+		return fmt.Sprint(s.kind, " ", s.changes)
+	case deliver:
+		return fmt.Sprintf("%s %v, at first with %+v", s.kind, s.changes[:1+s.pick], s.mapping)
+	case editMap, pauseHook, resumeHook, retryMessages, dropMessages:
+		return fmt.Sprintf("%s %+v", s.kind, s.mapping)
+	case publish:
+		return fmt.Sprint(s.kind, s.limits.members())
+	case fail:
+		return fmt.Sprint(s.kind, " ", s.result.members())
 	case erase:
 		return fmt.Sprintf("%s %s, dry run %t", s.kind, s.id, s.flag)
-	case writeClient, sendClient:
-		return fmt.Sprintf("%s %s, vip %t", s.kind, s.id, s.flag)
-	case cancel, rerun, approve, reject:
+	case cancel, rerun, approve, reject, rename:
 		return fmt.Sprintf("%s (number %d)", s.kind, s.pick)
 	case replay:
 		return fmt.Sprintf("%s (number %d), force %t", s.kind, s.pick, s.flag)
@@ -170,7 +207,12 @@ var themes = [][]kind{
 	{writeBatch, freeze, freeze, claim, retryAnew, resume, resume, bulkCancel, save},
 	{save, save, remake, cancelAll, cancel, bulkCancel, writeBatch, claim},
 	{save, replay, replay, bulkReplay, bulkReplay, succeed, write},
-	{write, deleteSale, writeStale, replay},
+	{write, write, deleteSale, transact, replay, succeed},
+	{transact, transact, transact, transactBadly, deliver, backtest, erase},
+	{deliver, deliver, deliver, deliver, editMap, retryMessages, retryMessages, pauseHook, resumeHook, transact},
+	{writeBatch, rename, rename, save, succeed, bulkReplay},
+	{writeBatch, claim, crash, crash, fail, fail, freeze, resume, retryAnew, publish},
+	{writeBatch, crash, crash, crash, crash, crash, crash, crash, crash},
 	{writeBatch, writeBatch, save, erase, bulkReplay, backtest},
 }
 
@@ -181,9 +223,9 @@ var gateThemes = map[gate][]kind{
 }
 
 var anyStep = []kind{
-	save, remake, write, write, write, write, write, writeBatch, writeStale, deleteSale, writeClient, writeClient, sendClient, deleteClient, erase,
+	save, remake, write, write, write, write, write, writeBatch, deleteSale, writeClient, writeClient, sendClient, deleteClient, erase,
 	pause, hold, resume, resume, publish, claim, succeed, succeed, fail, cancel, rerun, retry, replay, bulkReplay, backtest,
-	freeze, retryAnew, bulkCancel, bulkRerun, delay,
+	freeze, retryAnew, bulkCancel, bulkRerun, delay, transact, deliver, deliver, retryMessages, dropMessages, rename, crash,
 }
 
 func fill(h history, x *rand.Rand) history {
@@ -194,7 +236,7 @@ func fill(h history, x *rand.Rand) history {
 	for _, s := range settings {
 		s.draw(&current, x)
 	}
-	h[0] = step{kind: save, rules: current}
+	h[0] = step{kind: save, rules: current, limits: drawStepLimits(x)}
 	for i := 1; i < len(h); i++ {
 		if previous := h[i-1]; h[i].isShared() {
 			continue
@@ -219,20 +261,36 @@ func fill(h history, x *rand.Rand) history {
 }
 
 func draw(x *rand.Rand, k kind) step {
-	s := step{kind: k, flag: x.IntN(3) == 0, pick: oneOf(x, 0, 0, 1, 2, 3)}
-	for i := range s.sales {
-		s.sales[i] = sale{id: oneOf(x, "s1", "s2", "s3", "s4"), client: oneOf(x, "c1", "c1", "c1", "c2"), paid: x.IntN(3) > 0, total: oneOf[int64](x, 0, 5, 5, 50, 50, 50)}
-		s.sales[i].dueIn = oneOf(x, "", "nonsense", "the same", "the same", "the same", "-2h", "-30s", "10s", "10s", "100s", "100s", "50m", "25h")
+	s := step{kind: k, flag: x.IntN(3) == 0, pick: oneOf(x, 0, 0, 1, 2, 3), mapping: mapping{mended: x.IntN(3) == 0, versioned: x.IntN(2) == 0}}
+	for i := range s.changes {
+		s.changes[i] = drawChange(x, k)
 	}
 	switch k {
-	case writeClient, sendClient, deleteClient:
-		s.id = s.sales[0].client
 	case erase:
-		s.id = oneOf(x, s.sales[0].id, s.sales[0].client)
+		s.id = oneOf(x, s.changes[0].id, s.changes[0].client)
 	case bulkReplay:
 		s.outcomes = oneOf(x, "", "", "", `["discarded"]`, `["skipped","requeued"]`, `["executed"]`)
-	default:
-		s.id = s.sales[0].id
+	case editMap:
+		s.mapping.mended = x.IntN(4) > 0
+	case publish:
+		s.limits = drawStepLimits(x)
+	case fail:
+		s.result = oneOf(x, result{}, result{}, result{final: true}, result{retryAfter: 90 * time.Second}, result{retryAfter: 40 * time.Minute})
+		s.result.failed = true
 	}
 	return s
+}
+
+func drawChange(x *rand.Rand, k kind) change {
+	c := change{vip: x.IntN(3) == 0, age: oneOf(x, newer, newer, newer, newer, newer, newer, same, older)}
+	c.sale = sale{id: oneOf(x, "s1", "s2", "s3", "s4"), client: oneOf(x, "c1", "c1", "c1", "c2"), paid: x.IntN(3) > 0, total: oneOf[int64](x, 0, 5, 5, 50, 50, 50)}
+	c.dueIn = oneOf(x, "", "nonsense", "the same", "the same", "the same", "-2h", "-30s", "10s", "10s", "100s", "100s", "50m", "25h")
+	mixed := k == transact || k == transactBadly || k == deliver
+	if k == writeClient || k == sendClient || k == deleteClient || mixed && x.IntN(3) == 0 {
+		c.id = c.client
+	}
+	c.deletes = k == deleteSale || k == deleteClient || mixed && x.IntN(5) == 0
+	c.statesItself = k != writeBatch && k != sendClient && k != deliver && x.IntN(2) == 0
+	c.misplaced = k == deliver && x.IntN(3) == 0
+	return c
 }

@@ -4,8 +4,10 @@ func (m *model) seeTrouble(e exportLine) {
 	switch {
 	case e.kind == "activity.errored", e.Get("reason").Str == "trigger_failed":
 		m.troubles["trigger_erroring"] = true
-	case e.kind == "run.finished" && e.Get("status").Str == "failed":
+	case e.kind == "run.finished" && e.Get("status").Str == "failed", e.kind == "step.failed":
 		m.troubles["runs_failing"] = true
+	case e.kind == "message.set_aside":
+		m.troubles["messages_set_aside"] = true
 	}
 }
 

@@ -4,7 +4,7 @@
 // says what was owed and what was forbidden. A history that breaks a promise is shrunk.
 //
 // A feature takes part with a kind of step in history_test.go, the request for that
-// step in lane_test.go, and what the promises ask of it in the model's files.
+// step in player_test.go or sender_test.go, and what the promises ask of it in the model's files.
 package model_test
 
 import (

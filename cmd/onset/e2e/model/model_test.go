@@ -3,7 +3,6 @@ package model_test
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +17,8 @@ import (
 type fault string
 
 const (
+	writeLost        fault = "1 a write that was accepted is not stored"
+	attemptLost      fault = "1 a step that is due is not offered, or a valid result is refused"
 	neverEvaluated   fault = "1 an activity was never evaluated"
 	windowLost       fault = "1 a debounced firing was lost with the run that took its place"
 	windowErased     fault = "1 an erasure took other records' debounced firings with it"
@@ -43,17 +44,22 @@ const (
 	notAllowed       fault = "2 a run started that the rules stop"
 	retriedAndRerun  fault = "2 a run that had been rerun was retried"
 	keyUsedTwice     fault = "2 a unique key was used twice"
-	olderWon         fault = "2 an older version of a record was stored"
+	wrongWrite       fault = "2 a write was stored that is late, repeated or refused"
+	attemptTooSoon   fault = "2 an attempt began under another's lease, or before its time"
 	wrongVersion     fault = "2 a run that a pause held did not take the version published at its release"
 	dependsOnTiming  fault = "3 a first evaluation did not go by the log"
 	wrongBacktest    fault = "3 a backtest did not go by the log"
 	wrongSearch      fault = "3 a search did not go by the log"
+	wrongItem        fault = "3 an item does not have its record's data and version, or its trigger's name"
+	untrueReply      fault = "4 a reply does not say what happened"
 	untrueCount      fault = "4 a task's count is not what happened"
 	untrueIncident   fault = "4 an incident has no cause, or its cause has two"
 	overConcurrency  fault = "5 more runs are under way than the concurrency limit allows"
 	overThrottle     fault = "5 more runs started than the throttle allows"
 	heldNeedlessly   fault = "5 a run is held though the limits in force have room"
 	outOfOrder       fault = "5 a run passed one that had waited longer"
+	wrongEnd         fault = "5 an attempt was not followed by what its result and its step's limits call for"
+	notAlone         fault = "5 a step that may be killing its workers did not go alone, or another did"
 	frozenWentOn     fault = "5 a run went on although its workflow was frozen"
 	erasedRemains    fault = "6 erased data is still there"
 	serverFailed     fault = "7 the node failed a request"
@@ -71,6 +77,8 @@ type model struct {
 	now      time.Time
 	step     step // that is being taken
 
+	intake
+	webhook
 	shop
 	stored     map[string]*version // each sale's latest, also after a deletion
 	versions   map[int64]*version  // by position
@@ -78,6 +86,7 @@ type model struct {
 	activities []*activity
 	runs       []*run
 
+	trigger        string // its present name
 	rules          rules
 	saving         rules // for the next trigger.saved
 	paused, frozen bool
@@ -85,6 +94,10 @@ type model struct {
 	windows        map[string]*window
 	evaluated      map[evaluation]rules
 	freed          map[string]bool // the unique keys whose last run was skipped, and not for a debounce
+
+	limits     []stepLimits       // by the workflow's version
+	answers    map[string]*answer // by lease, since the model last looked
+	aloneUnder map[string]bool    // the leases that had to be granted alone
 
 	timetable
 	gate       gate
@@ -119,7 +132,7 @@ type activity struct {
 	*version
 	id          string
 	prior       *version
-	then        shop   // the records as it left them
+	then        shop   // the records as it, or its transaction, left them
 	first       string // what the rules made of it as it was stored, until the engine has said so too
 	seen        string // the client as a lookup saw it then
 	latest      string // the status or the reason of its latest evaluation
@@ -140,6 +153,7 @@ func newModel(name string, g gate) *model {
 		name: name, shop: shop{map[string]sale{}, map[string]bool{}}, stored: map[string]*version{}, versions: map[int64]*version{},
 		erased: map[string]bool{}, windows: map[string]*window{}, evaluated: map[evaluation]rules{}, freed: map[string]bool{}, foresaw: -1,
 		incidents: map[string]bool{}, troubles: map[string]bool{}, gate: g, narrowest: retention,
+		intake: intake{records: map[string]sentRecord{}}, trigger: name, limits: []stepLimits{{}}, answers: map[string]*answer{}, aloneUnder: map[string]bool{},
 		timetable: timetable{timers: map[string]*timer{}, announced: map[string]time.Time{}, wanted: map[string]int64{}},
 	}
 }
@@ -231,41 +245,40 @@ func (m *model) seeRecord(e exportLine) {
 		delete(m.clients, m.step.id)
 		delete(m.timers, m.step.id)
 	case e.kind == "record.linked", e.kind == "record.reindexed", e.kind == "record.trimmed":
-	case e.Get("type").Str == "client" && e.kind == "record.deleted":
-		delete(m.clients, id)
-	case e.Get("type").Str == "client":
-		m.clients[id] = data.Get("vip").Bool()
 	default:
 		s := sale{id, data.Get("client").Str, data.Get("paid").Bool(), data.Get("total").Int(), data.Get("v").Int(), data.Get("due").Int(), ""}
-		m.seeSale(e, &version{sale: s, at: e.at, position: e.position, deleted: e.kind == "record.deleted"})
+		c := change{sale: s, vip: data.Get("vip").Bool(), deletes: e.kind == "record.deleted"}
+		m.seeWrite(c)
+		if m.apply(c); c.isSale() {
+			m.seeSale(e, &version{sale: s, at: e.at, position: e.position, deleted: c.deletes})
+		}
 	}
 }
 
 func (m *model) seeSale(e exportLine, v *version) {
 	prior := m.stored[v.id]
-	if m.stored[v.id], m.versions[e.position], m.sales[v.id] = v, v, v.sale; prior != nil {
+	if m.stored[v.id], m.versions[e.position] = v, v; prior != nil {
 		prior.replaced, prior.next = e.at, v
 		if v.cancels = m.rules.cancels && v.total == 0; v.cancels {
 			m.cancelling = append(m.cancelling, v)
 		}
-		m.expect(v.version >= prior.version, olderWon, "%s went from version %d to %d", v.id, prior.version, v.version)
 	}
 	if v.deleted {
-		delete(m.sales, v.id)
 		m.followWrite(v, nil)
 		return
 	}
-	a := &activity{version: v, id: e.id(), seen: m.seenBy(m.rules, v.sale), rules: m.rules, then: shop{maps.Clone(m.sales), maps.Clone(m.clients)}}
+	a := &activity{version: v, id: e.id(), rules: m.rules, then: m.visible()}
+	a.seen = a.then.seenBy(m.rules, v.sale)
 	if m.activities = append(m.activities, a); prior != nil && !prior.deleted {
 		a.prior = prior
 	}
 	if m.followWrite(v, a); !m.rules.disabled && !m.rules.hasTimers() && a.isSelectedBy(m.rules) {
-		a.first = m.rules.decision(v.sale, 0, m.shop)
+		a.first = m.rules.decision(v.sale, 0, a.then)
 	}
 }
 
-func (m *model) seenBy(r rules, s sale) string {
-	if vip, known := m.clients[s.client]; known && r.looksUp {
+func (s shop) seenBy(r rules, of sale) string {
+	if vip, known := s.clients[of.client]; known && r.looksUp {
 		return strconv.FormatBool(vip)
 	}
 	return ""

@@ -15,21 +15,21 @@ import (
 // player turns one history's steps into requests. It uses its model only to pick runs and activities.
 type player struct {
 	*model
-	round    *round
-	version  int64 // of the last sale that it wrote
-	drafts   int
-	canSend  bool           // the workflow with the record step is published
-	leases   []gjson.Result // that it has claimed and not answered
-	received []gjson.Result // since the model last looked
+	round               *round
+	version             int64 // of the last change that it sent
+	hookPath, hookToken string
+	canSend             bool             // the workflow with the record step is published
+	leases              []gjson.Result   // that it has claimed and not answered
+	claims              [][]gjson.Result // since the model last looked
 }
 
 func newPlayer(r *round, name string, g gate) *player {
 	return &player{model: newModel(name, g), round: r, version: 1}
 }
 
-// call fills in the player's name for %n. A refusal is an answer like any other.
+// call fills in the player's name for %n, and its trigger's present name for %t. A refusal is an answer like any other.
 func (p *player) call(request, body string) enginetest.Reply {
-	named := strings.NewReplacer("%n", p.name).Replace
+	named := strings.NewReplacer("%n", p.name, "%t", p.trigger).Replace
 	reply, err := p.round.Try(named(request), named(body))
 	p.expect(err == nil && reply.Status < 500, serverFailed, "%s: %v %s", request, err, reply.Body)
 	return reply
@@ -41,9 +41,10 @@ func (p *player) must(request, body string) enginetest.Reply {
 	return reply
 }
 
-func (p *player) open() {
-	p.must("PUT /v1/record-types/%n/sale", fmt.Sprintf(`{"version_field":"v","retention":%q,"fields":{"client":{"references":"%%n/client","indexed":true}}}`, retention))
-	p.do(step{kind: publish})
+func (p *player) open(limits stepLimits) {
+	p.must("PUT /v1/record-types/%n/sale", fmt.Sprintf(`{"version_field":"v","retention":%q,"fields":{"client":{"references":"%%n/client","indexed":true},"total":{"type":"number"}}}`, retention))
+	p.must("PUT /v1/record-types/%n/client", `{"retention":"3650d"}`)
+	p.do(step{kind: publish, limits: limits})
 }
 
 // repair leaves the rules as they are, and takes away all that holds runs back.
@@ -63,11 +64,11 @@ func (p *player) repair() {
 
 func (p *player) do(s step) {
 	// Without the engine, nothing can be claimed and no task ends.
-	if p.round.Config.Roles.NoEngine && !slices.Contains([]kind{save, write, writeBatch, deleteSale, writeClient, deleteClient, hold, freeze, resume, publish}, s.kind) {
+	if p.round.Config.Roles.NoEngine && !slices.Contains([]kind{save, rename, write, writeBatch, transact, deleteSale, writeClient, deleteClient, hold, freeze, resume, publish}, s.kind) && !s.needsWebhook() {
 		s = step{}
 	}
 	// An overdue timer follows an edit until it has fired, so what such an edit does depends on when the engine is back.
-	if p.round.Config.Roles.NoEngine && s.kind == save && (p.rules.hasTimers() || s.rules.hasTimers()) {
+	if p.round.Config.Roles.NoEngine && s.isEdit() && (p.rules.hasTimers() || s.rules.hasTimers()) {
 		s = step{}
 	}
 	if p.task != "" && p.step.kind != erase {
@@ -75,7 +76,8 @@ func (p *player) do(s step) {
 	}
 	p.begin(s)
 	p.configure(s)
-	p.change(s)
+	p.write(s)
+	p.useWebhook(s)
 	p.operate(s)
 	p.decide(s)
 }
@@ -83,82 +85,44 @@ func (p *player) do(s step) {
 func (p *player) configure(s step) {
 	switch s.kind {
 	case remake:
-		p.must("DELETE /v1/triggers/%n", "")
+		p.must("DELETE /v1/triggers/%t", "")
+		p.trigger = p.name
 		fallthrough
 	case save:
 		p.saving = s.rules
-		p.must("PUT /v1/triggers/%n", `{"workflow":"%n","connection":"%n","type":"sale",`+
-			strings.Join(s.rules.members(p.name), ",")+"}")
+		p.must("PUT /v1/triggers/%t", s.rules.definition(p.name))
+	case rename:
+		p.rename(s)
 	case pause, hold, freeze:
 		p.must("POST /v1/workflows/%n/pause", fmt.Sprintf(`{"hold":%t,"freeze":%t}`, s.kind == hold, s.kind == freeze))
 	case resume, unpublish:
 		p.must("POST /v1/workflows/%n/"+string(s.kind), "")
 	case publish:
-		p.drafts++
-		p.must("PUT /v1/workflows/%n", fmt.Sprintf(`{"title":"%d","steps":[%s{"id":"work","kind":"worker"}]}`, p.drafts, p.gate.step()))
+		p.limits = append(p.limits, s.limits)
+		p.must("PUT /v1/workflows/%n", fmt.Sprintf(`{"title":"%d","steps":[%s{"id":"work","kind":"worker"%s}]}`, len(p.limits), p.gate.step(), s.limits.members()))
 		p.must("POST /v1/workflows/%n/publish", "")
 	}
 }
 
-func (p *player) text(s sale) string {
-	if s.version == 0 {
-		p.version++
-		s.version = p.version
+// rename gives the trigger one of three names, which may be one that it has had.
+func (p *player) rename(s step) {
+	name := p.name + []string{"-new", "-newer", ""}[s.pick%3]
+	if p.saving = p.rules; s.isEdit() {
+		p.saving = s.rules
 	}
-	return fmt.Sprintf(`{"id":%q,"client":%q,"paid":%t,"total":%d,"v":%d,"mark":%q,"due":%s}`, s.id, s.client, s.paid, s.total, s.version, p.mark(s.id), p.dateText(s))
-}
-
-func (p *player) dateText(s sale) string {
-	switch in, err := time.ParseDuration(s.dueIn); {
-	case err == nil:
-		s.date = p.now.Add(in).Unix()
-	case s.dueIn == "the same":
-		s.date = p.sales[s.id].date
-	case s.dueIn == "nonsense":
-		s.date = unreadable
+	definition := p.saving.definition(p.name, `"renamed_from":"%t"`)
+	if !p.saving.disabled {
+		definition = p.saving.definition(p.name, `"renamed_from":"%t"`, `"enabled":true`)
 	}
-	if s.date == 0 {
-		return "null"
-	}
-	return fmt.Sprint(s.date)
-}
-
-func (p *player) change(s step) {
-	client := fmt.Sprintf(`{"vip":%t,"mark":%q}`, s.flag, p.mark(s.id))
-	switch first := s.sales[0]; s.kind {
-	case write:
-		p.must("PUT /v1/records/%n/sale/"+first.id, p.text(first))
-	case writeStale:
-		first.version = 1
-		p.must("PUT /v1/records/%n/sale/"+first.id, p.text(first))
-	case writeBatch:
-		p.must("POST /v1/records/%n/sale", "["+p.text(s.sales[0])+","+p.text(s.sales[1])+","+p.text(s.sales[2])+"]")
-	case deleteSale:
-		p.call("DELETE /v1/records/%n/sale/"+s.id, "")
-	case writeClient:
-		p.must("PUT /v1/records/%n/client/"+s.id, client)
-	case deleteClient:
-		p.call("DELETE /v1/records/%n/client/"+s.id, "")
-	case sendClient:
-		if !p.canSend {
-			p.must("PUT /v1/workflows/send-%n", `{"steps":[{"id":"write","kind":"record","connection":"%n","type":"client","record_id":"{{ input.id }}","replace":"{{ input.data }}"}]}`)
-			p.must("POST /v1/workflows/send-%n/publish", "")
-			p.canSend = true
-		}
-		p.must("POST /v1/workflows/send-%n/run", fmt.Sprintf(`{"input":{"id":%q,"data":%s}}`, s.id, client))
-	case erase:
-		of := map[byte]string{'s': "sale", 'c': "client"}[s.id[0]]
-		p.task = p.must(fmt.Sprintf("POST /v1/records/%%n/%s/%s/erase?dry_run=%t", of, s.id, s.flag), "").Text("task")
-	}
+	p.must("POST /v1/apply", fmt.Sprintf(`{"triggers":{%q:%s}}`, name, definition))
+	p.trigger = name
 }
 
 func (p *player) operate(s step) {
 	switch s.kind {
-	case claim, succeed, fail:
-		items := p.must("POST /v1/runs/claim", `{"queue":"%n","max":100,"lease":"24h"}`).Get("items").Array()
-		p.leases, p.received = append(p.leases, items...), append(p.received, items...)
-		if s.kind != claim {
-			p.answer(map[kind]string{succeed: "succeeded", fail: "failed"}[s.kind])
+	case claim, crash, succeed, fail:
+		if p.claimAll(s.lease()); s.kind == succeed || s.kind == fail {
+			p.answer(s.result)
 		}
 	case cancel:
 		if r := pick(p.runs, s.pick, func(r *run) bool { return !r.ended }); r != nil {
@@ -188,7 +152,7 @@ func (p *player) operate(s step) {
 			p.call("POST /v1/activities/"+a.id+"/replay", fmt.Sprintf(`{"trigger":"%%n","force":%t}`, s.flag))
 		}
 	case backtest:
-		p.checkBacktest(p.must("POST /v1/triggers/%n/backtest", "{}").Result)
+		p.checkBacktest(p.must("POST /v1/triggers/%t/backtest", "{}").Result)
 	case bulkReplay:
 		p.task = p.must("POST /v1/triggers/%n/replay", fmt.Sprintf(`{"outcomes":%s,"dry_run":%t}`, cmp.Or(s.outcomes, "null"), s.flag)).Text("task")
 	}
@@ -205,14 +169,27 @@ func (p *player) decide(s step) {
 	}
 }
 
-func (p *player) answer(status string) {
-	var results []string
+// claimAll claims until nothing is left. One claim is enough unless a step may have to go alone.
+func (p *player) claimAll(lease time.Duration) {
+	for again := true; again; {
+		items := p.must("POST /v1/runs/claim", fmt.Sprintf(`{"queue":"%%n","max":1000,"lease":%q}`, lease)).Get("items").Array()
+		p.leases, p.claims = append(p.leases, items...), append(p.claims, items)
+		again = len(items) > 0 && slices.ContainsFunc(p.runs, (*run).mayGoAlone)
+	}
+}
+
+// answer reports one result for all the leases that have had none, including those that have run out.
+func (p *player) answer(outcome result) {
+	if len(p.leases) == 0 {
+		return
+	}
+	reply := p.call("POST /v1/runs/complete", `{"results":`+listOf(p.leases, func(item gjson.Result) string { return enginetest.Result(item, outcome.members()) })+"}")
+	refused := reply.Texts("refused.#.lease")
 	for _, item := range p.leases {
-		results = append(results, enginetest.Result(item, `"status":"`+status+`"`))
+		lease := item.Get("lease").Str
+		p.answers[lease] = &answer{result: outcome, accepted: reply.Status == 200 && !slices.Contains(refused, lease)}
 	}
-	if p.leases = nil; results != nil {
-		p.call("POST /v1/runs/complete", `{"results":[`+strings.Join(results, ",")+"]}")
-	}
+	p.leases = nil
 }
 
 // checkSearch looks for each sale by its mark, which takes a scan, and by its client, which is indexed.
@@ -232,10 +209,10 @@ func (p *player) checkSearch() {
 
 // checkDeliveries shows the model what the worker was given.
 func (p *player) checkDeliveries() {
-	for _, item := range p.received {
-		p.checkDelivery(item)
+	for _, items := range p.claims {
+		p.checkClaim(items)
 	}
-	p.received = nil
+	p.claims = nil
 }
 
 // pick counts back from the latest that matches, and round again.

@@ -25,6 +25,9 @@ func (c *stoppedClock) At(time.Time) time.Time { return time.UnixMicro(c.micros.
 
 func (c *stoppedClock) advance(d time.Duration) { c.micros.Add(d.Microseconds()) }
 
+// instant is how far the clock moves with each step. It is the shortest lease.
+const instant = 10 * time.Millisecond
+
 // round plays histories side by side on one node, each with its own connection, workflow and trigger.
 type round struct {
 	*enginetest.Engine
@@ -40,11 +43,11 @@ func play(t *testing.T, name string, all []history) (found [][]breach) {
 		r := &round{clock: &stoppedClock{}, tasks: map[string]*player{}}
 		r.clock.micros.Store(time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC).UnixMicro())
 		r.Engine = enginetest.New(t, func(e *enginetest.Engine) { e.Config.Clock = r.clock }, (*enginetest.Engine).DetectIncidents)
-		r.OK("PATCH /v1/workspace", `{"sweep":{"min_age":"0s"}}`)
+		r.OK("PATCH /v1/workspace", fmt.Sprintf(`{"sweep":{"min_age":"0s"},"retention":%q}`, retention))
 		for i := range all {
 			r.players = append(r.players, newPlayer(r, fmt.Sprint("h", i), all[i][0].rules.gate))
 		}
-		r.each((*player).open)
+		r.each(func(p *player) { p.open(all[slices.Index(r.players, p)][0].limits) })
 		for at, first := range all[0] {
 			if first.isShared() {
 				r.share(first)
@@ -62,7 +65,7 @@ func play(t *testing.T, name string, all []history) (found [][]breach) {
 
 // each has all players act at once, and then shows their models what came of it.
 func (r *round) each(act func(*player)) {
-	r.clock.advance(time.Millisecond)
+	r.clock.advance(instant)
 	var acting sync.WaitGroup
 	for _, p := range r.players {
 		acting.Go(func() { act(p) })
@@ -72,7 +75,7 @@ func (r *round) each(act func(*player)) {
 }
 
 func (r *round) share(s step) {
-	r.clock.advance(s.duration + time.Millisecond)
+	r.clock.advance(s.duration + instant)
 	for _, p := range r.players {
 		p.begin(s)
 	}
@@ -96,6 +99,7 @@ func (r *round) finish() {
 	if r.Config.Roles.NoEngine {
 		r.share(step{kind: restart})
 	}
+	r.each((*player).mendWebhook)
 	r.each((*player).repair)
 	r.share(step{kind: wait, duration: time.Hour})
 	r.workOff()
@@ -115,7 +119,7 @@ func (r *round) finish() {
 func (r *round) workOff() {
 	const enough = 30
 	for range enough {
-		if slices.ContainsFunc(r.players, (*player).hasWaitingRun) {
+		if slices.ContainsFunc(r.players, (*player).hasWaitingRun) || slices.ContainsFunc(r.players, (*player).awaitsAttempt) {
 			r.share(step{kind: wait, duration: gatePeriod})
 		} else if !slices.ContainsFunc(r.players, (*player).hasWork) {
 			return
@@ -150,6 +154,8 @@ func (r *round) observe() {
 		if p.tick(); running {
 			p.checkAtRest()
 		}
+		p.checkWritesAreStored()
+		p.checkAttempts()
 		p.checkDeliveries()
 	}
 }

@@ -131,6 +131,11 @@ func drawLimit(x *rand.Rand) limit {
 
 func oneOf[T any](x *rand.Rand, choices ...T) T { return choices[x.IntN(len(choices))] }
 
+// definition gives the rules as the trigger of a history, with any further members.
+func (r rules) definition(name string, more ...string) string {
+	return fmt.Sprintf(`{"workflow":%q,"connection":%[1]q,"type":"sale",%s}`, name, strings.Join(append(r.members(name), more...), ","))
+}
+
 // members gives the rules as members of a trigger's definition, on a connection.
 func (r rules) members(connection string) (members []string) {
 	expression := strings.NewReplacer("SALES", "'"+connection+"/sale'", "CLIENT", "lookup('"+connection+"/client', record.client)").Replace

@@ -48,6 +48,8 @@ type run struct {
 	date       time.Time // for which a date trigger fired
 	tally      *tally    // for which a count fired
 	gatedAt    time.Time // when it came to its gate, while it is there
+	pinned     int64     // the workflow's version, as the log gives it
+	attempts
 }
 
 // sharesCause reports whether two runs are for the same activity, date or count.
@@ -121,6 +123,9 @@ func (r *run) firings() []*run {
 }
 
 func (m *model) seeRun(e exportLine) {
+	if e.Get("prev").Exists() {
+		m.seeAttempts(m.runOf(e.Get("run").Str), e)
+	}
 	switch e.kind {
 	case "run.queued", "run.skipped":
 		m.seeOpening(e)
@@ -153,7 +158,7 @@ func (m *model) seeRun(e exportLine) {
 }
 
 func (m *model) seeOpening(e exportLine) {
-	r := &run{id: e.id(), part: e.payload.Get("part").Int(), client: e.payload.Get("client").Str}
+	r := &run{id: e.id(), part: e.payload.Get("part").Int(), client: e.payload.Get("client").Str, pinned: e.Get("version").Int()}
 	r.position, r.live, r.date = e.position, e.Get("cause.origin").Str == "live", e.Get("cause.date").Time()
 	switch origin := e.Get("cause.origin").Str; {
 	case e.Get("cause.kind").Str == "manual":
@@ -433,8 +438,9 @@ func (m *model) checkRunsAtRest() {
 func (m *model) hasWork() bool { return slices.ContainsFunc(m.runs, (*run).isActive) }
 
 // checkDelivery looks at a step as a worker got it.
-func (m *model) checkDelivery(item gjson.Result) {
-	r, delivery := m.runOf(item.Get("run").Str), cmp.Or(item.Get("delivery").Str, item.Get("run").Str)
+func (m *model) checkDelivery(r *run, item gjson.Result) {
+	delivery := cmp.Or(item.Get("delivery").Str, item.Get("run").Str)
+	m.expect(r.activity == nil || item.Get("trigger").Str == m.trigger, wrongItem, "%v is by %s, and not %s", r, item.Get("trigger"), m.trigger)
 	m.expect(r.version == 0 || r.version == item.Get("version").Int(), wrongVersion, "%v has version %s, and not %d", r, item.Get("version"), r.version)
 	for _, other := range m.runs {
 		m.expect(other.delivery == "" || (other == r) == (other.delivery == delivery), sharedDelivery, "%v and %v", r, other)

@@ -50,7 +50,8 @@ func (m *model) tick() {
 			continue
 		}
 		if delete(m.timers, id); !m.rules.disabled {
-			t.want, t.seen = m.rules.decision(m.sales[id], t.due.Sub(t.anchor.at), m.shop), m.seenBy(m.rules, m.sales[id])
+			then := m.visible()
+			t.want, t.seen = m.rules.decision(then.sales[id], t.due.Sub(t.anchor.at), then), then.seenBy(m.rules, then.sales[id])
 			m.fired = append(m.fired, t)
 			m.wanted[t.want]++
 		}
