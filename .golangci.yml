@@ -180,6 +180,37 @@ linters:
           {files: ["**/handlers/hooks/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&hooks github.com/onset-engine/onset/handlers/hooks, *inbound, *runops, *call, *connections]}
         handlers/admin:
           {files: ["**/handlers/admin/**", "!$test"], list-mode: lax, deny: [*later-handlers], allow: [&admin github.com/onset-engine/onset/handlers/admin, *audit, *background, *call, *auth, *accounts, *config]}
+
+        http/web/builder/form:
+          {files: ["**/http/web/builder/form/**", "!$test"], list-mode: lax, deny: [&later-web {pkg: github.com/onset-engine/onset/http/web/, desc: "add it to this package's rule in .golangci.yml, if it comes earlier there"}], allow: [&ui github.com/onset-engine/onset/http/web/ui]}
+        http/web/builder/page:
+          {files: ["**/http/web/builder/page/**", "!$test"], list-mode: lax, deny: [*later-web], allow: [*ui, &form github.com/onset-engine/onset/http/web/builder/form]}
+        http/web/builder/kinds:
+          {files: ["**/http/web/builder/kinds/**", "!$test"], list-mode: lax, deny: [*later-web], allow: [*ui, *form, &page github.com/onset-engine/onset/http/web/builder/page]}
+        http/web/builder/connectionpages:
+          {files: ["**/http/web/builder/connectionpages/**", "!$test"], list-mode: lax, deny: [*later-web], allow: [*ui, *form, *page, &form-kinds github.com/onset-engine/onset/http/web/builder/kinds]}
+        http/web/builder/credentials:
+          {files: ["**/http/web/builder/credentials/**", "!$test"], list-mode: lax, deny: [*later-web], allow: [*ui, *form, *page, *form-kinds]}
+        http/web/builder/editors:
+          {files: ["**/http/web/builder/editors/**", "!$test"], list-mode: lax, deny: [*later-web], allow: [*ui, *form, *page, *form-kinds]}
+        http/web/builder/settings:
+          {files: ["**/http/web/builder/settings/**", "!$test"], list-mode: lax, deny: [*later-web], allow: [*ui, *form, *page, *form-kinds]}
+        http/web/builder/workflows:
+          {files: ["**/http/web/builder/workflows/**", "!$test"], list-mode: lax, deny: [*later-web], allow: [*ui, *form, *page, *form-kinds]}
+
+        cmd/onset/terminal:
+          {files: ["**/cmd/onset/terminal/**", "!$test"], list-mode: lax, deny: [&later-cmd {pkg: github.com/onset-engine/onset/cmd/, desc: "add it to this package's rule in .golangci.yml, if it comes earlier there"}], allow: [&terminal github.com/onset-engine/onset/cmd/onset/terminal]}
+        cmd/onset/exit:
+          {files: ["**/cmd/onset/exit/**", "!$test"], list-mode: lax, deny: [*later-cmd], allow: [&exit github.com/onset-engine/onset/cmd/onset/exit, *terminal]}
+        cmd/onset/outfile:
+          {files: ["**/cmd/onset/outfile/**", "!$test"], list-mode: lax, deny: [*later-cmd], allow: [&outfile github.com/onset-engine/onset/cmd/onset/outfile, *terminal]}
+        cmd/onset/datadir:
+          {files: ["**/cmd/onset/datadir/**", "!$test"], list-mode: lax, deny: [*later-cmd], allow: [&datadir github.com/onset-engine/onset/cmd/onset/datadir, *exit, *outfile]}
+        cmd/onset/database:
+          {files: ["**/cmd/onset/database/**", "!$test"], list-mode: lax, deny: [*later-cmd], allow: [*terminal, *exit, *datadir, github.com/onset-engine/onset/cmd/onset/engine]}
+        # This command reaches the engine only through the API.
+        cmd/onset/connectioncommand:
+          {files: ["**/cmd/onset/connectioncommand/**", "!$test"], list-mode: lax, deny: [*onset], allow: [*terminal, *exit, *domain, github.com/onset-engine/onset/http/client]}
   exclusions:
     presets: [comments, std-error-handling]
     rules:

@@ -23,7 +23,7 @@ func (c *approvalsCommand) Run(ctx context.Context, o *options) error {
 		return err
 	}
 	table := &listing[client.Approval]{[]string{"RUN", "ASKED", "TIMES OUT", "WORKFLOW", "STEP", "MESSAGE"}, approvalCells, client.Approval.JSON}
-	return table.printFirst(o, api.Approvals(ctx), int(c.Limit), "No run waits for an approval.")
+	return table.printFirst(o, client.ApprovalsOf(api).List(ctx), int(c.Limit), "No run waits for an approval.")
 }
 
 func approvalCells(a client.Approval) []string {
@@ -46,7 +46,7 @@ func (approveCommand) Help() string {
 }
 
 func (c *approveCommand) Run(ctx context.Context, o *options) error {
-	return c.decide(ctx, o, "Approved", (*client.Client).Approve)
+	return c.decide(ctx, o, "Approved", client.Approvals.Approve)
 }
 
 type rejectCommand struct{ decisionFlags }
@@ -56,15 +56,15 @@ func (rejectCommand) Help() string {
 }
 
 func (c *rejectCommand) Run(ctx context.Context, o *options) error {
-	return c.decide(ctx, o, "Rejected", (*client.Client).Reject)
+	return c.decide(ctx, o, "Rejected", client.Approvals.Reject)
 }
 
-func (f decisionFlags) decide(ctx context.Context, o *options, verb string, send func(*client.Client, context.Context, string, client.Decision) (client.Decided, error)) error {
+func (f decisionFlags) decide(ctx context.Context, o *options, verb string, send func(client.Approvals, context.Context, string, client.Decision) (client.Decided, error)) error {
 	api, err := o.connect()
 	if err != nil {
 		return err
 	}
-	decided, err := send(api, ctx, f.ID, client.Decision{Comment: f.Comment, Step: f.Step})
+	decided, err := send(client.ApprovalsOf(api), ctx, f.ID, client.Decision{Comment: f.Comment, Step: f.Step})
 	if err != nil {
 		return err
 	} else if o.JSON {

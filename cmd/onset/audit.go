@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/onset-engine/onset/cmd/onset/exit"
+	"github.com/onset-engine/onset/cmd/onset/outfile"
 	"github.com/onset-engine/onset/cmd/onset/terminal"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/handlers/audit"
@@ -56,13 +57,13 @@ func (c *auditExportCommand) Run(ctx context.Context, o *options) error {
 		Format: c.Format, From: string(c.From), To: string(c.To), Types: c.Type,
 		Actor: c.Actor, Trigger: c.Trigger, Workflow: c.Workflow, Record: c.Record, Run: c.OfRun, Payloads: c.Payloads,
 	}
-	return writeOutput(c.Output, func(w io.Writer) error {
+	return outfile.Write(c.Output, func(w io.Writer) error {
 		if cmp.Or(c.Output, terminal.StandardStream) != terminal.StandardStream {
 			bar := terminal.ByteProgress("Exporting", terminal.UnknownTotal)
 			defer bar.End()
 			w = io.MultiWriter(w, bar)
 		}
-		return api.ExportAudit(ctx, filter, w)
+		return client.LogOf(api).ExportAudit(ctx, filter, w)
 	})
 }
 
@@ -77,7 +78,7 @@ func (auditHeadCommand) Run(ctx context.Context, o *options) error {
 	if err != nil {
 		return err
 	}
-	head, err := api.AuditHead(ctx)
+	head, err := client.LogOf(api).AuditHead(ctx)
 	if err != nil {
 		return err
 	} else if o.JSON {
@@ -131,7 +132,7 @@ func (c *auditVerifyCommand) verify(ctx context.Context, kept client.Head) (audi
 	}
 	defer file.Close()
 	defer context.AfterFunc(ctx, func() { _ = file.Close() })()
-	bar := terminal.ByteProgress("Verifying", sizeOf(file))
+	bar := terminal.ByteProgress("Verifying", terminal.SizeOf(file))
 	defer bar.End()
 	verified, err := audit.Verify(io.TeeReader(file, bar), kept.Hash)
 	if err == nil && kept.Position != 0 && kept.Position != *verified.Anchor {

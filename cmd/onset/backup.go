@@ -5,7 +5,9 @@ import (
 	"io"
 	"os"
 
+	"github.com/onset-engine/onset/cmd/onset/database"
 	"github.com/onset-engine/onset/cmd/onset/exit"
+	"github.com/onset-engine/onset/cmd/onset/outfile"
 	"github.com/onset-engine/onset/cmd/onset/terminal"
 )
 
@@ -29,27 +31,14 @@ func (c *backupCommand) Run(ctx context.Context, o *options) error {
 	if c.File == terminal.StandardStream && (terminal.IsTerminal(os.Stdout) || o.JSON) {
 		return exit.Usagef("a backup is not text; name a file, or send it to a pipe without --json")
 	}
-	return c.withDatabase(ctx, o, func(db database) error {
-		if err := writeOutput(c.File, func(w io.Writer) error { return db.dump(ctx, w) }); err != nil {
+	return c.withDatabase(ctx, o, func(db database.Database) error {
+		if err := outfile.Write(c.File, func(w io.Writer) error { return db.Dump(ctx, w) }); err != nil {
 			return err
 		} else if o.JSON {
-			return terminal.PrintJSON(backupResult{c.File, db.secretKeyLocation()})
+			return terminal.PrintJSON(backupResult{c.File, db.SecretKeyLocation()})
 		}
 		terminal.Note("Wrote %s. It holds users' data, also any that is erased later.", c.File)
-		terminal.Note("Keep the secret key too, apart from it: %s. The backup cannot be served without it.", db.secretKeyLocation())
+		terminal.Note("Keep the secret key too, apart from it: %s. The backup cannot be served without it.", db.SecretKeyLocation())
 		return nil
 	})
-}
-
-func (db database) dump(ctx context.Context, w io.Writer) error {
-	bar := terminal.ByteProgress("Backing up", terminal.UnknownTotal)
-	defer bar.End()
-	return db.runTool(ctx, io.MultiWriter(w, bar), "pg_dump", "--format=custom", "--schema=onset", "--no-owner", "--no-privileges")
-}
-
-func (db database) secretKeyLocation() string {
-	if db.dir == "" {
-		return "ONSET_SECRET_KEY, or " + secretKeyFile + " in the server's data directory"
-	}
-	return db.dir.path(secretKeyFile) + ", or ONSET_SECRET_KEY"
 }

@@ -3,12 +3,12 @@ package main
 import (
 	"cmp"
 	"errors"
-	"net"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/onset-engine/onset/cmd/onset/connectioncommand"
+	"github.com/onset-engine/onset/cmd/onset/datadir"
 	"github.com/onset-engine/onset/cmd/onset/exit"
 	"github.com/onset-engine/onset/http/client"
 )
@@ -48,32 +48,26 @@ func (o *options) connections() (connectioncommand.Server, error) {
 }
 
 // dataDirs returns the data directories that a command may mean, the most likely first.
-func (o *options) dataDirs() ([]dataDir, error) {
-	dir, err := dataDirOr(o.DataDir)
+func (o *options) dataDirs() ([]datadir.Dir, error) {
+	dir, err := datadir.OrDefault(o.DataDir)
 	if o.DataDir != "" {
-		return []dataDir{dir}, err
+		return []datadir.Dir{dir}, err
 	}
-	return []dataDir{dir, dir.demo()}, err
+	return []datadir.Dir{dir, dir.Demo()}, err
 }
 
 // localServer finds the running server of a data directory. If url is set, the server must be at that URL.
-func (o *options) localServer(url string) (dataDir, localServer, error) {
+func (o *options) localServer(url string) (datadir.Dir, datadir.Server, error) {
 	dirs, failure := o.dataDirs()
 	if failure != nil {
-		return "", localServer{}, failure
+		return "", datadir.Server{}, failure
 	}
 	for _, dir := range dirs {
-		server, err := dir.server()
-		if err == nil && (url == "" || url == server.URL) && server.isListening() {
+		server, err := dir.Server()
+		if err == nil && (url == "" || url == server.URL) && server.IsListening() {
 			return dir, server, nil
 		}
-		failure = cmp.Or(failure, err, dir.noServer())
+		failure = cmp.Or(failure, err, dir.NoServer())
 	}
-	return "", localServer{}, failure
-}
-
-// isListening reports whether the server accepts connections. A server that was killed leaves its file behind.
-func (s localServer) isListening() bool {
-	conn, err := net.DialTimeout("tcp", strings.TrimPrefix(s.URL, "http://"), time.Second)
-	return err == nil && conn.Close() == nil
+	return "", datadir.Server{}, failure
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/onset-engine/onset/cmd/onset/exit"
 	"github.com/onset-engine/onset/eventstore/pgtest"
+	"github.com/onset-engine/onset/http/client"
 )
 
 const followedSales = `
@@ -27,7 +28,7 @@ func TestAConnectionIsAppliedOperatedAndPruned(t *testing.T) {
 	_, err = database.Exec(t.Context(), "CREATE TABLE sale (id int PRIMARY KEY); INSERT INTO sale VALUES (1)")
 	require.NoError(t, err)
 	s := newSite(t).serve()
-	require.NoError(t, s.api.SetSecret(t.Context(), "db", source.URLFor("onset", "postgres")))
+	require.NoError(t, client.AdminOf(s.api).SetSecret(t.Context(), "db", source.URLFor("onset", "postgres")))
 	file := s.file("connection.yaml", followedSales)
 
 	require.Regexp(t, `(?s)Checked 1 connection, .*must have: db\.`, s.ok("validate", "-f", file))

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/onset-engine/onset/cmd/onset/configfile"
+	"github.com/onset-engine/onset/cmd/onset/datadir"
 	"github.com/onset-engine/onset/cmd/onset/importer"
 	"github.com/onset-engine/onset/cmd/onset/terminal"
 	example "github.com/onset-engine/onset/examples"
@@ -37,14 +38,14 @@ var quakes = client.RecordType{Connection: "usgs", Type: "quake"}
 // demo loads the example and shows its results. It uses only the public API.
 type demo struct {
 	api      *client.Client
-	server   localServer
+	server   datadir.Server
 	link     string // the owner's sign-in link
 	receiver *demoReceiver
 }
 
 // runDemo runs the demo while serve runs. The receiver stops after the server, so that it gets the last
 // deliveries.
-func runDemo(ctx context.Context, dir dataDir, server localServer, link string, serve func(context.Context) error) error {
+func runDemo(ctx context.Context, dir datadir.Dir, server datadir.Server, link string, serve func(context.Context) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	d := demo{server: server, link: link}
 	var err error

@@ -11,6 +11,7 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"github.com/onset-engine/onset/cmd/onset/datadir"
 	"github.com/onset-engine/onset/cmd/onset/terminal"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/http/client"
@@ -26,15 +27,15 @@ type demoReceiver struct {
 	api *client.Client
 }
 
-func startDemoReceiver(dir dataDir, api *client.Client) (*demoReceiver, error) {
-	port, _ := os.ReadFile(dir.path(receiverPortFile))
+func startDemoReceiver(dir datadir.Dir, api *client.Client) (*demoReceiver, error) {
+	port, _ := os.ReadFile(dir.Path(receiverPortFile))
 	listener, err := net.Listen("tcp", "127.0.0.1:"+string(port))
 	if err != nil {
 		if listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
 			return nil, err
 		}
 	}
-	_ = dir.create(receiverPortFile, []byte(strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)), os.Rename) // If this fails, the next start publishes a new version of the workflow.
+	_ = dir.Create(receiverPortFile, []byte(strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)), os.Rename) // If this fails, the next start publishes a new version of the workflow.
 	r := &demoReceiver{api: api}
 	r.Addr, r.Handler, r.ReadHeaderTimeout = listener.Addr().String(), r, 10*time.Second
 	go func() { _ = r.Serve(listener) }()
@@ -63,7 +64,7 @@ func (r *demoReceiver) verified(delivery *http.Request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	secret, err := r.api.SigningSecret(delivery.Context())
+	secret, err := client.AdminOf(r.api).SigningSecret(delivery.Context())
 	if err != nil {
 		return nil, err
 	}

@@ -62,7 +62,7 @@ func TestExtra_TheNodeExamplesWork(t *testing.T) {
 
 func runExamples(t *testing.T, receiverCommand, workerCommand []string) {
 	s := newSite(t).serve()
-	secret, err := s.api.SigningSecret(t.Context())
+	secret, err := client.AdminOf(s.api).SigningSecret(t.Context())
 	require.NoError(t, err)
 	receiver := s.with("ONSET_SIGNING_SECRET="+secret, "PORT=0").launch(receiverCommand[0], receiverCommand[1:]...)
 	address := receiver.await(`listening on http://(\S+)\n`)

@@ -47,12 +47,12 @@ func (c *eraseCommand) Run(ctx context.Context, o *options) error {
 }
 
 func (c *eraseCommand) eraseWorkspace(ctx context.Context, o *options, api *client.Client) error {
-	task, err := api.EraseWorkspace(ctx, c.Workspace)
+	task, err := client.AdminOf(api).EraseWorkspace(ctx, c.Workspace)
 	if err != nil {
 		return err
 	}
 	wait := func(watch func(client.Task)) (client.Task, error) {
-		return api.WaitWorkspaceErasure(ctx, c.Workspace, watch)
+		return client.AdminOf(api).WaitWorkspaceErasure(ctx, c.Workspace, watch)
 	}
 	return awaitTaskBy(ctx, o, api, task.ID, "Erasing", wait, c.report)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 
+	"github.com/onset-engine/onset/cmd/onset/outfile"
 	"github.com/onset-engine/onset/cmd/onset/terminal"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/yamljson"
@@ -36,5 +37,5 @@ func writeDocument(o *options, file string, document data.JSON) (err error) {
 			return err
 		}
 	}
-	return writeOutput(file, content(text))
+	return outfile.Write(file, outfile.Content(text))
 }

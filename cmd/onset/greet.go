@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/onset-engine/onset/cmd/onset/datadir"
 	"github.com/onset-engine/onset/cmd/onset/engine"
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/handlers/auth"
@@ -13,7 +14,7 @@ import (
 
 // greet prints where the server is and how to sign in, and then calls run. Only the first start and the demo print
 // a sign-in link, so that working links do not pile up in the server's log.
-func (s *serveCommand) greet(ctx context.Context, dir dataDir, local localServer, node *engine.Engine, givenKey string, run func(context.Context) error) error {
+func (s *serveCommand) greet(ctx context.Context, dir datadir.Dir, local datadir.Server, node *engine.Engine, givenKey string, run func(context.Context) error) error {
 	address, link := cmp.Or(s.PublicURL, local.URL), ""
 	if s.Demo || node.OwnerKey != "" {
 		made, err := auth.RecoverLink(ctx, node.Store, call.DefaultWorkspace, access.FirstOwner)
@@ -24,7 +25,7 @@ func (s *serveCommand) greet(ctx context.Context, dir dataDir, local localServer
 	}
 	fmt.Printf("Onset is listening on %s\n", address)
 	if s.Demo {
-		return runDemo(ctx, dir, localServer{local.URL, cmp.Or(node.OwnerKey, local.Key)}, link, run)
+		return runDemo(ctx, dir, datadir.Server{URL: local.URL, Key: cmp.Or(node.OwnerKey, local.Key)}, link, run)
 	}
 	if node.OwnerKey != "" && node.OwnerKey != givenKey {
 		fmt.Printf("\nThis is the owner's key. It is shown only now:\n\n  export ONSET_URL=%s ONSET_API_KEY=%s\n", local.URL, node.OwnerKey)

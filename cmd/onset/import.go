@@ -102,7 +102,7 @@ func (r importResult) print(o *options, dryRun bool) error {
 // file.
 func openRereadable(ctx context.Context, name string) (*os.File, error) {
 	file, err := terminal.OpenInput(name)
-	if err != nil || sizeOf(file) != terminal.UnknownTotal {
+	if err != nil || terminal.SizeOf(file) != terminal.UnknownTotal {
 		return file, err
 	}
 	defer file.Close()

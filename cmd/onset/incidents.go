@@ -22,7 +22,7 @@ func (c *incidentsCommand) Run(ctx context.Context, o *options) error {
 	if err != nil {
 		return err
 	}
-	incidents, err := client.Collect(api.Incidents(ctx, c.Resolved), int(c.Limit))
+	incidents, err := client.Collect(client.IncidentsOf(api).List(ctx, c.Resolved), int(c.Limit))
 	if slices.Reverse(incidents); err != nil {
 		return err
 	}

@@ -62,7 +62,7 @@ func (c *createKeyCommand) throughAPI(ctx context.Context, o *options) (client.K
 	if err != nil {
 		return client.Key{}, err
 	}
-	return api.CreateKeyUntil(ctx, cmp.Or(c.Name, c.Role), c.Role, time.Time(c.ExpiresAt))
+	return client.AdminOf(api).CreateKeyUntil(ctx, cmp.Or(c.Name, c.Role), c.Role, time.Time(c.ExpiresAt))
 }
 
 func (c *createKeyCommand) inDatabase(ctx context.Context, o *options) (key client.Key, err error) {
@@ -88,7 +88,7 @@ func (listKeysCommand) Run(ctx context.Context, o *options) error {
 	if err != nil {
 		return err
 	}
-	keys, err := client.Collect(api.Keys(ctx), 0)
+	keys, err := client.Collect(client.AdminOf(api).Keys(ctx), 0)
 	if err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (c *revokeKeyCommand) Run(ctx context.Context, o *options) error {
 	api, err := o.connect()
 	if err != nil {
 		return err
-	} else if err := api.RevokeKey(ctx, c.ID); err != nil {
+	} else if err := client.AdminOf(api).RevokeKey(ctx, c.ID); err != nil {
 		return err
 	} else if o.JSON {
 		return terminal.PrintJSON(struct {

@@ -58,7 +58,7 @@ func (*listProjectionsCommand) fromAPI(ctx context.Context, o *options) (rows []
 	if err != nil {
 		return nil, err
 	}
-	checkpoints, err := api.Projections(ctx)
+	checkpoints, err := client.LogOf(api).Projections(ctx)
 	for _, checkpoint := range checkpoints {
 		rows = append(rows, checkpointRow{Checkpoint: checkpoint})
 	}
@@ -138,7 +138,7 @@ func (f databaseFlag) fold(ctx context.Context, o *options, what string, job cli
 		if err != nil {
 			return nil, err
 		}
-		return api.Rebuild(ctx, job)
+		return client.LogOf(api).Rebuild(ctx, job)
 	}
 	err = f.eachWorkspace(ctx, o, func(store *eventstore.Store, workspace event.WorkspaceID) error {
 		found, err := projections.Rebuild(ctx, store, projections.Job{Workspace: workspace, Names: job.Names, Repair: job.Repair, Progress: job.Progress})

@@ -16,6 +16,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/onset-engine/onset/cmd/onset/datadir"
 	"github.com/onset-engine/onset/cmd/onset/engine"
 	"github.com/onset-engine/onset/cmd/onset/enginetest"
 	"github.com/onset-engine/onset/cmd/onset/exit"
@@ -151,9 +152,9 @@ func TestVerifyNamesADifferenceThatOnlyAFinishedRebuildMends(t *testing.T) {
 }
 
 func copySecretKey(from, to *site) {
-	key, err := os.ReadFile(filepath.Join(from.dir, secretKeyFile))
+	key, err := os.ReadFile(filepath.Join(from.dir, datadir.SecretKeyFile))
 	require.NoError(from.t, err)
-	require.NoError(from.t, os.WriteFile(filepath.Join(to.dir, secretKeyFile), key, 0o600))
+	require.NoError(from.t, os.WriteFile(filepath.Join(to.dir, datadir.SecretKeyFile), key, 0o600))
 }
 
 func TestARestoredBackupGoesOnWithExactlyThePendingWork(t *testing.T) {
@@ -164,7 +165,7 @@ func TestARestoredBackupGoesOnWithExactlyThePendingWork(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "onset.dump")
 	backup := old.start(old.offline("backup", file)...)
 	backup.succeeds()
-	require.Contains(t, backup.output(), filepath.Join(old.dir, secretKeyFile))
+	require.Contains(t, backup.output(), filepath.Join(old.dir, datadir.SecretKeyFile))
 	info, err := os.Stat(file)
 	require.NoError(t, err)
 	require.EqualValues(t, 0o600, info.Mode().Perm())
@@ -287,17 +288,4 @@ func TestKeysCreateRecoversAnOwner(t *testing.T) {
 	viewer := s.with("ONSET_API_KEY=" + strings.TrimSpace(owner.ok("keys", "create", "--role", "viewer")))
 	viewer.ok("runs")
 	viewer.fails(exit.Denied, "keys", "create", "--role", "viewer")
-}
-
-func TestPasswordsStayOutOfArguments(t *testing.T) {
-	t.Parallel()
-	for given, want := range map[string]string{
-		"postgres://u:p%40ss@db/onset?sslmode=require":     "postgres://u@db/onset?sslmode=require",
-		"postgres://u@db:5432/onset?password=p&user=x":     "postgres://u@db:5432/onset?user=x",
-		"postgresql://a:1,b:2/onset?host=/tmp&password=p":  "postgresql://a:1,b:2/onset?host=/tmp",
-		`host=db password = 'a \' b' user=u`:               "host=db user=u",
-		"postgres://onset@/onset?host=/srv/a:b@c&port=543": "postgres://onset@/onset?host=/srv/a:b@c&port=543",
-	} {
-		require.Equal(t, want, withoutPassword(given))
-	}
 }

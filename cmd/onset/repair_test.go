@@ -31,7 +31,7 @@ func TestAnIncidentIsFoundStoppedAndRepaired(t *testing.T) {
 	e.DetectIncidents()
 	broken := enginetest.NewReceiver(t, func(w http.ResponseWriter, _ enginetest.Call, _ int) { w.WriteHeader(http.StatusInternalServerError) })
 	working, alerts := enginetest.NewReceiver(t, nil), enginetest.NewReceiver(t, nil)
-	require.NoError(t, api.SetAlertsURL(t.Context(), alerts.URL+"/alerts"))
+	require.NoError(t, client.AdminOf(api).SetAlertsURL(t.Context(), alerts.URL+"/alerts"))
 	e.Publish("invoice", broken.Step())
 	e.OnSales("sold", "invoice")
 	e.Batch("shop/sale", `{"id":"ann","who":"ann"}`, `{"id":2}`, `{"id":3}`, `{"id":4}`)
@@ -60,10 +60,10 @@ func TestAnIncidentIsFoundStoppedAndRepaired(t *testing.T) {
 	require.Contains(t, retried, "Retried 3 runs.")
 	require.Equal(t, 3, strings.Count(s.ok("runs", "--task", anID.FindString(retried)), "succeeded"))
 	require.Len(t, working.Calls(), 3)
-	url, err := api.AlertsURL(t.Context())
+	url, err := client.AdminOf(api).AlertsURL(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, alerts.URL+"/alerts", url)
-	require.NoError(t, api.SetAlertsURL(t.Context(), ""))
+	require.NoError(t, client.AdminOf(api).SetAlertsURL(t.Context(), ""))
 	require.False(t, e.Get("/v1/workspace").Get("alerts").Exists())
 }
 

@@ -44,7 +44,7 @@ func (c *setSecretCommand) Run(ctx context.Context, o *options) error {
 	case !utf8.ValidString(value):
 		return exit.Refusedf("the value is not UTF-8 text; encode it first, for example with base64")
 	}
-	if err := api.SetSecret(ctx, c.Name, value); err != nil {
+	if err := client.AdminOf(api).SetSecret(ctx, c.Name, value); err != nil {
 		return err
 	}
 	return printSecretChange(o, c.Name, "saved")
@@ -67,7 +67,7 @@ func (listSecretsCommand) Run(ctx context.Context, o *options) error {
 	if err != nil {
 		return err
 	}
-	secrets, err := client.Collect(api.Secrets(ctx), 0)
+	secrets, err := client.Collect(client.AdminOf(api).Secrets(ctx), 0)
 	if err != nil {
 		return err
 	} else if len(secrets) == 0 && !o.JSON {
@@ -87,7 +87,7 @@ func (c *deleteSecretCommand) Run(ctx context.Context, o *options) error {
 	api, err := o.connect()
 	if err != nil {
 		return err
-	} else if err := api.DeleteSecret(ctx, c.Name); err != nil {
+	} else if err := client.AdminOf(api).DeleteSecret(ctx, c.Name); err != nil {
 		return err
 	}
 	return printSecretChange(o, c.Name, "deleted")

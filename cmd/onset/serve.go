@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/onset-engine/onset/cmd/onset/datadir"
 	"github.com/onset-engine/onset/cmd/onset/engine"
 	"github.com/onset-engine/onset/cmd/onset/exit"
 	"github.com/onset-engine/onset/eventstore"
@@ -90,12 +91,12 @@ func (s *serveCommand) Run(ctx context.Context, o *options) (err error) {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	defer listener.Close()
-	dir, err := dataDirOr(o.DataDir)
+	dir, err := datadir.OrDefault(o.DataDir)
 	if err != nil {
 		return err
 	}
 	if s.Demo && o.DataDir == "" {
-		dir = dir.demo()
+		dir = dir.Demo()
 	}
 	if s.Demo {
 		s.AllowNetwork = append(s.AllowNetwork, demoNetwork)
@@ -144,22 +145,22 @@ func keepAlive(ctx context.Context, postgres *privatepg.Server, log *slog.Logger
 	}
 }
 
-func (s *serveCommand) serve(ctx context.Context, dir dataDir, listener net.Listener, proxy *egress.Proxy) error {
+func (s *serveCommand) serve(ctx context.Context, dir datadir.Dir, listener net.Listener, proxy *egress.Proxy) error {
 	config := engine.Config{
 		DatabaseURL: s.DatabaseURL, OwnerKey: strings.TrimSpace(os.Getenv("ONSET_API_KEY")), Version: currentVersion(), PublicURL: s.PublicURL, Roles: s.Roles,
 		Clock: eventstore.DatabaseClock{}, Log: s.logger(), Observing: s.observing(), SignIn: s.signIn,
 		AllowNetwork: prefixes(s.AllowNetwork), Proxy: proxy, TrustedProxies: prefixes(s.TrustProxy),
 	}
 	var node *engine.Engine
-	if err := dir.withSecretKey(func(key string) (err error) {
+	if err := dir.WithSecretKey(func(key string) (err error) {
 		config.SecretKey = key
 		node, err = engine.Open(ctx, config)
 		return err
 	}); err != nil {
 		return err
 	}
-	local := localServer{URL: localURL(listener), Key: node.Service.Node.AdmitCommandLine()}
-	if remove, err := dir.writeServerFile(local); err != nil {
+	local := datadir.Server{URL: localURL(listener), Key: node.Service.Node.AdmitCommandLine()}
+	if remove, err := dir.WriteServerFile(local); err != nil {
 		config.Log.Warn("commands will need ONSET_URL and ONSET_API_KEY, as the data directory cannot be written", "error", err)
 	} else {
 		defer remove()

@@ -102,7 +102,7 @@ func (s *site) sell(ids ...int) {
 // settle gives the position of the log once every handler has reached it.
 func (s *site) settle() int64 {
 	s.t.Helper()
-	status, err := s.api.Status(s.t.Context(), patience)
+	status, err := client.LogOf(s.api).Status(s.t.Context(), patience)
 	require.NoError(s.t, err)
 	require.True(s.t, status.Idle)
 	return status.Position

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/onset-engine/onset/cmd/onset/exit"
+	"github.com/onset-engine/onset/cmd/onset/outfile"
 	"github.com/onset-engine/onset/cmd/onset/sandbox"
 	"github.com/onset-engine/onset/cmd/onset/scenario"
 	"github.com/onset-engine/onset/cmd/onset/terminal"
@@ -38,7 +39,7 @@ func (c *testCommand) Run(ctx context.Context, o *options) error {
 	began := time.Now()
 	results, err := c.runAll(ctx, o, suite)
 	if err == nil && c.JUnit != "" {
-		err = writeOutput(c.JUnit, func(w io.Writer) error { return scenario.WriteJUnit(w, results) })
+		err = outfile.Write(c.JUnit, func(w io.Writer) error { return scenario.WriteJUnit(w, results) })
 	}
 	if err != nil {
 		return err

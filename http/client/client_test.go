@@ -78,7 +78,7 @@ func TestPatienceEnds(t *testing.T) {
 	t.Parallel()
 	c, _ := scripted(t, hangUp)
 	c.Patience = 0
-	_, err := c.AuditHead(t.Context())
+	_, err := client.LogOf(c).AuditHead(t.Context())
 	require.ErrorIs(t, err, client.ErrUnreachable)
 }
 

@@ -6,6 +6,12 @@ import (
 	"time"
 )
 
+// Incidents has the calls that read incidents.
+type Incidents struct{ client *Client }
+
+// IncidentsOf returns the calls about the incidents of a client's workspace.
+func IncidentsOf(c *Client) Incidents { return Incidents{c} }
+
 // Incident is something that keeps going wrong. RunFilter.Incident selects the runs that it affected.
 type Incident struct {
 	Reply      `json:"-"`
@@ -20,12 +26,12 @@ type Incident struct {
 	ResolvedAt time.Time `json:"resolved_at"`
 }
 
-// Incidents lists the open incidents, or the resolved ones, newest first.
-func (c *Client) Incidents(ctx context.Context, resolved bool) iter.Seq2[Incident, error] {
-	return list[Incident](ctx, c, pathOf("incidents"), "status", onlyIf(resolved, "resolved"))
+// List lists the open incidents, or the resolved ones, newest first.
+func (c Incidents) List(ctx context.Context, resolved bool) iter.Seq2[Incident, error] {
+	return list[Incident](ctx, c.client, pathOf("incidents"), "status", onlyIf(resolved, "resolved"))
 }
 
-// Incident reads an incident.
-func (c *Client) Incident(ctx context.Context, id string) (Incident, error) {
-	return call[Incident](ctx, c, get(pathOf("incidents", id), nil))
+// Get reads an incident.
+func (c Incidents) Get(ctx context.Context, id string) (Incident, error) {
+	return call[Incident](ctx, c.client, get(pathOf("incidents", id), nil))
 }

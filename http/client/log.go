@@ -13,6 +13,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+// Log has the calls about the event log, and about the projections that follow it.
+type Log struct{ client *Client }
+
+// LogOf returns the calls about the log of a client's workspace.
+func LogOf(c *Client) Log { return Log{c} }
+
 // Checkpoint says how far a projection or a reactor has read the log.
 type Checkpoint struct {
 	Name     string  `json:"name"`
@@ -32,15 +38,15 @@ type Status struct {
 }
 
 // Status waits up to wait for the handlers to catch up.
-func (c *Client) Status(ctx context.Context, wait time.Duration) (Status, error) {
-	return call[Status](ctx, c, get(pathOf("status"), queryOf("wait", wait.String())))
+func (c Log) Status(ctx context.Context, wait time.Duration) (Status, error) {
+	return call[Status](ctx, c.client, get(pathOf("status"), queryOf("wait", wait.String())))
 }
 
 // Projections returns the checkpoint of each projection and reactor.
-func (c *Client) Projections(ctx context.Context) ([]Checkpoint, error) {
+func (c Log) Projections(ctx context.Context) ([]Checkpoint, error) {
 	reply, err := call[struct {
 		Items []Checkpoint `json:"items"`
-	}](ctx, c, get(pathOf("projections"), nil))
+	}](ctx, c.client, get(pathOf("projections"), nil))
 	return reply.Items, err
 }
 
@@ -68,12 +74,12 @@ type rebuildUpdate struct {
 
 // Rebuild runs a rebuild, and waits for its findings. Cancelling ctx stops the rebuild, and leaves the live data
 // intact.
-func (c *Client) Rebuild(ctx context.Context, job Rebuild) ([]Finding, error) {
+func (c Log) Rebuild(ctx context.Context, job Rebuild) ([]Finding, error) {
 	r := post(pathOf("projections", "verify"), job)
 	if r.keyless = true; job.Repair {
 		r.path = pathOf("projections", "rebuild")
 	}
-	body, err := c.open(ctx, r)
+	body, err := c.client.open(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -101,8 +107,8 @@ type Head struct {
 }
 
 // AuditHead reads the head of the log.
-func (c *Client) AuditHead(ctx context.Context) (Head, error) {
-	return call[Head](ctx, c, get(pathOf("audit", "head"), nil))
+func (c Log) AuditHead(ctx context.Context) (Head, error) {
+	return call[Head](ctx, c.client, get(pathOf("audit", "head"), nil))
 }
 
 // AuditFilter says what to export. An empty field matches every event.
@@ -118,8 +124,8 @@ type AuditFilter struct {
 
 // ExportAudit streams the log to w. After an error, the output is incomplete. If the log is damaged, the error
 // is a Problem with the code "log_damaged".
-func (c *Client) ExportAudit(ctx context.Context, f AuditFilter, w io.Writer) error {
-	body, err := c.open(ctx, get(pathOf("audit", "export"), queryOf(
+func (c Log) ExportAudit(ctx context.Context, f AuditFilter, w io.Writer) error {
+	body, err := c.client.open(ctx, get(pathOf("audit", "export"), queryOf(
 		"format", f.Format, "from", f.From, "to", f.To, "type", strings.Join(f.Types, ","), "actor", f.Actor,
 		"trigger", f.Trigger, "workflow", f.Workflow, "record", f.Record, "run", f.Run, "payloads", onlyIf(f.Payloads, "true"),
 	)))
@@ -141,6 +147,6 @@ type KeyUse struct {
 }
 
 // KeyUse looks up a key that was given to WithIdempotencyKey. The lookup does not use up the key.
-func (c *Client) KeyUse(ctx context.Context, key string) (KeyUse, error) {
-	return call[KeyUse](ctx, c, get(pathOf("idempotency-keys", key), nil))
+func (c Log) KeyUse(ctx context.Context, key string) (KeyUse, error) {
+	return call[KeyUse](ctx, c.client, get(pathOf("idempotency-keys", key), nil))
 }

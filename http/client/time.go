@@ -31,6 +31,12 @@ func (c *Client) Upcoming(ctx context.Context, f UpcomingFilter) iter.Seq2[Upcom
 	return list[Upcoming](ctx, c, pathOf("upcoming"), "trigger", f.Trigger, "record", f.Record)
 }
 
+// Approvals has the calls that list and decide approvals.
+type Approvals struct{ client *Client }
+
+// ApprovalsOf returns the calls about the approvals of a client's workspace.
+func ApprovalsOf(c *Client) Approvals { return Approvals{c} }
+
 // Approval is an approval step that a run waits at.
 type Approval struct {
 	Reply    `json:"-"`
@@ -45,9 +51,9 @@ type Approval struct {
 	Test     bool       `json:"test"`
 }
 
-// Approvals lists the open approvals, those that time out soonest first.
-func (c *Client) Approvals(ctx context.Context) iter.Seq2[Approval, error] {
-	return list[Approval](ctx, c, pathOf("approvals"))
+// List lists the open approvals, those that time out soonest first.
+func (c Approvals) List(ctx context.Context) iter.Seq2[Approval, error] {
+	return list[Approval](ctx, c.client, pathOf("approvals"))
 }
 
 // Decision is what goes with an approval or a rejection. Both fields are optional.
@@ -66,13 +72,13 @@ type Decided struct {
 }
 
 // Approve approves the step that a run waits at. If it has been decided, the error has the code not_awaiting_approval.
-func (c *Client) Approve(ctx context.Context, run string, d Decision) (Decided, error) {
-	return call[Decided](ctx, c, post(pathOf("runs", run, "approve"), d))
+func (c Approvals) Approve(ctx context.Context, run string, d Decision) (Decided, error) {
+	return call[Decided](ctx, c.client, post(pathOf("runs", run, "approve"), d))
 }
 
 // Reject is like Approve, but rejects the step.
-func (c *Client) Reject(ctx context.Context, run string, d Decision) (Decided, error) {
-	return call[Decided](ctx, c, post(pathOf("runs", run, "reject"), d))
+func (c Approvals) Reject(ctx context.Context, run string, d Decision) (Decided, error) {
+	return call[Decided](ctx, c.client, post(pathOf("runs", run, "reject"), d))
 }
 
 // ExplainRecord says where a trigger stood with a record at a moment, which is an RFC 3339 time, a log position, or "" for now.

@@ -10,6 +10,12 @@ import (
 	"github.com/onset-engine/onset/domain/data"
 )
 
+// Admin has the calls about keys, secrets, alerts and the erasure of workspaces.
+type Admin struct{ client *Client }
+
+// AdminOf returns the calls that administer a client's workspace.
+func AdminOf(c *Client) Admin { return Admin{c} }
+
 // Key is a new API key. Its token cannot be read again later.
 type Key struct {
 	ID        string    `json:"id"`
@@ -20,13 +26,13 @@ type Key struct {
 }
 
 // CreateKey makes a key for the client's workspace.
-func (c *Client) CreateKey(ctx context.Context, name, role string) (Key, error) {
+func (c Admin) CreateKey(ctx context.Context, name, role string) (Key, error) {
 	return c.CreateKeyUntil(ctx, name, role, time.Time{})
 }
 
 // CreateKeyUntil makes a key that stops working at a time. With the zero time, the key does not expire.
-func (c *Client) CreateKeyUntil(ctx context.Context, name, role string, expiresAt time.Time) (Key, error) {
-	key, err := call[Key](ctx, c, post(pathOf("keys"), struct {
+func (c Admin) CreateKeyUntil(ctx context.Context, name, role string, expiresAt time.Time) (Key, error) {
+	key, err := call[Key](ctx, c.client, post(pathOf("keys"), struct {
 		Name      string    `json:"name"`
 		Role      string    `json:"role"`
 		ExpiresAt time.Time `json:"expires_at,omitzero"`
@@ -49,19 +55,19 @@ type ListedKey struct {
 }
 
 // Keys lists the workspace's keys, without their tokens.
-func (c *Client) Keys(ctx context.Context) iter.Seq2[ListedKey, error] {
-	return list[ListedKey](ctx, c, pathOf("keys"))
+func (c Admin) Keys(ctx context.Context) iter.Seq2[ListedKey, error] {
+	return list[ListedKey](ctx, c.client, pathOf("keys"))
 }
 
 // RevokeKey revokes a key, with immediate effect.
-func (c *Client) RevokeKey(ctx context.Context, id string) error {
-	_, err := call[JSON](ctx, c, request{method: http.MethodDelete, path: pathOf("keys", id)})
+func (c Admin) RevokeKey(ctx context.Context, id string) error {
+	_, err := call[JSON](ctx, c.client, request{method: http.MethodDelete, path: pathOf("keys", id)})
 	return err
 }
 
 // SetSecret saves a value that steps read with secret('name').
-func (c *Client) SetSecret(ctx context.Context, name, value string) error {
-	_, err := call[JSON](ctx, c, request{method: http.MethodPut, path: pathOf("secrets", name), body: data.Encode(struct {
+func (c Admin) SetSecret(ctx context.Context, name, value string) error {
+	_, err := call[JSON](ctx, c.client, request{method: http.MethodPut, path: pathOf("secrets", name), body: data.Encode(struct {
 		Value string `json:"value"`
 	}{value})})
 	return err
@@ -75,13 +81,13 @@ type Secret struct {
 }
 
 // Secrets lists the secrets, without their values.
-func (c *Client) Secrets(ctx context.Context) iter.Seq2[Secret, error] {
-	return list[Secret](ctx, c, pathOf("secrets"))
+func (c Admin) Secrets(ctx context.Context) iter.Seq2[Secret, error] {
+	return list[Secret](ctx, c.client, pathOf("secrets"))
 }
 
 // DeleteSecret deletes a secret.
-func (c *Client) DeleteSecret(ctx context.Context, name string) error {
-	_, err := call[JSON](ctx, c, request{method: http.MethodDelete, path: pathOf("secrets", name)})
+func (c Admin) DeleteSecret(ctx context.Context, name string) error {
+	_, err := call[JSON](ctx, c.client, request{method: http.MethodDelete, path: pathOf("secrets", name)})
 	return err
 }
 
@@ -94,8 +100,8 @@ type alertSettings struct {
 }
 
 // AlertsURL reads where incidents are reported, or "" if nowhere. Only an owner or an admin gets more than the URL's host.
-func (c *Client) AlertsURL(ctx context.Context) (string, error) {
-	settings, err := call[alertSettings](ctx, c, get(pathOf("workspace"), nil))
+func (c Admin) AlertsURL(ctx context.Context) (string, error) {
+	settings, err := call[alertSettings](ctx, c.client, get(pathOf("workspace"), nil))
 	if settings.Alerts == nil {
 		return "", err
 	}
@@ -103,30 +109,32 @@ func (c *Client) AlertsURL(ctx context.Context) (string, error) {
 }
 
 // SetAlertsURL sets the URL that gets a signed POST when an incident opens or resolves. An empty URL turns alerts off.
-func (c *Client) SetAlertsURL(ctx context.Context, url string) error {
+func (c Admin) SetAlertsURL(ctx context.Context, url string) error {
 	var patch alertSettings
 	if url != "" {
 		patch.Alerts = &alerts{url}
 	}
-	_, err := call[JSON](ctx, c, request{method: http.MethodPatch, path: pathOf("workspace"), body: data.Encode(patch)})
+	_, err := call[JSON](ctx, c.client, request{method: http.MethodPatch, path: pathOf("workspace"), body: data.Encode(patch)})
 	return err
 }
 
 // SigningSecret reads the secret with which receivers check deliveries.
-func (c *Client) SigningSecret(ctx context.Context) (string, error) {
+func (c Admin) SigningSecret(ctx context.Context) (string, error) {
 	reply, err := call[struct {
 		Secret string `json:"secret"`
-	}](ctx, c, get(pathOf("signing-secret"), nil))
+	}](ctx, c.client, get(pathOf("signing-secret"), nil))
 	return reply.Secret, err
 }
 
 // EraseWorkspace starts the erasure of a deleted workspace, and returns the task. It needs an owner's key.
-func (c *Client) EraseWorkspace(ctx context.Context, name string) (Task, error) {
-	return call[Task](ctx, c, post(pathOf("workspaces", name, "erase"), struct{}{}))
+func (c Admin) EraseWorkspace(ctx context.Context, name string) (Task, error) {
+	return call[Task](ctx, c.client, post(pathOf("workspaces", name, "erase"), struct{}{}))
 }
 
 // WaitWorkspaceErasure is like WaitTask, for the task of EraseWorkspace. That task is stored in the erased
 // workspace, so WaitTask cannot read it.
-func (c *Client) WaitWorkspaceErasure(ctx context.Context, name string, watch func(Task)) (Task, error) {
-	return waitTask(ctx, func() (Task, error) { return call[Task](ctx, c, get(pathOf("workspaces", name, "erasure"), nil)) }, watch)
+func (c Admin) WaitWorkspaceErasure(ctx context.Context, name string, watch func(Task)) (Task, error) {
+	return waitTask(ctx, func() (Task, error) {
+		return call[Task](ctx, c.client, get(pathOf("workspaces", name, "erasure"), nil))
+	}, watch)
 }

@@ -41,7 +41,7 @@ func (im *Import) OpenRound(ctx context.Context, restart bool) (Round, error) {
 	if err != nil {
 		return r, err
 	}
-	begun, err := im.API.KeyUse(ctx, r.BatchKey(0))
+	begun, err := client.LogOf(im.API).KeyUse(ctx, r.BatchKey(0))
 	if begun.Used && restart {
 		return Round{im, r.number + 1}, r.End(ctx)
 	} else if begun.Used {
@@ -56,7 +56,7 @@ func (im *Import) firstUnended(ctx context.Context) (_ Round, err error) {
 	unended := func(number int) bool {
 		var end client.KeyUse
 		if err == nil {
-			end, err = im.API.KeyUse(ctx, Round{im, number}.endKey())
+			end, err = client.LogOf(im.API).KeyUse(ctx, Round{im, number}.endKey())
 		}
 		return !end.Used
 	}

@@ -47,3 +47,11 @@ func (p Progress) End() {
 		_ = p.Clear()
 	}
 }
+
+// SizeOf returns a file's size for a progress bar. It returns UnknownTotal for a pipe or an empty file.
+func SizeOf(file *os.File) int64 {
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		return info.Size()
+	}
+	return UnknownTotal
+}

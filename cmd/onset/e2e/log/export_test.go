@@ -243,7 +243,7 @@ func (e engine) exportError() (err error) {
 	api, err := client.New(e.URL, e.Key)
 	require.NoError(e.t, err)
 	for _, format := range []string{"csv", "ndjson"} {
-		err = api.ExportAudit(e.t.Context(), client.AuditFilter{Format: format}, io.Discard)
+		err = client.LogOf(api).ExportAudit(e.t.Context(), client.AuditFilter{Format: format}, io.Discard)
 		require.True(e.t, client.HasCode(err, "log_damaged"), err)
 	}
 	require.NotEmpty(e.t, e.Errors.Take())

@@ -1,4 +1,5 @@
-package main
+// Package outfile writes the files that commands produce, so that none is left half written.
+package outfile
 
 import (
 	"errors"
@@ -10,9 +11,9 @@ import (
 	"github.com/onset-engine/onset/cmd/onset/terminal"
 )
 
-// writeOutput writes to the named file, or to standard output if no file is named. A regular file appears complete
+// Write writes to the named file, or to standard output if no file is named. A regular file appears complete
 // or not at all.
-func writeOutput(name string, write func(io.Writer) error) error {
+func Write(name string, write func(io.Writer) error) error {
 	if name == "" || name == terminal.StandardStream {
 		return terminal.PrintDocument(write)
 	}
@@ -22,7 +23,7 @@ func writeOutput(name string, write func(io.Writer) error) error {
 	if target, err := filepath.EvalSymlinks(name); err == nil {
 		name = target
 	}
-	return writeAtomically(name, os.Rename, write)
+	return WriteAtomically(name, os.Rename, write)
 }
 
 // writeInPlace writes to a pipe or a device, which a rename would replace.
@@ -34,9 +35,9 @@ func writeInPlace(name string, write func(io.Writer) error) error {
 	return errors.Join(write(file), file.Close())
 }
 
-// writeAtomically writes and syncs a temporary file that only its owner can read. Then it calls place to give the
+// WriteAtomically writes and syncs a temporary file that only its owner can read. Then it calls place to give the
 // file its name.
-func writeAtomically(name string, place func(from, to string) error, write func(io.Writer) error) error {
+func WriteAtomically(name string, place func(from, to string) error, write func(io.Writer) error) error {
 	file, err := os.CreateTemp(filepath.Dir(name), "."+filepath.Base(name)+".partial-")
 	if err != nil {
 		return fmt.Errorf("write %s: %w", name, errors.Unwrap(err))
@@ -55,17 +56,10 @@ func writeAtomically(name string, place func(from, to string) error, write func(
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-func content(b []byte) func(io.Writer) error {
+// Content returns a function that writes some bytes.
+func Content(b []byte) func(io.Writer) error {
 	return func(w io.Writer) error {
 		_, err := w.Write(b)
 		return err
 	}
-}
-
-// sizeOf returns a file's size for a progress bar. It returns UnknownTotal for a pipe or an empty file.
-func sizeOf(file *os.File) int64 {
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
-		return info.Size()
-	}
-	return terminal.UnknownTotal
 }

@@ -1,4 +1,4 @@
-package main
+package database
 
 import (
 	"bytes"
@@ -30,12 +30,12 @@ func withoutPassword(url string) string {
 
 // runTool runs a PostgreSQL program on the database. The password is passed in the environment, because every user
 // of the machine can read a program's arguments.
-func (db database) runTool(ctx context.Context, stdout io.Writer, name string, args ...string) error {
+func (db Database) runTool(ctx context.Context, stdout io.Writer, name string, args ...string) error {
 	config, err := db.config()
 	if err != nil {
 		return err
 	}
-	tool, err := db.tool(ctx, name, append([]string{"--no-password", "--dbname=" + withoutPassword(db.url)}, args...)...)
+	tool, err := db.tool(ctx, name, append([]string{"--no-password", "--dbname=" + withoutPassword(db.URL)}, args...)...)
 	if err != nil {
 		return err
 	}
@@ -45,8 +45,8 @@ func (db database) runTool(ctx context.Context, stdout io.Writer, name string, a
 	return runQuietly(tool)
 }
 
-func (db database) tool(ctx context.Context, name string, args ...string) (*exec.Cmd, error) {
-	path, err := privatepg.Tool(ctx, string(db.dir), name)
+func (db Database) tool(ctx context.Context, name string, args ...string) (*exec.Cmd, error) {
+	path, err := privatepg.Tool(ctx, string(db.Dir), name)
 	return exec.CommandContext(ctx, path, args...), err
 }
 
