@@ -112,6 +112,8 @@ func (eval *evaluation) outcome(s *eventstore.Session, taken bool) (decision tri
 	case decision.Outcome != run.OutcomeExecuted:
 	case eval.repeatsDate(s):
 		decision = trigger.Decision{Outcome: run.OutcomeSkipped, Reason: reason.AlreadyRan}
+	case eval.outdated:
+		decision = trigger.Decision{Outcome: run.OutcomeSkipped, Reason: reason.ConditionsOutdated}
 	case eval.isDuplicate(s), taken && !eval.isForced():
 		decision = trigger.Decision{Outcome: run.OutcomeSkipped, Reason: reason.DuplicateKey}
 	case len(decision.Runs) == 0:

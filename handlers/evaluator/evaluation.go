@@ -32,6 +32,9 @@ type evaluation struct {
 
 	cause    run.Cause
 	decision trigger.Decision
+	// outdated says that the recheck would skip the runs of a replay or a sweep. They are then not opened, so that the
+	// task does not count them.
+	outdated bool
 	firing   runops.Firing
 	size     size
 }
@@ -102,8 +105,7 @@ func (eval *evaluation) evaluate(c *catalog.Catalog, s *eventstore.Session, snap
 	if rec == nil {
 		skip = cmp.Or(skip, reason.RecordIsDeleted)
 	}
-	if skip == "" && eval.request != nil && eval.request.Standby != nil && eval.watcher.Rechecks(eval.activity) &&
-		!eval.watcher.StillHolds(snapshot.AsOf(lookup.Now).Record(eval.activity.Record)) {
+	if skip == "" && eval.request != nil && eval.request.Standby != nil && eval.failsRecheck(snapshot) {
 		skip = reason.ConditionsOutdated
 	}
 	if skip == "" && eval.isCancelled(s, lookupsAsOf) {
@@ -126,10 +128,16 @@ func (eval *evaluation) evaluate(c *catalog.Catalog, s *eventstore.Session, snap
 		evaluate = eval.watcher.EvaluateThenAndNow
 	}
 	eval.decision = catalog.ForSetups(c, eval.watcher.Trigger, eval.activity.Member(), evaluate(ev))
+	eval.outdated = (cause.Origin == run.Replay || cause.Origin == run.Sweep) && eval.failsRecheck(snapshot)
 	eval.plan(c)
 	if lookups.Asked != nil || eval.request != nil {
 		eval.firing.Snapshot = min(eval.asOf, s.Position)
 	}
+}
+
+// failsRecheck reports whether a run of the activity would be skipped if it started now.
+func (eval *evaluation) failsRecheck(snapshot *lookup.Reader) bool {
+	return eval.watcher.Rechecks(eval.activity) && !eval.watcher.StillHolds(snapshot.AsOf(lookup.Now).Record(eval.activity.Record))
 }
 
 // plan works out the runs that the decision starts.

@@ -233,3 +233,23 @@ func TestATimerThatWasSetWhileTheClockWasAheadMovesBack(t *testing.T) {
 	e.After(2*day + time.Minute)
 	e.work("1")
 }
+
+func TestAReplayCountsNoRunThatTheRecheckWouldSkip(t *testing.T) {
+	for name, when := range map[string]string{"lasting": paidFor("48h"), "at once": `"when":{"conditions":[{"field":"status","op":"is","value":"paid"}]}`} {
+		t.Run(name, func(t *testing.T) {
+			e := newShop(t)
+			e.sale("open", paid)
+			outdated := e.sale("shipped", paid)
+			e.After(3 * day)
+			e.sale("shipped", shipped)
+			e.OnSales("sales", "follow", when, `"apply_from":"2031-01-01T00:00:00Z"`, saleID)
+
+			for _, body := range []string{`{"dry_run":true}`, `{}`} {
+				require.JSONEq(t, `[1,{"executed":1,"skipped":1},[{"reason":"conditions_no_longer_hold","count":1}]]`, e.task("POST /v1/triggers/sales/replay", body).Get("progress.[runs,outcomes,reasons]").Raw)
+			}
+			require.Zero(t, e.task("POST /v1/activities/"+outdated+"/replay", `{"trigger":"sales"}`).Get("progress.runs").Int())
+			e.work("open")
+			require.Len(t, e.Runs().Texts("items"), 1)
+		})
+	}
+}
