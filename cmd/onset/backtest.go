@@ -58,7 +58,7 @@ func (c *backtestCommand) Run(ctx context.Context, o *options) error {
 // only the first prints the counts, and only the last prints those samples.
 func printBacktest(o *options, table *listing[client.BacktestSample], r client.BacktestReport, isFirst bool) error {
 	if isFirst {
-		terminal.Say("%s: %s, %d discarded, %d requeued, %d errored, %d not selected%s.", terminal.Counted(r.Activities, "activity", "activities"), terminal.Counted(r.Runs, "run", "runs"),
+		terminal.Say("%s: %s, %d discarded, %d requeued, %d errored, %d not selected%s.", plan.Examined(r), terminal.Counted(r.Runs, "run", "runs"),
 			r.Discarded, r.Requeued, r.Errored, r.NotSelected, terminal.If(r.Skipped > 0, fmt.Sprint(", ", r.Skipped, " skipped"))+
 				terminal.If(r.Counted > 0, fmt.Sprint(", ", r.Counted, " counted")))
 		if r.CalledOff > 0 {

@@ -45,6 +45,25 @@ func TestCommandsShowTimersAndCounts(t *testing.T) {
 	require.Equal(t, 1, strings.Count(s.ok("explain", "shop/sale/1", "--trigger", "remind", "--as-of", fmt.Sprint(first), "--json"), `{"activity":`))
 	s.fails(exit.Usage, "explain", "01a2b3c4-0000-7000-8000-10000000002a", "--as-of", "1h")
 	require.Contains(t, s.ok("backtest", "third"), ", 3 counted.")
+	require.Contains(t, s.ok("backtest", "remind"), "0 timers due: 0 runs")
+}
+
+func TestCommandsShowWhatCancelIfHasEnded(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).serve()
+	s.apply(`{workflows: {chase: {steps: [{id: mail, kind: worker}]}},
+		triggers: {unpaid: {workflow: chase, kind: activity, connection: shop, type: sale, on: [created], cancel_if: record.paid}}}`)
+	var writes []string
+	for _, record := range []string{`{"paid":false}`, `{"paid":true}`} {
+		written, err := s.api.Put(t.Context(), sale(1), client.JSON(record))
+		require.NoError(t, err)
+		writes = append(writes, written.Activity)
+		s.settle()
+	}
+
+	require.Regexp(t, `trigger:unpaid +cancelled +run \S+ +by activity `+writes[1]+` +cancel_if: .*\n$`, s.ok("timeline", "shop/sale/1"))
+	require.Regexp(t, `(?s)unpaid fired .*stop +cancel_if +it was true of the activity `+writes[1], s.ok("explain", writes[0], "--trigger", "unpaid"))
+	require.Regexp(t, `pass +cancel_if +it was true of this write, so the trigger cancelled .*record.paid`, s.ok("explain", writes[1], "--trigger", "unpaid"))
 }
 
 func TestCommandsDecideApprovalsAndShowDelayedRuns(t *testing.T) {

@@ -103,13 +103,15 @@ func outcomeText(e client.Entry) string {
 	return terminal.Join("  ", runs, timerText(e), terminal.Shorten(terminal.Join(": ", e.Reason, firstLine(e.Message)), 160), terminal.If(e.Erased, "(erased)"))
 }
 
-// timerText says when the timer behind an entry is due or was due, and what moved it or called it off.
+// timerText says when the timer behind an entry is due or was due, and what moved it, called it off or cancelled its run.
 func timerText(e client.Entry) string {
 	switch {
 	case e.Status == "scheduled":
 		return "due " + terminal.FormatTime(e.Until) + terminal.If(!e.Was.IsZero() && !e.Was.Equal(e.Until), ", moved from "+terminal.FormatTime(e.Was))
 	case !e.Was.IsZero():
 		return "called off the timer for " + terminal.FormatTime(e.Was) + terminal.If(e.By != "", " by activity "+e.By)
+	case e.By != "":
+		return "by activity " + e.By
 	}
 	return terminal.If(!e.Due.IsZero(), "was due "+terminal.FormatTime(e.Due))
 }

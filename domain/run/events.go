@@ -96,6 +96,7 @@ type Finished struct {
 	FirstLease event.Position `json:"first_lease,omitzero"` // as in StepFailed
 	Task       event.ID       `json:"task,omitzero"`        // the task that cancelled the run
 	By         event.ID       `json:"by,omitzero"`          // the activity that made cancel_if true
+	Record     event.Key      `json:"record,omitzero"`      // the record whose timeline shows that cancel_if has ended the run
 	GateChanges
 	event.Copied
 }

@@ -14,6 +14,9 @@ const (
 	OutcomeHeld      Outcome = "held"
 	OutcomeScheduled Outcome = "scheduled"
 	OutcomeCounted   Outcome = "counted"
+	// OutcomeCancelled is the status of the timeline entry for a run that cancel_if has ended. It is no decision about
+	// the run's activity, whose outcome stays as it was.
+	OutcomeCancelled Outcome = "cancelled"
 	// OutcomeNone is the outcome of an activity for which nothing was stored.
 	OutcomeNone Outcome = "not_selected"
 )

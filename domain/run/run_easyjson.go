@@ -2078,6 +2078,14 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun9(in *jlexer.Lexer,
 					in.AddError((out.By).UnmarshalText(data))
 				}
 			}
+		case "record":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				if data := in.UnsafeBytes(); in.Ok() {
+					in.AddError((out.Record).UnmarshalText(data))
+				}
+			}
 		case "copies":
 			if in.IsNull() {
 				in.Skip()
@@ -2279,6 +2287,11 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun9(out *jwriter.Writ
 		const prefix string = ",\"by\":"
 		out.RawString(prefix)
 		(in.By).MarshalEasyJSON(out)
+	}
+	if !(in.Record).IsZero() {
+		const prefix string = ",\"record\":"
+		out.RawString(prefix)
+		(in.Record).MarshalEasyJSON(out)
 	}
 	if len(in.Copies) != 0 {
 		const prefix string = ",\"copies\":"

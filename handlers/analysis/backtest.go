@@ -41,8 +41,9 @@ type Backtest struct {
 	Cursor        string    `json:"cursor,omitzero" doc:"The next of the report before, to list more of what was gained and lost"`
 }
 
-// BacktestReport is the result of a backtest. Every number except Runs counts activities.
+// BacktestReport is the result of a backtest. Every number except Runs counts its Unit.
 type BacktestReport struct {
+	Unit        string           `json:"unit" enum:"activity,call,timer" doc:"What every number except runs counts"`
 	Activities  int              `json:"activities" doc:"That the trigger's connection, type and on select. For a trigger with timers: the timers that would have come due."`
 	Runs        int              `json:"runs"`
 	Discarded   int              `json:"discarded"`
@@ -87,12 +88,13 @@ func RunBacktest(c *call.Call, name string, b Backtest) (BacktestReport, error) 
 		return struct{}{}, err
 	}, timeline.Projection.Name(), runview.Projection.Name())
 	page := test.page
-	switch {
+	switch test.Unit = "activity"; {
 	case test.called != nil:
-		page = test.pageOfCalls
+		test.Unit, page = "call", test.pageOfCalls
 	case err == nil && test.watcher.Traits().Totals:
 		return backtestThreshold(c, test)
 	case err == nil && test.watcher.IsTimed():
+		test.Unit = "timer"
 		return backtestTimers(c, test)
 	}
 	for err == nil && after < end {

@@ -73,6 +73,12 @@ type explainer struct {
 
 func (x *explainer) explain() (Explanation, error) {
 	evaluated, last := x.stored()
+	explained, err := x.explainDecision(evaluated, last)
+	explained.Checks = slices.Concat(x.cancelledEarlierRuns(), explained.Checks, x.cancelledLater(last))
+	return explained, err
+}
+
+func (x *explainer) explainDecision(evaluated event.Event, last *timeline.Entry) (Explanation, error) {
 	at := max(x.activity.Position, evaluated.Position)
 	if x.Activity = x.activity.ID(); evaluated.Data == nil && last != nil {
 		return x.explainTimer(*last), nil

@@ -72,6 +72,47 @@ func (x *explainer) countCheck(last timeline.Entry) trigger.Check {
 	return trigger.Passes("count", false, reason.Code(run.OutcomeCounted), "%s", detail)
 }
 
+// cancelledEarlierRuns returns a check if the activity has ended runs of the trigger through its cancel_if.
+func (x *explainer) cancelledEarlierRuns() []trigger.Check {
+	t := configuration.Of(x.s, x.activity.Position, event.TriggerSubject(x.trigger)).Triggers[x.trigger]
+	if !t.HasCancelIf() || !timeline.HasCancelled(x.s, x.activity, x.trigger) {
+		return nil
+	}
+	check := trigger.Passes("cancel_if", true, "", "it was true of this write, so the trigger cancelled the record's unfinished runs")
+	if w, err := t.Watcher(); err == nil {
+		check.Expression = w.CancelIf
+	}
+	return []trigger.Check{check}
+}
+
+// runsSearched bounds the runs of one firing among which an explanation looks for a cancellation.
+const runsSearched = 1000
+
+// cancelledLater returns a check if cancel_if has ended a run that an entry started.
+func (x *explainer) cancelledLater(last *timeline.Entry) []trigger.Check {
+	if last == nil || last.Status != run.OutcomeExecuted {
+		return nil
+	}
+	var openings []event.Position
+	for _, id := range last.Runs[max(len(last.Runs)-runsSearched, 0):] {
+		openings = append(openings, id.Position())
+	}
+	for _, ref := range runview.In(x.s).Find(x.s.Events(openings)...) {
+		if ref.Status != run.Cancelled || ref.Last > x.through {
+			continue
+		}
+		end := x.s.Event(ref.Last)
+		if f, ends := end.Data.(*run.Finished); ends && f.Reason == reason.CancelIfHeld {
+			write := "a later write"
+			if !f.By.IsZero() {
+				write = "the activity " + f.By.String()
+			}
+			return []trigger.Check{trigger.Passes("cancel_if", false, f.Reason, "it was true of %s, so the run %s was cancelled at %s", write, f.Run, shownTime(end.At))}
+		}
+	}
+	return nil
+}
+
 // entriesSearched bounds how far back ExplainRecord looks for a trigger's latest entry.
 const entriesSearched = 5000
 

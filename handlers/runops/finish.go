@@ -112,12 +112,14 @@ func CancelAfter(tx *eventstore.Tx, activity, runID event.ID) bool {
 	return cancel(tx, runID, reason.CancelIfHeld, event.ID{}, activity)
 }
 
-func cancel(tx *eventstore.Tx, runID event.ID, reason reason.Code, task, activity event.ID) bool {
+func cancel(tx *eventstore.Tx, runID event.ID, why reason.Code, task, activity event.ID) bool {
 	state, unfinished := queue.Get(tx.Session, runID)
 	if unfinished {
-		cancelled := state.Finish(run.Cancelled, reason, run.Result{})
+		cancelled := state.Finish(run.Cancelled, why, run.Result{})
 		f := cancelled.Data.(*run.Finished)
-		f.Task, f.By = task, activity
+		if f.Task, f.By = task, activity; why == reason.CancelIfHeld && planOf(tx.Session, state).ShownCause() != nil {
+			f.Record = state.Record
+		}
 		Record(tx, state, cancelled)
 	}
 	return unfinished

@@ -160,7 +160,7 @@ type Entry struct {
 	Until          time.Time `json:"until"` // when a timer is due, a hold ends, or a requeue expires
 	Due            time.Time `json:"due"`   // when the timer that led to the entry was due
 	Was            time.Time `json:"was"`   // when the timer was due before it was moved or called off
-	By             string    `json:"by"`    // the activity that called off the timer
+	By             string    `json:"by"`    // the activity that called off the timer, or that made cancel_if end the run
 }
 
 // Timeline lists what happened to a record, newest first.

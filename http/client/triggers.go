@@ -112,6 +112,7 @@ type Backtest struct {
 // trigger with timers they count the timers that would have come due.
 type BacktestReport struct {
 	Reply       `json:"-"`
+	Unit        string           `json:"unit"` // what every number except Runs counts: activity, call or timer
 	Activities  int              `json:"activities"`
 	Runs        int              `json:"runs"`
 	Discarded   int              `json:"discarded"`

@@ -62,7 +62,7 @@ type Outcome struct {
 	Until          time.Time   `json:"until,omitzero" doc:"When a timer is due, a hold ends, or a requeue expires"`
 	Due            time.Time   `json:"due,omitzero" doc:"When the timer that led to the entry was due"`
 	Was            time.Time   `json:"was,omitzero" doc:"When the timer was due before it was moved or called off"`
-	By             event.ID    `json:"by,omitzero" doc:"The activity that called off the timer"`
+	By             event.ID    `json:"by,omitzero" doc:"The activity that called off the timer, or that made cancel_if end the run"`
 }
 
 // Entries pages through the merged timelines of some records.
@@ -79,6 +79,8 @@ func EntriesAt(s *eventstore.Session, positions []event.Position) (entries []Ent
 			s.PrefetchEvent(a.Prior())
 		} else if entry, ok := trigger.EntryOf(e.Data); ok {
 			s.PrefetchEvent(entry.Cause.Activity.Position())
+		} else if f := cancellation(e); f != nil {
+			s.PrefetchEvent(planOf(f))
 		}
 	}
 	for _, e := range events {
@@ -107,7 +109,7 @@ func activityEntry(a record.Activity, prior event.Event) Entry {
 }
 
 func triggerEntry(s *eventstore.Session, e event.Event) Entry {
-	entry, _ := trigger.EntryOf(e.Data)
+	entry := entryOf(s, e)
 	a, _ := record.ActivityOf(s.Event(entry.Cause.Activity.Position()))
 	o := &Outcome{Trigger: entry.Trigger, Status: entry.Outcome, Message: entry.Reason.Text(), Origin: entry.Cause.Origin, ActivityAt: a.When()}
 	if entry.Cause.Replay {
@@ -130,7 +132,9 @@ func triggerEntry(s *eventstore.Session, e event.Event) Entry {
 	case run.EventData:
 		runID := f.RunOf().Run
 		o.TriggerVersion, o.Runs = s.Event(runID.Position()).Data.(*run.Opened).TriggerVersion, []event.ID{runID}
-		if _, ends := f.(*run.Finished); !ends {
+		if end, ends := f.(*run.Finished); ends {
+			o.By = end.By
+		} else {
 			o.Until, o.Message = run.AdmissionIn(e).Until, run.AdmissionIn(e).Note("")
 		}
 	}

@@ -41,6 +41,8 @@ func (projection) Prefetch(s *eventstore.Session, e event.Event) {
 func (projection) Fold(s *eventstore.Session, e event.Event) {
 	if f, own := e.Data.(record.Chained); own && (f.Link().Depth+1)%milestoneEvery == 0 {
 		rows.Add(s, row{record: f.Link().Record, position: e.Position, own: true})
+	} else if f := cancellation(e); f != nil {
+		rows.Add(s, row{record: f.Record, position: e.Position, shown: true})
 	}
 	entry, ok := trigger.EntryOf(e.Data)
 	if !ok {

@@ -84,9 +84,20 @@ func (b backtest) summary() string {
 		return "Not backtested, because " + b.Untested + "."
 	}
 	return terminal.Join(" ",
-		fmt.Sprintf("Since %s: %d gained, %d lost, %d errored, of %s.", b.From.UTC().Format("2006-01-02 15:04 UTC"), r.Gained, r.Lost, r.Errored, terminal.Counted(r.Activities, "activity", "activities")),
+		fmt.Sprintf("Since %s: %d gained, %d lost, %d errored, of %s.", b.From.UTC().Format("2006-01-02 15:04 UTC"), r.Gained, r.Lost, r.Errored, Examined(r)),
 		terminal.If(r.Erased > 0, fmt.Sprintf("Left out %d whose data is gone.", r.Erased)),
 		terminal.If(max(r.Gained, r.Lost, r.Errored) > samplesOfEach, fmt.Sprintf("At most %d of each are listed.", samplesOfEach)))
+}
+
+// Examined says how many activities, calls or timers a backtest has evaluated.
+func Examined(r client.BacktestReport) string {
+	switch r.Unit {
+	case "call":
+		return terminal.Counted(r.Activities, "call", "calls")
+	case "timer":
+		return terminal.Counted(r.Activities, "timer", "timers") + " due"
+	}
+	return terminal.Counted(r.Activities, "activity", "activities")
 }
 
 // SampleHeader names the columns of SampleCells.

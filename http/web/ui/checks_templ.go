@@ -22,7 +22,7 @@ var checkTitles = map[string]string{
 	"trigger": "The trigger existed", "kind": "It watches records", "enabled": "It was enabled", "triggers": "The write allowed triggers",
 	"data": "The data is still there", "connection": "Connection", "type": "Type", "on": "Kind of change", "apply_from": "Apply from",
 	"when": "Conditions", "evaluated": "Evaluated", "discard_if": "Discard if", "requeue_if": "Requeue if", "unique_key": "Unique key",
-	"count.key": "Key of the count", "input": "Input", "start": "Start of the run",
+	"count.key": "Key of the count", "input": "Input", "cancel_if": "Cancel if", "start": "Start of the run",
 }
 
 // saidByTitle are the checks whose detail adds nothing when they pass.

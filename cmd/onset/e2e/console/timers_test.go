@@ -36,7 +36,12 @@ func TestTheTimelineSaysWhichWriteCancelledARun(t *testing.T) {
 		s.Put("shop/sale/1", `{"status":"`+status+`"}`)
 		s.WaitIdle()
 	}
-	require.Regexp(t, `remind cancelled its run .* remind stayed silent .* remind Executed`, s.signedIn("admin").Reads(timelineOf("1")))
+	v := s.signedIn("admin")
+	require.Regexp(t, `remind cancelled its run .* remind stayed silent .* remind Executed`, v.Reads(timelineOf("1")))
+	whyNot := questionsOn(v, timelineOf("1"), "Why not?")
+	require.Contains(t, v.Reads(whyNot[0]), "so the trigger cancelled the record's unfinished runs")
+	require.NotContains(t, v.Reads(whyNot[1]), "Cancel if")
+	require.Regexp(t, `Cancel if .*was cancelled at`, v.Reads(questionsOn(v, timelineOf("1"), "Why?")[0]))
 }
 
 func TestPagesSayWhatBecameOfEachTimer(t *testing.T) {

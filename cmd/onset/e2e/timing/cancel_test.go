@@ -24,6 +24,8 @@ func TestCancelIfEndsOnlyThatRecordsEarlierRuns(t *testing.T) {
 	e.sale("1", shipped)
 	require.Equal(t, `[["queued",null],["running",null],["cancelled","cancel_if"]]`, e.Runs("trigger=sales").Get("items.#.[status,reason]").Raw)
 	require.Equal(t, []string{"running", "running"}, e.Runs("trigger=others").Texts("items.#.status"))
+	require.Equal(t, []string{"executed", "cancelled", "executed"}, e.Timeline("shop/sale/1").Texts(`items.#(trigger=="sales")#.status`))
+	require.Zero(t, e.task("POST /v1/triggers/sales/replay", `{}`).Get("progress.affected").Int(), "an activity whose run was cancelled has had its run")
 }
 
 func TestCancelIfActsInOrderWithinABatch(t *testing.T) {

@@ -41,10 +41,10 @@ func (p timelinePage) cancelledBy(activity event.ID, trigger string) bool {
 	})
 }
 
-// explainedEntry returns the position of the entry that an outcome's button explains. It is zero for the last entry of a timer
-// or a count, so that the explanation also says what has become of that since.
+// explainedEntry returns the position of the entry that an outcome's button explains. It is zero for the last entry of a timer,
+// a count or a run, so that the explanation also says what has become of that since.
 func explainedEntry(o analysis.GroupedOutcome) event.Position {
-	if o.IsLast && (o.Status == run.OutcomeScheduled || o.Status == run.OutcomeCounted) {
+	if o.IsLast && (o.Status == run.OutcomeScheduled || o.Status == run.OutcomeCounted || o.Status == run.OutcomeExecuted) {
 		return 0
 	}
 	return o.Position
