@@ -150,3 +150,8 @@ func (w *Workspace) Send(ctx context.Context, method, path string, header http.H
 func (w *Workspace) HookPath(trigger string) string {
 	return address.HookURL(w.sandbox.node.Service.Node.Anonymous(w.id), trigger)
 }
+
+// WebhookPath returns the path at which a webhook connection is called.
+func (w *Workspace) WebhookPath(connection string) string {
+	return address.WebhookURL(w.sandbox.node.Service.Node.Anonymous(w.id), connection)
+}

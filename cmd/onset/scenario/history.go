@@ -145,7 +145,7 @@ func (h *history) addDecision(activity, entry client.Entry) {
 // isRepeatable leaves out what someone asked for, and what depended on how soon a worker came.
 func isRepeatable(e client.Entry) bool {
 	callsOffTimer := data.Parse(e.JSON()).Get("was").Exists()
-	return e.Label == "" && (e.Reason != string(reason.ConditionsOutdated) || callsOffTimer)
+	return e.Label == "" && e.Status != string(run.OutcomeCancelled) && (e.Reason != string(reason.ConditionsOutdated) || callsOffTimer)
 }
 
 func (h *history) noteLookups(why client.Explanation) {

@@ -17,7 +17,7 @@ const (
 	errored     = "errored"
 )
 
-var outcomes = []string{"executed", "discarded", "requeued", "expired", "held", "scheduled", "counted", "skipped", errored, notSelected}
+var outcomes = []string{"executed", "discarded", "requeued", "expired", "held", "scheduled", "counted", "cancelled", "skipped", errored, notSelected}
 
 // reasonsWithoutText are the reasons of runs that have no fixed sentence.
 var reasonsWithoutText = []reason.Code{

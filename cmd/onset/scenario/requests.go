@@ -12,6 +12,7 @@ import (
 	"github.com/onset-engine/onset/cmd/onset/sandbox"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/refusal"
+	"github.com/onset-engine/onset/domain/sender"
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/handlers/inbound"
 )
@@ -31,17 +32,25 @@ func checkStatus(wanted int, reply sandbox.Reply) error {
 	return fmt.Errorf("expected the status %d, and found %s", wanted, answer)
 }
 
-// call calls an API trigger with its token or a signature, or submits a form.
+// call calls an API trigger or a webhook connection with its token or a signature, or submits a form.
 type call struct {
-	Trigger string        `json:"trigger"`
-	Body    data.JSON     `json:"body,omitzero"`
-	Headers sandbox.Texts `json:"headers,omitempty"`
-	Query   sandbox.Texts `json:"query,omitempty"`
-	Status  int           `json:"status,omitzero"`
+	Trigger    string        `json:"trigger,omitzero"`
+	Connection string        `json:"connection,omitzero"`
+	Body       data.JSON     `json:"body,omitzero"`
+	Headers    sandbox.Texts `json:"headers,omitempty"`
+	Query      sandbox.Texts `json:"query,omitempty"`
+	Status     int           `json:"status,omitzero"`
+	SetAside   bool          `json:"set_aside,omitzero"` // the webhook is expected to set the message aside
 }
 
 func (c call) check(of subject) error {
-	if err := of.checkTrigger(c.Trigger); err != nil {
+	if (c.Trigger == "") == (c.Connection == "") {
+		return refusal.ErrInvalid.Because("needs either a trigger, or the connection of a webhook")
+	} else if c.Connection != "" {
+		return of.checkWebhook(c.Connection)
+	} else if c.SetAside {
+		return refusal.Field("set_aside", "applies only to a connection")
+	} else if err := of.checkTrigger(c.Trigger); err != nil {
 		return err
 	} else if address := of.traits(c.Trigger).Address; address == trigger.NoAddress {
 		return refusal.Field("trigger", "%s is neither an API trigger nor a form", c.Trigger)
@@ -52,10 +61,13 @@ func (c call) check(of subject) error {
 }
 
 func (c call) perform(ctx context.Context, s *session) error {
+	if c.Connection != "" {
+		return c.deliver(ctx, s)
+	}
 	path, request := s.HookPath(c.Trigger)+"?"+c.Query.Query(), inbound.Request{Header: c.Headers.Header(), Body: sandbox.BodyOf(c.Body)}
 	if s.traits(c.Trigger).Address != trigger.HookAddress {
 		path, request.Body = "/v1/forms/"+url.PathEscape(c.Trigger), fmt.Appendf(nil, `{"input":%s}`, cmp.Or(string(c.Body), "{}"))
-	} else if err := c.authenticate(ctx, s, request); err != nil {
+	} else if err := s.authenticate(ctx, c.Trigger, s.signatureOf(c.Trigger), request); err != nil {
 		return err
 	}
 	reply, err := s.Send(ctx, http.MethodPost, path, request.Header, bytes.NewReader(request.Body))
@@ -66,11 +78,12 @@ func (c call) perform(ctx context.Context, s *session) error {
 	return checkStatus(c.Status, reply)
 }
 
-func (c call) authenticate(ctx context.Context, s *session, request inbound.Request) error {
-	if signature := s.signatureOf(c.Trigger); signature != nil {
+// authenticate signs a request, or else gives it a new token of the trigger or the webhook that has the name.
+func (s *session) authenticate(ctx context.Context, name string, signature *sender.Signature, request inbound.Request) error {
+	if signature != nil {
 		return request.Sign(*signature, s.Now(), s.secrets[signature.Secret[0]])
 	}
-	access, err := s.API.RenewToken(ctx, c.Trigger)
+	access, err := s.API.RenewToken(ctx, name)
 	request.Header.Set("Authorization", "Bearer "+access.Token)
 	return err
 }

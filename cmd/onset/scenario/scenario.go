@@ -116,9 +116,9 @@ func (s *Scenario) parse(of subject) (mistakes []error) {
 	return mistakes
 }
 
-// hasStatus reports whether a step is a request that names the status of its reply.
+// hasStatus reports whether a step is a request that names the status of its reply, or expects to be set aside.
 func hasStatus(step map[string]data.JSON) bool {
-	return data.Parse(step["call"]).Get("status").Exists() || data.Parse(step["api"]).Get("status").Exists()
+	return data.Parse(step["call"]).Get("status").Exists() || data.Parse(step["call"]).Get("set_aside").Bool() || data.Parse(step["api"]).Get("status").Exists()
 }
 
 func stepField(i int) string { return fmt.Sprintf("steps[%d]", i) }

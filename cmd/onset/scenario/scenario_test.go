@@ -98,6 +98,8 @@ func TestAnUnmetExpectationFailsAndSaysWhy(t *testing.T) {
 		{[]string{"write: {record: shop/sale/1, data: {total: many}}", "expect: {runs: 0}"}, []string{"t.yaml:4: total: "}},
 		{[]string{"call: {trigger: signup, body: {}}", "expect: {runs: 0}"}, []string{"t.yaml:4: the request was refused with 422"}},
 		{[]string{"call: {trigger: signup, body: {email: a}, status: 422}"}, []string{"expected the status 422, and found 202"}},
+		{[]string{"call: {connection: billing, body: {payments: [{}]}}", "expect: {runs: 0}"}, []string{"t.yaml:4: the message was set aside: ", "map.id"}},
+		{[]string{"call: {connection: billing, body: {payments: []}, set_aside: true}"}, []string{"expected the message to be set aside"}},
 		{[]string{"approve: {workflow: refund}", "expect: {runs: 0}"}, []string{"t.yaml:4: expected a run of the workflow refund with the reason awaiting_approval, and found none"}},
 		{[]string{"advance: 2029-01-01", "expect: {runs: 0}"}, []string{"only moves forward"}},
 	} {
@@ -148,6 +150,10 @@ func TestAMistakeInAScenarioIsRefusedBeforeAnythingRuns(t *testing.T) {
 		"stub: {step: make, error: x, retry_after: 31d}":     "retry_after: must be between",
 		"stub: {step: make, times: 0}":                       "is at least 1",
 		"call: {trigger: paid}":                              "neither an API trigger nor a form",
+		"call: {body: {}}":                                   "needs either a trigger",
+		"call: {connection: biling}":                         `no connection "biling"; did you mean "billing"?`,
+		"call: {connection: app}":                            "only a webhook can be called",
+		"call: {trigger: signup, set_aside: true}":           "applies only to a connection",
 		"event: {trigger: paid, data: {}}":                   "not of the kind event",
 		"api: {path: \"@127.0.0.1/v1/status\", method: GET}": "must begin with /v1/",
 	} {

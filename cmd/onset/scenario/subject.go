@@ -82,8 +82,15 @@ func (s subject) secrets(given map[string]string) map[string]string {
 	for _, name := range s.Needs.Secrets {
 		values[name] = "https://secret.invalid/" + name
 	}
+	var signatures []*sender.Signature
 	for name := range s.Configuration.Triggers {
-		if signature := s.signatureOf(name); signature != nil && signature.Scheme == "standard_webhooks" {
+		signatures = append(signatures, s.signatureOf(name))
+	}
+	for _, c := range s.Configuration.Connections {
+		signatures = append(signatures, c.Signature)
+	}
+	for _, signature := range signatures {
+		if signature != nil && signature.Scheme == "standard_webhooks" {
 			values[signature.Secret[0]] = base64.StdEncoding.EncodeToString([]byte("a stand-in for a secret"))
 		}
 	}

@@ -1,6 +1,11 @@
 variables:
   OUTSIDE:
 
+connections:
+  billing: {kind: webhook, signature: {scheme: standard_webhooks, secret: billing}, map: {each: body.payments, type: "'payment'"}}
+  store: {kind: webhook, map: {type: query.kind, id: body.number}}
+  app: {kind: postgres, url: "{{ secret('db') }}", tables: [{table: users}]}
+
 record_types:
   shop/sale: {fields: {status: {}, total: {type: number}, client: {}, lines: {}, invoiced: {}}}
 

@@ -205,3 +205,13 @@ tests:
       - expect: {record: shop/claim/2, reason: rejected}
       - expect: {record: shop/claim/3, reason: approval_timed_out}
       - expect: {record: shop/claim/4, reason: cancel_if}
+      - expect: {trigger: claims, record: shop/claim/4, outcome: cancelled}
+
+  - name: webhooks are called with a signature or a token
+    steps:
+      - call: {connection: billing, body: {payments: [{id: 1}]}}
+      - expect: {trigger: failures, outcome: counted}
+      - call: {connection: billing, body: {payments: [{id: 2}, {}]}, set_aside: true}
+      - expect: {trigger: failures, runs: 1}
+      - call: {connection: store, query: {kind: basket}, body: {number: 7, total: 5}}
+      - expect: {record: store/basket/7, data: {total: 5}}
