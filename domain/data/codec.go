@@ -119,10 +119,19 @@ func explainMeaning(wrong *json.SemanticError) error {
 	return refusal.ErrInvalid.Because("expected %s", expected(wrong.GoType))
 }
 
+// Spelled is a setting that is written as text of a certain form.
+type Spelled interface {
+	// Spelling describes the form, for the error about a value that is not text.
+	Spelling() string
+}
+
 func expected(t reflect.Type) string {
-	switch {
-	case t == nil:
+	if t == nil {
 		return "another value"
+	} else if spelled, ok := reflect.TypeAssert[Spelled](reflect.New(t)); ok {
+		return spelled.Spelling()
+	}
+	switch {
 	case t.Kind() == reflect.String, reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
 		return "text in quotes"
 	case t.Kind() == reflect.Bool:

@@ -21,11 +21,11 @@ const (
 
 // Date says how the time to fire follows from a record.
 type Date struct {
-	Field    string `json:"field" doc:"The dotted path of a date, or @changed or @created for when Onset last or first stored the record"`
-	Offset   string `json:"offset,omitzero" doc:"Such as -3d or 2h. Days and weeks keep the time of day when the clocks change."`
-	Time     string `json:"time,omitzero" doc:"The time of day, such as 09:00. Default: the date's own, or midnight"`
-	Timezone string `json:"timezone,omitzero" doc:"For the time of day, and for dates that name no zone. Default: the workspace's"`
-	Repeat   string `json:"repeat,omitzero" enum:"yearly"`
+	Field    string             `json:"field" doc:"The dotted path of a date, or @changed or @created for when Onset last or first stored the record"`
+	Offset   times.DurationText `json:"offset,omitzero" doc:"Such as -3d or 2h. Days and weeks keep the time of day when the clocks change."`
+	Time     string             `json:"time,omitzero" doc:"The time of day, such as 09:00. Default: the date's own, or midnight"`
+	Timezone string             `json:"timezone,omitzero" doc:"For the time of day, and for dates that name no zone. Default: the workspace's"`
+	Repeat   string             `json:"repeat,omitzero" enum:"yearly"`
 
 	path  data.Path
 	days  int
@@ -55,7 +55,7 @@ func (d *Date) Compile() (err error) {
 }
 
 func (d *Date) compileOffset() (err error) {
-	d.days, d.exact, err = times.ParseOffset(cmp.Or(d.Offset, "0"))
+	d.days, d.exact, err = times.ParseOffset(cmp.Or(string(d.Offset), "0"))
 	switch whole := time.Duration(d.days)*times.Day + d.exact; {
 	case err != nil:
 		return refusal.Within("offset", err)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/timer"
+	"github.com/onset-engine/onset/domain/times"
 )
 
 var now = time.Date(2031, 3, 3, 12, 0, 0, 0, time.UTC)
@@ -75,7 +76,7 @@ func TestDaysKeepTheTimeOfDayAndHoursAreExact(t *testing.T) {
 		{"", "09:00", `"2031-04-01T23:30:00Z"`, "2031-04-02T07:00:00Z"}, // it is already the 2nd in Berlin
 		{"", "00:00", `"2031-04-02 18:00:00"`, "2031-04-01T22:00:00Z"},
 	} {
-		rule := dated(t, timer.Date{Offset: c.offset, Time: c.time, Timezone: "Europe/Berlin"})
+		rule := dated(t, timer.Date{Offset: times.DurationText(c.offset), Time: c.time, Timezone: "Europe/Berlin"})
 		require.Equal(t, c.want, said(rule.Arm(with(c.value), now)), c)
 	}
 }

@@ -18,6 +18,15 @@ const MaxAhead = 3660 * Day
 // Duration is written as "90s", "6h", "3d" or "1d12h".
 type Duration time.Duration
 
+// Spelling implements data.Spelled.
+func (Duration) Spelling() string { return `a duration with its unit, such as "30s", "6h" or "3d"` }
+
+// DurationText is a duration that is kept as it was written, because it can be a template or count calendar days.
+type DurationText string
+
+// Spelling implements data.Spelled.
+func (DurationText) Spelling() string { return Duration(0).Spelling() }
+
 // Or returns the duration, or a default when it is unset.
 func (d Duration) Or(fallback time.Duration) time.Duration { return cmp.Or(time.Duration(d), fallback) }
 

@@ -14,8 +14,8 @@ import (
 
 // SleepStep waits for a while, or until a time.
 type SleepStep struct {
-	For   string `json:"for,omitzero" doc:"A duration such as 1h, or a template that gives one"`
-	Until string `json:"until,omitzero" doc:"A time, or a template that gives one. A time without a zone is in UTC."`
+	For   times.DurationText `json:"for,omitzero" doc:"A duration such as 1h, or a template that gives one"`
+	Until string             `json:"until,omitzero" doc:"A time, or a template that gives one. A time without a zone is in UTC."`
 
 	end *rules.Template
 }
@@ -24,12 +24,12 @@ func (z *SleepStep) compile(_ string, s *Step) (err error) {
 	if (z.For == "") == (z.Until == "") {
 		return refusal.ErrInvalid.Because("a sleep step has exactly one of for and until")
 	}
-	if z.end, err = s.template(z.field(), rules.InStep, z.For+z.Until); err != nil || !z.end.IsLiteral() {
+	if z.end, err = s.template(z.field(), rules.InStep, string(z.For)+z.Until); err != nil || !z.end.IsLiteral() {
 		return err
 	}
 	if z.Until != "" {
 		_, err = parseEnd(z.Until)
-	} else if pause, invalid := parsePause(z.For); invalid != nil || pause >= 0 {
+	} else if pause, invalid := parsePause(string(z.For)); invalid != nil || pause >= 0 {
 		err = invalid
 	} else {
 		err = errors.New(`is negative; write it like "90s", "6h" or "3d"`)

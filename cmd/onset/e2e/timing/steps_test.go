@@ -158,3 +158,19 @@ func TestAnErasureWakesTheWaitsThatReadTheRecord(t *testing.T) {
 	e.task("POST /v1/records/crm/client/a/erase", "")
 	require.EqualValues(t, runs, e.Get("/v1/runs/summary").Get("succeeded").Int())
 }
+
+func TestANumberInPlaceOfADurationIsRefusedWithAnExample(t *testing.T) {
+	e := newShop(t)
+	const onSales = `"workflow":"follow","connection":"shop","type":"sale",`
+	for _, c := range [][2]string{
+		{"PUT /v1/workflows/other", `{"steps":[{"id":"a","kind":"worker","timeout":30}]}`},
+		{"PUT /v1/workflows/other", `{"steps":[{"id":"a","kind":"worker","retry":{"for":30}}]}`},
+		{"PUT /v1/workflows/other", `{"steps":[{"id":"a","kind":"sleep","for":30}]}`},
+		{"PUT /v1/triggers/other", `{` + onSales + `"kind":"date","field":"due","offset":-3}`},
+		{"PUT /v1/triggers/other", `{` + onSales + `"kind":"activity","debounce":{"period":30}}`},
+		{"PATCH /v1/workspace", `{"retention":30}`},
+		{"POST /v1/runs/claim", `{"queue":"follow","lease":30}`},
+	} {
+		require.Contains(t, e.Send(c[0], c[1]).Text("detail"), `expected a duration with its unit, such as "30s"`, c[1])
+	}
+}
