@@ -182,12 +182,13 @@ func aFailureCanBeFinalOrAsksForADelay(t *testing.T, w *workerTrial) {
 	final, later := w.order(`{"do":"final"}`), w.order(`{"do":"later","value":3600}`)
 	past, tooLate := w.order(`{"do":"later","value":-5}`), w.order(`{"do":"later","value":99999999}`)
 	w.concurrency = 4
-	w.startWorker()
+	worker := w.startWorker()
 
-	require.Contains(t, w.ended(final, "failed").Message, "no such card")
+	require.Equal(t, "no such card", w.ended(final, "failed").Message)
 	require.Equal(t, "retries_exhausted", w.ended(tooLate, "failed").Reason)
 	require.InDelta(t, 3600, w.firstDelay(later).Seconds(), 1)
 	require.InDelta(t, 1, w.firstDelay(past).Seconds(), 0.5)
+	require.NotRegexp(t, `Traceback|\n +at `, worker.output(), "a failure that the handler means has no stack trace")
 }
 
 // firstDelay waits for a run's first attempt to fail, and returns how long after it the second is due.

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { inspect } from "node:util";
-import { OnsetError, UnreachableError } from "./errors.js";
+import { FinalError, OnsetError, RetryAfterError, UnreachableError } from "./errors.js";
 import type { Json } from "./json.js";
 import { failed, Leases, maxLeases, type Result, succeeded } from "./leases.js";
 import { currentStep, pauseFor, type Transport } from "./transport.js";
@@ -144,8 +144,15 @@ class Worker {
     try {
       result = succeeded(held, await currentStep.run(step, this.handle, step, cancel.signal));
     } catch (error) {
-      if (!cancel.signal.aborted) this.#logger.error(`the step of run ${held.run} failed:`, error);
-      result = failed(held, error instanceof Error ? String(error) : inspect(error), error);
+      if (error instanceof FinalError || error instanceof RetryAfterError) {
+        // The handler means to fail, so a stack trace would say nothing.
+        const message = error.message || error.name;
+        if (!cancel.signal.aborted) this.#logger.warn(`the step of run ${held.run} failed: ${message}`);
+        result = failed(held, message, error);
+      } else {
+        if (!cancel.signal.aborted) this.#logger.error(`the step of run ${held.run} failed:`, error);
+        result = failed(held, error instanceof Error ? String(error) : inspect(error), error);
+      }
     }
     this.#running--;
     if (!cancel.signal.aborted) {

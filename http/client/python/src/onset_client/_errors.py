@@ -6,6 +6,8 @@ from .types import Problem
 class OnsetError(Exception):
     """The server's refusal of a request."""
 
+    __module__ = "onset_client"  # A traceback and a step's error show this name, which is the one to import from.
+
     def __init__(self, problem: Problem, retry_after: float = 0) -> None:
         super().__init__(problem, retry_after)
         self.problem = problem
@@ -27,13 +29,19 @@ class OnsetError(Exception):
 class UnreachableError(ConnectionError):
     """A request got no answer, also after its retries. It may have taken effect."""
 
+    __module__ = "onset_client"
+
 
 class FinalError(Exception):
     """A handler raises this if another attempt would not help. The run then fails at once."""
 
+    __module__ = "onset_client"
+
 
 class RetryAfterError(Exception):
     """A handler raises this so that the next attempt comes no sooner than after a delay. The step needs a `retry`."""
+
+    __module__ = "onset_client"
 
     def __init__(self, message: str, delay: float | timedelta) -> None:
         super().__init__(message, delay)

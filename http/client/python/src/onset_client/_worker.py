@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from ._errors import OnsetError, UnreachableError
+from ._errors import FinalError, OnsetError, RetryAfterError, UnreachableError
 from ._leases import MAX_LEASES, Leases, Result
 from ._transport import current_step
 from .types import Held, Item
@@ -129,6 +129,11 @@ class Worker:
         current_step.set(slot.step)
         try:
             return Result.succeeded(slot.held, self._handle(slot.step, slot.cancelled))
+        except (FinalError, RetryAfterError) as error:  # The handler means to fail, so a traceback would say nothing.
+            message = str(error) or type(error).__name__
+            if not slot.cancelled.is_set():
+                _logger.warning("the step of run %s failed: %s", slot.held["run"], message)
+            return Result.failed(slot.held, message, error)
         except BaseException as error:  # Even sys.exit must not end the thread, or the slot would never be free again.
             if not slot.cancelled.is_set():
                 _logger.exception("the step of run %s failed", slot.held["run"])
