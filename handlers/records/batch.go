@@ -74,17 +74,17 @@ func WriteBatch(c *call.Call, b Batch) (Counts, error) {
 		Size:     len(b.Body),
 		Prefetch: func(tx *eventstore.Tx) { recordstate.PrefetchData(tx.Session, keys[:min(len(keys), prefetchSize)]...) },
 		Decide: func(tx *eventstore.Tx, _ *catalog.Catalog) (Counts, error) {
-			if !b.Sync.IsZero() {
-				if err := record.CheckSync(recordstate.OpenSync(tx.Session, b.Of), b.Sync, b.Of); err != nil {
-					return Counts{}, err
-				}
-			}
 			return storeBatch(c, tx, b, writes, keys)
 		},
 	}.Run(c)
 }
 
 func storeBatch(c *call.Call, tx *eventstore.Tx, b Batch, writes []record.Write, keys []event.Key) (counts Counts, _ error) {
+	if !b.Sync.IsZero() {
+		if err := record.CheckSync(recordstate.OpenSync(tx.Session, b.Of), b.Sync, b.Of); err != nil {
+			return counts, err
+		}
+	}
 	writer, err := b.writer(tx, c)
 	for from, size := 0, 0; err == nil && from < len(writes); from += prefetchSize {
 		end := min(from+prefetchSize, len(writes))

@@ -32,9 +32,12 @@ type Import struct {
 	Outlook Counts
 	// Repeats counts the writes to an id that came earlier in the batch.
 	Repeats int
+	// Present counts the type's records as they are now, and Missing those of them that the batch lacks. Only CountMissing sets them.
+	Present, Missing int64
 
 	batch Batch
 	parts []importPart
+	known int64 // how many of the batch's records exist
 }
 
 type importPart struct {
@@ -53,20 +56,29 @@ func CheckImport(c *call.Call, b Batch) (*Import, error) {
 	im := &Import{Records: len(writes), Sample: writes[:min(len(writes), sampleSize)], batch: b, parts: splitIntoParts(writes, keys)}
 	seen := make(map[event.Key]bool, len(keys))
 	for _, part := range im.parts {
-		changes, err := part.rehearse(c, b)
+		outlooks, err := part.rehearse(c, b)
 		if err != nil {
 			return nil, err
 		}
 		for i, key := range part.keys {
 			if seen[key] {
 				im.Repeats++
-			} else {
-				im.Outlook.add(changes[i])
+			} else if im.Outlook.add(outlooks[i].change); outlooks[i].exists {
+				im.known++
 			}
 			seen[key] = true
 		}
 	}
 	return im, nil
+}
+
+// CountMissing counts the records that a full sync with the batch would delete.
+func (im *Import) CountMissing(c *call.Call) error {
+	census, err := call.Query(c, func(s *eventstore.Session) (recordstate.Census, error) {
+		return recordstate.Count(s, im.batch.Of, event.ID{}), nil
+	})
+	im.Present, im.Missing = census.Total, max(census.Total-im.known, 0)
+	return err
 }
 
 func splitIntoParts(writes []record.Write, keys []event.Key) (parts []importPart) {
@@ -80,18 +92,27 @@ func splitIntoParts(writes []record.Write, keys []event.Key) (parts []importPart
 	return parts
 }
 
-func (p importPart) rehearse(c *call.Call, b Batch) ([]record.Change, error) {
-	return call.Query(c, func(s *eventstore.Session) (changes []record.Change, _ error) {
+// outlook is what one write would do.
+type outlook struct {
+	change record.Change
+	exists bool // the record exists before the write
+}
+
+func (p importPart) rehearse(c *call.Call, b Batch) ([]outlook, error) {
+	return call.Query(c, func(s *eventstore.Session) (outlooks []outlook, _ error) {
+		if err := (record.WriteOptions{Date: b.Date}).Check(s.Now); err != nil {
+			return nil, err
+		}
 		declared, hasher := configuration.Of(s, s.Position, event.RecordTypeSubject(b.Of)).RecordTypes[b.Of], c.Hasher()
 		recordstate.PrefetchData(s, p.keys...)
 		for _, w := range p.writes {
 			stored, last := runops.StoredRecord(s, w.Key)
 			change, _, err := w.Decide(stored, last, declared, hasher, record.WriteOptions{})
-			if changes = append(changes, change); err != nil {
+			if outlooks = append(outlooks, outlook{change, stored.State == record.Live}); err != nil {
 				return nil, err
 			}
 		}
-		return changes, nil
+		return outlooks, nil
 	})
 }
 
@@ -108,6 +129,20 @@ func (im *Import) Store(c *call.Call, key string, progress func(stored int)) (to
 		progress(total.Records())
 	}
 	return total, nil
+}
+
+// Sync is like Store, but stores the batch as a full sync. The task that it starts deletes the type's other records,
+// however many they are.
+func (im *Import) Sync(c *call.Call, key string, progress func(stored int)) (total Counts, _ FinishedSync, err error) {
+	c.Once("import "+key+" open", true)
+	if im.batch.Sync, err = OpenSync(c, im.batch.Of); err != nil {
+		return total, FinishedSync{}, err
+	} else if total, err = im.Store(c, key, progress); err != nil {
+		return total, FinishedSync{}, err
+	}
+	c.Once("import "+key+" finish", true)
+	finished, err := FinishSync(c, im.batch.Of, im.batch.Sync, true, im.batch.WriteContext)
+	return total, finished, err
 }
 
 // storeWhenPossible waits while the workspace's triggers are too far behind its writes.

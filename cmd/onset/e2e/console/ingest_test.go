@@ -227,3 +227,41 @@ func TestTheExampleReplacesNothing(t *testing.T) {
 	require.Contains(t, v.Act("/example", "").Body, "would replace your workflow example-receipt")
 	require.Equal(t, "worker", s.Get("/v1/workflows/example-receipt").Text("steps.0.kind"))
 }
+
+func TestAnImportDeletesWhatTheFileLacksButNoMoreThanItsPreviewCounted(t *testing.T) {
+	s := newShop(t)
+	s.Batch("shop/sale", `{"id":"0","total":"1"}`, `{"id":"gone"}`)
+	v, file := s.signedIn("admin"), salesCSV(2)
+	const form = "of=shop/sale&missing=delete"
+
+	preview := v.Upload("/records/import/preview", form, "a.csv", file)
+	require.Contains(t, web.TextOf(preview), "New 1 Unchanged 1 Deleted, as the file lacks them 1 That deletes 1 of the type's 2 records")
+	button := web.ActionIn(t, preview, "Import 2 records and delete 1")
+	require.Contains(t, v.Upload(button, "of=shop/sale", "a.csv", file).Body, "not that of the preview")
+	s.Put("shop/sale/late", `{}`)
+	require.Contains(t, v.Upload(button, form, "a.csv", file).Body, "lacks more records than the preview counted")
+	s.OK("DELETE /v1/records/shop/sale/late", "")
+
+	for range 2 {
+		require.Contains(t, web.TextOf(v.Upload(button, form, "a.csv", file)), "New 1 Unchanged 1 A task deletes the 1 record that the file lacks.")
+		s.WaitIdle()
+	}
+	require.Equal(t, []string{"1", "0"}, s.Get("/v1/records/shop/sale").Texts("items.#.id"))
+	require.Len(t, s.Get("/v1/tasks?kind=sync").Texts("items"), 1)
+}
+
+func TestAWriteAnImportAndADeletionCanBeBackDated(t *testing.T) {
+	s := newShop(t)
+	v := s.signedIn("admin")
+	const remove, imported = "/records/delete?connection=shop&id=0&type=sale", "of=shop/sale&at=2020-02-01T00:00:00Z"
+
+	require.Equal(t, 204, v.Act("/records/write", `of=shop/sale&id=0&data={}&at=2020-01-01T00:00:00Z`).Status)
+	button := web.ActionIn(t, v.Upload("/records/import/preview", imported, "a.csv", salesCSV(1)), "Import 1 record")
+	require.Contains(t, v.Upload(button, "of=shop/sale", "a.csv", salesCSV(1)).Body, "not that of the preview")
+	v.Upload(button, imported, "a.csv", salesCSV(1))
+	require.Equal(t, 204, v.Act(remove, web.HiddenIn(v.Page(remove))+"&at=2020-03-01T00:00:00Z").Status)
+
+	require.Equal(t, []string{"2020-03-01T00:00:00Z", "2020-02-01T00:00:00Z", "2020-01-01T00:00:00Z"}, s.Timeline("shop/sale/0").Texts("items.#.at"))
+	require.Contains(t, v.Act("/records/write", `of=shop/sale&id=0&data={}&at=2999-01-01T00:00:00Z`).Body, `"field":"at"`)
+	require.Contains(t, v.Upload("/records/import/preview", "of=shop/sale&at=2999-01-01T00:00:00Z", "a.csv", salesCSV(1)).Body, `"field":"at"`)
+}

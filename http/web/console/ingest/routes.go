@@ -41,6 +41,8 @@ func postedType(r *ui.Request) (data.RecordType, error) {
 	return of, refusal.Within("of", err)
 }
 
-func postedOptions(r *ui.Request) records.WriteContext {
-	return records.WriteContext{Silent: r.Form.Has("silent")}
+// postedOptions reads the controls that optionFields draws.
+func postedOptions(r *ui.Request) (records.WriteContext, error) {
+	at, err := r.Time("at")
+	return records.WriteContext{Silent: r.Form.Has("silent"), Date: at}, err
 }

@@ -23,7 +23,11 @@ func writeRoutes(site *ui.Site) {
 	site.Post(parts.WritePath, access.MayBuild, writeRecord)
 	site.Get(parts.RecordsPath+"/delete", access.MayBuild, askToDelete)
 	site.Post(parts.RecordsPath+"/delete", access.MayBuild, func(r *ui.Request) error {
-		written, err := records.WriteSeen(r.Call, parts.ReferenceIn(r), record.Delete, nil, postedOptions(r), r.Form.Get("digest"))
+		options, err := postedOptions(r)
+		if err != nil {
+			return err
+		}
+		written, err := records.WriteSeen(r.Call, parts.ReferenceIn(r), record.Delete, nil, options, r.Form.Get("digest"))
 		return parts.Done(r, err, results[written.Change])
 	})
 	site.Post(parts.RecordsPath+"/erase", access.MayBuild, countErasure)
@@ -85,14 +89,15 @@ func postedReference(r *ui.Request) (data.Reference, error) {
 func writeRecord(r *ui.Request) error {
 	ref, err := postedReference(r)
 	fields, fieldsErr := data.CleanObject([]byte(r.Form.Get("data")))
-	if err := cmp.Or(err, refusal.Within("data", fieldsErr)); err != nil {
+	options, optionsErr := postedOptions(r)
+	if err := cmp.Or(err, refusal.Within("data", fieldsErr), optionsErr); err != nil {
 		return err
 	}
 	seen := r.Form.Get("digest")
 	if accepted := r.Query("accepted"); accepted != "" {
 		seen = strings.TrimPrefix(accepted, acceptedPrefix)
 	}
-	written, err := records.WriteSeen(r.Call, ref, record.Replace, fields, postedOptions(r), seen)
+	written, err := records.WriteSeen(r.Call, ref, record.Replace, fields, options, seen)
 	switch {
 	case errors.Is(err, catalog.ErrRevision):
 		return askToReplace(r, ref, fields)

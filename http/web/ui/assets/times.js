@@ -56,6 +56,10 @@
 
   document.addEventListener("formdata", event => inUTC(event.target, event.formData), true);
   document.addEventListener("htmx:configRequest", ({ detail }) => inUTC(detail.elt.closest("form") ?? detail.elt, detail.formData));
+  document.addEventListener("onset:restore", ({ target, detail }) => {
+    for (const picker of pickers(target)) picker.dataset.instant = detail.get(picker.name) ?? "";
+    localise();
+  }, true);
   document.addEventListener("htmx:afterSwap", localise);
   setInterval(show, 1000, "time[data-as=ago], time[data-as=countdown]");
   localise();
