@@ -232,3 +232,15 @@ func TestExtra_InChromiumAnIncidentIsRepaired(t *testing.T) {
 	b.Load(web.Click("dialog button.primary"))
 	b.Sees("This workflow is frozen.")
 }
+
+func TestAnIncidentWithoutRunsLeadsToItsTrigger(t *testing.T) {
+	s := newShop(t)
+	s.OnSales("sales", "invoice", `"discard_if":"record.total / 0 > 1"`)
+	s.Batch("shop/sale", `{"id":1,"total":1}`, `{"id":2,"total":1}`, `{"id":3,"total":1}`)
+	incident, v := s.awaitIncident(), s.signedIn("viewer")
+
+	for _, page := range []string{"/", "/incidents", "/incidents/" + incident} {
+		require.NotContains(t, v.Reads(page), "Affected runs")
+		require.Contains(t, v.Page(page).Body, `href="/triggers/sales">Open the trigger<`)
+	}
+}

@@ -1,18 +1,23 @@
 package health
 
 import (
+	"math"
 	"strings"
 
 	"github.com/onset-engine/onset/domain/access"
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/incident"
+	"github.com/onset-engine/onset/domain/task"
 	"github.com/onset-engine/onset/domain/workspace"
+	"github.com/onset-engine/onset/handlers/call"
 	"github.com/onset-engine/onset/handlers/config"
 	"github.com/onset-engine/onset/handlers/incidents"
+	"github.com/onset-engine/onset/handlers/runs"
 	"github.com/onset-engine/onset/http/web/console/parts"
 	"github.com/onset-engine/onset/http/web/ui"
 	"github.com/onset-engine/onset/projections/incidentlog"
+	"github.com/onset-engine/onset/projections/paging"
 )
 
 const (
@@ -48,18 +53,46 @@ func affectedRunsPath(i incidentlog.Incident) string {
 	return ui.With(parts.RunsPath, "incident", i.ID.String())
 }
 
-// affectsRuns reports whether an incident is of a kind that can have runs.
-func affectsRuns(i incidentlog.Incident) bool {
-	return i.Kind != incident.AccountNeedsReconnecting && i.Kind != incident.SourceFailing && i.Kind != incident.ClockJumped && connectionLink(i).Path == ""
+// shownIncident is an incident with the link to the page where it is dealt with. The link can be empty.
+type shownIncident struct {
+	incidentlog.Incident
+	Next ui.Link
 }
 
-// connectionLink leads to the page where an incident of a connection is dealt with. It is empty for any other incident.
-func connectionLink(i incidentlog.Incident) ui.Link {
+func withLinks(c *call.Call, list ...incidentlog.Incident) (shown []shownIncident, _ error) {
+	for _, i := range list {
+		next := causeLink(i)
+		if has, err := hasRuns(c, i); err != nil {
+			return nil, err
+		} else if has {
+			next = parts.Link("Affected runs", affectedRunsPath(i))
+		}
+		shown = append(shown, shownIncident{i, next})
+	}
+	return shown, nil
+}
+
+// hasRuns reports whether the list of an incident's runs has any. Once a queue's incident is resolved, the runs in that
+// queue are no longer those that it affected.
+func hasRuns(c *call.Call, i incidentlog.Incident) (bool, error) {
+	if i.Kind == incident.QueueStalled && i.ResolvedAt != nil {
+		return false, nil
+	}
+	first, err := runs.List(c, runs.Selection{RunFilter: task.RunFilter{Incident: i.ID}}, false, paging.Query{Before: math.MaxInt64, Limit: 1})
+	return len(first.Items) > 0 || first.Next != nil, err
+}
+
+// causeLink leads to what an incident is about, if that has a page.
+func causeLink(i incidentlog.Incident) ui.Link {
 	switch i.Kind {
 	case incident.ConnectionFailing, incident.ConnectionGap, incident.ConnectionLagging:
 		return parts.Link("Open the connection", ui.ConnectionPath(i.Subject))
 	case incident.MessagesSetAside:
 		return parts.Link("Show the messages", ui.SetAsidePath(i.Subject))
+	case incident.AccountNeedsReconnecting:
+		return parts.Link("Accounts", parts.AccountsPath)
+	case incident.TriggerErroring:
+		return parts.Link("Open the trigger", ui.TriggerPath(i.Trigger))
 	}
 	return ui.Link{}
 }
@@ -78,7 +111,11 @@ func showIncidents(r *ui.Request) error {
 	if err != nil {
 		return err
 	}
-	return parts.Show(r, ui.Page{Title: "Incidents", Actions: alertsButton(w.Alerts != nil)}, incidentList(list, resolved))
+	shown, err := withLinks(r.Call, list.Items...)
+	if err != nil {
+		return err
+	}
+	return parts.Show(r, ui.Page{Title: "Incidents", Actions: alertsButton(w.Alerts != nil)}, incidentList(paging.List[shownIncident]{Items: shown, Next: list.Next}, resolved))
 }
 
 func showIncident(r *ui.Request, id event.ID) error {
@@ -86,7 +123,11 @@ func showIncident(r *ui.Request, id event.ID) error {
 	if err != nil {
 		return err
 	}
-	return parts.Show(r, ui.Page{Title: ui.Words(i.Kind) + " " + parts.NumberOf(id), Crumbs: []ui.Link{parts.Link("Incidents", parts.IncidentsPath)}}, incidentPage(i))
+	shown, err := withLinks(r.Call, i)
+	if err != nil {
+		return err
+	}
+	return parts.Show(r, ui.Page{Title: ui.Words(i.Kind) + " " + parts.NumberOf(id), Crumbs: []ui.Link{parts.Link("Incidents", parts.IncidentsPath)}}, incidentPage(shown[0]))
 }
 
 func askForAlerts(r *ui.Request) error {

@@ -25,6 +25,7 @@ type overviewPage struct {
 	analysis.Overview
 	Period   string
 	Handlers []eventstore.Checkpoint
+	Open     []shownIncident
 	Alerts   map[event.ID][]alert // by the incident that reports the same trouble, or under the zero id
 	FirstRun *firstRun            // nil once the workspace has had a run
 }
@@ -43,6 +44,9 @@ func showOverview(r *ui.Request) (err error) {
 	}
 	health, err := accounts.GetHealth(r.Call)
 	if err != nil {
+		return err
+	}
+	if p.Open, err = withLinks(r.Call, p.Incidents...); err != nil {
 		return err
 	}
 	reported, err := troublesOf(r.Call, p.Incidents)

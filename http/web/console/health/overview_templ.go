@@ -120,7 +120,7 @@ func (p overviewPage) view() templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = openIncidents(p.Incidents, p.Alerts).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = openIncidents(p.Open, p.Alerts).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
