@@ -22,6 +22,7 @@ const (
 type Report struct {
 	Lag      Lag       `json:"lag"`
 	Snapshot *Snapshot `json:"snapshot,omitzero" doc:"The progress of the snapshot that is under way"`
+	Server   string    `json:"server,omitzero" doc:"The product and version of a source that is a database"`
 	Waiting  string    `json:"waiting,omitzero" doc:"What the connection is waiting for, if anything"`
 }
 

@@ -61,6 +61,12 @@ type Remover interface {
 	Remove(context.Context, Source) error
 }
 
+// Meter is a Kind whose source keeps changes for a connection that is paused.
+type Meter interface {
+	// Measure asks the source how much it keeps. It changes nothing, and leaves no session open.
+	Measure(context.Context, Source) (connection.Report, error)
+}
+
 // Service has the commands and queries of connections that reach their sources.
 type Service struct {
 	node   *call.Node

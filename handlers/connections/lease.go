@@ -40,7 +40,8 @@ type lease struct {
 const (
 	findUnheld = `
 SELECT c.workspace, c.name FROM onset.connections c LEFT JOIN onset.connection_leases l USING (workspace, name)
-WHERE c.kind <> 'webhook' AND c.paused_at < '1970-01-01' AND (l.name IS NULL OR l.held_until <= now() OR l.holder IS NULL AND l.changed <> c.changed)`
+WHERE c.kind <> 'webhook' AND (c.paused_at < '1970-01-01' OR c.kind = 'postgres')
+  AND (l.name IS NULL OR l.held_until <= now() OR l.holder IS NULL AND l.changed <> c.changed)`
 	acquireLease = `
 INSERT INTO onset.connection_leases AS l (workspace, name, holder, held_until, changed) VALUES ($1, $2, $3, $4, $5)
 ON CONFLICT (workspace, name) DO UPDATE SET holder = excluded.holder, held_until = excluded.held_until, changed = excluded.changed,

@@ -77,7 +77,7 @@ func (l *loop) hold(ctx context.Context, key stateKey) (time.Duration, error) {
 	state, err := eventstore.Ask(ctx, l.Store, key.Workspace, func(s *eventstore.Session) (connection.State, error) {
 		return connectionstate.Get(s, key.Name), nil
 	})
-	if err != nil || !state.PausedAt.IsZero() || !state.Kind.IsRead() {
+	if _, measures := l.kinds[state.Kind].(Meter); err != nil || !state.PausedAt.IsZero() && !measures || !state.Kind.IsRead() {
 		return poller.Idle, err
 	} else if state.Since == 0 {
 		return poller.Idle, l.forget(ctx, key)
@@ -93,7 +93,7 @@ func (l *loop) hold(ctx context.Context, key stateKey) (time.Duration, error) {
 	}
 	if failure != nil {
 		held.failures++
-		if pause = times.Backoff(held.failures, shortestPause, longestPause); !errors.Is(failure, postgres.ErrUnavailable) {
+		if pause = times.Backoff(held.failures, shortestPause, longestPause); state.PausedAt.IsZero() && !errors.Is(failure, postgres.ErrUnavailable) {
 			err = sink.fail(failure)
 		}
 	}
@@ -141,10 +141,26 @@ func (l *loop) work(ctx context.Context, held *lease, sink *Sink) error {
 func (l *loop) run(ctx context.Context, sink *Sink) error {
 	if sink.state.Ending {
 		return l.release(ctx, sink)
+	} else if !sink.state.PausedAt.IsZero() {
+		l.measure(ctx, sink)
+		return nil
 	} else if reader, reads := l.kinds[sink.state.Kind].(Reader); reads {
 		return reader.Read(ctx, sink)
 	}
 	return errors.New("the stored definition is not valid; save the connection again")
+}
+
+// measure reports what the source of a paused connection keeps for it, until the context ends. A source that cannot be
+// reached is no failure, because it may be the reason for the pause.
+func (l *loop) measure(ctx context.Context, sink *Sink) {
+	for tries := int32(1); ctx.Err() == nil; tries++ {
+		report, err := l.kinds[sink.state.Kind].(Meter).Measure(ctx, sink.Source)
+		if err != nil {
+			report = connection.Report{}
+		}
+		sink.Report(report)
+		wakeup.Sleep(ctx, times.Backoff(tries, shortestPause, longestPause))
+	}
 }
 
 // prepare gives a sink its source, and returns the revision of the configuration that the source is made from.
@@ -199,7 +215,7 @@ func (l *loop) renew(ctx context.Context, held *lease, sink *Sink, state connect
 			}
 			return nil
 		}))
-		if err == nil && report != nil && report.Snapshot == nil && report.Lag.IsFarBehind(state.Lagging) != state.Lagging {
+		if err == nil && report != nil && report.Snapshot == nil && (state.PausedAt.IsZero() || report.Lag.Bytes > 0) && report.Lag.IsFarBehind(state.Lagging) != state.Lagging {
 			state.Lagging = !state.Lagging
 			err = l.noteLag(held.key.Workspace, state)
 		}

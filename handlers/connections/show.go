@@ -29,6 +29,7 @@ type Connection struct {
 	CreatedAt time.Time `json:"created_at"`
 	UpdatedAt time.Time `json:"updated_at"`
 	Token     string    `json:"token,omitzero" doc:"A webhook's token, shown only when it is created or renewed"`
+	Secrets   []string  `json:"-"` // the names of the secrets that it reads
 }
 
 // Gap is a time that changes may have been missed.
@@ -43,15 +44,15 @@ const shownGaps = 20
 func show(caller *call.Call, s *eventstore.Session, c *connection.Connection) Connection {
 	state := connectionstate.Get(s, c.Name)
 	shown := Connection{Name: c.Name, Definition: c.Definition, Status: connection.Streaming, SetAside: connectionstate.CountSetAside(s, state), CreatedAt: c.CreatedAt, UpdatedAt: c.UpdatedAt}
-	if c.Kind == connection.Webhook {
+	if shown.Secrets = c.Secrets; c.Kind == connection.Webhook {
 		shown.URL = address.WebhookURL(caller, c.Name)
 	}
 	report := reportOf(s, state)
 	switch shown.Report = *cmp.Or(report, &connection.Report{}); {
 	case c.Paused:
-		shown.Status, shown.Report = connection.Paused, connection.Report{}
+		shown.Status, shown.Report = connection.Paused, connection.Report{Lag: connection.Lag{Bytes: shown.Lag.Bytes}, Server: shown.Server}
 	case state.Failure != 0:
-		shown.Status, shown.Report = connection.Failing, connection.Report{Lag: shown.Lag}
+		shown.Status, shown.Report = connection.Failing, connection.Report{Lag: shown.Lag, Server: shown.Server}
 		shown.LastError = new(data.Parse(s.Event(state.Failure).Payload).Str)
 	case c.Kind.IsRead() && (report == nil || report.Snapshot != nil || state.Resync != 0):
 		shown.Status = connection.Snapshotting

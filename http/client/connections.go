@@ -24,6 +24,7 @@ type Connection struct {
 	Lag       Lag       `json:"lag"`
 	Snapshot  *Snapshot `json:"snapshot"` // nil unless one is under way
 	Waiting   string    `json:"waiting"`  // what the connection is waiting for, if anything
+	Server    string    `json:"server"`   // the product and version of a source that is a database
 	LastError string    `json:"last_error"`
 	Gaps      []Gap     `json:"gaps"`      // newest first
 	SetAside  int64     `json:"set_aside"` // how many messages are set aside

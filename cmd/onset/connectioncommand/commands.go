@@ -56,7 +56,7 @@ func (listCommand) Run(ctx context.Context, s Server) error {
 		if err != nil {
 			return err
 		}
-		rows = append(rows, []string{c.Name, c.Kind, c.Status, lagOf(c), fmt.Sprint(c.SetAside), terminal.Shorten(terminal.Join("; ", c.LastError, progressOf(c)), 200)})
+		rows = append(rows, []string{c.Name, c.Kind, c.Status, lagOf(c), fmt.Sprint(c.SetAside), terminal.Shorten(terminal.Join("; ", c.LastError, progressOf(c), c.Server), 200)})
 	}
 	switch {
 	case s.JSON:

@@ -2,11 +2,13 @@ package pgsource
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/onset-engine/onset/domain/connection"
+	"github.com/onset-engine/onset/domain/lint"
 )
 
 // schema is what the source's catalog says of a connection's tables and of what replication needs.
@@ -38,6 +40,8 @@ type table struct {
 	Declared connection.Table `json:"-"`
 	// HasGeneratedIdentity says that the server would refuse updates, because the replica identity has a column that is not published.
 	HasGeneratedIdentity bool `json:"-"`
+	// Nearest is the table that may have been meant, if there is no such table.
+	Nearest string `json:"-"`
 
 	OID                         uint32 // zero if there is no such table
 	Kind, Persistence, Identity string
@@ -136,8 +140,29 @@ func describe(ctx context.Context, conn *pgx.Conn, declared []connection.Table, 
 		t := &s.Tables[i]
 		t.Declared = declared[i]
 		t.HasGeneratedIdentity = s.Server.Version >= 180000 && len(t.Full) > 0 && slices.ContainsFunc(t.Columns, func(c column) bool { return c.Generated })
+		if t.OID == 0 && err == nil {
+			t.Nearest, err = nearestTable(ctx, conn, t.Declared)
+		}
 	}
 	return s, err
+}
+
+// tablesByName gives the schema of each name that a table has. Of several schemas, it prefers the one that was asked for.
+const tablesByName = `
+SELECT coalesce(json_object_agg(relname, nspname), '{}') FROM (
+    SELECT DISTINCT ON (relname) relname, nspname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relkind IN ('r', 'p') AND NOT relispartition AND relpersistence <> 't' AND nspname NOT IN ('pg_catalog', 'information_schema', 'onset')
+    ORDER BY relname, nspname <> $1, nspname LIMIT 10000) tables`
+
+// nearestTable returns the table whose name is near that of a missing one, in any schema. It returns "" if there is none.
+func nearestTable(ctx context.Context, conn *pgx.Conn, missing connection.Table) (string, error) {
+	schemaName, name := missing.Names()
+	var schemas map[string]string
+	err := conn.QueryRow(ctx, tablesByName, schemaName).Scan(&schemas)
+	if nearest, isNear := lint.Nearest(name, slices.Collect(maps.Keys(schemas))); isNear {
+		return schemas[nearest] + "." + nearest, err
+	}
+	return "", err
 }
 
 // name returns the table's name as SQL.

@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	"github.com/onset-engine/onset/domain/connection"
+	"github.com/onset-engine/onset/domain/lint"
 	"github.com/onset-engine/onset/handlers/connections"
 )
 
-// Kind implements connections.Kind, Reader and Remover.
+// Kind implements connections.Kind, Reader, Meter and Remover.
 type Kind struct{}
 
 const oldestVersion = 140000
@@ -116,6 +117,8 @@ func takesAnyStandby(names string) bool {
 
 func (c *checker) isTable(t *table) bool {
 	switch schemaName, _ := t.Declared.Names(); {
+	case t.OID == 0 && t.Nearest != "":
+		c.add("", "There is no table %s in the database %s. Did you mean %s?", t.Declared, c.Server.Database, t.Nearest)
 	case t.OID == 0:
 		c.add("", "There is no table %s in the database %s. Names are case-sensitive.", t.Declared, c.Server.Database)
 	case schemaName == "onset" && c.Server.HasOnset:
@@ -177,9 +180,18 @@ func (c *checker) grants(t *table) {
 func (c *checker) columns(t *table) {
 	known := c.notes.of(t)
 	for _, name := range t.Declared.Exclude {
-		if !known.hasHad(name) {
-			c.add("", "%s has no column %q to exclude. Check its spelling, or the real column would be stored.", t.Declared, name)
+		if known.hasHad(name) {
+			continue
 		}
+		var names []string
+		for _, col := range t.Columns {
+			names = append(names, col.Name)
+		}
+		question := ""
+		if nearest, isNear := lint.Nearest(name, names); isNear {
+			question = fmt.Sprintf(" Did you mean %q?", nearest)
+		}
+		c.add("", "%s has no column %q to exclude. Check its spelling, or the real column would be stored.%s", t.Declared, name, question)
 	}
 	for _, number := range t.Key {
 		if col, _ := t.column(number); known.excludes(t, col.Name) {

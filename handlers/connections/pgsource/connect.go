@@ -126,6 +126,12 @@ func connectForReplication(ctx context.Context, src connections.Source) (*pgconn
 	return pgconn.ConnectConfig(ctx, &config.Config)
 }
 
+// serverOf names the database's product and version, without what a distribution adds to them.
+func serverOf(conn *pgx.Conn) string {
+	version, _, _ := strings.Cut(conn.PgConn().ParameterStatus("server_version"), " ")
+	return fmt.Sprintf("PostgreSQL %.20s", version)
+}
+
 // hangUp closes a connection, even if its context has ended.
 func hangUp(ctx context.Context, conn *pgconn.PgConn) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)

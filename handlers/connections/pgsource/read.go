@@ -52,7 +52,7 @@ func (Kind) Read(ctx context.Context, sink *connections.Sink) error {
 	}
 	defer hangUp(ctx, conn.PgConn())
 	for err = errChanged; errors.Is(err, errChanged) && ctx.Err() == nil; {
-		r := &reader{sink: sink, conn: conn, status: status{sink: sink}}
+		r := &reader{sink: sink, conn: conn, status: status{sink: sink, report: connection.Report{Server: serverOf(conn)}}}
 		err = r.read(ctx)
 	}
 	return err

@@ -121,3 +121,17 @@ func (Kind) Remove(ctx context.Context, src connections.Source) error {
 	defer hangUp(ctx, conn.PgConn())
 	return errors.Join(removeSlot(ctx, conn, connection.NameOf(src.Claim)), dropPublication(ctx, conn, connection.NameOf(src.Claim)))
 }
+
+// Measure reads how much of its log the database keeps for the slot.
+func (Kind) Measure(ctx context.Context, src connections.Source) (report connection.Report, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, silence)
+	defer cancel()
+	conn, err := connect(ctx, src)
+	if err != nil {
+		return report, err
+	}
+	defer hangUp(ctx, conn.PgConn())
+	report.Server = serverOf(conn)
+	err = conn.QueryRow(ctx, measureSlot, connection.NameOf(src.Claim)).Scan(&report.Lag.Bytes)
+	return report, err
+}

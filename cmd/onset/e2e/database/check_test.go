@@ -1,6 +1,7 @@
 package database_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -87,4 +88,28 @@ func TestALongPauseIsAnIncidentAndAnotherDatabaseFreesTheFirst(t *testing.T) {
 	a.OK("PUT /v1/secrets/db", `{"value":"`+a.source.URLFor(a.name, a.name+"_2")+`"}`)
 	a.has("sale/2", `{"id":2,"status":null}`)
 	a.until(func() string { return a.text(`SELECT count(*)` + ownSlots) }, "0")
+}
+
+func TestAMistypedTableOrColumnIsNamedWithTheNearest(t *testing.T) {
+	a := newApp(t, sales+`CREATE SCHEMA crm; CREATE TABLE crm.client (id int PRIMARY KEY)`)
+	for table, want := range map[string]string{
+		"sales": "Did you mean public.sale?", "Sale": "Did you mean public.sale?", "client": "Did you mean crm.client?", "invoice": "Names are case-sensitive.",
+		`{"table":"sale","exclude":["staus"]}`: `Did you mean "status"?`,
+	} {
+		require.Contains(t, a.OK("POST /v1/connections/shop/check", definition(table)).Text("problems.0.message"), want)
+	}
+}
+
+func TestAPausedConnectionShowsTheLogThatItsDatabaseKeeps(t *testing.T) {
+	a := newApp(t, sales)
+	a.connect("sale")
+	version := "PostgreSQL " + a.text(`split_part(current_setting('server_version'), ' ', 1)`)
+	require.Equal(t, version, a.shown().Text("server"))
+	kept := a.shown().Get("lag.bytes").Int()
+
+	a.OK("POST /v1/connections/shop/pause", "")
+	a.sql(`INSERT INTO sale SELECT n, repeat('x', 1000) FROM generate_series(1, 1100) n`)
+
+	a.until(func() string { return fmt.Sprint(a.shown().Get("lag.bytes").Int() > kept+1<<20) }, "true")
+	require.Equal(t, []string{"paused", version}, a.shown().Texts("[status,server]"))
 }

@@ -58,7 +58,7 @@ func askToDelete(r *ui.Request, v view) error {
 	if err != nil {
 		return err
 	}
-	return r.Render(v.deleteDialog(ends, triggers))
+	return r.Render(v.deleteDialog(ends, triggers, v.Secrets))
 }
 
 func check(r *ui.Request) error {

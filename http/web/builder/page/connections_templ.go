@@ -126,7 +126,7 @@ func WebhookTokenDialog(c connections.Connection) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = tokenDialog(c.Name, c.URL, c.Token, ui.ConnectionPath(c.Name)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = tokenDialog(c.Name, c.URL, c.Token, ui.ConnectionPath(c.Name), "a message of the sender. One that the map cannot read is set aside.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
