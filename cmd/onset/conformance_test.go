@@ -42,6 +42,7 @@ var conformance = map[string]func(*testing.T, *workerTrial){
 	"a_failure_can_be_final_or_ask_for_a_delay":    aFailureCanBeFinalOrAsksForADelay,
 	"a_step_that_expired_twice_runs_alone":         aStepThatExpiredTwiceRunsAlone,
 	"a_timeout_cancels_the_handler":                aTimeoutCancelsTheHandler,
+	"a_new_attempt_cancels_the_one_before":         aNewAttemptCancelsTheOneBefore,
 	"concurrency_is_a_limit":                       concurrencyIsALimit,
 	"heartbeats_keep_a_lease":                      heartbeatsKeepALease,
 	"a_cancelled_run_frees_its_slot":               aCancelledRunFreesItsSlot,
@@ -184,7 +185,7 @@ func aFailureCanBeFinalOrAsksForADelay(t *testing.T, w *workerTrial) {
 	w.concurrency = 4
 	worker := w.startWorker()
 
-	require.Equal(t, "no such card", w.ended(final, "failed").Message)
+	require.Regexp(t, "^(charging: )?no such card$", w.ended(final, "failed").Message)
 	require.Equal(t, "retries_exhausted", w.ended(tooLate, "failed").Reason)
 	require.InDelta(t, 3600, w.firstDelay(later).Seconds(), 1)
 	require.InDelta(t, 1, w.firstDelay(past).Seconds(), 0.5)
@@ -245,6 +246,16 @@ func aTimeoutCancelsTheHandler(t *testing.T, w *workerTrial) {
 	w.startWorker().await("cancelled " + id)
 
 	require.Equal(t, "timed_out", w.ended(id, "failed").Steps[0].Attempts[0].Status)
+}
+
+// The lease is an hour long, so no heartbeat tells the worker of the timeout.
+func aNewAttemptCancelsTheOneBefore(t *testing.T, w *workerTrial) {
+	w.defineStep("timeout: 300ms, retry: {max_attempts: 2, max_backoff: 10ms}")
+	id := w.orderHold()
+	w.concurrency = 2
+	w.startWorker().await("cancelled " + id)
+
+	require.Len(t, w.read(id).Steps[0].Attempts, 2)
 }
 
 func concurrencyIsALimit(t *testing.T, w *workerTrial) {

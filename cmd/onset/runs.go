@@ -138,7 +138,7 @@ func (c *runsCommand) showOne(ctx context.Context, o *options, api *client.Clien
 }
 
 func stepCells(s client.RunStep) []string {
-	return []string{s.ID, s.Kind, s.Status, fmt.Sprint(len(s.Attempts), terminal.If(s.MoreAttempts, "+")), terminal.Shorten(cmp.Or(firstLine(s.Error), waitText(s), s.Output.String()), 200)}
+	return []string{s.ID, s.Kind, s.Status, fmt.Sprint(len(s.Attempts), terminal.If(s.MoreAttempts, "+")), terminal.Shorten(cmp.Or(firstLine(s.Error), waitText(s), terminal.If(s.Output.Kind() != 'n', s.Output.String())), 200)}
 }
 
 // waitText says until when a step waits, and what it asks. It is empty once the step has ended.

@@ -145,6 +145,14 @@ func (a *activeWorker) begin(working context.Context, step Step) {
 	ctx, cancel := context.WithCancel(WithTrace(WithRun(working, step.Run), step.Trace))
 	a.slots <- struct{}{}
 	a.mu.Lock()
+	if step.Attempt > 1 {
+		// An earlier attempt that still runs here has lost its lease, and must not go on beside this one.
+		for lease, interrupt := range a.held {
+			if lease.Run == step.Run {
+				interrupt()
+			}
+		}
+	}
 	a.held[step.Lease] = cancel
 	a.mu.Unlock()
 	a.running.Go(func() {

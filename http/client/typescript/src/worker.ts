@@ -39,6 +39,7 @@ const youngClaimMs = 2000;
 /** How long a handler has to return after the grace period. */
 const unwindMs = 3000;
 const reportLength = 8 << 20;
+const lostLease = "the run was cancelled, the step timed out, or its lease was lost";
 
 export async function work(transport: Transport, queue: string, handle: Handler, options: WorkOptions = {}) {
   const worker = new Worker(new Leases(transport), queue, handle, options);
@@ -138,6 +139,10 @@ class Worker {
   async #perform(step: Item & Held): Promise<void> {
     const held = { run: step.run, lease: step.lease };
     const cancel = new AbortController();
+    // An earlier attempt that still runs here has lost its lease, and must not go on beside this one.
+    for (const earlier of step.attempt > 1 ? this.#slots.values() : []) {
+      if (earlier.held.run === held.run) earlier.cancel.abort(new Error(lostLease));
+    }
     this.#slots.set(held.lease, { held, cancel });
     this.#running++;
     let result: Result;
@@ -147,7 +152,8 @@ class Worker {
       if (error instanceof FinalError || error instanceof RetryAfterError) {
         // The handler means to fail, so a stack trace would say nothing.
         const message = error.message || error.name;
-        if (!cancel.signal.aborted) this.#logger.warn(`the step of run ${held.run} failed: ${message}`);
+        const cause = error.cause instanceof Error ? ` (${error.cause})` : "";
+        if (!cancel.signal.aborted) this.#logger.warn(`the step of run ${held.run} failed: ${message}${cause}`);
         result = failed(held, message, error);
       } else {
         if (!cancel.signal.aborted) this.#logger.error(`the step of run ${held.run} failed:`, error);
@@ -227,7 +233,7 @@ class Worker {
     try {
       while (all.length > 0) {
         for (const { lease } of await this.leases.extend(all.splice(0, maxLeases), leaseMs, withinMs)) {
-          this.#slots.get(lease)?.cancel.abort(new Error("the step's lease was lost"));
+          this.#slots.get(lease)?.cancel.abort(new Error(lostLease));
         }
       }
     } catch (error) {

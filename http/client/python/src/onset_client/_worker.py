@@ -102,7 +102,12 @@ class Worker:
 
     def _begin(self, steps: list[Item]) -> None:
         slots = [_Slot(step, Held(run=step["run"], lease=step["lease"]), threading.Event()) for step in steps]
+        repeated = {step["run"] for step in steps if step["attempt"] > 1}
         with self._changed:
+            # An earlier attempt that still runs here has lost its lease, and must not go on beside the next.
+            for earlier in self._slots.values() if repeated else ():
+                if earlier.held["run"] in repeated:
+                    earlier.cancelled.set()
             self._slots.update((slot.held["lease"], slot) for slot in slots)
             self._running += len(slots)
             needed = self._running
@@ -132,7 +137,8 @@ class Worker:
         except (FinalError, RetryAfterError) as error:  # The handler means to fail, so a traceback would say nothing.
             message = str(error) or type(error).__name__
             if not slot.cancelled.is_set():
-                _logger.warning("the step of run %s failed: %s", slot.held["run"], message)
+                cause = f" ({error.__cause__!r})" if error.__cause__ else ""
+                _logger.warning("the step of run %s failed: %s%s", slot.held["run"], message, cause)
             return Result.failed(slot.held, message, error)
         except BaseException as error:  # Even sys.exit must not end the thread, or the slot would never be free again.
             if not slot.cancelled.is_set():
