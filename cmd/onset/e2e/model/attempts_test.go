@@ -26,7 +26,7 @@ const (
 )
 
 func drawStepLimits(x *rand.Rand) stepLimits {
-	l := stepLimits{timeout: oneOf(x, 0, 0, 0, 90*time.Second, 2*instant), retryFor: oneOf(x, 0, 0, 0, 30*time.Minute, defaultRetryFor)}
+	l := stepLimits{timeout: oneOf(x, 0, 0, 0, 90*time.Second, 2*instant), retryFor: oneOf(x, 0, 30*time.Minute, defaultRetryFor)}
 	if l.retryFor != 0 {
 		l.maxAttempts = oneOf(x, 0, 2, 3)
 	}
@@ -169,14 +169,14 @@ func (m *model) sequelOf(r *run, outcome result) string {
 	return "another attempt"
 }
 
-// checkAttempts follows a step in which the worker has claimed all that it could, and may have answered.
-func (m *model) checkAttempts() {
+// checkAttempts looks at the results that the worker has sent. If it has claimed, it must have got every step that was due.
+func (m *model) checkAttempts(claimed bool) {
 	for lease, sent := range m.answers {
 		m.expect(sent.accepted == sent.stored, untrueReply, "the result under %s is %+v", lease, *sent)
 	}
 	for _, r := range m.runs {
 		m.expect(m.answers[r.lease] == nil || r.isTooLate(m.now), attemptLost, "the result of %v was refused", r)
-		if m.step.claims() && r.isActive() && r.tries > 0 && !m.frozen {
+		if claimed && r.isActive() && r.tries > 0 && !m.frozen {
 			m.expect(r.due.After(m.now), attemptLost, "%v has been due since %s", r, r.due)
 		}
 	}

@@ -95,8 +95,6 @@ func (s step) needsWebhook() bool {
 	return slices.Contains([]kind{deliver, editMap, pauseHook, resumeHook, retryMessages, dropMessages}, s.kind)
 }
 
-func (s step) claims() bool { return slices.Contains([]kind{claim, crash, succeed, fail}, s.kind) }
-
 // lease is how long the step's claims last. After a crash, they have run out by the next step.
 func (s step) lease() time.Duration {
 	if s.kind == crash {
@@ -244,7 +242,9 @@ func fill(h history, x *rand.Rand) history {
 			h[i], h[i].flag = previous, false
 			continue
 		}
-		h[i] = draw(x, oneOf(x, oneOf(x, theme, theme, anyStep)...))
+		if h[i] = draw(x, oneOf(x, oneOf(x, theme, theme, anyStep)...)); i == 1 && slices.Contains(theme, crash) {
+			h[i] = draw(x, writeBatch) // it takes many steps to use up a run's attempts, so the runs must come early
+		}
 		if h[i].isEdit() {
 			if !current.isDated() && x.IntN(8) == 0 {
 				current.timing, current.period, current.atLeast = oneOf(x, "", lasting, counting), 0, 0
@@ -275,7 +275,7 @@ func draw(x *rand.Rand, k kind) step {
 	case publish:
 		s.limits = drawStepLimits(x)
 	case fail:
-		s.result = oneOf(x, result{}, result{}, result{final: true}, result{retryAfter: 90 * time.Second}, result{retryAfter: 40 * time.Minute})
+		s.result = oneOf(x, result{}, result{final: true}, result{final: true}, result{retryAfter: 90 * time.Second}, result{retryAfter: 40 * time.Minute})
 		s.result.failed = true
 	}
 	return s

@@ -451,10 +451,11 @@ func (m *model) checkAtRest() {
 		if m.erased[a.sale.id] {
 			continue
 		}
-		_, known := m.clients[m.sales[a.sale.id].client]
+		client := m.sales[a.sale.id].client
+		_, known := m.clients[client]
 		m.expect(a.first == "", neverEvaluated, "%v", a.sale)
 		m.expect(!a.undone, lookupLost, "%v", a.sale)
-		m.expect(a.latest != "requeued" || !known && m.now.Sub(later(a.at, a.due)) < 24*time.Hour || a.waitsBy != m.rules || m.now.Sub(a.evaluatedAt) < time.Minute && a.client != m.sales[a.sale.id].client,
+		m.expect(a.latest != "requeued" || !known && m.now.Sub(later(a.at, a.due)) < 24*time.Hour || a.waitsBy != m.rules || m.now.Sub(a.evaluatedAt) < time.Minute && (a.client != client || m.saleWhenDue(a).client != client),
 			waitStuck, "%v", a.sale)
 		m.expect(a.latest != "duplicate_unique_key" || !m.freed[a.key], duplicateLost, "%v", a.sale)
 	}

@@ -155,7 +155,7 @@ func (r *round) observe() {
 			p.checkAtRest()
 		}
 		p.checkWritesAreStored()
-		p.checkAttempts()
+		p.checkAttempts(p.claims != nil)
 		p.checkDeliveries()
 	}
 }
