@@ -79,13 +79,19 @@ func (m Member) Name() string { return Resolved(m.Key).Value }
 func (m Member) IsSpare() bool { return strings.HasPrefix(m.Name(), "x-") }
 
 // Members lists a mapping's own members, and then the members that << merges in.
-func Members(node *yaml.Node) ([]Member, error) { return members(node, 0) }
+func Members(node *yaml.Node) ([]Member, error) { return members(node, 0, nodeSet{}) }
 
-func members(node *yaml.Node, depth int) (all []Member, _ error) {
+type nodeSet map[*yaml.Node]bool
+
+// members passes over the mappings that are in listed, and adds to that set. A mapping that is merged in a second time has no new
+// names, and following every path to it could take exponential time.
+func members(node *yaml.Node, depth int, listed nodeSet) (all []Member, _ error) {
 	if node = Resolved(node); node.Kind != yaml.MappingNode && !IsNull(node) {
 		return nil, MistakeAt(node, "expected names with a colon after each, and not a list or a single value")
 	} else if depth > data.MaxDepth {
 		return nil, errTooDeep(node)
+	} else if listed[node] {
+		return nil, nil
 	}
 	var merged []Member
 	lines := map[string]int{}
@@ -97,7 +103,7 @@ func members(node *yaml.Node, depth int) (all []Member, _ error) {
 		case lines[m.Name()] != 0:
 			return nil, MistakeAt(m.Key, "%q appears on line %d too; keep one", m.Name(), lines[m.Name()])
 		case m.Key.ShortTag() == "!!merge":
-			more, err := mergedMembers(m.Value, depth+1)
+			more, err := mergedMembers(m.Value, depth+1, listed)
 			if merged = more; err != nil {
 				return nil, err
 			}
@@ -111,15 +117,16 @@ func members(node *yaml.Node, depth int) (all []Member, _ error) {
 			all, lines[m.Name()] = append(all, m), m.Key.Line
 		}
 	}
+	listed[node] = true
 	return all, nil
 }
 
-func mergedMembers(node *yaml.Node, depth int) (all []Member, _ error) {
+func mergedMembers(node *yaml.Node, depth int, listed nodeSet) (all []Member, _ error) {
 	if Resolved(node).Kind != yaml.SequenceNode {
-		return members(node, depth)
+		return members(node, depth, listed)
 	}
 	for _, source := range Resolved(node).Content {
-		more, err := members(source, depth)
+		more, err := members(source, depth, listed)
 		if all = append(all, more...); err != nil {
 			return nil, err
 		}
@@ -219,7 +226,7 @@ func withComma(text data.JSON, index int) data.JSON {
 }
 
 func (c *converter) object(node *yaml.Node, path string, depth int) error {
-	all, err := members(node, depth)
+	all, err := members(node, depth, nodeSet{})
 	c.json = append(c.json, '{')
 	for i := 0; err == nil && i < len(all); i++ {
 		m := all[i]
