@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/tidwall/gjson"
 
 	"github.com/onset-engine/onset/domain/data"
 )
@@ -68,7 +70,7 @@ func appendBool(dst, text []byte) ([]byte, error) {
 
 // appendNumber keeps every digit. NaN and the infinities, which JSON lacks, become text.
 func appendNumber(dst, text []byte) ([]byte, error) {
-	if n := len(text); n == 0 || text[n-1] < '0' || text[n-1] > '9' {
+	if n := len(text); n == 0 || text[n-1] < '0' || text[n-1] > '9' || !gjson.ValidBytes(text) {
 		return appendText(dst, text)
 	}
 	return append(dst, text...), nil
@@ -82,7 +84,7 @@ func appendJSON(dst, text []byte) ([]byte, error) {
 // appendTimestamp writes RFC 3339, with no zone if the column has none. The infinities and times BC stay as they are.
 func appendTimestamp(dst, text []byte) ([]byte, error) {
 	day, clock, hasClock := bytes.Cut(text, []byte(" "))
-	if !hasClock || bytes.HasSuffix(clock, []byte("BC")) {
+	if !hasClock || slices.ContainsFunc(text, isNotInTimestamps) {
 		return appendText(dst, text)
 	}
 	clock, zoned := bytes.CutSuffix(clock, []byte("+00"))
@@ -91,6 +93,8 @@ func appendTimestamp(dst, text []byte) ([]byte, error) {
 	}
 	return append(dst, '"'), nil
 }
+
+func isNotInTimestamps(b byte) bool { return b != ' ' && (b < '+' || b > ':') }
 
 // arrayOf returns the encoder of an array. It is not safe for concurrent use.
 func arrayOf(element encoder) encoder {
