@@ -76,7 +76,7 @@ type Reply struct {
 // RetryAfter returns the duration in the Retry-After header, or zero if there is none.
 func (r Reply) RetryAfter() time.Duration { return runner.RetryAfter(r.Header.Get("Retry-After")) }
 
-var nextLink = regexp.MustCompile(`<([^>]*)>[^,<]*;\s*rel="?next\b`)
+var nextLink = regexp.MustCompile(`<([^>]*)>[^,<]*;\s*rel="?next(?:["\s;,]|$)`)
 
 // NextLink returns the URL of the next page from the Link header, or "" if there is none.
 func (r Reply) NextLink() string {
