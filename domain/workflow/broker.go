@@ -101,7 +101,7 @@ func BrokerAt(address string, auth BrokerAuth, tls BrokerTLS) (Broker, error) {
 func withPort(host, usual string) (_ string, valid bool) {
 	host = strings.TrimSuffix(host, "/")
 	parsed, err := url.Parse("//" + host)
-	if err != nil || parsed.Host != host || parsed.Hostname() == "" {
+	if err != nil || parsed.Host != host || parsed.Hostname() == "" || host[0] != '[' && strings.Count(host, ":") > 1 {
 		return "", false
 	}
 	port, err := strconv.ParseUint(cmp.Or(parsed.Port(), usual), 10, 16)
