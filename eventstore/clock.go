@@ -2,6 +2,7 @@ package eventstore
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -77,12 +78,7 @@ func (js Jumps) Last() (_ Jump, found bool) {
 	return js[len(js)-1], true
 }
 
-// FirstPast returns the first jump that happened after the log's time had reached t, if there is one.
-func (js Jumps) FirstPast(t time.Time) (_ Jump, found bool) {
-	for _, j := range js {
-		if !j.From.Before(t) {
-			return j, true
-		}
-	}
-	return Jump{}, false
+// Passed reports whether a jump happened after the log's time had reached t.
+func (js Jumps) Passed(t time.Time) bool {
+	return slices.ContainsFunc(js, func(j Jump) bool { return !j.From.Before(t) })
 }

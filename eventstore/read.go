@@ -3,6 +3,7 @@ package eventstore
 import (
 	"bytes"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -141,36 +142,49 @@ func (s *Session) Fitting(after, through event.Position, bytes int) event.Positi
 }
 
 // lastBlockBefore searches by halves for the end of the last block whose events are all early. Times fall along
-// a log only where the clock jumped back, and every event before the last early jump counts as early.
+// a log only where the clock jumped back, and every event before the last early jump counts as early. No event
+// after the position $4 does.
 const lastBlockBefore = `
 WITH RECURSIVE jump AS (
-    SELECT coalesce(max(position), 0) AS position FROM onset.clock_jumps WHERE workspace = $1 AND at < $3
+    SELECT coalesce(max(position), 0) AS position FROM onset.clock_jumps WHERE workspace = $1 AND at < $3 AND position <= $4
 ), search (low, high) AS (
     SELECT 0::bigint, $2::bigint
   UNION ALL
     SELECT CASE WHEN early THEN last ELSE low END, CASE WHEN early THEN high ELSE least(first, middle) - 1 END
     FROM search,
         LATERAL (SELECT (low + high + 1) / 2 AS middle) half,
-        LATERAL (SELECT first, last, at < $3 OR last <= (SELECT position FROM jump) AS early
+        LATERAL (SELECT first, last, last <= $4 AND (at < $3 OR last <= (SELECT position FROM jump)) AS early
                  FROM onset.blocks WHERE workspace = $1 AND last >= middle ORDER BY last LIMIT 1) probe
     WHERE low < high
 )
 SELECT greatest(max(low), (SELECT position FROM jump)) FROM search`
 
-// Before returns the position of the last event that was stored before a time, or zero.
-func (s *Session) Before(t time.Time) event.Position {
+// Before returns the position of the last event that was stored before a time, or zero. What the clock has since
+// jumped back from counts as before that time.
+func (s *Session) Before(t time.Time) event.Position { return s.before(t, math.MaxInt64) }
+
+const firstJumpPast = `SELECT coalesce(min(position) - 1, $3) FROM onset.clock_jumps WHERE workspace = $1 AND ahead >= $2`
+
+// BeforeFirstReaching returns the position of the last event before the log's time first reached t, or zero. It
+// differs from Before only if the clock has jumped back from t or later.
+func (s *Session) BeforeFirstReaching(t time.Time) event.Position {
+	return s.before(t, table.One(s, pgx.RowTo[int64], firstJumpPast, t, int64(math.MaxInt64)))
+}
+
+// before is Before for the log up to the position end.
+func (s *Session) before(t time.Time, end event.Position) event.Position {
 	t = t.Add(time.Microsecond - 1).Truncate(time.Microsecond)
-	last := min(table.One(s, pgx.RowTo[int64], lastBlockBefore, s.stored(), t), s.Position)
-	if last < s.stored() {
+	last := min(table.One(s, pgx.RowTo[int64], lastBlockBefore, min(s.stored(), end), t, end), s.Position)
+	if last < min(s.stored(), end) {
 		s.openAt([]event.Position{last + 1}, factsColumn, func(o *block.Opened, _ event.Position) error {
-			for last < o.Last && o.Time(last+1).Before(t) {
+			for last < min(o.Last, end) && o.Time(last+1).Before(t) {
 				last++
 			}
 			return nil
 		})
 	}
 	if last >= s.stored() && s.At.Before(t) {
-		return s.Position // the transaction's own events all have the time of its head
+		return min(s.Position, end) // the transaction's own events all have the time of its head
 	}
 	return last
 }

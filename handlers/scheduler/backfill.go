@@ -34,7 +34,7 @@ func backfill(j *background.Job, order task.Backfill) error {
 		if j.Catalogs.Latest(s, func(c *catalog.Catalog) { schedule, err = c.Schedule(order.Cursor()) }); err != nil || s.Err() != nil {
 			return err
 		}
-		slots, seen = schedule.Covered(rest, trigger.MaxBackfill), schedules.Ran(s, order.Cursor(), rest, s.Before(rest.From), ran)
+		slots, seen = schedule.Covered(rest, trigger.MaxBackfill), schedules.Ran(s, order.Cursor(), rest, s.BeforeFirstReaching(rest.From), ran)
 		return nil
 	}); err != nil {
 		return err

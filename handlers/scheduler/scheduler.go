@@ -96,15 +96,11 @@ func tickDue(tx *eventstore.Tx, h event.Hasher) time.Duration {
 
 // ranEarly returns the slots that already ran while the clock was ahead, in Unix seconds.
 func ranEarly(tx *eventstore.Tx, cursor string, slots []time.Time, jumps eventstore.Jumps) map[int64]bool {
-	if len(slots) == 0 {
-		return nil
-	}
-	jump, found := jumps.FirstPast(slots[0])
-	if !found {
+	if len(slots) == 0 || !jumps.Passed(slots[0]) {
 		return nil
 	}
 	ran := map[int64]bool{}
-	schedules.Ran(tx.Session, cursor, times.Period{From: slots[0], To: slots[len(slots)-1].Add(time.Second)}, tx.Before(jump.To), ran)
+	schedules.Ran(tx.Session, cursor, times.Period{From: slots[0], To: slots[len(slots)-1].Add(time.Second)}, tx.BeforeFirstReaching(slots[0]), ran)
 	return ran
 }
 

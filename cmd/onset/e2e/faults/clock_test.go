@@ -55,3 +55,21 @@ func slotsOf(items []gjson.Result) (slots []string) {
 	}
 	return slots
 }
+
+func TestASlotThatRanEarlyRunsOnceHoweverOftenTheClockJumps(t *testing.T) {
+	t.Parallel()
+	e := enginetest.New(t, enginetest.At("2031-03-03T12:00:30Z"))
+	e.Publish("hourly")
+	e.OK("PUT /v1/triggers/hourly", `{"kind":"schedule","workflow":"hourly","cron":"0 * * * *","catch_up":"all"}`)
+
+	for _, jump := range []time.Duration{3 * time.Hour, -3 * time.Hour, -20 * time.Second, time.Minute, 3 * time.Hour, -3 * time.Hour, 4 * time.Hour} {
+		e.After(jump)
+		e.Put("shop/sale/1", `{"jump":"`+jump.String()+`"}`)
+		e.WaitIdle()
+	}
+	require.Len(t, e.Runs("workflow=hourly").Texts("items.#.id"), 4)
+	e.OK("POST /v1/triggers/hourly/backfill", `{"from":"2031-03-03T13:00:00Z"}`)
+	e.WaitIdle()
+
+	require.ElementsMatch(t, []string{"2031-03-03T13:00:00Z", "2031-03-03T14:00:00Z", "2031-03-03T15:00:00Z", "2031-03-03T16:00:00Z"}, slotsOf(e.Claim("hourly")))
+}
