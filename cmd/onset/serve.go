@@ -125,9 +125,10 @@ func (s *serveCommand) Run(ctx context.Context, o *options) (err error) {
 	return group.Wait()
 }
 
-// keepAlive restarts the private PostgreSQL whenever it exits, until ctx ends.
+// keepAlive restarts the private PostgreSQL whenever it exits, until ctx ends. If the disk is too full for that, it
+// keeps trying.
 func keepAlive(ctx context.Context, postgres *privatepg.Server, log *slog.Logger) error {
-	for {
+	for full := false; ; {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -138,8 +139,13 @@ func keepAlive(ctx context.Context, postgres *privatepg.Server, log *slog.Logger
 			return nil
 		case <-time.After(time.Second):
 		}
-		log.Warn("the private PostgreSQL has exited, and is started again")
-		if err := postgres.Revive(ctx); err != nil && ctx.Err() == nil {
+		if !full {
+			log.Warn("the private PostgreSQL has exited, and is started again")
+		}
+		err, wasFull := postgres.Revive(ctx), full
+		if full = errors.Is(err, privatepg.ErrDiskFull); full && !wasFull {
+			log.Warn("the database's disk is full; the private PostgreSQL will start once you free some space or enlarge the disk")
+		} else if err != nil && !full && ctx.Err() == nil {
 			return err
 		}
 	}

@@ -69,6 +69,7 @@ type Database struct {
 	url          string
 	log          *slog.Logger
 	conns        connTracker
+	disk         diskMonitor
 	stopWatchdog func()
 }
 
@@ -78,7 +79,7 @@ func Open(ctx context.Context, url string, log *slog.Logger) (*Database, error) 
 	if err != nil {
 		return nil, err
 	}
-	d := &Database{url: url, log: log}
+	d := &Database{url: url, log: log, disk: diskMonitor{log: log}}
 	if d.PoolSize, err = choosePoolSize(ctx, url); err != nil {
 		return nil, err
 	}
@@ -108,7 +109,7 @@ func (d *Database) openPool(ctx context.Context, settings string) (*pgxpool.Pool
 	config.MaxConns, config.MaxConnIdleTime = d.PoolSize, 5*time.Minute
 	identify(config.ConnConfig)
 	config.ConnConfig.AfterConnect = applying(settings)
-	d.conns.track(&config.ConnConfig.Config)
+	d.watch(&config.ConnConfig.Config)
 	return pgxpool.NewWithConfig(ctx, config)
 }
 
@@ -118,16 +119,30 @@ func (d *Database) Connect(ctx context.Context) (*pgx.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.conns.track(&config.Config)
+	d.watch(&config.Config)
 	return pgx.ConnectConfig(ctx, config)
+}
+
+// watch puts every connection that is opened with config under the watchdog and the disk monitor.
+func (d *Database) watch(config *pgconn.Config) {
+	d.conns.track(config)
+	d.disk.observe(config)
 }
 
 const isReadOnly = `SELECT current_setting('transaction_read_only')::boolean`
 
-// Writable returns an error if the database cannot be reached or is read-only, as a standby is.
+// Writable returns an error if the database cannot be reached, has a full disk, or is read-only, as a standby is.
 func (d *Database) Writable(ctx context.Context) error {
+	if d.disk.full.Load() {
+		return Unavailable(errDiskWasFull)
+	}
 	var readOnly bool
-	if err := d.Pool.QueryRow(ctx, isReadOnly).Scan(&readOnly); err != nil {
+	if err := d.Pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+		if err := conn.QueryRow(ctx, isReadOnly).Scan(&readOnly); err != nil {
+			return err
+		}
+		return checkRoom(ctx, conn.Conn().PgConn())
+	}); err != nil {
 		return Unavailable(err)
 	} else if readOnly {
 		return ErrUnavailable.Because("the database is read-only; connect Onset to the primary")

@@ -15,11 +15,16 @@ import (
 // Failures of the database that a caller can do something about.
 var (
 	ErrUnavailable    = refusal.New(refusal.Unavailable, "database_unavailable")
+	ErrDiskFull       = refusal.New(refusal.Unavailable, "disk_full")
 	ErrOutcomeUnknown = refusal.New(refusal.Unavailable, "outcome_unknown")
 	ErrFormatChanged  = refusal.New(refusal.Unavailable, "format_changed")
 )
 
+// Unavailable is the refusal for an outage that stored nothing. It names a full disk, and matches ErrUnavailable even then.
 func Unavailable(cause error) error {
+	if IsDiskFull(cause) {
+		return fmt.Errorf("%w: %w: %w", ErrDiskFull.Because("the database's disk is full; nothing was stored, so try again once it has room"), ErrUnavailable, cause)
+	}
 	return fmt.Errorf("%w: %w", ErrUnavailable.Because("the database cannot be reached; nothing was stored, so try again"), cause)
 }
 
@@ -41,7 +46,7 @@ func Classify(err error) error {
 // readOnly is the error code that a former primary returns after a failover has made it a standby.
 const readOnly = "25006"
 
-// IsOutage reports whether err means that the connection or the server is down.
+// IsOutage reports whether err means that the connection or the server is down, or that the server lacks a resource such as disk.
 func IsOutage(err error) bool {
 	if server, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return server.SeverityUnlocalized != "ERROR" || server.Code == readOnly || slices.Contains([]string{"08", "53", "57"}, server.Code[:2])

@@ -23,7 +23,8 @@ const (
 )
 
 // watchdog sends the database one query a second, on a connection of its own. The query frees the locks of frozen
-// nodes. If the database does not answer, the watchdog closes all of this node's connections.
+// nodes. If the database does not answer, the watchdog closes all of this node's connections. While the disk is
+// full, the watchdog also checks whether it has room again.
 type watchdog struct {
 	database *Database
 	config   *pgx.ConnConfig
@@ -113,6 +114,9 @@ func (w *watchdog) ask(ctx context.Context) error {
 		}
 		return nil
 	})
+	if err == nil {
+		w.database.disk.recheck(ctx, w.conn.PgConn())
+	}
 	return err
 }
 

@@ -30,6 +30,7 @@ func prepare(ctx context.Context, d directory, o Options) (launcher, error) {
 }
 
 func newLauncher(ctx context.Context, d directory, major int, o Options) (l launcher, err error) {
+	l.environment = o.Environment
 	if l.account, err = accountFor(d.cluster()); err != nil {
 		return l, err
 	}

@@ -14,6 +14,12 @@ import (
 // ErrLocked means that another process runs the data directory's server.
 var ErrLocked = errors.New("the data directory is in use")
 
+// ErrDiskFull means that PostgreSQL did not start, and that its disk has next to no room.
+var ErrDiskFull = errors.New("the database's disk is full")
+
+// leastRoom is the size of two files of the write-ahead log, which a recovery may have to create.
+const leastRoom = 32 << 20
+
 // lockTimeout is how long Start waits for the lock. A killed process holds its lock until the kernel has cleaned
 // up.
 const lockTimeout = time.Second
@@ -44,6 +50,16 @@ func (d directory) cluster() string  { return filepath.Join(string(d), "postgres
 func (d directory) lockFile() string { return filepath.Join(string(d), "postgres.lock") }
 func (d directory) logFile() string  { return filepath.Join(string(d), "postgres.log") }
 func (d directory) urlFile() string  { return filepath.Join(string(d), "database-url") }
+
+// blameDisk adds ErrDiskFull to a failure if the disk is full. The server's log is on the same disk, so it may not
+// give the reason.
+func (d directory) blameDisk(err error) error {
+	var disk syscall.Statfs_t
+	if syscall.Statfs(string(d), &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < leastRoom {
+		return fmt.Errorf("%w: %w", ErrDiskFull, err)
+	}
+	return err
+}
 
 func createDirectory(path string) (directory, error) {
 	if path == "" {

@@ -14,6 +14,8 @@ import (
 type launcher struct {
 	bin     string
 	account account
+	// environment is added to the minimal environment of each program.
+	environment []string
 	// byDescriptor is set when the account cannot reach the cluster by its path. The program then inherits the
 	// open directory.
 	byDescriptor bool
@@ -55,7 +57,7 @@ func (l launcher) launch(program, cluster string, log serverLog, args ...string)
 		cmd.ExtraFiles, cluster = []*os.File{dir}, "/proc/self/fd/3"
 	}
 	cmd.Args = slices.Concat(cmd.Args, []string{"-D", cluster}, args)
-	cmd.Dir, cmd.Env = "/", childEnvironment()
+	cmd.Dir, cmd.Env = "/", append(childEnvironment(), l.environment...)
 	cmd.Stdout, cmd.Stderr = log.file, log.file
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: l.account.credential}
 	stopWithParent(cmd.SysProcAttr)

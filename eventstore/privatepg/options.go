@@ -14,6 +14,8 @@ type Options struct {
 	// Settings are PostgreSQL settings as name=value. They override the
 	// defaults, but not where the server listens.
 	Settings []string
+	// Environment has further variables for PostgreSQL's programs, as name=value.
+	Environment []string
 	// Downloader downloads PostgreSQL if none is installed. If it is nil, the download follows HTTPS_PROXY.
 	Downloader *http.Client
 }

@@ -44,7 +44,7 @@ func start(ctx context.Context, d directory, o Options, timeout time.Duration) (
 	s := &Server{dir: d, lock: lock}
 	if err := s.open(ctx, o); err != nil {
 		_ = s.Stop() // The error from open is the useful one.
-		return nil, fmt.Errorf("start PostgreSQL in %s: %w", d, err)
+		return nil, fmt.Errorf("start PostgreSQL in %s: %w", d, d.blameDisk(err))
 	}
 	return s, nil
 }
@@ -96,12 +96,12 @@ func (s *Server) Done() <-chan struct{} { return s.postgres.done }
 func (s *Server) Signal(signal os.Signal) error { return s.postgres.cmd.Process.Signal(signal) }
 
 // Revive waits until postgres has exited, and starts it again at the same URL. Until Revive returns, only URL may
-// be called.
+// be called. After a failure, Revive may be called again.
 func (s *Server) Revive(ctx context.Context) error {
 	<-s.Done()
 	postgres, err := s.boot(ctx)
 	if err != nil {
-		return fmt.Errorf("start PostgreSQL again in %s: %w", s.dir, err)
+		return fmt.Errorf("start PostgreSQL again in %s: %w", s.dir, s.dir.blameDisk(err))
 	}
 	s.postgres = postgres
 	return nil

@@ -11,10 +11,10 @@ import (
 
 // Ready reports whether the database answers, in a format that this node knows, and takes writes.
 func Ready(ctx context.Context, node *call.Node) error {
-	if err := node.Store.Read(ctx, event.SystemWorkspace, func(*eventstore.Session) error { return nil }); err != nil {
+	if err := node.Store.Writable(ctx); err != nil {
 		return err
 	}
-	return node.Store.Writable(ctx)
+	return node.Store.Read(ctx, event.SystemWorkspace, func(*eventstore.Session) error { return nil })
 }
 
 // MayWatchNode checks that the caller may read figures that cover all workspaces. Only the default workspace may.

@@ -88,7 +88,9 @@ func problemOf(err error) *Problem {
 		}
 		return p
 	}
-	if postgres.IsOutage(err) {
+	if postgres.IsDiskFull(err) {
+		return problemOf(postgres.ErrDiskFull.Because("the database's disk is full; try again once it has room"))
+	} else if postgres.IsOutage(err) {
 		return problemOf(postgres.ErrUnavailable.Because("the database cannot be reached; try again"))
 	}
 	if errors.Is(err, block.ErrDamaged) {
