@@ -32,6 +32,7 @@ type request struct {
 // reply is a node's answer. Its status is zero if no complete answer arrived.
 type reply struct {
 	gjson.Result
+	body   string
 	status int
 	header http.Header
 }
@@ -62,7 +63,8 @@ func send(ctx context.Context, url string, r request) reply {
 	if err != nil {
 		return reply{}
 	}
-	return reply{gjson.ParseBytes(body), response.StatusCode, response.Header}
+	text := string(body)
+	return reply{gjson.Parse(text), text, response.StatusCode, response.Header}
 }
 
 // isFinal reports whether repeating the request would make no sense.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/onset-engine/onset/cmd/onset/chaos/dbfault"
 	"github.com/onset-engine/onset/cmd/onset/chaos/wire"
 	"github.com/onset-engine/onset/eventstore/privatepg"
 )
@@ -17,20 +19,36 @@ const ownerKey = "the-key-of-the-chaos-suite"
 
 // cluster is one PostgreSQL, with the default durability, and its nodes.
 type cluster struct {
-	binary   string
-	dir      string
-	postgres *privatepg.Server
-	nodes    []*node
+	binary string
+	dir    string
+	nodes  []*node
+
+	// A failover replaces the server and its directory.
+	postgres    *privatepg.Server
+	databaseDir string
+	databases   int // how many servers there have been
+	options     privatepg.Options
+	disk        dbfault.Disk   // empty unless the database's disk can fill up
+	clock       *dbfault.Clock // nil unless the database's clock can jump
 }
 
 // startCluster starts PostgreSQL and the nodes. If proxied is set, each node gets its own proxy to the database.
-func startCluster(ctx context.Context, binary string, nodes int, proxied bool) (_ *cluster, err error) {
-	c := &cluster{binary: binary}
+// The functions in prepare run before PostgreSQL starts.
+func startCluster(ctx context.Context, binary string, nodes int, proxied bool, prepare ...func(*cluster) error) (_ *cluster, err error) {
+	c := &cluster{binary: binary, options: privatepg.Options{Settings: []string{"max_connections=400"}}}
 	if c.dir, err = os.MkdirTemp("/tmp", "onset-chaos-"); err != nil { // The postgres user may not be allowed into TMPDIR.
 		return nil, err
 	}
-	if c.postgres, err = privatepg.Start(ctx, filepath.Join(c.dir, "database"), privatepg.Options{Settings: []string{"max_connections=400"}}); err != nil {
-		return nil, errors.Join(err, os.RemoveAll(c.dir))
+	err = os.Chmod(c.dir, 0o711) // That user must reach the clock's file, and the socket of a primary.
+	for _, step := range prepare {
+		err = errors.Join(err, step(c))
+	}
+	if c.databaseDir = c.newDatabaseDir(); err == nil {
+		c.postgres, err = privatepg.Start(ctx, c.databaseDir, c.options)
+	}
+	if err != nil {
+		c.remove()
+		return nil, err
 	}
 	for i := 0; i < nodes && err == nil; i++ {
 		err = c.addNode(ctx, proxied)
@@ -40,6 +58,24 @@ func startCluster(ctx context.Context, binary string, nodes int, proxied bool) (
 		return nil, err
 	}
 	return c, nil
+}
+
+func (c *cluster) mountDisk() (err error) {
+	c.disk, err = dbfault.MountDisk(filepath.Join(c.dir, "disk"))
+	return err
+}
+
+func (c *cluster) fakeClock() (err error) {
+	if c.clock, err = dbfault.NewClock(filepath.Join(c.dir, "clock")); err != nil {
+		return err
+	}
+	c.options.Environment = c.clock.Environment()
+	return nil
+}
+
+func (c *cluster) newDatabaseDir() string {
+	c.databases++
+	return filepath.Join(cmp.Or(string(c.disk), c.dir), fmt.Sprint("database", c.databases))
 }
 
 func (c *cluster) addNode(ctx context.Context, proxied bool) (err error) {
@@ -62,11 +98,18 @@ func (c *cluster) close(keep bool) {
 		}
 	}
 	_ = c.postgres.Stop() // A fault may have crashed it on purpose.
-	if keep {
-		fmt.Println("The database and the nodes' logs are kept in", c.dir)
-	} else {
-		_ = os.RemoveAll(c.dir)
+	if !keep {
+		c.remove()
+	} else if fmt.Println("The database and the nodes' logs are kept in", c.dir); c.disk != "" {
+		fmt.Println("To free the database's memory, run: umount", c.disk)
 	}
+}
+
+func (c *cluster) remove() {
+	if c.disk != "" {
+		_ = c.disk.Unmount()
+	}
+	_ = os.RemoveAll(c.dir)
 }
 
 // connect connects directly to the database, without a node or a proxy.

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -21,6 +22,10 @@ type fault struct {
 	weight int
 	scope  scope
 	inject func(*injection) error
+}
+
+func (f fault) timesATakeover() bool {
+	return f.scope == everything && (strings.HasPrefix(f.name, "frozen-") || strings.HasPrefix(f.name, "killed-"))
 }
 
 // scope says what a fault needs exclusive use of. Faults that need different things can overlap.
@@ -48,6 +53,7 @@ var faults = []fault{
 	{"database-restarted", 12, everything, databaseGets(syscall.SIGINT)},
 	{"database-crashed", 12, everything, databaseGets(syscall.SIGQUIT)},
 	{"database-killed", 8, everything, databaseGets(syscall.SIGKILL)},
+	{"database-failed-over", 5, everything, (*injection).failOver},
 	{"connections-cut", 120, oneNode, (*injection).cut},
 	{"cut-in-transaction", 100, oneNode, cutAt(moments...)},
 	{"cut-after-commit", 170, oneNode, cutAt(wire.Committed)},

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/onset-engine/onset/cmd/onset/chaos/checker"
 	"github.com/onset-engine/onset/eventstore/wakeup"
 )
 
@@ -27,11 +28,12 @@ type injector struct {
 
 	exclusive  sync.RWMutex // a fault whose scope is everything holds the write lock
 	rebuilding sync.Mutex
+	jumping    sync.Mutex
 
 	mu        sync.Mutex
 	struck    map[string]int
 	takeovers map[string][]time.Duration
-	findings
+	checker.Findings
 }
 
 func (s *injector) withLock(change func()) {
@@ -43,7 +45,7 @@ func (s *injector) withLock(change func()) {
 func (s *injector) tookOver(fault string, took time.Duration) {
 	s.withLock(func() {
 		if s.takeovers[fault] = append(s.takeovers[fault], took); took > s.plan.Takeover {
-			s.add(wellBehaved, "after %s, the others took %s", fault, took.Round(time.Millisecond))
+			s.Add(checker.WellBehaved, "after %s, the others took %s", fault, took.Round(time.Millisecond))
 		}
 	})
 }
@@ -65,7 +67,8 @@ func draw(kinds []fault, count int, random *rand.Rand) []fault {
 func (s *injector) injectAll(ctx context.Context) error {
 	group, injecting := errgroup.WithContext(ctx)
 	group.SetLimit(overlap)
-	began, share := time.Now(), func(faults int) int64 { return s.plan.Changes * int64(faults) / int64(s.plan.Faults) }
+	began, before := time.Now(), s.load.changes()
+	share := func(faults int) int64 { return before + (s.plan.Changes-before)*int64(faults)/int64(s.plan.Faults) }
 	for i, f := range draw(s.plan.kinds(), s.plan.Faults, s.load.random()) {
 		s.load.allowed.Store(min(share(i+2*overlap), s.plan.Changes))
 		if err := s.awaitChanges(injecting, share(i)); err != nil {

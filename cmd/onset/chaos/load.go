@@ -21,6 +21,7 @@ const (
 
 // load is the simulated clients of several tenants.
 type load struct {
+	cluster *cluster
 	tenants []*tenant
 	seed    uint64
 	streams atomic.Uint64
@@ -31,7 +32,16 @@ type load struct {
 }
 
 func newLoad(ctx context.Context, c *cluster, tenants int, seed uint64) (*load, error) {
-	l := &load{seed: seed}
+	l, err := newBasicLoad(ctx, c, tenants, seed)
+	if err != nil {
+		return nil, err
+	}
+	return l, l.each(ctx, (*tenant).addLaterFeatures)
+}
+
+// newBasicLoad uses only the features that Onset had in storage format 1.
+func newBasicLoad(ctx context.Context, c *cluster, tenants int, seed uint64) (*load, error) {
+	l := &load{cluster: c, seed: seed}
 	for i := range tenants {
 		t, err := newTenant(ctx, c, fmt.Sprint("tenant-", i+1))
 		if err != nil {
@@ -61,6 +71,12 @@ func (l *load) changes() (count int64) {
 
 // during keeps the load running until meanwhile returns, and then waits until all the load's work is finished.
 func (l *load) during(ctx context.Context, meanwhile func(context.Context) error) error {
+	return l.run(ctx, meanwhile, (*tenant).coverFeatures, (*tenant).expectSlots, (*tenant).awaitErasures, (*tenant).drain,
+		func(t *tenant, ctx context.Context) error { return t.awaitMerges(ctx, l.cluster) })
+}
+
+// run keeps the load running until meanwhile returns. The workers go on until every tenant has taken the last steps.
+func (l *load) run(ctx context.Context, meanwhile func(context.Context) error, lastSteps ...func(*tenant, context.Context) error) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	writers, workers := &clientGroup{ctx: ctx, fail: fail}, &clientGroup{ctx: ctx, fail: fail}
@@ -73,10 +89,19 @@ func (l *load) during(ctx context.Context, meanwhile func(context.Context) error
 	}
 	writers.check(meanwhile(ctx))
 	writers.stop()
-	workers.check(l.each(ctx, (*tenant).expectSlots))
-	workers.check(l.each(ctx, (*tenant).drain))
+	for _, step := range lastSteps {
+		workers.check(l.each(ctx, step))
+	}
 	workers.stop()
 	return context.Cause(ctx)
+}
+
+// coverFeatures makes sure that even a short test on a slow machine has given each feature its turn.
+func (t *tenant) coverFeatures(ctx context.Context) (err error) {
+	for w := (writer{t, rand.New(rand.NewPCG(0, 0))}); err == nil && t.featureWrites.Load() < 3*featureTurns; {
+		err = w.feature(ctx, 3)
+	}
+	return err
 }
 
 func (l *load) batches(w writer) func(context.Context) error {

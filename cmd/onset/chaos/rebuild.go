@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/cmd/onset/chaos/checker"
 )
 
 // damage makes a rebuild take its locks and repair something. It adds a row that no decision reads to a decision
@@ -32,7 +34,9 @@ func (b *injection) rebuild() error {
 	found, err := client{[]*node{b.node}, b.tenant.key}.rebuild(b.ctx, append(slices.Clone(damaged), pick(b.random, undamaged)))
 	for _, finding := range found {
 		if name, difference := finding.Get("projection").Str, finding.Get("difference").Str; difference != "" && !slices.Contains(damaged, name) {
-			b.withLock(func() { b.add(rebuildEqual, "under load, %s of %s differed: %s", name, b.tenant.name, difference) })
+			b.withLock(func() {
+				b.Add(checker.RebuildEqual, "under load, %s of %s differed: %s", name, b.tenant.name, difference)
+			})
 		}
 	}
 	return err

@@ -12,18 +12,28 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/onset-engine/onset/cmd/onset/chaos/checker"
 	"github.com/onset-engine/onset/handlers/audit"
 )
 
 // checkResult is the result of all checks after the load has ended.
 type checkResult struct {
-	findings
-	totals
+	checker.Findings
+	totals checker.Totals
+}
+
+// conclude prints the result, and fails if a promise was broken.
+func (v *checkResult) conclude() error {
+	v.totals.Print(os.Stdout)
+	if fmt.Print(v.String()); v.Count() > 0 {
+		return errors.New("a promise was broken")
+	}
+	return nil
 }
 
 func checkPromises(ctx context.Context, c *cluster, tenants []*tenant) (v checkResult, _ error) {
 	for _, t := range tenants {
-		if err := v.audit(ctx, t); err != nil {
+		if err := errors.Join(v.checkMerges(ctx, c, t), v.audit(ctx, t)); err != nil {
 			return v, fmt.Errorf("audit %s: %w", t.name, err)
 		}
 	}
@@ -60,13 +70,15 @@ func (v *checkResult) audit(ctx context.Context, t *tenant) error {
 		_, _ = io.Copy(io.Discard, copied)
 		return err
 	})
-	found, counted, err := check(t.observed, io.TeeReader(export, copying))
+	found, counted, err := checker.Check(t.observed, io.TeeReader(export, copying))
 	_ = copying.Close()
 	if broken := chain.Wait(); broken != nil {
-		found.add(writesKept, "the chain does not verify: %v", broken)
+		found.Add(checker.WritesKept, "the chain does not verify: %v", broken)
 	}
-	v.merge(t.name, found)
-	v.totals = totals{v.events + counted.events, v.changes + counted.changes, v.runs + counted.runs, v.requeues + counted.requeues, v.timers + counted.timers, v.redeliveries + counted.redeliveries}
+	v.Merge(t.name, found)
+	for i, count := range counted {
+		v.totals[i] += count
+	}
 	return err
 }
 
@@ -78,7 +90,7 @@ func (v *checkResult) verifyProjections(ctx context.Context, c *cluster) error {
 	verify.Env = []string{}
 	_, err := verify.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == differs {
-		v.add(rebuildEqual, "%s", exit.Stderr)
+		v.Add(checker.RebuildEqual, "%s", exit.Stderr)
 		return nil
 	} else if ok {
 		return fmt.Errorf("onset projections verify: %w: %s", err, exit.Stderr)
@@ -96,7 +108,7 @@ func (v *checkResult) readLogs(c *cluster) error {
 		}
 		for line := range strings.Lines(string(log)) {
 			if strings.Contains(line, "level=ERROR") || strings.HasPrefix(line, "panic:") || strings.HasPrefix(line, "fatal error:") {
-				v.add(wellBehaved, "%s: %.500s", n.logFile(), strings.TrimSpace(line))
+				v.Add(checker.WellBehaved, "%s: %.500s", n.logFile(), strings.TrimSpace(line))
 			}
 		}
 	}

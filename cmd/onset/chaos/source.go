@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/onset-engine/onset/cmd/onset/chaos/checker"
 )
 
 type sourceCommand struct {
@@ -51,8 +52,8 @@ func (c sourceCommand) Run(ctx context.Context, o *options) (err error) {
 	for _, name := range slices.Sorted(maps.Keys(f.struck)) {
 		fmt.Printf("%-24s %d\n", name, f.struck[name])
 	}
-	fmt.Printf("\nSeed %d, %s: %d faults, %d changes, %d runs\n\n", c.Seed, time.Since(began).Round(time.Second), c.Faults, v.changes, v.runs)
-	if v.print(os.Stdout); v.total() > 0 {
+	fmt.Printf("\nSeed %d, %s: %d faults, %d changes, %d runs\n\n", c.Seed, time.Since(began).Round(time.Second), c.Faults, v.totals[checker.ChangesStored], v.totals[checker.RunsOpened])
+	if fmt.Print(v.String()); v.Count() > 0 {
 		return errors.New("a promise was broken")
 	}
 	return nil
@@ -106,8 +107,7 @@ func (f *follower) declare(ctx context.Context) error {
 // faults returns the suite's faults that need none of its own load, and those of the source.
 func (f *follower) faults() []fault {
 	kinds := slices.DeleteFunc(slices.Clone(faults), func(kind fault) bool {
-		return kind.name == skewFault || kind.name == "rebuild" ||
-			slices.ContainsFunc([]string{"receiver-", "frozen-on-", "killed-on-", "frozen-in-copy", "frozen-in-ack"}, func(p string) bool { return strings.HasPrefix(kind.name, p) })
+		return kind.name == skewFault || kind.name == "rebuild" || kind.timesATakeover() || strings.HasPrefix(kind.name, "receiver-")
 	})
 	ofSource := func(name string, weight int, inject func(*injection) error) {
 		kinds = append(kinds, fault{name, weight, oneTenant, func(b *injection) error {

@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/cmd/onset/chaos/checker"
 )
 
 // work claims and completes some runs, and notes their inputs. It returns how many there were.
@@ -45,10 +47,10 @@ func (f *follower) check(ctx context.Context) (v checkResult, _ error) {
 	if err := errors.Join(err, shownErr); err != nil {
 		return v, err
 	}
-	v.changes, v.runs = len(journal), len(f.runs)
-	v.compare(runsOnce, "the run for", journal, slices.Collect(maps.Values(f.runs)))
+	v.totals[checker.ChangesStored], v.totals[checker.RunsOpened] = len(journal), len(f.runs)
+	v.Compare(checker.RunsOnce, "the run for", journal, slices.Collect(maps.Values(f.runs)))
 	if shown.Get("gaps.#").Int()+shown.Get("set_aside").Int() > 0 {
-		v.add(writesKept, "the connection has gaps, or has set rows aside: %s", shown.Raw)
+		v.Add(checker.WritesKept, "the connection has gaps, or has set rows aside: %s", shown.Raw)
 	}
 	for _, table := range bankTables {
 		rows, err := f.bank.texts(ctx, `SELECT row_to_json(t)::text FROM `+table+` t`)
@@ -56,7 +58,7 @@ func (f *follower) check(ctx context.Context) (v checkResult, _ error) {
 		if err := errors.Join(err, recordsErr); err != nil {
 			return v, err
 		}
-		v.compare(writesKept, "the "+table, rows, records)
+		v.Compare(checker.WritesKept, "the "+table, rows, records)
 	}
 	err = errors.Join(v.verifyProjections(ctx, f.cluster), v.readLogs(f.cluster))
 	return v, err
@@ -73,24 +75,6 @@ func (f *follower) records(ctx context.Context, of string) (records []string, _ 
 		next := page.Get("next").Str
 		if query = "&cursor=" + url.QueryEscape(next); err != nil || next == "" {
 			return records, err
-		}
-	}
-}
-
-// compare adds a finding for each text that Onset has more or less often than the source.
-func (f *findings) compare(p promise, what string, inSource, inOnset []string) {
-	excess := map[string]int{}
-	for _, text := range inOnset {
-		excess[text]++
-	}
-	for _, text := range inSource {
-		excess[text]--
-	}
-	for text, n := range excess {
-		if n < 0 {
-			f.add(p, "%s %.200s is missing", what, text)
-		} else if n > 0 {
-			f.add(p, "%s %.200s is one too many", what, text)
 		}
 	}
 }

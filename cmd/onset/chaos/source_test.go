@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/onset-engine/onset/cmd/onset/chaos/checker"
 )
 
 func TestExtra_AConnectionLosesAndDoublesNothingUnderFaults(t *testing.T) {
@@ -24,15 +26,15 @@ func TestExtra_AConnectionLosesAndDoublesNothingUnderFaults(t *testing.T) {
 
 	v, err := f.check(t.Context())
 	require.NoError(t, err)
-	require.Zero(t, v.total(), report(v.findings))
+	require.Zero(t, v.Count(), v.String())
 	require.Len(t, f.struck, 6)
-	require.NotZero(t, v.changes)
+	require.NotZero(t, v.totals[checker.ChangesStored])
 
 	_, err = f.do(t.Context(), "PUT /v1/records/shop/branch/1", `{"id":1,"version":1}`)
 	require.NoError(t, errors.Join(err, f.finishRuns(t.Context()), f.bank.exec(t.Context(), `INSERT INTO journal VALUES ('planted')`)))
 	v, err = f.check(t.Context())
 	require.NoError(t, err)
-	requireBroken(t, v.findings, runsOnce, "planted is missing")
-	requireBroken(t, v.findings, runsOnce, "branch updated 1 1 is one too many")
-	requireBroken(t, v.findings, writesKept, `the branch {"id":1,"version":1} is one too many`)
+	requireBroken(t, v.Findings, checker.RunsOnce, "planted is missing")
+	requireBroken(t, v.Findings, checker.RunsOnce, "branch updated 1 1 is one too many")
+	requireBroken(t, v.Findings, checker.WritesKept, `the branch {"id":1,"version":1} is one too many`)
 }

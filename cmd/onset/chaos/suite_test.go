@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +16,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/onset-engine/onset/cmd/onset/chaos/checker"
+	"github.com/onset-engine/onset/cmd/onset/chaos/dbfault"
 	"github.com/onset-engine/onset/cmd/onset/enginetest"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/eventstore/block"
@@ -33,15 +37,9 @@ func shortForm() faultsCommand {
 	return plan
 }
 
-func report(f findings) string {
-	var text strings.Builder
-	f.print(&text)
-	return text.String()
-}
-
-func requireBroken(t *testing.T, f findings, p promise, how string) {
+func requireBroken(t *testing.T, f checker.Findings, p checker.Promise, how string) {
 	t.Helper()
-	require.Contains(t, strings.Join(f[p].samples, "\n"), how, report(f))
+	require.Contains(t, strings.Join(f[p].Samples, "\n"), how, f.String())
 }
 
 func buildOnset(t *testing.T) string {
@@ -63,12 +61,14 @@ func TestExtra_ThePromisesHoldUnderFaultsAndTheCheckerSeesPlantedOnes(t *testing
 	require.NoError(t, err)
 	v, err := checkPromises(t.Context(), cluster, s.load.tenants)
 	require.NoError(t, err)
-	v.merge("during the faults", s.findings)
-	require.Zero(t, v.total(), report(v.findings))
+	v.Merge("during the faults", s.Findings)
+	require.Zero(t, v.Count(), v.String())
 	require.Len(t, s.struck, plan.Faults)
-	require.GreaterOrEqual(t, int64(v.changes), plan.Changes)
+	require.GreaterOrEqual(t, int64(v.totals[checker.ChangesStored]), plan.Changes)
+	require.NotContains(t, v.totals[checker.HeldByConcurrency:checker.MergedBlocks+1], 0, "the load missed a feature")
 
 	t.Run("planted in an export", func(t *testing.T) { plantInExport(t, s.load.tenants[0]) })
+	t.Run("planted in the merges", func(t *testing.T) { plantInMerges(t, cluster, s.load.tenants[1]) })
 	t.Run("planted in the database", func(t *testing.T) { plantInDatabase(t, cluster, s.load.tenants[0]) })
 	t.Run("planted in a block", func(t *testing.T) { plantInBlock(t, cluster, s.load.tenants[0]) })
 }
@@ -83,29 +83,71 @@ func plantInExport(t *testing.T, tenant *tenant) {
 	for _, planted := range []struct {
 		holding string // the first line that does
 		copies  int
-		broken  promise
+		broken  checker.Promise
 		how     string
 	}{
-		{`"type":"record.created"`, 0, writesKept, "was answered, and is not in the log"},
-		{`"type":"record.created"`, 2, writesKept, "is doubled"},
-		{`"cause":{"kind":"activity"`, 2, runsOnce, "is doubled"},
-		{`"cause":{"kind":"schedule"`, 0, runsOnce, "was owed, and is not in the log"},
-		{`"cause":{"kind":"schedule"`, 2, runsOnce, "is doubled"},
-		{`"cause":{"kind":"event"`, 2, runsOnce, "is doubled"},
-		{`"type":"activity.counted"`, 0, runsOnce, "was owed, and is not in the log"},
-		{`"type":"step.started"`, 2, leasesExclusive, "was live"},
-		{`"type":"run.finished"`, 0, leasesExclusive, "never finished"},
-		{`"type":"run.finished"`, 2, leasesExclusive, "is not under way"},
+		{`"type":"record.created"`, 0, checker.WritesKept, "was answered, and is not in the log"},
+		{`"type":"record.created"`, 2, checker.WritesKept, "is doubled"},
+		{`"cause":{"kind":"activity"`, 2, checker.RunsOnce, "is doubled"},
+		{`"cause":{"kind":"schedule"`, 0, checker.RunsOnce, "was owed, and is not in the log"},
+		{`"cause":{"kind":"schedule"`, 2, checker.RunsOnce, "is doubled"},
+		{`"cause":{"kind":"event"`, 2, checker.RunsOnce, "is doubled"},
+		{`"type":"activity.counted"`, 0, checker.RunsOnce, "was owed, and is not in the log"},
+		{`"type":"step.started"`, 2, checker.LeasesExclusive, "was live"},
+		{`"type":"run.finished"`, 0, checker.LeasesExclusive, "never finished"},
+		{`"type":"run.finished"`, 2, checker.LeasesExclusive, "is not under way"},
+		{`"type":"parcel","record"`, 0, checker.WritesKept, "was answered, and is not in the log"},
+		{`"type":"shipment","record"`, 2, checker.WritesKept, "is doubled"},
+		{`"type":"run.released"`, 2, checker.LimitsKept, "passed its limit twice"},
+		{`"type":"run.gathered"`, 0, checker.LimitsKept, "before it had passed its limit"},
 	} {
 		i := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, planted.holding) })
 		require.NotEqual(t, -1, i, planted.holding)
 		spoiled := slices.Concat(lines[:i], slices.Repeat(lines[i:i+1], planted.copies), lines[i+1:])
 
-		found, _, err := check(tenant.observed, strings.NewReader(strings.Join(spoiled, "")))
+		found, _, err := checker.Check(tenant.observed, strings.NewReader(strings.Join(spoiled, "")))
 
 		require.NoError(t, err)
 		requireBroken(t, found, planted.broken, planted.how)
 	}
+	var erased event.Position
+	for erased = range tenant.observed.Erased {
+		break
+	}
+	for _, planted := range []struct {
+		old, new string // what is replaced throughout the export
+		broken   checker.Promise
+		how      string
+	}{
+		{`"hold":"concurrency_limit"`, `"hole":0`, checker.LimitsKept, "held the only place"},
+		{`"hold":"throttled"`, `"hole":0`, checker.LimitsKept, "passed a throttle in"},
+		{`"hold":"debounced"`, `"hole":0`, checker.LimitsKept, "was not debounced"},
+		{`"payload":[`, `"payload":[0,`, checker.LimitsKept, "gathered the inputs"},
+		{`"ends":`, `"ended":`, checker.WritesKept, "is not in the transaction"},
+		{fmt.Sprintf(`"position":%d,`, erased), fmt.Sprintf(`"position":%d,"payload":{"id":"1"},`, erased), checker.ErasedGone, "still holds erased data"},
+		{`"payload":{"name"`, `"lost":{"name"`, checker.ErasedGone, "which nobody erased"},
+	} {
+		require.True(t, strings.Contains(string(text), planted.old), planted.old)
+
+		found, _, err := checker.Check(tenant.observed, strings.NewReader(strings.ReplaceAll(string(text), planted.old, planted.new)))
+
+		require.NoError(t, err)
+		requireBroken(t, found, planted.broken, planted.how)
+	}
+}
+
+// plantInMerges checks a workspace that has a long log by its head, and no merged block.
+func plantInMerges(t *testing.T, cluster *cluster, victim *tenant) {
+	const stopped = 1000
+	require.NoError(t, cluster.exec(t.Context(), fmt.Sprintf(`
+		INSERT INTO onset.heads SELECT (jsonb_populate_record(h, '{"workspace": %d, "merged": 0}')).* FROM onset.heads h WHERE workspace = %d`, stopped, victim.id())))
+	var v checkResult
+
+	err := v.checkMerges(t.Context(), cluster, &tenant{client: client{key: fmt.Sprintf("onset_%d_", stopped)}, observed: victim.observed})
+
+	require.NoError(t, errors.Join(err, cluster.exec(t.Context(), fmt.Sprint(`DELETE FROM onset.heads WHERE workspace = `, stopped))))
+	requireBroken(t, v.Findings, checker.BlocksMerged, "no block holds two commits")
+	requireBroken(t, v.Findings, checker.BlocksMerged, "merging has stopped")
 }
 
 // plantInDatabase has the evaluator forget how far it had read, so that the
@@ -121,8 +163,8 @@ func plantInDatabase(t *testing.T, cluster *cluster, victim *tenant) {
 	v, err := checkPromises(t.Context(), cluster, []*tenant{victim})
 
 	require.NoError(t, err)
-	requireBroken(t, v.findings, runsOnce, "is doubled")
-	requireBroken(t, v.findings, rebuildEqual, "answers")
+	requireBroken(t, v.Findings, checker.RunsOnce, "is doubled")
+	requireBroken(t, v.Findings, checker.RebuildEqual, "answers")
 }
 
 // plantInBlock alters a stored event. The export stops at that event's block, so the checks cannot pass.
@@ -143,43 +185,26 @@ func plantInBlock(t *testing.T, cluster *cluster, victim *tenant) {
 	}, waitTimeout, 50*time.Millisecond, "the node does not say: %s", named)
 }
 
-func TestTheRecordNoticesALeaseOrAnIDThatChangesHands(t *testing.T) {
-	r := newObservations()
-
-	r.handed(7, attempt{step{1, "work"}, 1}, r.lastSlot)
-	r.handed(7, attempt{step{1, "work"}, 1}, r.lastSlot)
-	r.delivered(step{1, "call"}, "first", false)
-	r.delivered(step{1, "call"}, "second", true)
-	r.delivered(step{2, "call"}, "second", true)
-
-	found, _, err := check(r, strings.NewReader(""))
-	require.NoError(t, err)
-	for _, how := range []string{"handed out twice", "under the ids first and second", "under one id", "is not in the log"} {
-		requireBroken(t, found, leasesExclusive, how)
+func TestExtra_AFullDiskIsNamedAndTheNodesRecoverFromIt(t *testing.T) {
+	t.Parallel()
+	cluster, err := startCluster(t.Context(), buildOnset(t), 2, true, (*cluster).mountDisk)
+	if errors.Is(err, dbfault.ErrUnsupported) {
+		t.Skip(err)
 	}
-}
-
-func TestTheCheckerSeesATimerThatFiresEarlyOrTwice(t *testing.T) {
-	at := time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
-	line := func(position int, after time.Duration, kind, facts string) string {
-		return fmt.Sprintf(`{"position":%d,"at":%q,"type":%q,"facts":{%s},"payload":{"data":{"n":7}}}`+"\n", position, at.Add(after).Format(time.RFC3339Nano), kind, facts)
-	}
-	fired := fmt.Sprintf(`"trigger":"invoice","cause":{"activity":"%s"}`, event.NewID(1, at, 1))
-	r := newObservations()
-	r.expect(firing{trigger: "invoice", number: 7}, 0)
-
-	found, _, err := check(r, strings.NewReader(
-		line(1, 0, "record.created", `"type":"invoice"`)+line(2, timerPeriod-time.Millisecond, "run.queued", fired)+line(3, timerPeriod, "run.queued", fired)))
-
 	require.NoError(t, err)
-	require.Equal(t, 1, found[neverEarly].count)
-	requireBroken(t, found, neverEarly, "position 2 is 1ms early")
-	requireBroken(t, found, runsOnce, "at position 3, is doubled")
-}
+	defer cluster.close(false)
+	s := &injector{cluster: cluster, struck: map[string]int{}}
+	s.probe, err = newLeaseProbe(t.Context(), cluster)
+	defer s.probe.close()
+	require.NoError(t, err)
 
-func TestASoakFailsATableThatKeepsGrowing(t *testing.T) {
-	sizes := func(queue int64) []int64 { return append([]int64{queue}, make([]int64, len(churned)-1)...) }
+	for _, kind := range diskFaults {
+		require.NoError(t, (&injection{injector: s, fault: kind, ctx: t.Context(), random: rand.New(rand.NewPCG(1, 1))}).run(), kind.name)
 
-	require.NoError(t, checkLevel([][]int64{sizes(10_000), sizes(11_000)}))
-	require.ErrorContains(t, checkLevel([][]int64{sizes(10_000), sizes(20_000)}), "queue grew")
+		_, err = s.probe.succeed(t.Context(), s.probe.largeWrite())
+		require.NoError(t, err)
+	}
+	var v checkResult
+	require.NoError(t, errors.Join(v.verifyProjections(t.Context(), cluster), v.readLogs(cluster)))
+	require.Zero(t, v.Count(), v.String())
 }

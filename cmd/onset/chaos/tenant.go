@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
-	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/tidwall/gjson"
+	"github.com/onset-engine/onset/cmd/onset/chaos/checker"
+	"github.com/onset-engine/onset/domain/event"
 )
 
 // Each tenant has this many schedules, each with a slot every minute. They are backfilled this far, so that even a
@@ -22,14 +23,22 @@ const (
 // tenant is a workspace with every kind of load, and what its clients saw.
 type tenant struct {
 	client
-	name        string
-	observed    *observations
-	mockApp     *mockApp
-	hook        request
-	firstSlot   time.Time
-	serial      atomic.Int64 // numbers the tenant's changes, calls and items
-	timedWrites atomic.Int64
-	changes     atomic.Int64 // how many changes were acknowledged
+	name             string
+	observed         *checker.Observations
+	mockApp          *mockApp
+	hook             request
+	webhook          request
+	firstSlot        time.Time
+	serial           atomic.Int64 // numbers the tenant's changes, calls and items
+	changes          atomic.Int64 // how many changes were acknowledged
+	hasLaterFeatures bool
+
+	// Each of these counts some kinds of write, so that those kinds take turns.
+	featureWrites, timedWrites, limitedWrites, transactions atomic.Int64
+
+	// The lock of observed guards these.
+	people   []person
+	erasures []string // the ids of their tasks
 }
 
 func newTenant(ctx context.Context, c *cluster, name string) (*tenant, error) {
@@ -37,7 +46,7 @@ func newTenant(ctx context.Context, c *cluster, name string) (*tenant, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tenant{client: workspace, name: name, observed: newObservations(), firstSlot: time.Now().Add(-backfilled).Truncate(time.Minute)}
+	t := &tenant{client: workspace, name: name, observed: checker.NewObservations(), firstSlot: time.Now().Add(-backfilled).Truncate(time.Minute)}
 	t.mockApp = newMockApp(t.observed)
 	return t, errors.Join(
 		t.publish(ctx, "work", workerStep),
@@ -46,23 +55,36 @@ func newTenant(ctx context.Context, c *cluster, name string) (*tenant, error) {
 		t.watch(ctx, "order", "work", `"input":{"mode":"fanout","expression":"record.lines.map(l, {'part': l})"}`),
 		t.watch(ctx, "payment", "work", `"requeue_if":"blank(lookup('shop/client', record.client))"`),
 		t.watch(ctx, "alert", "call"),
-		t.addTimeRules(ctx),
+		writer{tenant: t}.keepHead(ctx), // Only small commits are near this head, so its block must get merged.
+		t.addFlowControl(ctx),
+		t.addErasable(ctx),
 		t.addHook(ctx),
 		t.addSchedules(ctx),
 		t.addFeed(ctx),
 	)
 }
 
+// addLaterFeatures adds the features that came with storage format 2. No client may be running.
+func (t *tenant) addLaterFeatures(ctx context.Context) error {
+	t.hasLaterFeatures = true
+	return errors.Join(t.addTimeRules(ctx), t.addTransactions(ctx))
+}
+
 func (t *tenant) addHook(ctx context.Context) error {
 	saved, err := t.do(ctx, "PUT /v1/triggers/hook", `{"kind":"api","workflow":"call"}`)
-	if err != nil {
-		return err
-	}
-	address, err := url.Parse(saved.Get("url").Str)
 	if err == nil {
-		t.hook = request{call: "POST " + address.Path, token: saved.Get("token").Str}
+		t.hook, err = callOf(saved)
 	}
 	return err
+}
+
+// callOf returns the request that calls a saved API trigger or webhook.
+func callOf(saved answer) (request, error) {
+	address, err := url.Parse(saved.Get("url").Str)
+	if err != nil {
+		return request{}, err
+	}
+	return request{call: "POST " + address.Path, token: saved.Get("token").Str}, nil
 }
 
 // addFeed saves an event trigger, and waits for its first poll, because the items of the first poll do not fire.
@@ -77,17 +99,7 @@ func (t *tenant) addFeed(ctx context.Context) error {
 	})
 }
 
-const schedulePrefix = "minutely-"
-
-func scheduleName(i int) string { return fmt.Sprint(schedulePrefix, i) }
-
-// slotOf returns the slot in a cause or an item if the trigger is a schedule, and otherwise zero.
-func slotOf(trigger string, of gjson.Result) time.Time {
-	if !strings.HasPrefix(trigger, schedulePrefix) {
-		return time.Time{}
-	}
-	return of.Get("slot").Time()
-}
+func scheduleName(i int) string { return fmt.Sprint(checker.SchedulePrefix, i) }
 
 func (t *tenant) addSchedules(ctx context.Context) error {
 	_, err := t.do(ctx, "PATCH /v1/workspace", `{"min_schedule_interval":"1m"}`)
@@ -110,11 +122,12 @@ func (t *tenant) expectSlots(ctx context.Context) error {
 			return err
 		}
 	}
-	t.observed.withLock(func() {
-		t.observed.lastSlot = time.Now()
-		for slot := t.firstSlot; !t.observed.isLate(slot); slot = slot.Add(time.Minute) {
+	t.observed.WithLock(func() {
+		t.observed.LastSlot = time.Now()
+		maps.DeleteFunc(t.observed.Worked, func(_ event.Position, slot int64) bool { return t.observed.IsLate(time.Unix(slot, 0)) })
+		for slot := t.firstSlot; !t.observed.IsLate(slot); slot = slot.Add(time.Minute) {
 			for i := range schedules {
-				t.observed.expect(firing{trigger: scheduleName(i), number: slot.Unix()}, 0)
+				t.observed.Expect(checker.Firing{Trigger: scheduleName(i), Number: slot.Unix()}, 0)
 			}
 		}
 	})
@@ -124,10 +137,14 @@ func (t *tenant) expectSlots(ctx context.Context) error {
 // drain returns when every expected run has reached a worker. It also returns if there is no more progress, and
 // the checker then reports what is missing.
 func (t *tenant) drain(ctx context.Context) error {
+	passed, err := t.countPassedDates(ctx)
+	if err != nil {
+		return err
+	}
 	for before, done := -1, false; !done && ctx.Err() == nil; {
 		worked := 0
 		_ = until(ctx, "more runs are worked", func() (bool, error) {
-			t.observed.withLock(func() { worked, done = len(t.observed.worked), len(t.observed.worked) >= t.observed.runs })
+			t.observed.WithLock(func() { worked, done = len(t.observed.Worked), len(t.observed.Worked)+passed >= t.observed.Runs })
 			return done || worked > before, nil
 		})
 		done, before = done || worked == before, worked

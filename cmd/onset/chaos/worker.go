@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/onset-engine/onset/cmd/onset/chaos/checker"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/eventstore/wakeup"
 )
@@ -22,18 +23,24 @@ type worker struct {
 	takes  time.Duration // how long the worker takes for each claim
 }
 
-func (w worker) work(ctx context.Context) error {
-	claimed, err := w.succeed(ctx, request{call: "POST /v1/runs/claim", body: claimWork})
+// claim claims some runs, and notes their leases.
+func (w worker) claim(ctx context.Context, body string) ([]gjson.Result, error) {
+	claimed, err := w.succeed(ctx, request{call: "POST /v1/runs/claim", body: body})
 	items := claimed.Get("items").Array()
+	w.observed.WithLock(func() {
+		for _, item := range items {
+			run, trigger := checker.PositionOf(item.Get("run").Str), item.Get("trigger").Str
+			w.observed.Handed(checker.PositionOf(item.Get("lease").Str), run, item.Get("attempt").Int(), trigger, checker.SlotOf(trigger, item))
+		}
+	})
+	return items, err
+}
+
+func (w worker) work(ctx context.Context) error {
+	items, err := w.claim(ctx, claimWork)
 	if err != nil || len(items) == 0 {
 		return err
 	}
-	w.observed.withLock(func() {
-		for _, item := range items {
-			a := attempt{step{positionOf(item.Get("run").Str), "work"}, item.Get("attempt").Int()}
-			w.observed.handed(positionOf(item.Get("lease").Str), a, slotOf(item.Get("trigger").Str, item))
-		}
-	})
 	switch wakeup.Sleep(ctx, w.takes); w.random.IntN(100) {
 	case 0:
 		return nil
@@ -52,12 +59,12 @@ func (w worker) complete(ctx context.Context, items []gjson.Result) error {
 	}
 	refused := map[event.Position]bool{}
 	for _, lease := range receipt.Get("refused.#.lease").Array() {
-		refused[positionOf(lease.Str)] = true
+		refused[checker.PositionOf(lease.Str)] = true
 	}
-	w.observed.withLock(func() {
+	w.observed.WithLock(func() {
 		for _, item := range items {
-			if lease := positionOf(item.Get("lease").Str); !refused[lease] {
-				w.observed.accepted[lease] = true
+			if lease := checker.PositionOf(item.Get("lease").Str); !refused[lease] {
+				w.observed.Accepted[lease] = true
 			}
 		}
 	})

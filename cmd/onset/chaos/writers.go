@@ -9,6 +9,9 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/onset-engine/onset/cmd/onset/chaos/checker"
+	"github.com/onset-engine/onset/domain/event"
 )
 
 // change is one record's new data, which holds a unique number.
@@ -38,7 +41,7 @@ func (w writer) change(members string, parts ...int64) change {
 
 func (w writer) sale() change {
 	if w.random.IntN(10) == 0 {
-		return w.change(`"total":0`, noRun)
+		return w.change(`"total":0`, checker.NoRun)
 	}
 	return w.change(`"total":12.5`, 0)
 }
@@ -68,21 +71,21 @@ func (w writer) some(most int, next func() change) []change {
 
 // batch writes mostly sales, because the other types cost several times as much.
 func (w writer) batch(ctx context.Context, most int) error {
-	switch w.random.IntN(10) {
+	switch w.random.IntN(11) {
 	case 0:
 		return w.store(ctx, "order", w.some(most/5+1, w.order)...)
 	case 1:
 		return w.store(ctx, "alert", w.some(most/20+1, w.alert)...)
 	case 2:
 		return w.awaitClients(ctx, "payment", most/10+1)
-	case 3, 4:
-		return w.timed(ctx, most/10+1)
+	case 3, 4, 5:
+		return w.feature(ctx, most/10+1)
 	}
 	return w.store(ctx, "sale", w.some(most, w.sale)...)
 }
 
 func (w writer) single(ctx context.Context) error {
-	switch w.random.IntN(26) {
+	switch w.random.IntN(32) {
 	case 0, 1:
 		return w.store(ctx, "order", w.order())
 	case 2, 3:
@@ -100,16 +103,39 @@ func (w writer) single(ctx context.Context) error {
 		return nil
 	case 14:
 		return w.backfill(ctx, w.random.IntN(schedules))
-	case 15, 16, 17, 18, 19, 20:
-		return w.timed(ctx, 3)
+	case 15, 16, 17, 18, 19:
+		return w.store(ctx, "sale", w.sale())
 	}
-	return w.store(ctx, "sale", w.sale())
+	return w.feature(ctx, 3)
+}
+
+const featureTurns = 8
+
+// feature writes up to about most records for each of the features in turn.
+func (w writer) feature(ctx context.Context, most int) error {
+	switch turn := w.featureWrites.Add(1) % featureTurns; {
+	case turn == 0:
+		return w.erase(ctx)
+	case turn%2 == 1 && w.hasLaterFeatures:
+		return w.timed(ctx, most)
+	case turn == 2 && w.hasLaterFeatures:
+		return w.transact(ctx, most)
+	}
+	return w.limited(ctx, most/3+1)
 }
 
 // awaitClients writes records whose activities or runs wait for their clients, and then the clients.
 func (w writer) awaitClients(ctx context.Context, of string, most int) error {
-	var clients []change
-	records := w.some(most, func() change {
+	records, clients := w.withClients(most)
+	if err := w.store(ctx, of, records...); err != nil {
+		return err
+	}
+	return w.store(ctx, "client", clients...)
+}
+
+// withClients returns some records, and the new client of each.
+func (w writer) withClients(most int) (records, clients []change) {
+	records = w.some(most, func() change {
 		client := w.change(`"name":"someone"`)
 		client.id = fmt.Sprint(client.number)
 		clients = append(clients, client)
@@ -117,10 +143,7 @@ func (w writer) awaitClients(ctx context.Context, of string, most int) error {
 		record.id = client.id
 		return record
 	})
-	if err := w.store(ctx, of, records...); err != nil {
-		return err
-	}
-	return w.store(ctx, "client", clients...)
+	return records, clients
 }
 
 func (w writer) store(ctx context.Context, of string, changes ...change) error {
@@ -133,19 +156,23 @@ func (w writer) store(ctx context.Context, of string, changes ...change) error {
 		r = request{call: "POST /v1/records/shop/" + of, body: list(lines)}
 	}
 	a, err := w.once(ctx, r)
-	if err != nil {
-		return err
+	if err == nil {
+		w.acknowledged(of, changes, checker.PositionOf(a.Get("activity").Str))
 	}
+	return err
+}
+
+// acknowledged notes changes that the log must hold. The position is zero unless the reply named one.
+func (w writer) acknowledged(of string, changes []change, position event.Position) {
 	w.changes.Add(int64(len(changes)))
-	w.observed.withLock(func() {
+	w.observed.WithLock(func() {
 		for _, c := range changes {
-			w.observed.changes[c.number] = positionOf(a.Get("activity").Str)
+			w.observed.Changes[c.number] = position
 			for _, part := range c.parts {
-				w.observed.expect(firing{of, c.number, part}, 0)
+				w.observed.Expect(checker.Firing{Trigger: of, Number: c.number, Part: part}, 0)
 			}
 		}
 	})
-	return nil
 }
 
 func (w writer) call(ctx context.Context) error {
@@ -153,7 +180,9 @@ func (w writer) call(ctx context.Context) error {
 	r.body = fmt.Sprintf(`{"n":%d}`, number)
 	a, err := w.once(ctx, r)
 	if err == nil {
-		w.observed.withLock(func() { w.observed.expect(firing{trigger: "hook", number: number}, positionOf(a.Get("id").Str)) })
+		w.observed.WithLock(func() {
+			w.observed.Expect(checker.Firing{Trigger: "hook", Number: number}, checker.PositionOf(a.Get("id").Str))
+		})
 	}
 	return err
 }
@@ -162,7 +191,7 @@ func (w writer) call(ctx context.Context) error {
 func (w writer) keepHead(ctx context.Context) error {
 	head, err := w.do(ctx, "GET /v1/audit/head", "")
 	if err == nil {
-		w.observed.withLock(func() { w.observed.heads[head.Get("position").Int()] = head.Get("hash").Str })
+		w.observed.WithLock(func() { w.observed.Heads[head.Get("position").Int()] = head.Get("hash").Str })
 	}
 	return err
 }
@@ -175,8 +204,8 @@ func (w writer) once(ctx context.Context, r request) (answer, error) {
 	}
 	a, err := w.succeed(ctx, r)
 	if err == nil && !a.maybeStored && a.header.Get("Idempotent-Replayed") != "" {
-		w.observed.withLock(func() {
-			w.observed.add(writesKept, "%s was stored by a try that was said to have stored nothing", r.call)
+		w.observed.WithLock(func() {
+			w.observed.Add(checker.WritesKept, "%s was stored by a try that was said to have stored nothing", r.call)
 		})
 	}
 	return a, err
@@ -191,7 +220,7 @@ func (w writer) twice(ctx context.Context, r request) (answer, error) {
 	})
 	first, err := w.succeed(ctx, r)
 	if err = errors.Join(err, other.Wait()); err == nil && first.Raw != second.Raw {
-		w.observed.withLock(func() { w.observed.add(writesKept, "one key got the answers %s and %s", first.Raw, second.Raw) })
+		w.observed.WithLock(func() { w.observed.Add(checker.WritesKept, "one key got the answers %s and %s", first.Raw, second.Raw) })
 	}
 	return first, err
 }

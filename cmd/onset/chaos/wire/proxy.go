@@ -17,12 +17,12 @@ type Proxy struct {
 	// URL reaches the database through the proxy.
 	URL string
 
-	listener         net.Listener
-	network, address string
-	open             sync.Map // a set of *connection
-	refusing         atomic.Int32
-	gate             sync.RWMutex
-	traps            sync.Map // a set of *trap
+	listener net.Listener
+	database atomic.Pointer[pgconn.Config]
+	open     sync.Map // a set of *connection
+	refusing atomic.Int32
+	gate     sync.RWMutex
+	traps    sync.Map // a set of *trap
 }
 
 type connection struct {
@@ -40,13 +40,22 @@ func Listen(databaseURL string) (*Proxy, error) {
 	if p.listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
 		return nil, err
 	}
-	p.network, p.address = pgconn.NetworkAddress(config.Host, config.Port)
+	p.database.Store(config)
 	p.URL = (&url.URL{
 		Scheme: "postgres", User: url.UserPassword(config.User, config.Password), Host: p.listener.Addr().String(),
 		Path: config.Database, RawQuery: "sslmode=disable",
 	}).String()
 	go p.accept()
 	return p, nil
+}
+
+// Redirect leads new connections to another server.
+func (p *Proxy) Redirect(databaseURL string) error {
+	config, err := pgconn.ParseConfig(databaseURL)
+	if err == nil {
+		p.database.Store(config)
+	}
+	return err
 }
 
 // Close ends the proxy and its connections.
@@ -96,7 +105,8 @@ func (p *Proxy) accept() {
 
 func (p *Proxy) serve(node net.Conn) {
 	p.pass()
-	database, err := net.Dial(p.network, p.address)
+	config := p.database.Load()
+	database, err := net.Dial(pgconn.NetworkAddress(config.Host, config.Port))
 	if err != nil {
 		_ = node.Close()
 		return

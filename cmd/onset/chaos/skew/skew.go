@@ -1,4 +1,5 @@
-package main
+// Package skew makes a copy of a Go program whose clock is wrong.
+package skew
 
 import (
 	"bytes"
@@ -15,10 +16,10 @@ import (
 // Time's wall clock begins, to 1970.
 const wallEpoch = 2_682_288_000
 
-// writeSkewed copies a Go program for linux/amd64, and makes the copy's wall clock wrong by skew. The kernel has
+// Write copies a Go program for linux/amd64, and makes the copy's wall clock wrong by skew. The kernel has
 // one wall clock for all processes, and Go bypasses libfaketime, so this patches the constant in the copy's
 // time.Now.
-func writeSkewed(from, to string, skew time.Duration) error {
+func Write(from, to string, skew time.Duration) error {
 	program, err := os.ReadFile(from)
 	if err != nil {
 		return err
@@ -29,7 +30,7 @@ func writeSkewed(from, to string, skew time.Duration) error {
 		err = errors.New("its time.Now is not as expected")
 	}
 	if err != nil {
-		return fmt.Errorf("skew the clock of %s: %w; leave that fault out with --without=%s", from, err, skewFault)
+		return fmt.Errorf("skew the clock of %s: %w", from, err)
 	}
 	copy(code, bytes.Replace(code, epoch, binary.LittleEndian.AppendUint32(nil, uint32(wallEpoch+int64(skew.Seconds()))), 1))
 	return os.WriteFile(to, program, 0o700)
