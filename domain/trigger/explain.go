@@ -42,8 +42,8 @@ func (t *ActivityKind) changes() string {
 }
 
 // Selection returns the checks that select an activity, up to the first check that fails.
-func (t *ActivityKind) Selection(a record.Activity) []Check {
-	mismatch := t.Mismatch(a)
+func (w Watcher) Selection(a record.Activity) []Check {
+	t, mismatch := w.ActivityKind, w.Mismatch(a)
 	checks := []Check{
 		Passes("connection", mismatch != reason.OtherConnection, mismatch, "the trigger watches the connection %s, and the activity is in %s", t.Connection, a.Connection),
 		Passes("type", mismatch != reason.OtherType, mismatch, "the trigger watches the type %s, and the activity is of the type %s", t.Type, a.RecordType),

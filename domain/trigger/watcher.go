@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/onset-engine/onset/domain/data"
+	"github.com/onset-engine/onset/domain/reason"
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/refusal"
 	"github.com/onset-engine/onset/domain/rules"
@@ -31,6 +32,20 @@ func (t *Trigger) Watcher() (Watcher, error) {
 	}
 	own := rule.KindSettings.watching(t)
 	return Watcher{t, own, own.timerRule(t), rule.flow}, nil
+}
+
+// Mismatch is that of the trigger's kind, with one exception. A default apply_from is the time of a save, and an undated
+// activity that follows that save in the log is never too old, even if the clock has jumped back in between.
+func (w Watcher) Mismatch(a record.Activity) reason.Code {
+	mismatch := w.ActivityKind.Mismatch(a)
+	if mismatch == reason.BeforeApplyFrom && a.Date.IsZero() {
+		for saved := w.At(a.Position); saved != nil; saved = saved.Previous {
+			if saved.UpdatedAt.Equal(w.ApplyFrom) {
+				return ""
+			}
+		}
+	}
+	return mismatch
 }
 
 // ReadsPrior reports whether an evaluation needs the record's data from before the activity.

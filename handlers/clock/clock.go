@@ -3,6 +3,7 @@
 package clock
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -29,16 +30,17 @@ import (
 // retimeAtOnce bounds the runs, waits or schedules that one commit looks at.
 const retimeAtOnce = 2000
 
-// Watch returns the loop that looks for logs whose time is ahead of the clock.
+// Watch returns the loop that looks for logs and sources whose time is ahead of the clock.
 func Watch(store *eventstore.Store) poller.Loop {
 	return &poller.Poller[event.WorkspaceID]{
 		Name: "clock", Store: store,
 		Find: func(ctx context.Context) (due []poller.Due[event.WorkspaceID], _ error) {
-			ahead, err := store.AheadOfClock(ctx)
-			for _, workspace := range ahead {
+			logs, logsErr := store.AheadOfClock(ctx)
+			sources, sourcesErr := apps.AheadOfClock(ctx, store)
+			for _, workspace := range slices.Concat(logs, sources) {
 				due = append(due, poller.Due[event.WorkspaceID]{Key: workspace})
 			}
-			return due, err
+			return due, cmp.Or(logsErr, sourcesErr)
 		},
 		Step: func(_ context.Context, workspace event.WorkspaceID) (time.Duration, error) {
 			return poller.Idle, follow(store, workspace)
@@ -53,8 +55,8 @@ func follow(store *eventstore.Store, workspace event.WorkspaceID) error {
 		if order = (task.Retiming{}); jumped {
 			order = task.Retiming{From: e.Data.(*event.ClockJumped).From, To: e.At}
 			tx.Emit(task.Queue(order))
-			apps.PollAgain(tx)
 		}
+		apps.PollAgain(tx)
 		return nil
 	}})
 	if err == nil && !order.From.IsZero() {

@@ -36,17 +36,18 @@ type lease struct {
 	failures int32 // in a row
 }
 
-// A lease that nobody holds ends the pause after a failure, unless the connection has been changed since.
+// A lease that nobody holds ends the pause after a failure, unless the connection has been changed since. No
+// lease or pause lasts a minute, so one that seems to is from before the clock jumped back.
 const (
 	findUnheld = `
 SELECT c.workspace, c.name FROM onset.connections c LEFT JOIN onset.connection_leases l USING (workspace, name)
 WHERE c.kind <> 'webhook' AND (c.paused_at < '1970-01-01' OR c.kind = 'postgres')
-  AND (l.name IS NULL OR l.held_until <= now() OR l.holder IS NULL AND l.changed <> c.changed)`
+  AND (l.name IS NULL OR l.held_until <= now() OR l.held_until > now() + interval '1 minute' OR l.holder IS NULL AND l.changed <> c.changed)`
 	acquireLease = `
 INSERT INTO onset.connection_leases AS l (workspace, name, holder, held_until, changed) VALUES ($1, $2, $3, $4, $5)
 ON CONFLICT (workspace, name) DO UPDATE SET holder = excluded.holder, held_until = excluded.held_until, changed = excluded.changed,
     failures = CASE WHEN l.changed = excluded.changed THEN l.failures ELSE 0 END, report = CASE WHEN l.changed = excluded.changed THEN l.report END
-WHERE l.held_until <= $6 OR l.holder IS NULL AND l.changed <> excluded.changed
+WHERE l.held_until <= $6 OR l.held_until > $6 + interval '1 minute' OR l.holder IS NULL AND l.changed <> excluded.changed
 RETURNING failures`
 	renewLease   = `UPDATE onset.connection_leases SET held_until = $4, report = coalesce($5, report) WHERE workspace = $1 AND name = $2 AND holder = $3`
 	releaseLease = `UPDATE onset.connection_leases SET holder = NULL, held_until = $4, failures = $5 WHERE workspace = $1 AND name = $2 AND holder = $3`

@@ -73,3 +73,16 @@ func TestASlotThatRanEarlyRunsOnceHoweverOftenTheClockJumps(t *testing.T) {
 
 	require.ElementsMatch(t, []string{"2031-03-03T13:00:00Z", "2031-03-03T14:00:00Z", "2031-03-03T15:00:00Z", "2031-03-03T16:00:00Z"}, slotsOf(e.Claim("hourly")))
 }
+
+func TestATriggerThatWasSavedWhileTheClockWasAheadFires(t *testing.T) {
+	e := invoicing(t, enginetest.At("2031-03-04T12:00:00Z"))
+	e.OnSales("later", "invoice", `"apply_from":"2031-03-04T00:00:00Z"`)
+
+	e.After(-24 * time.Hour)
+	e.OnSales("sales", "invoice", `"title":"Edited"`)
+	e.Put("shop/sale/undated", `{}`)
+	e.OK("PUT /v1/records/shop/sale/dated?at=2031-03-01T00:00:00Z", `{}`)
+	e.WaitIdle()
+
+	require.Equal(t, []string{"sales"}, e.Runs("workflow=invoice").Texts("items.#.trigger"))
+}

@@ -76,6 +76,19 @@ func TestEachWayOfPagingGivesRunsOldestFirst(t *testing.T) {
 	}
 }
 
+func TestPollsGoOnAfterAnIdleWorkspaceHadItsClockAhead(t *testing.T) {
+	r, f := newRig(t), newTickets(t)
+	r.onTickets(f, "triage")
+	r.After(20 * time.Minute)
+	r.After(-20 * time.Minute)
+
+	f.add(object{"id": 1})
+	r.poll()
+
+	require.Empty(t, r.Get("/v1/audit/export?type=clock.jumped").Body, "the poll appended nothing while the clock was ahead")
+	require.Equal(t, []string{`{"id":1}`}, r.inputs("triage"))
+}
+
 func TestAnItemDatedTomorrowHidesNoLaterOne(t *testing.T) {
 	r, f := newRig(t), newTickets(t)
 	r.onTickets(f, "triage")

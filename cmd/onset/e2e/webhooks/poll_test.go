@@ -275,3 +275,14 @@ func TestTheAddressGuardAppliesToAList(t *testing.T) {
 	require.Contains(t, l.Get(shop).Text("last_error"), "--allow-network")
 	l.edit(func() { require.Zero(t, l.requests) })
 }
+
+func TestALeaseFromBeforeTheClockJumpedBackIsTakenOver(t *testing.T) {
+	l := newList(t)
+	l.connect(sales)
+
+	l.SQL(`UPDATE onset.connection_leases SET holder = gen_random_uuid(), held_until = now() + interval '20 minutes'`)
+
+	l.Eventually("a node has taken the lease", func() bool {
+		return l.Database().Text(`SELECT (held_until < now() + interval '1 minute')::text FROM onset.connection_leases`) == "true"
+	})
+}
