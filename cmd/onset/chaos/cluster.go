@@ -39,7 +39,7 @@ func startCluster(ctx context.Context, binary string, nodes int, proxied bool, p
 	if c.dir, err = os.MkdirTemp("/tmp", "onset-chaos-"); err != nil { // The postgres user may not be allowed into TMPDIR.
 		return nil, err
 	}
-	err = os.Chmod(c.dir, 0o711) // That user must reach the clock's file, and the socket of a primary.
+	err = os.Chmod(c.dir, 0o711) // That user must reach the clock's files, and the socket of a primary.
 	for _, step := range prepare {
 		err = errors.Join(err, step(c))
 	}
@@ -66,10 +66,10 @@ func (c *cluster) mountDisk() (err error) {
 }
 
 func (c *cluster) fakeClock() (err error) {
-	if c.clock, err = dbfault.NewClock(filepath.Join(c.dir, "clock")); err != nil {
+	if c.clock, err = dbfault.NewClock(c.dir); err != nil {
 		return err
 	}
-	c.options.Environment = c.clock.Environment()
+	c.options.Environment = c.clock.Environment
 	return nil
 }
 

@@ -183,9 +183,7 @@ func (b *injection) jumpClock(direction time.Duration) error {
 }
 
 func (c *cluster) setClock(ctx context.Context, offset time.Duration) error {
-	if err := c.clock.Set(offset); err != nil {
-		return err
-	}
+	c.clock.Set(offset)
 	return c.connect(ctx, func(conn *pgx.Conn) error {
 		var now time.Time
 		before := time.Now()

@@ -23,7 +23,7 @@ type commands struct {
 	Faults     faultsCommand     `cmd:"" default:"withargs" help:"Strike three nodes under load, and check that nothing is lost or doubled."`
 	Source     sourceCommand     `cmd:"" help:"Strike two nodes and the database that they follow under pgbench, and compare."`
 	Disk       diskCommand       `cmd:"" help:"Add a full disk to the faults. It needs the right to mount a tmpfs."`
-	Clock      clockCommand      `cmd:"" help:"Add jumps of the database's clock to the faults. It needs libfaketime."`
+	Clock      clockCommand      `cmd:"" help:"Add jumps of the database's clock to the faults. It needs Linux and a C compiler."`
 	Upgrade    upgradeCommand    `cmd:"" help:"Upgrade an older Onset that has work pending, and then strike the nodes."`
 	Neighbours neighboursCommand `cmd:"" help:"Measure a quiet workspace's latency beside a troublesome one."`
 	Soak       soakCommand       `cmd:"" help:"Check that memory, tables and latency stay flat under a steady load."`

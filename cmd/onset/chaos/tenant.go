@@ -147,7 +147,11 @@ func (t *tenant) drain(ctx context.Context) error {
 			t.observed.WithLock(func() { worked, done = len(t.observed.Worked), len(t.observed.Worked)+passed >= t.observed.Runs })
 			return done || worked > before, nil
 		})
-		done, before = done || worked == before, worked
+		if !done && worked == before {
+			fmt.Printf("%s waits no longer for its runs: %d have reached a worker, of %d.\n", t.name, worked, t.observed.Runs-passed)
+			break
+		}
+		before = worked
 	}
 	for i := range schedules {
 		if _, err := t.do(ctx, "POST /v1/triggers/"+scheduleName(i)+"/disable", ""); err != nil {
