@@ -29,6 +29,8 @@ type Call struct {
 	Stale    bool           // a view had not caught up with the log
 	Repeated bool           // the idempotency key had been used before
 	Revision event.Position // the revision of the subject that was read
+
+	committed bool // a command of this request has succeeded
 }
 
 func (c *Call) Hasher() event.Hasher { return c.Node.Vault.Hasher(c.Workspace) }

@@ -56,6 +56,7 @@ func (cmd Command[R]) Run(c *Call) (result R, err error) {
 			return nil
 		},
 	})
+	c.committed = c.committed || err == nil
 	if err == nil && c.AwaitedSources != nil {
 		c.Node.Apps.Await(c.Stopping, c.Workspace, c.AwaitedSources)
 	}

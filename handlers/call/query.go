@@ -7,6 +7,7 @@ import (
 	"github.com/onset-engine/onset/domain/catalog"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/eventstore/postgres"
 	"github.com/onset-engine/onset/handlers/evaluator"
 	"github.com/onset-engine/onset/projections/configuration"
 	"github.com/onset-engine/onset/projections/paging"
@@ -44,14 +45,23 @@ const ViewTimeout = 2 * time.Second
 // Query runs a query in one snapshot. It first waits until the named views show every acknowledged write.
 func Query[T any](c *Call, query func(*eventstore.Session) (T, error), views ...string) (result T, err error) {
 	if err := c.await(views...); err != nil {
-		return result, err
+		return result, c.readFailure(err)
 	}
-	return eventstore.Ask(c.Context, c.Node.Store, c.Workspace, func(s *eventstore.Session) (T, error) {
+	result, err = eventstore.Ask(c.Context, c.Node.Store, c.Workspace, func(s *eventstore.Session) (T, error) {
 		if err := c.check(s.Now, func(subject event.Subject) bool { return configuration.Exists(s, subject) }); err != nil {
 			return result, err
 		}
 		return query(s)
 	})
+	return result, c.readFailure(err)
+}
+
+// readFailure keeps an outage after a request's commit from saying that nothing was stored.
+func (c *Call) readFailure(err error) error {
+	if c.committed && errors.Is(err, postgres.ErrUnavailable) {
+		return postgres.ErrOutcomeUnknown.Because("the request took effect, but the database failed before the reply was read; repeat the request with the same Idempotency-Key")
+	}
+	return err
 }
 
 // Confirm checks that the caller's key or session is still valid. Use it in requests that do not call Query.

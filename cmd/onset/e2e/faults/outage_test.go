@@ -8,6 +8,7 @@ import (
 
 	"github.com/onset-engine/onset/cmd/onset/chaos/wire"
 	"github.com/onset-engine/onset/cmd/onset/engine"
+	"github.com/onset-engine/onset/eventstore"
 )
 
 func TestWhileTheDatabaseIsAwayRequestsGet503AndThenTheEngineGoesOn(t *testing.T) {
@@ -52,4 +53,20 @@ func TestACommitWhoseReplyIsLostIsSaidToBeUnknownAndHappensOnce(t *testing.T) {
 	again := node.OK("POST /v1/records/shop/sale", `[{"id":1}]`, "Idempotency-Key", "once")
 	require.Equal(t, "true 1", again.Header.Get("Idempotent-Replayed")+" "+again.Text("created"))
 	require.Len(t, node.Claim("invoice"), 1)
+}
+
+func TestAnOutageAfterACommitDoesNotSayThatNothingWasStored(t *testing.T) {
+	e := invoicing(t)
+	node, proxy := join(t, e, engine.Roles{NoEngine: true})
+	e.WaitIdle()
+	_, disarm := proxy.At(wire.Committed, func() wire.Decision {
+		proxy.At(eventstore.Snapshot, func() wire.Decision { return wire.CutIt })
+		return wire.PassOn
+	})
+	defer disarm()
+
+	refused := node.Refused(503, "outcome_unknown", "POST /v1/workflows/invoice/run", `{}`)
+
+	require.Contains(t, refused.Text("detail"), "took effect")
+	require.Len(t, e.Claim("invoice"), 1)
 }
