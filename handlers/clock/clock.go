@@ -55,6 +55,7 @@ func follow(store *eventstore.Store, workspace event.WorkspaceID) error {
 		if order = (task.Retiming{}); jumped {
 			order = task.Retiming{From: e.Data.(*event.ClockJumped).From, To: e.At}
 			tx.Emit(task.Queue(order))
+			tx.RaiseEpoch() // Work that read the old time could otherwise store a timer that the task never sees.
 		}
 		apps.PollAgain(tx)
 		return nil

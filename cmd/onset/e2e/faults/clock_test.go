@@ -31,6 +31,7 @@ func TestTimersGoOnAfterTheClockWasADayAhead(t *testing.T) {
 
 	require.Equal(t, "done", e.Get("/v1/tasks?kind=retime").Text("items.0.status"))
 	require.Contains(t, e.Get("/v1/audit/export?type=clock.jumped").Body, `"from":"2031-03-04T12:00:3`)
+	require.Equal(t, "1", e.Database().Text(`SELECT epoch::text FROM onset.heads WHERE workspace = 1`), "work that read the old time starts again")
 	require.Contains(t, e.Get("/v1/status").Text("clock_jump.from"), "2031-03-04T12:00:3")
 	e.Put("shop/sale/after", `{}`)
 	e.WaitIdle()
