@@ -96,8 +96,8 @@ func plantInExport(t *testing.T, tenant *tenant) {
 		{`"type":"step.started"`, 2, checker.LeasesExclusive, "was live"},
 		{`"type":"run.finished"`, 0, checker.LeasesExclusive, "never finished"},
 		{`"type":"run.finished"`, 2, checker.LeasesExclusive, "is not under way"},
-		{`"type":"parcel","record"`, 0, checker.WritesKept, "was answered, and is not in the log"},
-		{`"type":"shipment","record"`, 2, checker.WritesKept, "is doubled"},
+		{`"type":"parcel","version"`, 0, checker.WritesKept, "was answered, and is not in the log"},
+		{`"type":"shipment","version"`, 2, checker.WritesKept, "is doubled"},
 		{`"type":"run.released"`, 2, checker.LimitsKept, "passed its limit twice"},
 		{`"type":"run.gathered"`, 0, checker.LimitsKept, "before it had passed its limit"},
 	} {
