@@ -100,8 +100,8 @@ func (c *flowChecker) pass(r *limitedRun, e exportLine) {
 		c.holder[r.key] = r.position
 	case Throttled:
 		// Wherever the windows begin, one period touches at most two of them.
-		passes := append(c.passes[r.key], e.at())
-		if len(passes) > 2*ThrottleLimit {
+		passes := c.passes[r.key]
+		if passes = append(passes, e.at()); len(passes) > 2*ThrottleLimit {
 			if span := e.at().Sub(passes[0]); span < FlowPeriod {
 				c.Add(LimitsKept, "run %d is the last of %d that passed a throttle in %s", r.position, len(passes), span)
 			}
