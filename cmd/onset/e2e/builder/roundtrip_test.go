@@ -62,9 +62,9 @@ var odd = map[string]string{
 
 var richSteps = `[
 	{"id":"work","kind":"worker","queue":"q","retry":{},"if":"input.a","trusted":["message_id"]},
-	{"id":"bounded","kind":"worker","timeout":"5m","retry":{"max_attempts":3}},
 	{"id":"call","kind":"http","url":"http://` + stub + `/{{ input.id }}","method":"PUT","headers":{"X-A":"","Authorization":"Bearer {{ secret('shared') }}"},
 		"body":{"z":12345678901234567890.10,"a":"{{ input.a }}"},"timeout":"5s","retry":{"for":"0s","max_backoff":"1m","max_attempts":4}},
+	{"id":"bounded","kind":"worker","timeout":"5m","retry":{"max_attempts":3}},
 	{"id":"only","kind":"filter","if":"input.total > 1"},
 	{"id":"merge","kind":"record","connection":"shop","type":"sale","record_id":"{{ input.id }}","merge":{"gone":null}},
 	{"id":"replace","kind":"record","connection":"shop","type":"sale","record_id":"7","replace":{"n":1.50}},
