@@ -37,9 +37,7 @@ type evalBatch struct {
 // size is how much a commit has to store.
 type size struct{ runs, bytes int }
 
-func (s size) plus(other size, times int) size {
-	return size{s.runs + times*other.runs, s.bytes + times*other.bytes}
-}
+func (s size) plus(other size) size { return size{s.runs + other.runs, s.bytes + other.bytes} }
 
 func (s size) fits() bool { return s.runs <= pageRuns && s.bytes <= pageBytes }
 
@@ -56,22 +54,27 @@ func (b *evalBatch) evaluate(s *eventstore.Session, c *catalog.Catalog, position
 
 // evaluateListed evaluates as many of the evaluations as fit in one commit, and returns their number.
 func (b *evalBatch) evaluateListed(s *eventstore.Session, c *catalog.Catalog) int {
-	snapshot := lookup.In(s)
+	// Each round of lookups may fill a commit. If the rounds shared that limit, a full first round would end the next
+	// at its first evaluation, and a backlog would move by a few activities in each commit.
+	var round size
+	snapshot, last := lookup.In(s), -1
 	n := snapshot.Batch(len(b.evaluations), pageTime, func(i int) {
+		if i <= last {
+			round = size{}
+		}
 		eval := b.evaluations[i]
-		b.size = b.size.plus(eval.size, -1)
 		eval.evaluate(c, s, snapshot, b.hasher)
-		if b.size = b.size.plus(eval.size, +1); !b.size.plus(size{runs: 1}, 1).fits() {
+		if round, last = round.plus(eval.size), i; !round.plus(size{runs: 1}).fits() {
 			snapshot.Enough()
 		}
 	})
 	b.size = size{}
 	for i, eval := range b.evaluations[:n] {
-		if i > 0 && !b.size.plus(eval.size, 1).fits() {
+		if i > 0 && !b.size.plus(eval.size).fits() {
 			n = i
 			break
 		}
-		b.size = b.size.plus(eval.size, 1)
+		b.size = b.size.plus(eval.size)
 	}
 	return b.counts.count(s, c, b.evaluations[:n])
 }
