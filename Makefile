@@ -143,7 +143,7 @@ vuln: $(GOVULNCHECK)
 
 generate: $(TEMPL) $(EASYJSON)
 	$(TEMPL) generate
-	$(EASYJSON) -pkg -no_std_marshalers domain/record domain/run domain/trigger handlers/runops
+	$(EASYJSON) -pkg -no_std_marshalers domain/record domain/run domain/trigger handlers/runner handlers/runops
 
 # Records the examples of the API's reference from a running node.
 examples:

@@ -22,7 +22,8 @@ type Hasher interface {
 
 // PlainKey hashes parts into a key without a secret. The parts must not be users' data.
 func PlainKey(parts ...string) Key {
-	sum := sha256.Sum256(Frame(nil, parts...))
+	var buffer [128]byte
+	sum := sha256.Sum256(Frame(buffer[:0], parts...))
 	return Key(sum[:len(Key{})])
 }
 

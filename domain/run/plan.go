@@ -166,9 +166,19 @@ func (p *Plan) initialState(run event.ID, e event.Event) State {
 
 // AutoInput is the input of a run whose trigger builds none.
 func AutoInput(ref data.Reference) data.JSON {
-	return data.Encode(struct {
-		Object data.Reference `json:"input_object"`
-	}{ref})
+	return data.Encode(autoInput{inputObject{ref.Connection, ref.Type, ref.ID}})
+}
+
+//easyjson:json
+type autoInput struct {
+	Object inputObject `json:"input_object"`
+}
+
+// inputObject is a data.Reference with nothing embedded, because a generated encoder would put embedded fields last.
+type inputObject struct {
+	Connection string `json:"connection"`
+	Type       string `json:"type"`
+	ID         string `json:"id"`
 }
 
 // InputOf returns a run's input, given the event that holds the input and the activity that caused the

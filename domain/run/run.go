@@ -73,8 +73,13 @@ func (r Result) Payload() data.JSON {
 		return nil
 	}
 	r.Message, r.PublicMessage = clipMessage(r.Message), clipMessage(r.PublicMessage)
-	return data.Encode(r)
+	return data.Encode(storedResult(r))
 }
+
+// storedResult has the generated encoder, so that the types which embed a Result do not inherit it.
+//
+//easyjson:json
+type storedResult Result
 
 func clipMessage(text string) string {
 	if len(text) > maxMessage {

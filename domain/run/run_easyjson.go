@@ -21,7 +21,317 @@ var (
 	_ easyjson.Marshaler
 )
 
-func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun(in *jlexer.Lexer, out *StepStarted) {
+func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun(in *jlexer.Lexer, out *storedResult) {
+	isTopLevel := in.IsStart()
+	if in.IsNull() {
+		if isTopLevel {
+			in.Consumed()
+		}
+		in.Skip()
+		return
+	}
+	in.Delim('{')
+	for !in.IsDelim('}') {
+		key := in.UnsafeFieldName(false)
+		in.WantColon()
+		switch key {
+		case "output":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				if data := in.Raw(); in.Ok() {
+					in.AddError((out.Output).UnmarshalJSON(data))
+				}
+			}
+		case "message":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Message = string(in.String())
+			}
+		case "request":
+			if in.IsNull() {
+				in.Skip()
+				out.Request = nil
+			} else {
+				if out.Request == nil {
+					out.Request = new(Request)
+				}
+				easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun1(in, out.Request)
+			}
+		case "public_message":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.PublicMessage = string(in.String())
+			}
+		default:
+			in.SkipRecursive()
+		}
+		in.WantComma()
+	}
+	in.Delim('}')
+	if isTopLevel {
+		in.Consumed()
+	}
+}
+func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun(out *jwriter.Writer, in storedResult) {
+	out.RawByte('{')
+	first := true
+	_ = first
+	if in.Output != nil {
+		const prefix string = ",\"output\":"
+		first = false
+		out.RawString(prefix[1:])
+		out.Raw((in.Output).MarshalJSON())
+	}
+	if in.Message != "" {
+		const prefix string = ",\"message\":"
+		if first {
+			first = false
+			out.RawString(prefix[1:])
+		} else {
+			out.RawString(prefix)
+		}
+		out.String(string(in.Message))
+	}
+	if in.Request != nil {
+		const prefix string = ",\"request\":"
+		if first {
+			first = false
+			out.RawString(prefix[1:])
+		} else {
+			out.RawString(prefix)
+		}
+		if in.Request == nil {
+			out.RawString("null")
+		} else {
+			easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun1(out, *in.Request)
+		}
+	}
+	if in.PublicMessage != "" {
+		const prefix string = ",\"public_message\":"
+		if first {
+			first = false
+			out.RawString(prefix[1:])
+		} else {
+			out.RawString(prefix)
+		}
+		out.String(string(in.PublicMessage))
+	}
+	out.RawByte('}')
+}
+
+// MarshalEasyJSON supports easyjson.Marshaler interface
+func (v storedResult) MarshalEasyJSON(w *jwriter.Writer) {
+	easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun(w, v)
+}
+
+// UnmarshalEasyJSON supports easyjson.Unmarshaler interface
+func (v *storedResult) UnmarshalEasyJSON(l *jlexer.Lexer) {
+	easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun(l, v)
+}
+func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun1(in *jlexer.Lexer, out *Request) {
+	isTopLevel := in.IsStart()
+	if in.IsNull() {
+		if isTopLevel {
+			in.Consumed()
+		}
+		in.Skip()
+		return
+	}
+	in.Delim('{')
+	for !in.IsDelim('}') {
+		key := in.UnsafeFieldName(false)
+		in.WantColon()
+		switch key {
+		case "method":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Method = string(in.String())
+			}
+		case "url":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.URL = string(in.String())
+			}
+		case "body":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Body = string(in.String())
+			}
+		case "truncated":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Truncated = bool(in.Bool())
+			}
+		default:
+			in.SkipRecursive()
+		}
+		in.WantComma()
+	}
+	in.Delim('}')
+	if isTopLevel {
+		in.Consumed()
+	}
+}
+func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun1(out *jwriter.Writer, in Request) {
+	out.RawByte('{')
+	first := true
+	_ = first
+	if in.Method != "" {
+		const prefix string = ",\"method\":"
+		first = false
+		out.RawString(prefix[1:])
+		out.String(string(in.Method))
+	}
+	if in.URL != "" {
+		const prefix string = ",\"url\":"
+		if first {
+			first = false
+			out.RawString(prefix[1:])
+		} else {
+			out.RawString(prefix)
+		}
+		out.String(string(in.URL))
+	}
+	if in.Body != "" {
+		const prefix string = ",\"body\":"
+		if first {
+			first = false
+			out.RawString(prefix[1:])
+		} else {
+			out.RawString(prefix)
+		}
+		out.String(string(in.Body))
+	}
+	if in.Truncated {
+		const prefix string = ",\"truncated\":"
+		if first {
+			first = false
+			out.RawString(prefix[1:])
+		} else {
+			out.RawString(prefix)
+		}
+		out.Bool(bool(in.Truncated))
+	}
+	out.RawByte('}')
+}
+func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun2(in *jlexer.Lexer, out *autoInput) {
+	isTopLevel := in.IsStart()
+	if in.IsNull() {
+		if isTopLevel {
+			in.Consumed()
+		}
+		in.Skip()
+		return
+	}
+	in.Delim('{')
+	for !in.IsDelim('}') {
+		key := in.UnsafeFieldName(false)
+		in.WantColon()
+		switch key {
+		case "input_object":
+			easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun3(in, &out.Object)
+		default:
+			in.SkipRecursive()
+		}
+		in.WantComma()
+	}
+	in.Delim('}')
+	if isTopLevel {
+		in.Consumed()
+	}
+}
+func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun2(out *jwriter.Writer, in autoInput) {
+	out.RawByte('{')
+	first := true
+	_ = first
+	{
+		const prefix string = ",\"input_object\":"
+		out.RawString(prefix[1:])
+		easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun3(out, in.Object)
+	}
+	out.RawByte('}')
+}
+
+// MarshalEasyJSON supports easyjson.Marshaler interface
+func (v autoInput) MarshalEasyJSON(w *jwriter.Writer) {
+	easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun2(w, v)
+}
+
+// UnmarshalEasyJSON supports easyjson.Unmarshaler interface
+func (v *autoInput) UnmarshalEasyJSON(l *jlexer.Lexer) {
+	easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun2(l, v)
+}
+func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun3(in *jlexer.Lexer, out *inputObject) {
+	isTopLevel := in.IsStart()
+	if in.IsNull() {
+		if isTopLevel {
+			in.Consumed()
+		}
+		in.Skip()
+		return
+	}
+	in.Delim('{')
+	for !in.IsDelim('}') {
+		key := in.UnsafeFieldName(false)
+		in.WantColon()
+		switch key {
+		case "connection":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Connection = string(in.String())
+			}
+		case "type":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Type = string(in.String())
+			}
+		case "id":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.ID = string(in.String())
+			}
+		default:
+			in.SkipRecursive()
+		}
+		in.WantComma()
+	}
+	in.Delim('}')
+	if isTopLevel {
+		in.Consumed()
+	}
+}
+func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun3(out *jwriter.Writer, in inputObject) {
+	out.RawByte('{')
+	first := true
+	_ = first
+	{
+		const prefix string = ",\"connection\":"
+		out.RawString(prefix[1:])
+		out.String(string(in.Connection))
+	}
+	{
+		const prefix string = ",\"type\":"
+		out.RawString(prefix)
+		out.String(string(in.Type))
+	}
+	{
+		const prefix string = ",\"id\":"
+		out.RawString(prefix)
+		out.String(string(in.ID))
+	}
+	out.RawByte('}')
+}
+func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun4(in *jlexer.Lexer, out *StepStarted) {
 	isTopLevel := in.IsStart()
 	if in.IsNull() {
 		if isTopLevel {
@@ -111,7 +421,7 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun(in *jlexer.Lexer, 
 		in.Consumed()
 	}
 }
-func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun(out *jwriter.Writer, in StepStarted) {
+func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun4(out *jwriter.Writer, in StepStarted) {
 	out.RawByte('{')
 	first := true
 	_ = first
@@ -170,14 +480,14 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun(out *jwriter.Write
 
 // MarshalEasyJSON supports easyjson.Marshaler interface
 func (v StepStarted) MarshalEasyJSON(w *jwriter.Writer) {
-	easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun(w, v)
+	easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun4(w, v)
 }
 
 // UnmarshalEasyJSON supports easyjson.Unmarshaler interface
 func (v *StepStarted) UnmarshalEasyJSON(l *jlexer.Lexer) {
-	easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun(l, v)
+	easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun4(l, v)
 }
-func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun1(in *jlexer.Lexer, out *StepFinished) {
+func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun5(in *jlexer.Lexer, out *StepFinished) {
 	isTopLevel := in.IsStart()
 	if in.IsNull() {
 		if isTopLevel {
@@ -304,7 +614,7 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun1(in *jlexer.Lexer,
 		in.Consumed()
 	}
 }
-func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun1(out *jwriter.Writer, in StepFinished) {
+func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun5(out *jwriter.Writer, in StepFinished) {
 	out.RawByte('{')
 	first := true
 	_ = first
@@ -387,14 +697,14 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun1(out *jwriter.Writ
 
 // MarshalEasyJSON supports easyjson.Marshaler interface
 func (v StepFinished) MarshalEasyJSON(w *jwriter.Writer) {
-	easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun1(w, v)
+	easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun5(w, v)
 }
 
 // UnmarshalEasyJSON supports easyjson.Unmarshaler interface
 func (v *StepFinished) UnmarshalEasyJSON(l *jlexer.Lexer) {
-	easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun1(l, v)
+	easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun5(l, v)
 }
-func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun2(in *jlexer.Lexer, out *Opened) {
+func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun6(in *jlexer.Lexer, out *Opened) {
 	isTopLevel := in.IsStart()
 	if in.IsNull() {
 		if isTopLevel {
@@ -530,7 +840,7 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun2(in *jlexer.Lexer,
 				}
 				for !in.IsDelim(']') {
 					var v5 Gate
-					easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun3(in, &v5)
+					easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun7(in, &v5)
 					out.Gates = append(out.Gates, v5)
 					in.WantComma()
 				}
@@ -567,7 +877,7 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun2(in *jlexer.Lexer,
 				out.TriggerVersion = int(in.Int())
 			}
 		case "cause":
-			easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun4(in, &out.Cause)
+			easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun8(in, &out.Cause)
 		case "chain":
 			if in.IsNull() {
 				in.Skip()
@@ -678,7 +988,7 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun2(in *jlexer.Lexer,
 				if out.Flow == nil {
 					out.Flow = new(Flow)
 				}
-				easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun5(in, out.Flow)
+				easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun9(in, out.Flow)
 			}
 		case "retried":
 			if in.IsNull() {
@@ -759,7 +1069,7 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun2(in *jlexer.Lexer,
 		in.Consumed()
 	}
 }
-func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun2(out *jwriter.Writer, in Opened) {
+func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun6(out *jwriter.Writer, in Opened) {
 	out.RawByte('{')
 	first := true
 	_ = first
@@ -912,7 +1222,7 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun2(out *jwriter.Writ
 				if v11 > 0 {
 					out.RawByte(',')
 				}
-				easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun3(out, v12)
+				easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun7(out, v12)
 			}
 			out.RawByte(']')
 		}
@@ -950,7 +1260,7 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun2(out *jwriter.Writ
 	{
 		const prefix string = ",\"cause\":"
 		out.RawString(prefix)
-		easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun4(out, in.Cause)
+		easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun8(out, in.Cause)
 	}
 	if len(in.Chain) != 0 {
 		const prefix string = ",\"chain\":"
@@ -1025,7 +1335,7 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun2(out *jwriter.Writ
 		if in.Flow == nil {
 			out.RawString("null")
 		} else {
-			easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun5(out, *in.Flow)
+			easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun9(out, *in.Flow)
 		}
 	}
 	if in.Retried {
@@ -1081,12 +1391,12 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun2(out *jwriter.Writ
 
 // MarshalEasyJSON supports easyjson.Marshaler interface
 func (v Opened) MarshalEasyJSON(w *jwriter.Writer) {
-	easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun2(w, v)
+	easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun6(w, v)
 }
 
 // UnmarshalEasyJSON supports easyjson.Unmarshaler interface
 func (v *Opened) UnmarshalEasyJSON(l *jlexer.Lexer) {
-	easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun2(l, v)
+	easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun6(l, v)
 }
 func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainEvent(in *jlexer.Lexer, out *event.TraceContext) {
 	isTopLevel := in.IsStart()
@@ -1146,7 +1456,7 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainEvent(out *jwriter.Wri
 	}
 	out.RawByte('}')
 }
-func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun5(in *jlexer.Lexer, out *Flow) {
+func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun9(in *jlexer.Lexer, out *Flow) {
 	isTopLevel := in.IsStart()
 	if in.IsNull() {
 		if isTopLevel {
@@ -1219,7 +1529,7 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun5(in *jlexer.Lexer,
 				if out.Debounce == nil {
 					out.Debounce = new(Debounce)
 				}
-				easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun6(in, out.Debounce)
+				easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun10(in, out.Debounce)
 			}
 		case "throttle":
 			if in.IsNull() {
@@ -1229,7 +1539,7 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun5(in *jlexer.Lexer,
 				if out.Throttle == nil {
 					out.Throttle = new(Throttle)
 				}
-				easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun7(in, out.Throttle)
+				easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun11(in, out.Throttle)
 			}
 		case "concurrency":
 			if in.IsNull() {
@@ -1239,7 +1549,7 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun5(in *jlexer.Lexer,
 				if out.Concurrency == nil {
 					out.Concurrency = new(Concurrency)
 				}
-				easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun8(in, out.Concurrency)
+				easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun12(in, out.Concurrency)
 			}
 		default:
 			in.SkipRecursive()
@@ -1251,7 +1561,7 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun5(in *jlexer.Lexer,
 		in.Consumed()
 	}
 }
-func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun5(out *jwriter.Writer, in Flow) {
+func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun9(out *jwriter.Writer, in Flow) {
 	out.RawByte('{')
 	first := true
 	_ = first
@@ -1311,7 +1621,7 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun5(out *jwriter.Writ
 		if in.Debounce == nil {
 			out.RawString("null")
 		} else {
-			easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun6(out, *in.Debounce)
+			easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun10(out, *in.Debounce)
 		}
 	}
 	if in.Throttle != nil {
@@ -1325,7 +1635,7 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun5(out *jwriter.Writ
 		if in.Throttle == nil {
 			out.RawString("null")
 		} else {
-			easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun7(out, *in.Throttle)
+			easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun11(out, *in.Throttle)
 		}
 	}
 	if in.Concurrency != nil {
@@ -1339,12 +1649,12 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun5(out *jwriter.Writ
 		if in.Concurrency == nil {
 			out.RawString("null")
 		} else {
-			easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun8(out, *in.Concurrency)
+			easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun12(out, *in.Concurrency)
 		}
 	}
 	out.RawByte('}')
 }
-func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun8(in *jlexer.Lexer, out *Concurrency) {
+func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun12(in *jlexer.Lexer, out *Concurrency) {
 	isTopLevel := in.IsStart()
 	if in.IsNull() {
 		if isTopLevel {
@@ -1386,7 +1696,7 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun8(in *jlexer.Lexer,
 		in.Consumed()
 	}
 }
-func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun8(out *jwriter.Writer, in Concurrency) {
+func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun12(out *jwriter.Writer, in Concurrency) {
 	out.RawByte('{')
 	first := true
 	_ = first
@@ -1413,7 +1723,7 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun8(out *jwriter.Writ
 	}
 	out.RawByte('}')
 }
-func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun7(in *jlexer.Lexer, out *Throttle) {
+func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun11(in *jlexer.Lexer, out *Throttle) {
 	isTopLevel := in.IsStart()
 	if in.IsNull() {
 		if isTopLevel {
@@ -1463,7 +1773,7 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun7(in *jlexer.Lexer,
 		in.Consumed()
 	}
 }
-func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun7(out *jwriter.Writer, in Throttle) {
+func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun11(out *jwriter.Writer, in Throttle) {
 	out.RawByte('{')
 	first := true
 	_ = first
@@ -1489,7 +1799,7 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun7(out *jwriter.Writ
 	}
 	out.RawByte('}')
 }
-func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun6(in *jlexer.Lexer, out *Debounce) {
+func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun10(in *jlexer.Lexer, out *Debounce) {
 	isTopLevel := in.IsStart()
 	if in.IsNull() {
 		if isTopLevel {
@@ -1541,7 +1851,7 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun6(in *jlexer.Lexer,
 		in.Consumed()
 	}
 }
-func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun6(out *jwriter.Writer, in Debounce) {
+func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun10(out *jwriter.Writer, in Debounce) {
 	out.RawByte('{')
 	first := true
 	_ = first
@@ -1631,7 +1941,7 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainWorkflow(out *jwriter.
 	}
 	out.RawByte('}')
 }
-func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun4(in *jlexer.Lexer, out *Cause) {
+func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun8(in *jlexer.Lexer, out *Cause) {
 	isTopLevel := in.IsStart()
 	if in.IsNull() {
 		if isTopLevel {
@@ -1739,7 +2049,7 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun4(in *jlexer.Lexer,
 		in.Consumed()
 	}
 }
-func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun4(out *jwriter.Writer, in Cause) {
+func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun8(out *jwriter.Writer, in Cause) {
 	out.RawByte('{')
 	first := true
 	_ = first
@@ -1805,7 +2115,7 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun4(out *jwriter.Writ
 	}
 	out.RawByte('}')
 }
-func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun3(in *jlexer.Lexer, out *Gate) {
+func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun7(in *jlexer.Lexer, out *Gate) {
 	isTopLevel := in.IsStart()
 	if in.IsNull() {
 		if isTopLevel {
@@ -1875,6 +2185,12 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun3(in *jlexer.Lexer,
 					in.AddError((out.Until).UnmarshalJSON(data))
 				}
 			}
+		case "began":
+			if in.IsNull() {
+				in.Skip()
+			} else {
+				out.Began = int64(in.Int64())
+			}
 		default:
 			in.SkipRecursive()
 		}
@@ -1885,7 +2201,7 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun3(in *jlexer.Lexer,
 		in.Consumed()
 	}
 }
-func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun3(out *jwriter.Writer, in Gate) {
+func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun7(out *jwriter.Writer, in Gate) {
 	out.RawByte('{')
 	first := true
 	_ = first
@@ -1929,9 +2245,14 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun3(out *jwriter.Writ
 		out.RawString(prefix)
 		out.Raw((in.Until).MarshalJSON())
 	}
+	if in.Began != 0 {
+		const prefix string = ",\"began\":"
+		out.RawString(prefix)
+		out.Int64(int64(in.Began))
+	}
 	out.RawByte('}')
 }
-func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun9(in *jlexer.Lexer, out *Finished) {
+func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun13(in *jlexer.Lexer, out *Finished) {
 	isTopLevel := in.IsStart()
 	if in.IsNull() {
 		if isTopLevel {
@@ -2048,7 +2369,7 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun9(in *jlexer.Lexer,
 				if out.Shown == nil {
 					out.Shown = new(Cause)
 				}
-				easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun4(in, out.Shown)
+				easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun8(in, out.Shown)
 			}
 		case "host":
 			if in.IsNull() {
@@ -2132,7 +2453,7 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun9(in *jlexer.Lexer,
 				}
 				for !in.IsDelim(']') {
 					var v24 Gate
-					easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun3(in, &v24)
+					easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun7(in, &v24)
 					out.Gates = append(out.Gates, v24)
 					in.WantComma()
 				}
@@ -2186,7 +2507,7 @@ func easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun9(in *jlexer.Lexer,
 		in.Consumed()
 	}
 }
-func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun9(out *jwriter.Writer, in Finished) {
+func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun13(out *jwriter.Writer, in Finished) {
 	out.RawByte('{')
 	first := true
 	_ = first
@@ -2265,7 +2586,7 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun9(out *jwriter.Writ
 		if in.Shown == nil {
 			out.RawString("null")
 		} else {
-			easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun4(out, *in.Shown)
+			easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun8(out, *in.Shown)
 		}
 	}
 	if in.Host != "" {
@@ -2316,7 +2637,7 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun9(out *jwriter.Writ
 				if v29 > 0 {
 					out.RawByte(',')
 				}
-				easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun3(out, v30)
+				easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun7(out, v30)
 			}
 			out.RawByte(']')
 		}
@@ -2356,10 +2677,10 @@ func easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun9(out *jwriter.Writ
 
 // MarshalEasyJSON supports easyjson.Marshaler interface
 func (v Finished) MarshalEasyJSON(w *jwriter.Writer) {
-	easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun9(w, v)
+	easyjsonBbdd03b9EncodeGithubComOnsetEngineOnsetDomainRun13(w, v)
 }
 
 // UnmarshalEasyJSON supports easyjson.Unmarshaler interface
 func (v *Finished) UnmarshalEasyJSON(l *jlexer.Lexer) {
-	easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun9(l, v)
+	easyjsonBbdd03b9DecodeGithubComOnsetEngineOnsetDomainRun13(l, v)
 }

@@ -31,6 +31,8 @@ const (
 )
 
 // reply is an http step's output.
+//
+//easyjson:json
 type reply struct {
 	Status    int       `json:"status"`
 	Body      data.JSON `json:"body"`
