@@ -19,14 +19,21 @@ CREATE TABLE onset.clock_jumps (
     at        timestamptz NOT NULL,
     CONSTRAINT clock_jumps_key PRIMARY KEY (workspace, position)
 );
-INSERT INTO onset.checkpoints (workspace, name, version) SELECT workspace, 'clock_jumps', 1 FROM onset.heads;
 
 -- The projections queue and waits have new versions, so the first start fills in their new columns from the log.
 
-ALTER TABLE onset.queue ADD plan bigint NOT NULL DEFAULT 0, ADD entered bigint NOT NULL DEFAULT 0;
+ALTER TABLE onset.queue
+    ADD plan        bigint      NOT NULL DEFAULT 0,
+    ADD entered     bigint      NOT NULL DEFAULT 0,
+    ADD first_lease bigint      NOT NULL DEFAULT 0, -- the first attempt of the current series, so that a reader can skip a long series
+    ADD time_limit  timestamptz NOT NULL DEFAULT '0001-01-01T00:00:00Z',
+    ADD tries       integer     NOT NULL DEFAULT 0,
+    ADD expiries    integer     NOT NULL DEFAULT 0,
+    ADD test        boolean     NOT NULL DEFAULT false;
+CREATE INDEX queue_by_record ON onset.queue (workspace, record) WHERE record <> '00000000-0000-0000-0000-000000000000';
 CREATE INDEX queue_held ON onset.queue (workspace, position) WHERE hold IN ('debounced', 'throttled', 'concurrency_limit');
 
-ALTER TABLE onset.gates DROP most;
+ALTER TABLE onset.gates DROP most, ADD began bigint NOT NULL DEFAULT 0;
 
 ALTER TABLE onset.unique_keys ADD activity bigint NOT NULL DEFAULT 0, ADD standby bigint NOT NULL DEFAULT 0;
 
@@ -46,9 +53,13 @@ CREATE TABLE onset.erased_runs (
     CONSTRAINT erased_runs_key PRIMARY KEY (workspace, position)
 );
 
-ALTER TABLE onset.waits ADD once boolean NOT NULL DEFAULT false;
+ALTER TABLE onset.waits
+    ADD slot timestamptz NOT NULL DEFAULT '0001-01-01T00:00:00Z',
+    ADD date timestamptz NOT NULL DEFAULT '0001-01-01T00:00:00Z',
+    ADD once boolean     NOT NULL DEFAULT false;
 
-ALTER TABLE onset.watches ADD since bigint NOT NULL DEFAULT 0;
+-- A watch belongs to a requeued activity, or to a run at a wait step. For a run, the column wait has the run's id.
+ALTER TABLE onset.watches ADD since bigint NOT NULL DEFAULT 0, ADD run boolean NOT NULL DEFAULT false;
 DROP INDEX onset.watches_by_target;
 CREATE INDEX watches_by_target ON onset.watches (workspace, target, since) WHERE workspace > 0;
 
@@ -80,9 +91,6 @@ CREATE TABLE onset.stats_tests (
     CONSTRAINT stats_tests_key PRIMARY KEY (workspace, block)
 );
 
--- An unfinished run knows that it is a test, so that its later events can say so.
-ALTER TABLE onset.queue ADD test boolean NOT NULL DEFAULT false;
-
 -- The log. A row holds consecutive events of one workspace; eventstore/block describes the columns.
 -- After this migration Onset moves the rows of the table events here, a page at a time, and then drops that table.
 CREATE TABLE onset.blocks (
@@ -110,7 +118,13 @@ ALTER TABLE onset.heads ADD CONSTRAINT heads_format CHECK (format >= 2); -- Citu
 
 -- A record's row holds its current data, unless that is large. The projection has a new version, so the first start fills the table again.
 TRUNCATE onset.records;
-ALTER TABLE onset.records ADD at timestamptz NOT NULL, ADD payload bytea, SET (toast_tuple_target = 4400);
+ALTER TABLE onset.records
+    ADD at      timestamptz NOT NULL,
+    ADD paged   bigint      NOT NULL DEFAULT 0,
+    ADD terms   text        NOT NULL DEFAULT '', -- under which the record is in the table terms, if its type has indexed fields
+    ADD stamp   text        NOT NULL DEFAULT '',
+    ADD payload bytea,
+    SET (toast_tuple_target = 4400);
 
 -- Retention's notes. They are not derived from the log, and losing them costs one pass over the whole log.
 
@@ -129,9 +143,6 @@ CREATE TABLE onset.expiring (
     position  bigint  NOT NULL,
     CONSTRAINT expiring_key PRIMARY KEY (workspace, position)
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000);
-
--- The first attempt of a run's current series, so that a reader can skip a long series.
-ALTER TABLE onset.queue ADD first_lease bigint NOT NULL DEFAULT 0;
 
 -- Counts of the rows of onset.queue, so that no read has to scan a backlog: by owners and stretch of the log, and by queue.
 CREATE TABLE onset.queue_counts (
@@ -196,3 +207,146 @@ CREATE TABLE onset.incidents (
     CONSTRAINT incidents_key PRIMARY KEY (workspace, position)
 );
 CREATE INDEX incidents_open ON onset.incidents (workspace, position) WHERE resolved = 0;
+
+-- The index of fields' values. An entry is a term, followed by the position at which its record was created.
+CREATE TABLE onset.terms (
+    workspace integer NOT NULL,
+    entry     uuid    NOT NULL,
+    record    uuid    NOT NULL,
+    CONSTRAINT terms_key PRIMARY KEY (workspace, entry)
+);
+
+-- The indexed fields of each record type that has some, and whether each covers all the type's records yet.
+CREATE TABLE onset.indexes (
+    workspace integer NOT NULL,
+    changed   bigint  NOT NULL,
+    type      text    NOT NULL,
+    fields    bytea   NOT NULL,
+    CONSTRAINT indexes_key PRIMARY KEY (workspace, type)
+);
+
+-- The keys that each run at a wait step watches.
+CREATE TABLE onset.step_waits (
+    workspace integer NOT NULL,
+    position  bigint  NOT NULL, -- at which the run was opened
+    watch     bytea   NOT NULL,
+    CONSTRAINT step_waits_key PRIMARY KEY (workspace, position)
+);
+
+-- The timer that each trigger has for each record.
+CREATE TABLE onset.timers (
+    workspace integer     NOT NULL,
+    position  bigint      NOT NULL, -- of the event that last set it
+    due       timestamptz NOT NULL,
+    since     timestamptz NOT NULL,
+    timer     uuid        NOT NULL,
+    record    uuid        NOT NULL,
+    rule      uuid        NOT NULL,
+    anchor    uuid        NOT NULL,
+    trigger   text        NOT NULL,
+    CONSTRAINT timers_key PRIMARY KEY (workspace, timer)
+) WITH (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_threshold = 10000);
+CREATE INDEX timers_by_time ON onset.timers (workspace, due, position) WHERE position > 0;
+CREATE INDEX timers_by_rule ON onset.timers (workspace, rule, due, position) WHERE trigger <> '';
+
+-- What became of each date for which a date trigger has evaluated a record.
+CREATE TABLE onset.dates (
+    workspace integer NOT NULL,
+    runs      integer NOT NULL,
+    position  bigint  NOT NULL, -- of the latest outcome
+    date      uuid    NOT NULL,
+    outcome   text    NOT NULL,
+    CONSTRAINT dates_key PRIMARY KEY (workspace, date)
+);
+
+-- Where a debouncing trigger's cancel_if was last true of each record.
+CREATE TABLE onset.cancellations (
+    workspace integer NOT NULL,
+    position  bigint  NOT NULL,
+    firing    uuid    NOT NULL,
+    CONSTRAINT cancellations_key PRIMARY KEY (workspace, firing)
+);
+
+-- The activities that each key of a count has gathered so far.
+CREATE TABLE onset.counters (
+    workspace integer     NOT NULL,
+    added     timestamptz NOT NULL, -- when it last gained a member
+    counter   uuid        NOT NULL,
+    trigger   text        NOT NULL,
+    members   bytea       NOT NULL,
+    CONSTRAINT counters_key PRIMARY KEY (workspace, counter)
+) WITH (fillfactor = 70);
+ALTER TABLE onset.counters ALTER members SET STORAGE EXTERNAL; -- hashes do not compress
+
+-- The activities that have been part of a count that was reached, with the position of that event.
+CREATE TABLE onset.counted (
+    workspace integer NOT NULL,
+    position  bigint  NOT NULL,
+    member    uuid    NOT NULL,
+    CONSTRAINT counted_key PRIMARY KEY (workspace, member)
+);
+
+-- Recent wrong passwords, which all nodes count together. The rows belong to the system workspace, and are not folded
+-- from the log. Losing one allows a few more guesses.
+CREATE TABLE onset.guesses (
+    workspace   integer          NOT NULL,
+    forgiven_at timestamptz      NOT NULL, -- when the count is back at zero
+    name        text COLLATE "C" NOT NULL, -- a keyed hash of a member's name, or of an address
+    CONSTRAINT guesses_key PRIMARY KEY (workspace, name)
+);
+
+-- Where each transaction that took several commits was committed.
+CREATE TABLE onset.transactions (
+    workspace integer NOT NULL,
+    opened    bigint  NOT NULL,
+    committed bigint  NOT NULL,
+    CONSTRAINT transactions_key PRIMARY KEY (workspace, opened)
+);
+
+-- How far each connection has read its source. A claim that has yet to be released has a row of its own.
+CREATE TABLE onset.connections (
+    workspace  integer     NOT NULL,
+    since      bigint      NOT NULL,
+    changed    bigint      NOT NULL,
+    paused_at  timestamptz NOT NULL,
+    advanced   bigint      NOT NULL,
+    noted      bigint      NOT NULL,
+    paged      bigint      NOT NULL,
+    resync     bigint      NOT NULL,
+    failure    bigint      NOT NULL,
+    claim      uuid        NOT NULL,
+    lagging    boolean     NOT NULL,
+    ending     boolean     NOT NULL,
+    name       text        NOT NULL,
+    connection text        NOT NULL,
+    kind       text        NOT NULL,
+    CONSTRAINT connections_key PRIMARY KEY (workspace, name)
+) WITH (fillfactor = 50);
+
+-- The gaps of connections, and the messages that they have set aside.
+CREATE TABLE onset.connection_notices (
+    workspace integer NOT NULL,
+    position  bigint  NOT NULL,
+    since     bigint  NOT NULL, -- where the connection was declared
+    gap       boolean NOT NULL,
+    CONSTRAINT connection_notices_key PRIMARY KEY (workspace, position)
+);
+CREATE INDEX connection_notices_by_connection ON onset.connection_notices (workspace, since, gap, position) WHERE since > 0;
+
+-- Which node reads each connection, and what it last reported. This is not folded from the log.
+CREATE TABLE onset.connection_leases (
+    workspace  integer     NOT NULL,
+    failures   integer     NOT NULL DEFAULT 0,
+    changed    bigint      NOT NULL, -- the configuration that the holder had
+    held_until timestamptz NOT NULL,
+    holder     uuid,
+    name       text        NOT NULL,
+    report     bytea,
+    CONSTRAINT connection_leases_key PRIMARY KEY (workspace, name)
+) WITH (fillfactor = 50);
+
+-- No event of format 1 concerns these projections, so their empty tables need no rebuild.
+INSERT INTO onset.checkpoints (workspace, name, version) SELECT workspace, 'clock_jumps', 1 FROM onset.heads;
+INSERT INTO onset.checkpoints (workspace, name, version) SELECT workspace, 'timers', 1 FROM onset.heads;
+INSERT INTO onset.checkpoints (workspace, name, version) SELECT workspace, 'counters', 1 FROM onset.heads;
+INSERT INTO onset.checkpoints (workspace, name, version) SELECT workspace, 'connections', 1 FROM onset.heads;

@@ -166,8 +166,8 @@ func (s *scratch) firstDifference(t *table.Shape) string {
 func folded(t *table.Shape) string {
 	if t.Source != nil {
 		return "(" + fmt.Sprintf(t.Summary, folded(t.Source)) + ")"
-	} else if t.Buffered {
-		return "(SELECT * FROM pg_temp." + t.Name + " WHERE position <= (SELECT settled FROM onset.heads WHERE workspace = $1))"
+	} else if t.BufferedBy != "" {
+		return "(SELECT * FROM pg_temp." + t.Name + " WHERE " + t.BufferedBy + " <= (SELECT settled FROM onset.heads WHERE workspace = $1))"
 	}
 	return "(SELECT * FROM pg_temp." + t.Name + ")"
 }

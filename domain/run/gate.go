@@ -21,6 +21,8 @@ type Gate struct {
 	Entered event.Position `json:"entered,omitzero"` // where that run entered the debounce window
 	Since   time.Time      `json:"since,omitzero"`
 	Until   time.Time      `json:"until,omitzero"`
+	// Began is where a concurrency gate got its first run since it was last empty. It is zero for any other gate, and in format 1.
+	Began event.Position `json:"began,omitzero"`
 }
 
 // IsEmpty reports whether the gate has no runs, and so need not be stored.
@@ -218,6 +220,9 @@ func (c *Concurrency) Room(g Gate) int32 {
 // takeSlot passes, holds or skips the run at the concurrency limit. A new run never overtakes waiting
 // runs. A waiting run always gets a slot, because it asks only when there is room.
 func (r AdmissionRequest) takeSlot(a *Admission, g Gate) (passes bool) {
+	if g.IsEmpty() {
+		g.Began = r.At
+	}
 	switch limit := r.Flow.Concurrency; {
 	case r.Hold == reason.AtConcurrencyLimit:
 		g.Waiting--

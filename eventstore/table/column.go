@@ -59,11 +59,13 @@ func within[W, V any](c Column[V], part func(*W) *V) Column[W] {
 // Shape is what a rebuild must know of a table. Every table also has the column
 // workspace, with which its key starts.
 type Shape struct {
-	Name     string
-	Key      []string
-	Columns  []string
-	Keyed    bool // the table's fold reads rows back by key
-	Buffered bool // the table holds only the rows at or before the head's Flushed position
+	Name    string
+	Key     []string
+	Columns []string
+	Keyed   bool // the table's fold reads rows back by key
+	// BufferedBy, if set, names a column of positions. The table holds only the rows in which that is at or before the head's
+	// Flushed position.
+	BufferedBy string
 	// Summary is set for a table that sums up the flushed rows of the table Source. It is a query that gives the
 	// table's rows, with %s in place of those flushed rows.
 	Summary string

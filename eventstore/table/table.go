@@ -50,9 +50,9 @@ func New[K Keyable, V any](name, key string, values ...Column[V]) *Table[K, V] {
 	return t
 }
 
-// WithBuffer marks the table as belonging to an eventstore.Buffering projection. The table's key must be a position.
-func (t *Table[K, V]) WithBuffer() *Table[K, V] {
-	t.Buffered = true
+// WithBuffer marks the table as belonging to an eventstore.Buffering projection. The column has the position at which each row began.
+func (t *Table[K, V]) WithBuffer(column string) *Table[K, V] {
+	t.BufferedBy = column
 	return t
 }
 

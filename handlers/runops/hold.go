@@ -169,7 +169,7 @@ func fillSlots(tx *eventstore.Tx, plan *run.Plan) (done bool) {
 		case tx.IsFull():
 			free = 1
 		}
-		waiting := dueWithPlans(tx, g.SlotQueue(), cursor, free)
+		waiting := withPlans(tx, queue.AtSlot(tx.Session, g, cursor, int(free)))
 		if len(waiting) == 0 {
 			return true
 		}
@@ -181,7 +181,11 @@ func fillSlots(tx *eventstore.Tx, plan *run.Plan) (done bool) {
 }
 
 func dueWithPlans(tx *eventstore.Tx, queueName workflow.Queue, cursor time.Time, limit int32) []run.State {
-	due := queue.Due(tx.Session, queueName, cursor, int(limit))
+	return withPlans(tx, queue.Due(tx.Session, queueName, cursor, int(limit)))
+}
+
+// withPlans prefetches the plans of some runs, and returns the runs.
+func withPlans(tx *eventstore.Tx, due []run.State) []run.State {
 	for _, state := range due {
 		tx.PrefetchEvent(state.Plan)
 	}

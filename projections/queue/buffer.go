@@ -14,10 +14,11 @@ import (
 	"github.com/onset-engine/onset/eventstore/block"
 )
 
-// buffer holds the unfinished runs that were opened after the head's Flushed position. Most runs finish while they
-// are buffered, and never get a row in the table.
+// buffer holds the unfinished runs that were opened after the head's Flushed position, and the gates that began after it.
+// Most runs finish while they are buffered, and never get a row in the table.
 type buffer struct {
 	runs    map[event.Position]*run.State
+	gates   map[event.Key]run.Gate
 	queues  map[workflow.Queue]*dueList
 	flushed event.Position
 	through event.Position // how far the log has been folded
@@ -58,12 +59,19 @@ func bufferBefore(s *eventstore.Session, position event.Position) *buffer {
 		return b
 	}
 	if b.runs == nil || b.flushed > s.Flushed {
-		*b = buffer{runs: map[event.Position]*run.State{}}
+		*b = buffer{runs: map[event.Position]*run.State{}, gates: map[event.Key]run.Gate{}}
 	}
 	b.forget(s.Flushed)
 	for _, e := range s.RangeOfAtLeast(mayConcernRun, max(b.through, s.Flushed), position-1) {
 		if run, concerned := runOf(e); concerned && run > s.Flushed {
 			foldRun(b, run, e)
+		}
+		if f, changes := e.Data.(run.GateChanging); changes {
+			for _, g := range f.Changed() {
+				if g.Began > s.Flushed {
+					b.changeGate(g)
+				}
+			}
 		}
 	}
 	b.through, b.fresh = position-1, true
@@ -85,15 +93,21 @@ func (projection) FlushRows(s *eventstore.Session, through event.Position) {
 	for _, run := range runs {
 		flushedIn(s).Insert(run, *b.runs[run])
 	}
+	for key, g := range b.gates {
+		if g.Began <= through {
+			gates.In(s).Insert(key, g)
+		}
+	}
 	b.forget(through)
 }
 
-// forget drops the runs that have been flushed, and all stale entries.
+// forget drops the runs and gates that have been flushed, and all stale entries.
 func (b *buffer) forget(through event.Position) {
 	if b.queues != nil && through == b.flushed {
 		return
 	}
 	maps.DeleteFunc(b.runs, func(run event.Position, _ *run.State) bool { return run <= through })
+	maps.DeleteFunc(b.gates, func(_ event.Key, g run.Gate) bool { return g.Began <= through })
 	b.flushed, b.queues = through, map[workflow.Queue]*dueList{}
 	for _, state := range b.runs {
 		b.dueList(state.Queue).add(dueEntryOf(state))

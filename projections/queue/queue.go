@@ -40,17 +40,7 @@ var runRows = table.New[int64]("queue", "position",
 	table.Col("first_lease", func(state *run.State) *int64 { return &state.FirstLease }),
 	table.Col("done", func(state *run.State) *int64 { return &state.Done }),
 	table.Col("last", func(state *run.State) *int64 { return &state.Last }),
-).WithBuffer()
-
-var gates = table.New[[16]byte]("gates", "gate",
-	table.Col("count", func(g *run.Gate) *int32 { return &g.Count }),
-	table.Col("waiting", func(g *run.Gate) *int32 { return &g.Waiting }),
-	table.Col("bytes", func(g *run.Gate) *int32 { return &g.Bytes }),
-	table.Col("run", func(g *run.Gate) *[16]byte { return (*[16]byte)(&g.Run) }),
-	table.Col("entered", func(g *run.Gate) *int64 { return &g.Entered }),
-	table.Col("since", func(g *run.Gate) *time.Time { return &g.Since }),
-	table.Col("until", func(g *run.Gate) *time.Time { return &g.Until }),
-)
+).WithBuffer("position")
 
 var usage = table.New[string]("usage", "meter",
 	table.Col("latest", func(u *workspace.Usage) *time.Time { return &u.Latest }),
@@ -105,7 +95,7 @@ func (projection) Fold(s *eventstore.Session, e event.Event) {
 		case *trigger.FiringsCancelled:
 			cancellations.In(s).Put(firingKey(f.Record, f.Trigger), e.Position)
 		case *run.GatesPruned:
-			changeGates(s, f.Gates)
+			changeGates(s, buffered, f.Gates)
 		}
 		return
 	}
@@ -126,7 +116,7 @@ func (projection) Fold(s *eventstore.Session, e event.Event) {
 		}
 	}
 	if f, ok := e.Data.(run.GateChanging); ok {
-		changeGates(s, f.Changed())
+		changeGates(s, buffered, f.Changed())
 	}
 }
 
@@ -160,15 +150,5 @@ func foldRun(store runStore, position event.Position, e event.Event) {
 	case run.Progress:
 		state, _ := store.Get(position)
 		store.Put(position, state.Apply(f, e))
-	}
-}
-
-func changeGates(s *eventstore.Session, changed []run.Gate) {
-	for _, g := range changed {
-		if g.IsEmpty() {
-			gates.In(s).Delete(g.Key)
-		} else {
-			gates.In(s).Put(g.Key, g)
-		}
 	}
 }

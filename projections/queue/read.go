@@ -255,51 +255,6 @@ func where(s *eventstore.Session, rest string, args ...any) []run.State {
 	return runs
 }
 
-// PrefetchGates asks for a run's gates to be loaded with the next read.
-func PrefetchGates(s *eventstore.Session, flow *run.Flow) {
-	if flow == nil {
-		return
-	}
-	for _, key := range []event.Key{flow.DebounceKey, flow.ThrottleKey, flow.ConcurrencyKey} {
-		if !key.IsZero() {
-			gates.In(s).Prefetch(key)
-		}
-	}
-}
-
-// Gates reads the gates as the session sees them.
-func Gates(s *eventstore.Session) run.Gates {
-	return func(key event.Key) run.Gate {
-		g, _ := gates.In(s).Get(key)
-		g.Key, g.Since, g.Until = key, g.Since.UTC(), g.Until.UTC()
-		return g
-	}
-}
-
-// ReadGates reads the gates of some keys together.
-func ReadGates(s *eventstore.Session, keys []event.Key) []run.Gate {
-	for _, key := range keys {
-		gates.In(s).Prefetch(key)
-	}
-	found := make([]run.Gate, len(keys))
-	for i, key := range keys {
-		found[i] = Gates(s)(key)
-	}
-	return found
-}
-
-// staleThrottles has no index of its own, because an index on since would slow down the updates of every gate.
-const staleThrottles = `
-SELECT gate FROM onset.gates
-WHERE workspace = $1 AND gate > $2 AND since > 'epoch' AND since < $3 AND waiting = 0 AND run = '00000000-0000-0000-0000-000000000000'
-ORDER BY gate LIMIT $4`
-
-// StaleThrottles returns, in order, up to limit keys after a key whose gates run.PruneGates would remove. It may scan
-// all of the workspace's gates, so it must not be called under the head lock.
-func StaleThrottles(s *eventstore.Session, after event.Key, limit int) [][16]byte {
-	return table.Collect(s, pgx.RowTo[[16]byte], staleThrottles, [16]byte(after), s.Now.Add(-run.MaxThrottlePeriod), limit)
-}
-
 // Usage counts the workspace's runs against its quota.
 func Usage(s *eventstore.Session) workspace.Usage {
 	u, _ := usage.In(s).Get(runMeter)
@@ -330,3 +285,16 @@ func OfRecords(s *eventstore.Session, records []event.Key) (runs []run.State) {
 	slices.SortFunc(runs, func(a, b run.State) int { return cmp.Compare(a.Run.Position(), b.Run.Position()) })
 	return runs
 }
+
+// AtSlot reads up to limit of the runs that wait for a slot at a gate, like Due. It needs no query if they are all buffered.
+func AtSlot(s *eventstore.Session, g run.Gate, cursor time.Time, limit int) []run.State {
+	if b := bufferOf(s); int(g.Waiting) <= limit+fewWaiting {
+		if all := b.due(g.SlotQueue(), s.Now, int(g.Waiting)); len(all) == int(g.Waiting) {
+			return all[:min(len(all), limit)]
+		}
+	}
+	return Due(s, g.SlotQueue(), cursor, limit)
+}
+
+// fewWaiting bounds the runs that AtSlot copies only to count them.
+const fewWaiting = 16
