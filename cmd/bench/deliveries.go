@@ -9,11 +9,13 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/valyala/fasthttp"
+
+	"github.com/onset-engine/onset/cmd/bench/progress"
 )
 
 // A receiver answers 200 at once. It counts the calls, and the distinct records in them.
 type receiver struct {
-	calls tally
+	calls progress.Tally
 
 	mu      sync.Mutex
 	records map[string]bool
@@ -24,13 +26,13 @@ func (rc *receiver) take(c *fasthttp.RequestCtx) {
 	rc.mu.Lock()
 	rc.records[id] = true
 	rc.mu.Unlock()
-	rc.calls.add(1)
+	rc.calls.Add(1)
 }
 
 func (rc *receiver) verify(n int) error {
 	rc.mu.Lock()
 	defer rc.mu.Unlock()
-	if calls := rc.calls.await(0); calls != n || len(rc.records) != n {
+	if calls := rc.calls.Await(0); calls != n || len(rc.records) != n {
 		return fmt.Errorf("%d changes gave %d calls for %d records", n, calls, len(rc.records))
 	}
 	return nil
@@ -53,7 +55,7 @@ func deliveries(n int) trial {
 		took, err := r.timed(ctx, func() error {
 			if err := r.server().sendAll(ctx, l.requests, l.senders); err != nil {
 				return err
-			} else if err := awaitCount(ctx, n, func() (int, error) { return rc.calls.await(n), nil }); err != nil {
+			} else if err := awaitCount(ctx, n, func() (int, error) { return rc.calls.Await(n), nil }); err != nil {
 				return err
 			}
 			return r.awaitDone(ctx, n)

@@ -3,9 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -53,25 +50,17 @@ func hotRecord(g *growthRound, name string, changes int) (job, error) {
 	return job{changes, func() error { return g.send(changes, 1, requests...) }}, g.watch(name, "")
 }
 
+// fanOut counts bytes, because the record grows with the list, and the worker gets the record with every run.
 func fanOut(g *growthRound, name string, runs int) (job, error) {
 	record := put(typePath(name)+"/1", []byte(`{"lines":[`+strings.Repeat(`{"sku":"SKU-1"},`, runs-1)+`{}]}`))
-	return job{runs, func() error { return g.send(runs, 1, record) }}, g.watch(name, `,"input":{"mode":"fanout","expression":"record.lines"}`)
+	return job{runs * len(record.body) / 1000, func() error { return g.send(runs, 1, record) }}, g.watch(name, `,"input":{"mode":"fanout","expression":"record.lines"}`)
 }
 
-func csvImport(g *growthRound, name string, rows int) (job, error) {
-	text, s := []byte("id,status,email,total,city\n"), g.server()
-	for _, sale := range newSales(rows) {
-		text = fmt.Appendf(text, "%s,%s,%s,%v,%s\n", sale.ID, sale.Status, sale.Email, sale.Total, sale.ShipTo.City)
-	}
-	file := filepath.Join(s.dir, name+".csv")
-	command := exec.CommandContext(g.ctx, s.cmd.Path, "import", "shop/"+name, file)
-	command.Env = append(slices.Clone(s.cmd.Env), "ONSET_URL=http://"+s.host.Addr)
-	return job{rows, func() error {
-		if out, err := command.CombinedOutput(); err != nil {
-			return fmt.Errorf("%w: %s", err, tail(out))
-		}
-		return g.send(rows, 1)
-	}}, cmp.Or(os.WriteFile(file, text, 0o600), g.watch(name, ""))
+// fixedFanOut has the same record of 10 KB at both sizes, and takes a run for each of its first letters.
+func fixedFanOut(g *growthRound, name string, runs int) (job, error) {
+	record := put(typePath(name)+"/1", []byte(`{"seats":"`+strings.Repeat("x", max(runs, 10_000))+`"}`))
+	return job{runs, func() error { return g.send(runs, 1, record) }},
+		g.watch(name, fmt.Sprintf(`,"input":{"mode":"fanout","expression":"record.seats.substring(0, %d).split('')"}`, runs))
 }
 
 func bulkReplay(g *growthRound, name string, activities int) (job, error) {

@@ -23,13 +23,26 @@ var features = []feature{
 	{"wide records", "fields/s", 5, wideRecords},
 	{"large records", "KB/s", 200, largeRecords},
 	{"one hot record", "changes/s", 5, hotRecord},
-	{"fan-out", "runs/s", 10, fanOut},
+	{"fan-out of a growing record", "KB/s", 10, fanOut},
+	{"fan-out of a fixed record", "runs/s", 10, fixedFanOut},
 	{"CSV import", "rows/s", 1, csvImport},
 	{"bulk replay", "activities/s", 2, bulkReplay},
 	{"sweep", "activities/s", 2, sweep},
 	{"explain", "answers/s", 5, explain},
 	{"erasure", "activities/s", 10, erasure},
 	{"API trigger", "calls/s", 10, apiCalls},
+	{"one transaction", "changes/s", 5, transaction},
+	{"webhook connection", "calls/s", 10, webhookCalls},
+	{"counts", "activities/s", 2, counts},
+	{"cancel_if", "runs/s", 5, cancelIf},
+	{"wait steps", "runs/s", 5, waitSteps},
+	{"approvals", "runs/s", 10, approvals},
+	{"bulk cancel", "runs/s", 5, bulkCancel},
+	{"bulk rerun", "runs/s", 5, bulkRerun},
+	{"upcoming of one trigger", "answers/s", 2, upcoming},
+	{"onset work", "steps/s", 20, commandWorker},
+	{"onset validate", "triggers/s", 20, configuring("validate")},
+	{"onset apply", "triggers/s", 20, configuring("apply")},
 }
 
 // A growthRound is a round that counts the runs which its workers must complete.
@@ -38,6 +51,8 @@ type growthRound struct {
 	ctx   context.Context
 	runs  int
 	began time.Time
+	// commandPeak is the peak memory, in bytes, of the command that the last job ran.
+	commandPeak int64
 }
 
 // growth times each feature on a small input, and on an input that is ten times as large. If the rate stays the
@@ -46,14 +61,18 @@ func growth(n int) trial {
 	return func(ctx context.Context, r *round) (figures []figure, _ error) {
 		g := &growthRound{round: r, ctx: ctx}
 		for i, f := range features {
-			var rates [2]float64
+			var rates, peaks [2]float64
 			for j, size := range []int{max(n/f.share/10, 1), max(n/f.share, 10)} {
 				var err error
 				if rates[j], err = g.rate(f, fmt.Sprintf("case-%d-%d", i, j), size); err != nil {
 					return nil, fmt.Errorf("%s of %d: %w", f.name, size, err)
 				}
+				peaks[j], g.commandPeak = float64(g.commandPeak)/1e6, 0
 			}
 			figures = append(figures, figure{name: f.name, unit: f.unit, value: rates[1], peerName: "a tenth", peer: rates[0]})
+			if peaks[0] > 0 {
+				figures = append(figures, figure{name: f.name + " peak RSS", unit: "MB", value: peaks[1], peerName: "a tenth", peer: peaks[0]})
+			}
 		}
 		return append(figures, r.peakMemory()...), nil
 	}

@@ -14,11 +14,14 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/onset-engine/onset/cmd/bench/machine"
+	"github.com/onset-engine/onset/cmd/bench/riverpeer"
 )
 
 type commands struct {
-	Run        options     `cmd:"" default:"withargs" help:"Run the benchmark (the default)."`
-	ServeRiver riverServer `cmd:"" hidden:""`
+	Run        options          `cmd:"" default:"withargs" help:"Run the benchmark (the default)."`
+	ServeRiver riverpeer.Server `cmd:"" hidden:""`
 }
 
 type options struct {
@@ -31,7 +34,7 @@ type options struct {
 	DatabaseURL string            `placeholder:"URL" help:"A PostgreSQL superuser URL (default: Onset's private database)."`
 	Contender   string            `default:"both" enum:"both,onset,river" help:"Who runs: both, onset or river."`
 	Verbose     bool              `help:"Print each round, with CPU seconds."`
-	River       riverTuning       `embed:"" prefix:"river-"`
+	River       riverpeer.Tuning  `embed:"" prefix:"river-"`
 }
 
 func main() {
@@ -68,7 +71,7 @@ func (o *options) Run(ctx context.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, pg.close()) }()
 	fmt.Printf("Hardware:   %s\nPostgreSQL: %s\nRiver:      %s\nRounds:     %d at scale %g\n\n",
-		hardware(), pg.description, o.River, o.Rounds, o.Scale)
+		machine.Hardware(), pg.description, o.River, o.Rounds, o.Scale)
 
 	b := bench{cluster: pg, contenders: o.contenders(), rounds: o.Rounds, scale: o.Scale, verbose: o.Verbose, records: o.Records, clientWorkers: o.Worker}
 	var all report

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/cmd/bench/progress"
 )
 
 var onsetSetup = []request{
@@ -78,13 +80,13 @@ func (o *onsetSystem) lags() (millis []float64, err error) {
 	claims := o.workers.claimed()
 	millis = make([]float64, len(claims))
 	for i := 0; i < len(claims) && err == nil; i++ {
-		millis[i], err = lagOf(gjson.Get(claims[i].item, "record").Raw, claims[i].completed)
+		millis[i], err = progress.LagOf(gjson.Get(claims[i].item, "record").Raw, claims[i].completed)
 	}
 	return millis, err
 }
 
 func (o *onsetSystem) pickedUp(context.Context) (time.Time, error) {
-	return o.workers.pickup.next(o.workers.alive)
+	return o.workers.pickup.Next(o.workers.alive)
 }
 
 func (o *onsetSystem) awaitDone(ctx context.Context, n int) error {
@@ -92,7 +94,7 @@ func (o *onsetSystem) awaitDone(ctx context.Context, n int) error {
 		return o.process.await(ctx, get("/v1/runs/summary"), "succeeded", strconv.Itoa(n))
 	}
 	err := awaitCount(ctx, n, func() (int, error) {
-		return o.workers.completed.await(n), context.Cause(o.workers.alive)
+		return o.workers.completed.Await(n), context.Cause(o.workers.alive)
 	})
 	if err != nil {
 		return err

@@ -10,6 +10,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/onset-engine/onset/cmd/bench/progress"
 )
 
 const pullWorkers = 3
@@ -24,8 +26,8 @@ type workers struct {
 	alive     context.Context
 	stopping  atomic.Bool
 	countOnly atomic.Bool // the claims are not kept, which saves memory
-	pickup    pickup
-	completed tally
+	pickup    progress.Pickup
+	completed progress.Tally
 	claims    [pullWorkers][]claim
 }
 
@@ -37,7 +39,7 @@ type claim struct {
 }
 
 func startWorkers(ctx context.Context, c client) *workers {
-	w := &workers{client: c, pickup: newPickup()}
+	w := &workers{client: c, pickup: progress.NewPickup()}
 	w.group, w.alive = errgroup.WithContext(ctx)
 	for i := range w.claims {
 		w.group.Go(func() error {
@@ -65,7 +67,7 @@ func (w *workers) work() ([]claim, error) {
 	if len(claims) == 0 {
 		return nil, nil
 	}
-	w.pickup.note()
+	w.pickup.Note()
 	return claims, w.complete(claims)
 }
 
@@ -81,7 +83,7 @@ func (w *workers) complete(claims []claim) error {
 	for i := range claims {
 		claims[i].completed = now
 	}
-	w.completed.add(len(claims))
+	w.completed.Add(len(claims))
 	return nil
 }
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -159,16 +158,6 @@ func (s shop) insertSteadily(ctx context.Context, n int) error {
 		})
 	}
 	return group.Wait()
-}
-
-// lagOf returns the milliseconds from a sale's creation until a time.
-func lagOf(sale string, until time.Time) (float64, error) {
-	text := gjson.Get(sale, "created_at").Str
-	created, err := time.Parse(time.RFC3339Nano, text)
-	if err != nil {
-		created, err = time.Parse("2006-01-02 15:04:05.999999Z07", text) // as PostgreSQL writes it
-	}
-	return until.Sub(created).Seconds() * 1000, err
 }
 
 // snapshotSamples is how many different sales a snapshot has. The others are copies with ids of their own.

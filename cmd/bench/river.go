@@ -8,45 +8,24 @@ import (
 	"os/exec"
 	"strconv"
 	"time"
+
+	"github.com/onset-engine/onset/cmd/bench/riverpeer"
 )
 
-// riverTuning defaults to the fastest settings found on two cores. They are
-// flags so that the peer can be tuned afresh on other hardware.
-type riverTuning struct {
-	Cooldown   time.Duration `default:"2ms" help:"River's fetch cooldown."`
-	Poll       time.Duration `default:"20ms" help:"River's fetch poll interval."`
-	Workers    int           `default:"2000" help:"River's workers."`
-	Pool       int32         `default:"16" help:"River's database connections."`
-	Deliveries int           `default:"64" help:"River's connections to a receiver."`
-	GOGC       int           `name:"gogc" default:"400" help:"River's GOGC, which buys speed with memory."`
-}
-
-func (t riverTuning) String() string {
-	return fmt.Sprintf("%d workers, fetch cooldown %s, poll interval %s, %d connections, %d to a receiver, GOGC %d",
-		t.Workers, t.Cooldown, t.Poll, t.Pool, t.Deliveries, t.GOGC)
-}
-
-func (t riverTuning) flags() []string {
-	return []string{
-		"--cooldown", t.Cooldown.String(), "--poll", t.Poll.String(),
-		"--workers", fmt.Sprint(t.Workers), "--pool", fmt.Sprint(t.Pool), "--deliveries", fmt.Sprint(t.Deliveries), "--gogc", fmt.Sprint(t.GOGC),
-	}
-}
-
-// A riverSystem is this program run again as a riverServer.
+// A riverSystem is this program run again as a riverpeer.Server.
 type riverSystem struct {
 	process *server
 	db      *database
 }
 
-func riverContender(tuning riverTuning) contender {
+func riverContender(tuning riverpeer.Tuning) contender {
 	return contender{name: riverName, start: func(ctx context.Context, db *database) (system, error) {
 		self, err := os.Executable()
 		if err != nil {
 			return nil, err
 		}
 		process, err := startServer(ctx, func(string) *exec.Cmd {
-			return exec.Command(self, append([]string{"serve-river", "--database-url", db.url}, tuning.flags()...)...)
+			return exec.Command(self, append([]string{"serve-river", "--database-url", db.url}, tuning.Flags()...)...)
 		})
 		if err != nil {
 			return nil, err

@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"github.com/onset-engine/onset/cmd/bench/machine"
 )
 
 // A bench runs scenarios, giving every round a fresh database and server.
@@ -91,7 +93,7 @@ type round struct {
 
 // memory returns the server's peak resident memory so far, if the system reports it.
 func (r *round) memory(name string) []figure {
-	if peak, ok := peakRSS(r.server().pid()); ok {
+	if peak, ok := machine.PeakRSS(r.server().pid()); ok {
 		return []figure{{name: name, unit: "MB", value: float64(peak) / 1e6}}
 	}
 	return nil
@@ -105,11 +107,11 @@ func (r *round) timed(ctx context.Context, work func() error) (time.Duration, er
 		return 0, err
 	}
 	pid := r.server().pid()
-	serverBefore, benchBefore, start := cpuTime(pid), cpuTime(os.Getpid()), time.Now()
+	serverBefore, benchBefore, start := machine.CPUTime(pid), machine.CPUTime(os.Getpid()), time.Now()
 	err := work()
 	took := time.Since(start)
 	r.elapsed += took
-	r.serverCPU += cpuTime(pid) - serverBefore
-	r.benchCPU += cpuTime(os.Getpid()) - benchBefore
+	r.serverCPU += machine.CPUTime(pid) - serverBefore
+	r.benchCPU += machine.CPUTime(os.Getpid()) - benchBefore
 	return took, err
 }

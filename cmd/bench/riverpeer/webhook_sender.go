@@ -1,4 +1,4 @@
-package main
+package riverpeer
 
 import (
 	"bytes"

@@ -1,4 +1,5 @@
-package main
+// Package machine reads what the operating system knows of the hardware and of processes.
+package machine
 
 import (
 	"fmt"
@@ -6,11 +7,12 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
-// hardware describes the machine. The processor and the memory are named only if /proc exists.
-func hardware() string {
+// Hardware describes the machine. The processor and the memory are named only if /proc exists.
+func Hardware() string {
 	text := fmt.Sprintf("%s/%s, %d cores", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	if model := procField("/proc/cpuinfo", "model name"); model != "" {
 		text += ", " + model
@@ -21,12 +23,13 @@ func hardware() string {
 	return text
 }
 
-func peakRSS(pid int) (int64, bool) {
+// PeakRSS returns the peak memory so far, in bytes, of a running process.
+func PeakRSS(pid int) (int64, bool) {
 	return procBytes(fmt.Sprintf("/proc/%d/status", pid), "VmHWM")
 }
 
-// cpuTime is a process's user and system time so far, or zero without /proc.
-func cpuTime(pid int) time.Duration {
+// CPUTime is a process's user and system time so far, or zero without /proc.
+func CPUTime(pid int) time.Duration {
 	const (
 		tick       = 10 * time.Millisecond // USER_HZ is 100 on Linux.
 		user, kern = 11, 12                // Field numbers, counted from after the process's name, which may hold spaces.
@@ -54,4 +57,13 @@ func procField(path, name string) string {
 		}
 	}
 	return ""
+}
+
+// MaxRSS returns the peak memory, in bytes, of a process that has ended or of its largest child.
+func MaxRSS(state *os.ProcessState) int64 {
+	peak := state.SysUsage().(*syscall.Rusage).Maxrss
+	if runtime.GOOS == "linux" {
+		return peak << 10
+	}
+	return peak
 }

@@ -1,10 +1,12 @@
-package main
+package riverpeer
 
 import (
 	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/cmd/bench/progress"
 )
 
 // completions notes when each of River's jobs was completed, once it has been started.
@@ -38,7 +40,7 @@ func (c *completions) lags() (millis []float64, err error) {
 	defer c.mu.Unlock()
 	millis = make([]float64, len(c.jobs))
 	for i := 0; i < len(millis) && err == nil; i++ {
-		millis[i], err = lagOf(gjson.GetBytes(c.jobs[i].args, "record").Str, c.jobs[i].at)
+		millis[i], err = progress.LagOf(gjson.GetBytes(c.jobs[i].args, "record").Str, c.jobs[i].at)
 	}
 	return millis, err
 }

@@ -1,20 +1,21 @@
-package main
+package progress
 
 import (
 	"sync"
 	"time"
 )
 
-// A tally counts completed work. It wakes its one waiter only at the goal, so that watching a contender takes
+// A Tally counts completed work. It wakes its one waiter only at the goal, so that watching a contender takes
 // almost no CPU from it.
-type tally struct {
+type Tally struct {
 	mu      sync.Mutex
 	count   int
 	goal    int
 	reached chan struct{}
 }
 
-func (t *tally) add(n int) {
+// Add counts n more.
+func (t *Tally) Add(n int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.count += n
@@ -24,13 +25,13 @@ func (t *tally) add(n int) {
 	}
 }
 
-// await returns the count once it reaches goal, or else after a second.
-func (t *tally) await(goal int) int {
+// Await returns the count once it reaches goal, or else after a second.
+func (t *Tally) Await(goal int) int {
 	reached := make(chan struct{})
 	t.mu.Lock()
 	t.goal, t.reached = goal, reached
 	t.mu.Unlock()
-	t.add(0)
+	t.Add(0)
 
 	select {
 	case <-reached:

@@ -1,4 +1,4 @@
-package main
+package riverpeer
 
 import (
 	"bytes"
@@ -11,21 +11,23 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 	"github.com/tidwall/gjson"
+
+	"github.com/onset-engine/onset/cmd/bench/progress"
 )
 
-// riverAPI takes the same writes as Onset, and does the least that turns each
+// recordsAPI takes the same writes as Onset, and does the least that turns each
 // change into a job.
-type riverAPI struct {
+type recordsAPI struct {
 	jobs          *river.Client[pgx.Tx]
-	pickup        pickup
-	completed     tally
+	pickup        progress.Pickup
+	completed     progress.Tally
 	completions   completions
 	webhookSender *webhookSender
 }
 
 var errNotARecord = fiber.NewError(fiber.StatusBadRequest, "a record is a JSON object with an id")
 
-func (a *riverAPI) serve(ctx context.Context, addr string) error {
+func (a *recordsAPI) serve(ctx context.Context, addr string) error {
 	app := fiber.New(fiber.Config{DisableStartupMessage: true, BodyLimit: 64 << 20})
 	app.Post("/v1/records/:connection/:type", a.insertBatch)
 	app.Put("/v1/records/:connection/:type/:id", a.insertOne)
@@ -47,8 +49,8 @@ func (a *riverAPI) serve(ctx context.Context, addr string) error {
 	}
 }
 
-func (a *riverAPI) insertBatch(c *fiber.Ctx) error {
-	jobs := make([]river.InsertManyParams, 0, batchSize)
+func (a *recordsAPI) insertBatch(c *fiber.Ctx) error {
+	jobs := make([]river.InsertManyParams, 0, bytes.Count(c.Body(), []byte("\n")))
 	dueField := c.Query("scheduled_at") // names a member with Unix milliseconds
 	for record := range bytes.Lines(c.Body()) {
 		args, err := parseChange(c, gjson.GetBytes(record, "id").String(), record)
@@ -68,7 +70,7 @@ func (a *riverAPI) insertBatch(c *fiber.Ctx) error {
 	return c.SendString(`{"created":` + strconv.Itoa(created) + `}`)
 }
 
-func (a *riverAPI) insertOne(c *fiber.Ctx) error {
+func (a *recordsAPI) insertOne(c *fiber.Ctx) error {
 	args, err := parseChange(c, c.Params("id"), c.Body())
 	if err != nil {
 		return err
@@ -88,7 +90,7 @@ func parseChange(c *fiber.Ctx, id string, record []byte) (changeArgs, error) {
 }
 
 // follow starts a relay, which lasts as long as the process. If it fails, the round stalls and shows the log.
-func (a *riverAPI) follow(ctx context.Context, url string) error {
+func (a *recordsAPI) follow(ctx context.Context, url string) error {
 	r, err := startRelay(ctx, url, a.jobs)
 	if err == nil {
 		go func() { log.Println("the relay ended:", r.run(ctx)) }()
@@ -96,7 +98,7 @@ func (a *riverAPI) follow(ctx context.Context, url string) error {
 	return err
 }
 
-func (a *riverAPI) lags(c *fiber.Ctx) error {
+func (a *recordsAPI) lags(c *fiber.Ctx) error {
 	millis, err := a.completions.lags()
 	if err != nil {
 		return err
@@ -104,14 +106,14 @@ func (a *riverAPI) lags(c *fiber.Ctx) error {
 	return c.JSON(millis)
 }
 
-func (a *riverAPI) pickedUp(c *fiber.Ctx) error {
-	at, err := a.pickup.next(c.UserContext())
+func (a *recordsAPI) pickedUp(c *fiber.Ctx) error {
+	at, err := a.pickup.Next(c.UserContext())
 	if err != nil {
 		return err
 	}
 	return c.SendString(at.Format(time.RFC3339Nano))
 }
 
-func (a *riverAPI) awaitCompleted(c *fiber.Ctx) error {
-	return c.SendString(strconv.Itoa(a.completed.await(c.QueryInt("goal"))))
+func (a *recordsAPI) awaitCompleted(c *fiber.Ctx) error {
+	return c.SendString(strconv.Itoa(a.completed.Await(c.QueryInt("goal"))))
 }

@@ -1,4 +1,5 @@
-package main
+// Package riverpeer is the process that the benchmark compares Onset with: River behind a thin HTTP handler.
+package riverpeer
 
 import (
 	"context"
@@ -10,13 +11,15 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivermigrate"
+
+	"github.com/onset-engine/onset/cmd/bench/progress"
 )
 
-// A riverServer is the peer's process: River and its workers behind riverAPI.
-type riverServer struct {
-	DatabaseURL string      `required:""`
-	Listen      string      `required:""`
-	Tuning      riverTuning `embed:""`
+// A Server is the peer's process: River and its workers behind recordsAPI.
+type Server struct {
+	DatabaseURL string `required:""`
+	Listen      string `required:""`
+	Tuning      Tuning `embed:""`
 }
 
 // changeArgs is the job for one change. River decodes it before each Work.
@@ -32,14 +35,15 @@ type changeArgs struct {
 
 func (changeArgs) Kind() string { return "change" }
 
-func (s *riverServer) Run(ctx context.Context) error {
+// Run serves until ctx ends.
+func (s *Server) Run(ctx context.Context) error {
 	debug.SetGCPercent(s.Tuning.GOGC)
 	pool, err := s.openPool(ctx)
 	if err != nil {
 		return err
 	}
 	defer pool.Close()
-	api := &riverAPI{pickup: newPickup(), webhookSender: newWebhookSender(s.Tuning.Deliveries)}
+	api := &recordsAPI{pickup: progress.NewPickup(), webhookSender: newWebhookSender(s.Tuning.Deliveries)}
 	if api.jobs, err = s.newClient(ctx, riverpgxv5.New(pool), api); err != nil {
 		return err
 	}
@@ -50,7 +54,7 @@ func (s *riverServer) Run(ctx context.Context) error {
 	return errors.Join(api.serve(ctx, s.Listen), api.jobs.Stop(context.WithoutCancel(ctx)))
 }
 
-func (s *riverServer) openPool(ctx context.Context) (*pgxpool.Pool, error) {
+func (s *Server) openPool(ctx context.Context) (*pgxpool.Pool, error) {
 	config, err := pgxpool.ParseConfig(s.DatabaseURL)
 	if err != nil {
 		return nil, err
@@ -59,7 +63,7 @@ func (s *riverServer) openPool(ctx context.Context) (*pgxpool.Pool, error) {
 	return pgxpool.NewWithConfig(ctx, config)
 }
 
-func (s *riverServer) newClient(ctx context.Context, driver *riverpgxv5.Driver, api *riverAPI) (*river.Client[pgx.Tx], error) {
+func (s *Server) newClient(ctx context.Context, driver *riverpgxv5.Driver, api *recordsAPI) (*river.Client[pgx.Tx], error) {
 	migrator, err := rivermigrate.New(driver, nil)
 	if err != nil {
 		return nil, err
@@ -69,7 +73,7 @@ func (s *riverServer) newClient(ctx context.Context, driver *riverpgxv5.Driver, 
 	}
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[changeArgs]) error {
-		api.pickup.note()
+		api.pickup.Note()
 		return api.webhookSender.deliver(ctx, job)
 	}))
 	return river.NewClient(driver, &river.Config{
@@ -82,13 +86,13 @@ func (s *riverServer) newClient(ctx context.Context, driver *riverpgxv5.Driver, 
 }
 
 // countCompleted counts completed jobs without polling. River announces a job when its completion is committed.
-func countCompleted(api *riverAPI) {
+func countCompleted(api *recordsAPI) {
 	// River drops events when the channel is full, so the channel has room for several of River's largest bursts.
 	events, _ := api.jobs.SubscribeConfig(&river.SubscribeConfig{ChanSize: 100_000, Kinds: []river.EventKind{river.EventKindJobCompleted}})
 	go func() {
 		for e := range events {
 			api.completions.note(e.Job.EncodedArgs)
-			api.completed.add(1)
+			api.completed.Add(1)
 		}
 	}()
 }
