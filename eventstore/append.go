@@ -20,16 +20,21 @@ import (
 type Command struct {
 	Actor event.Actor
 	Size  int // the approximate size, in bytes
+	// Intake says that the command brings in new work. If it is large, it first waits for the store's Backpressure.
+	Intake bool
 	// Prefetch, if set, asks for the rows that Decide will read, so that the rows of the whole transaction load
 	// together. It must have no other effect.
 	Prefetch func(*Tx)
 	// Decide emits events, or refuses the command. It may be called more than once, and only the last call counts.
 	// Decide may refuse after an Emit, but the transaction must then be repeated.
 	Decide func(*Tx) error
+	// Cue, if set, makes the command wait for work.
+	Cue *Cue
 }
 
 const (
 	commitBytes    = 4 << 20
+	bulkBytes      = 32 << 10 // a smaller command never waits for back-pressure
 	commitDeadline = 10 * time.Minute
 	writerIdle     = time.Minute
 )
@@ -56,8 +61,13 @@ type writer struct {
 // Append runs a command, and returns once the command is durable or has failed. It takes no context, because a
 // submitted command cannot be cancelled.
 func (s *Store) Append(workspace event.WorkspaceID, c Command) error {
+	if c.Intake && c.Size >= bulkBytes {
+		s.Backpressure.Wait(workspace)
+	}
 	sub := &submission{Command: c, done: make(chan struct{})}
-	if err := s.submit(workspace, sub); err != nil {
+	if c.Cue != nil {
+		return s.appendOnCue(workspace, sub)
+	} else if err := s.submit(workspace, sub); err != nil {
 		return err
 	}
 	<-sub.done
@@ -120,7 +130,7 @@ func (w *writer) idleTimeout() time.Duration {
 // flush writes all buffered rows, and reports whether it succeeded. After a failure, FlushAbandoned writes them
 // later.
 func (w *writer) flush() bool {
-	_, err := w.attempt([]*submission{{Command: flushAll}})
+	_, err := w.attempt(&[]*submission{{Command: flushAll}})
 	return err == nil
 }
 
@@ -152,7 +162,7 @@ func (w *writer) take(leaving bool) []*submission {
 // group is split in halves until the faulty command fails alone.
 func (w *writer) commitGroup(group []*submission) {
 	for len(group) > 0 {
-		failed, err := w.attempt(group)
+		failed, err := w.attempt(&group)
 		switch {
 		case failed >= 0:
 			close(group[failed].done)
@@ -179,8 +189,8 @@ func isDefect(err error) bool {
 }
 
 // attempt runs a group as one transaction. It returns the index of a command that failed after changing something, or
-// -1 if no command did.
-func (w *writer) attempt(group []*submission) (failed int, _ error) {
+// -1 if no command did. A command that has waited for its cue may join the group.
+func (w *writer) attempt(group *[]*submission) (failed int, _ error) {
 	tx := &Tx{Session: w.session}
 	tx.events.appended = borrowEvents()
 	err := panics.Catch(func() (err error) {
@@ -198,7 +208,7 @@ func (w *writer) attempt(group []*submission) (failed int, _ error) {
 	return failed, err
 }
 
-func (w *writer) transact(tx *Tx, group []*submission) (failed int, err error) {
+func (w *writer) transact(tx *Tx, group *[]*submission) (failed int, err error) {
 	defer tx.stopSealing()
 	ctx, cancel := context.WithTimeout(context.Background(), commitDeadline)
 	defer cancel()
@@ -207,7 +217,10 @@ func (w *writer) transact(tx *Tx, group []*submission) (failed int, err error) {
 			return tx.Err()
 		}
 		w.revalidate()
-		if failed = tx.decide(group); failed < 0 && tx.effects > 0 {
+		if failed = tx.decide(*group); failed < 0 && tx.Err() == nil {
+			failed = tx.decideCued(group)
+		}
+		if failed < 0 && tx.effects > 0 {
 			w.flushOld(tx)
 			tx.commit()
 		}
@@ -255,7 +268,9 @@ func (w *writer) invalidate(trusted event.Position) {
 }
 
 func (w *writer) committed(tx *Tx) {
-	tx.counted()
+	if tx.counted(); tx.late > 0 {
+		w.store.Backpressure.Note(tx.Workspace, tx.late)
+	}
 	events := slices.Clone(tx.events.appended)
 	w.added = tx.Position - w.lastHead.Position
 	if tx.Epoch != w.lastHead.Epoch {

@@ -12,7 +12,6 @@ import (
 type backlog struct {
 	reactor string
 	reached event.Position
-	oldest  time.Time // the time of the first event that the reactor has not read
 	seen    time.Time
 }
 
@@ -37,12 +36,10 @@ func (tx *Tx) Overdue(reactor string, events int64) time.Duration {
 			b.reached, err = pgx.CollectOneRow(rows, pgx.RowTo[int64])
 			return err
 		})
-		if b.seen = tx.Now; tx.Position-b.reached > events {
-			b.oldest = tx.Event(b.reached + 1).At
-		}
+		b.seen = tx.Now
 	}
 	if tx.Position-b.reached <= events {
 		return 0
 	}
-	return tx.Now.Sub(b.oldest)
+	return tx.Now.Sub(tx.Event(b.reached + 1).At)
 }

@@ -89,6 +89,8 @@ type Store struct {
 	*postgres.Database
 	// Computing limits a workspace to half of the cores when it evaluates many expressions at once.
 	Computing fairness.Shares[event.WorkspaceID]
+	// Backpressure learns of late work from Tx.NoteDue.
+	Backpressure fairness.Backpressure
 
 	hasher     func(event.WorkspaceID) event.Hasher
 	meter      Meter
@@ -101,6 +103,7 @@ type Store struct {
 
 	mu        sync.Mutex
 	writers   map[event.WorkspaceID]*writer
+	cued      map[event.WorkspaceID][]*submission // the commands that wait for their cues
 	listeners []CommitListener
 	hurrier   Hurrier
 	closed    chan struct{}
@@ -123,7 +126,7 @@ func Open(ctx context.Context, c Config) (*Store, error) {
 	return &Store{
 		Config: c, Database: database, Computing: fairness.Shares[event.WorkspaceID]{Each: max(1, cores/2)},
 		governor: fairness.NewGovernor(cores), readers: fairness.Shares[event.WorkspaceID]{Each: int(database.PoolSize) / 2},
-		writers: map[event.WorkspaceID]*writer{}, closed: make(chan struct{}),
+		writers: map[event.WorkspaceID]*writer{}, cued: map[event.WorkspaceID][]*submission{}, closed: make(chan struct{}),
 	}, nil
 }
 

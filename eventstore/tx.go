@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/onset-engine/onset/domain/event"
+	"github.com/onset-engine/onset/eventstore/fairness"
 	"github.com/onset-engine/onset/eventstore/postgres"
 )
 
@@ -22,6 +23,7 @@ type Tx struct {
 	unsure  bool     // the COMMIT failed, and may or may not have taken effect
 	effects int      // the number of changes that commands have made
 	counts  []func() // the meter's callbacks, to call after the commit
+	late    int      // how much of the queued work that the transaction has begun was late
 	command commandStart
 }
 
@@ -75,6 +77,13 @@ func (tx *Tx) IsFull() bool { return tx.effects-tx.command.effects > minPageEffe
 // IsSlow is like IsFull, for work that may read a lot and change little.
 func (tx *Tx) IsSlow() bool { return time.Since(tx.command.began) > pageTime }
 
+// NoteDue tells the store's Backpressure when a piece of queued work fell due, which the transaction now begins.
+func (tx *Tx) NoteDue(due time.Time) {
+	if fairness.IsLate(tx.Now.Sub(due)) {
+		tx.late++
+	}
+}
+
 // NextID is the id that the next event will have.
 func (tx *Tx) NextID() event.ID { return event.NewID(tx.Workspace, tx.Now, tx.Position+1) }
 
@@ -83,6 +92,10 @@ func (tx *Tx) Exec(sql string, args ...any) {
 	tx.effects++
 	tx.Session.Exec(sql, args...)
 }
+
+// Confirm makes the transaction commit even if it changes nothing. A command calls it before it vouches for an earlier commit,
+// because PostgreSQL shows a commit whose wait for a synchronous standby was interrupted. This commit waits again.
+func (tx *Tx) Confirm() { tx.effects++ }
 
 // spill writes the events and rows that are in memory, and lets go of them.
 func (tx *Tx) spill() {

@@ -18,7 +18,7 @@ const (
 	// same machine.
 	coresOfWriter = 4
 	// followUp is how soon the next commit of a change is expected. The evaluator commits after the write, and a
-	// claim commits after the evaluator.
+	// worker's result after the evaluator.
 	followUp     = 3 * time.Millisecond
 	longestPause = 15 * time.Millisecond
 	longestRest  = time.Second

@@ -21,9 +21,11 @@ import (
 // Command is a change that returns a result. With an idempotency key, the result is stored in the log forever. So the
 // result must hold no users' data, and must leave secrets out of its JSON.
 type Command[R any] struct {
-	// Size and Prefetch are as in eventstore.Command.
+	// Size, Intake, Prefetch and Cue are as in eventstore.Command.
 	Size     int
+	Intake   bool
 	Prefetch func(*eventstore.Tx)
+	Cue      *eventstore.Cue
 	// StillValid, if set, reports whether the state that the command was prepared from is still current.
 	StillValid func(*eventstore.Tx, *catalog.Catalog) bool
 	Decide     func(*eventstore.Tx, *catalog.Catalog) (R, error)
@@ -33,7 +35,7 @@ type Command[R any] struct {
 // updates the feeds of event triggers, releases the runs that are no longer held, and begins to move timers.
 func (cmd Command[R]) Run(c *Call) (result R, err error) {
 	err = c.Node.Store.Append(c.Workspace, eventstore.Command{
-		Actor: c.Actor, Size: cmd.Size,
+		Actor: c.Actor, Size: cmd.Size, Intake: cmd.Intake, Cue: cmd.Cue,
 		Prefetch: func(tx *eventstore.Tx) {
 			if c.Idempotency != nil {
 				idempotency.Prefetch(tx.Session, c.Idempotency.Key)
@@ -78,6 +80,7 @@ func (cmd Command[R]) decideOnce(c *Call, tx *eventstore.Tx) (result R, err erro
 	if c.Repeated = answer != nil; c.Repeated && answer.Request != c.Idempotency.Request {
 		return result, ErrKeyReused.Because("this Idempotency-Key came with another request before; use a new key for each")
 	} else if c.Repeated {
+		tx.Confirm()
 		err = json.Unmarshal(answer.Result, &result)
 		return result, err
 	}

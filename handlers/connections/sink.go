@@ -68,7 +68,7 @@ func (k *Sink) Report(r connection.Report) { k.report.Store(&r) }
 func (k *Sink) commit(size int, prefetch func(*eventstore.Tx), decide func(*eventstore.Tx) error) error {
 	var after connection.State
 	err := k.svc.node.Store.Append(k.workspace, eventstore.Command{
-		Actor: Actor(k.Name), Size: size,
+		Actor: Actor(k.Name), Size: size, Intake: true,
 		Prefetch: func(tx *eventstore.Tx) {
 			if connectionstate.Prefetch(tx.Session, k.state.Key()); prefetch != nil {
 				prefetch(tx)

@@ -22,12 +22,16 @@ import (
 // Name is the name of the reactor.
 const Name = "evaluator"
 
-// These limits bound the work of one commit, so that other workspaces are served too.
+// These limits bound the work of one commit, so that other workspaces are served too, and the later steps keep up. One
+// evaluation may exceed them.
 const (
 	pageTime  = 250 * time.Millisecond
-	pageRuns  = 10_000
+	pageRuns  = 3000
 	pageBytes = 16 << 20
 )
+
+// bulkEvents is the size from which a page waits for back-pressure.
+const bulkEvents = 256
 
 // The evaluator is overloaded when its backlog exceeds both of these limits. Exceeding only one is normal after a
 // large batch or a restart.
@@ -69,6 +73,9 @@ func (ev *Evaluator) React(ctx context.Context, page eventstore.Page) (event.Pos
 	batch.events, batch.to.Through = ev.relevantEvents(page)
 	if len(batch.events) == 0 {
 		return batch.to.Through, nil
+	}
+	if len(batch.events) >= bulkEvents {
+		ev.store.Backpressure.Wait(page.Head.Workspace)
 	}
 	ctx = context.WithoutCancel(ctx)
 	if slices.ContainsFunc(batch.events, reevaluatesDuplicate) {

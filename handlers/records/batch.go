@@ -72,6 +72,7 @@ func WriteBatch(c *call.Call, b Batch) (Counts, error) {
 	}
 	return call.Command[Counts]{
 		Size:     len(b.Body),
+		Intake:   true,
 		Prefetch: func(tx *eventstore.Tx) { recordstate.PrefetchData(tx.Session, keys[:min(len(keys), prefetchSize)]...) },
 		Decide: func(tx *eventstore.Tx, _ *catalog.Catalog) (Counts, error) {
 			return storeBatch(c, tx, b, writes, keys)

@@ -149,6 +149,7 @@ func (im *Import) Sync(c *call.Call, key string, progress func(stored int)) (tot
 func (p importPart) storeWhenPossible(c *call.Call, b Batch) (Counts, error) {
 	command := call.Command[Counts]{
 		Size:     p.size,
+		Intake:   true,
 		Prefetch: func(tx *eventstore.Tx) { recordstate.PrefetchData(tx.Session, p.keys...) },
 		Decide: func(tx *eventstore.Tx, _ *catalog.Catalog) (Counts, error) {
 			return storeBatch(c, tx, b, p.writes, p.keys)

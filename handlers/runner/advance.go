@@ -150,6 +150,7 @@ func (b *stepBatch) apply(tx *eventstore.Tx) {
 		now, unfinished := queue.Get(tx.Session, loaded.Run)
 		unchanged := unfinished && now.Last == loaded.Last && now.Queue == loaded.Queue
 		if unchanged && !runops.Freeze(tx, &now) && (loaded.Hold == reason.Throttled || !runops.Stop(tx, loaded)) {
+			tx.NoteDue(now.Due)
 			next(tx)
 		}
 		if tx.IsFull() {

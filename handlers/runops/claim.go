@@ -103,6 +103,7 @@ func Lease(tx *eventstore.Tx, states []run.State, lease time.Duration) (leased [
 		} else if stopped {
 			continue
 		}
+		tx.NoteDue(loaded.Due)
 		e := Record(tx, loaded.State, loaded.Claim(loaded.Version, lease, tx.Now))
 		if started, ok := e.Data.(*run.StepStarted); ok {
 			loaded.State, loaded.Lease = loaded.Apply(started, e), e.ID()

@@ -1,6 +1,8 @@
 package runops
 
 import (
+	"iter"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,18 +21,33 @@ type QueueKey struct {
 	Queue     workflow.Queue
 }
 
-// FilledQueues yields the queues into which a commit put runs. A queue may be yielded more than once.
-func FilledQueues(events []event.Event) func(yield func(workflow.Queue) bool) {
+// FilledQueues yields the queues into which a commit put runs. A queue may be yielded more than once. It leaves out the
+// runs that a cued claim has taken out again, so that no other worker wakes for nothing.
+func FilledQueues(events []event.Event) iter.Seq[workflow.Queue] {
 	return func(yield func(workflow.Queue) bool) {
 		var last workflow.Queue
-		for _, e := range events {
-			if f, routed := e.Data.(run.Routed); routed && f.To() != last {
+		taken := leasedAtEnd(events)
+		for i := range events {
+			e := &events[i]
+			if f, routed := e.Data.(run.Routed); routed && f.To() != last && !slices.Contains(taken, e.Position) {
 				if last = f.To(); last != "" && !yield(last) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// leasedAtEnd returns where the runs were opened that the last events of a small commit have leased.
+func leasedAtEnd(events []event.Event) (runs []event.Position) {
+	for i := len(events) - 1; i >= 0 && len(events) <= 2*eventstore.MaxCueEvents; i-- {
+		started, leases := events[i].Data.(*run.StepStarted)
+		if !leases {
+			break
+		}
+		runs = append(runs, started.Run.Position())
+	}
+	return runs
 }
 
 // cursorLifetime is how long a scan cursor is trusted. After that, one claim reads the queue from the start, which

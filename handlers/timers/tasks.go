@@ -55,7 +55,7 @@ func arm(j *background.Job, order task.Arming) error {
 	})
 }
 
-// taskPage bounds the timers that a task sets in one commit. It is small, because a change needs three commits to reach a
+// taskPage bounds the timers that a task sets in one commit. It is small, because a change needs two commits to reach a
 // worker, and each of them may have to wait for one of the task's.
 const taskPage = 500
 

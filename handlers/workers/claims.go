@@ -3,6 +3,8 @@ package workers
 
 import (
 	"cmp"
+	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -142,19 +144,15 @@ func (c *Claimer) Claim(claim Claim, connected func() bool) ([]runops.Item, erro
 		raised, done := c.service.signals.Next(key)
 		last := !time.Now().Before(deadline)
 		claimed, again, err := c.tryClaim(key, claim, last)
-		if claimed.NeedsIdle {
+		if err == nil && again > 0 && !last {
+			claimed, err = c.awaitWork(key, claim, connected, raised, min(again, time.Until(deadline), poller.Poll))
+		}
+		if done(); claimed.NeedsIdle {
 			time.Sleep(min(busyPause, time.Until(deadline)))
 		}
 		if err != nil || len(claimed.Runs) > 0 || claimed.NeedsIdle || again > 0 && last {
-			done()
 			return itemsOf(claimed.Runs), err
 		}
-		select {
-		case <-raised:
-		case <-time.After(min(again, time.Until(deadline), poller.Poll)):
-		case <-c.Stopping.Done():
-		}
-		done()
 	}
 	return nil, nil
 }
@@ -177,22 +175,54 @@ func (c *Claimer) tryClaim(key runops.QueueKey, claim Claim, last bool) (claimed
 			return claimed, again, err
 		}
 	}
-	cursor := service.cursors.Get(key)
-	if err := c.Do(func(tx *eventstore.Tx, _ *catalog.Catalog) error {
+	claimed, err = c.lease(key, claim, nil, nil)
+	return claimed, 0, err
+}
+
+// awaitWork waits until the queue's signal is raised, or for a time. If a commit of this node fills the queue meanwhile,
+// awaitWork may claim in that commit.
+func (c *Claimer) awaitWork(key runops.QueueKey, claim Claim, connected func() bool, raised <-chan struct{}, longest time.Duration) (runops.Claimed, error) {
+	claimed, err := c.lease(key, claim, connected, &eventstore.Cue{
+		Given: func(events []event.Event) bool {
+			return slices.Contains(slices.Collect(runops.FilledQueues(events)), key.Queue)
+		},
+		Wait: func(done <-chan struct{}) {
+			select {
+			case <-done:
+			case <-raised:
+			case <-time.After(longest):
+			case <-c.Stopping.Done():
+			}
+		},
+	})
+	if errors.Is(err, eventstore.ErrNoCue) {
+		return claimed, nil
+	}
+	return claimed, err
+}
+
+// lease claims under the head lock. With a cue, it first checks that the worker is still connected.
+func (c *Claimer) lease(key runops.QueueKey, claim Claim, connected func() bool, cue *eventstore.Cue) (runops.Claimed, error) {
+	service, hint, cursor := c.service, c.service.hint(key), c.service.cursors.Get(key)
+	claimed, err := call.Command[runops.Claimed]{Cue: cue, Decide: func(tx *eventstore.Tx, _ *catalog.Catalog) (runops.Claimed, error) {
+		if cue != nil && !connected() {
+			return runops.Claimed{}, eventstore.ErrNoCue
+		}
 		lease := claim.Lease.Or(DefaultLease)
-		claimed = runops.Claim(tx, key.Queue, cursor, runops.Demand{Limit: c.claimLimit(claim), Lease: lease, Busy: claim.Busy})
+		claimed := runops.Claim(tx, key.Queue, cursor, runops.Demand{Limit: c.claimLimit(claim), Lease: lease, Busy: claim.Busy})
 		c.holdClaim(claimed.Runs)
 		hint.update(func() {
 			hint.filled, hint.backlog, hint.quietUntil = false, claimed.More, time.Now().Add(min(lease, poller.Poll))
 		})
-		return nil
-	}); err != nil {
-		return runops.Claimed{}, 0, err
+		return claimed, nil
+	}}.Run(c.Call)
+	if err != nil {
+		return runops.Claimed{}, err
 	}
 	if service.cursors.Raise(key, cursor, claimed.Cursor); claimed.More {
 		service.signals.Raise(key)
 	}
-	return claimed, 0, nil
+	return claimed, nil
 }
 
 func itemsOf(runs []runops.LoadedRun) []runops.Item {
