@@ -50,11 +50,12 @@ func (r *Request) refuse(err error) error {
 
 // faultsOf words an error for the console. An error that is no refusal goes to logFailure, and is not shown.
 func faultsOf(err error, logFailure func(error)) (status int, faults []fault) {
-	if errors.Is(err, catalog.ErrRevision) {
+	switch {
+	case errors.Is(err, catalog.ErrRevision):
 		err = catalog.ErrRevision.Because("this has been changed since you opened it, so nothing was done; load the page again to see the change")
-	} else if postgres.IsDiskFull(err) {
+	case postgres.IsDiskFull(err):
 		err = postgres.ErrDiskFull.Because("the database's disk is full; try again once it has room")
-	} else if postgres.IsOutage(err) {
+	case postgres.IsOutage(err):
 		err = postgres.ErrUnavailable.Because("the database cannot be reached; try again in a moment")
 	}
 	refused, ok := errors.AsType[*refusal.Error](err)

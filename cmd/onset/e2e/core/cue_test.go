@@ -15,9 +15,10 @@ func leasedAtOpening(e *enginetest.Engine) (same bool) {
 	var opened int
 	rows := e.Rows(event.DefaultWorkspace)
 	for i, r := range rows {
-		if r.Type == "run.queued" {
+		switch r.Type {
+		case "run.queued":
 			opened = i
-		} else if r.Type == "step.started" {
+		case "step.started":
 			same = r.At.Equal(rows[opened].At)
 		}
 	}

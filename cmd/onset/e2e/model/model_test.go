@@ -238,13 +238,13 @@ func (m *model) seeConfiguration(e exportLine) {
 
 func (m *model) seeRecord(e exportLine) {
 	id, data := e.payload.Get("id").Str, e.payload.Get("data")
-	switch {
-	case e.kind == "record.erased":
+	switch e.kind {
+	case "record.erased":
 		m.erased[m.step.id] = true
 		delete(m.sales, m.step.id)
 		delete(m.clients, m.step.id)
 		delete(m.timers, m.step.id)
-	case e.kind == "record.linked", e.kind == "record.reindexed", e.kind == "record.trimmed":
+	case "record.linked", "record.reindexed", "record.trimmed":
 	default:
 		s := sale{id, data.Get("client").Str, data.Get("paid").Bool(), data.Get("total").Int(), data.Get("v").Int(), data.Get("due").Int(), ""}
 		c := change{sale: s, vip: data.Get("vip").Bool(), deletes: e.kind == "record.deleted"}
