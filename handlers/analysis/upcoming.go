@@ -113,15 +113,27 @@ func (u upcomingReader) timers() (items []Upcoming) {
 	return items
 }
 
-func (u upcomingReader) runs() (items []Upcoming) {
-	var waiting []run.State
+// fewRuns is how many unfinished runs of a trigger are read whole. The queues are in order of time, so finding a few runs there
+// would pass over those of every other trigger.
+const fewRuns = 1000
+
+// waitingRuns returns the next runs that wait for a time, and perhaps others.
+func (u upcomingReader) waitingRuns() (waiting []run.State) {
 	if !u.record.IsZero() {
-		waiting = queue.OfRecords(u.s, []event.Key{u.record})
+		return queue.OfRecords(u.s, []event.Key{u.record})
+	} else if owners := (run.Owners{Trigger: u.trigger}); u.trigger != "" {
+		if n := queue.Count(u.s, owners, 0); n.Queued+n.Running <= fewRuns {
+			return queue.Newest(u.s, owners, "", u.s.Position+1, fewRuns)
+		}
 	}
-	for i := 0; u.record.IsZero() && i < len(workflow.TimedQueues); i++ {
-		waiting = append(waiting, queue.Timed(u.s, workflow.TimedQueues[i], u.trigger, queue.Place{Due: u.after.Due, Run: u.after.Position}, u.limit)...)
+	for _, name := range workflow.TimedQueues {
+		waiting = append(waiting, queue.Timed(u.s, name, u.trigger, queue.Place{Due: u.after.Due, Run: u.after.Position}, u.limit)...)
 	}
-	for _, state := range waiting {
+	return waiting
+}
+
+func (u upcomingReader) runs() (items []Upcoming) {
+	for _, state := range u.waitingRuns() {
 		if !state.Queue.IsTimed() || state.Due.Equal(run.NoDeadline) {
 			continue
 		}
