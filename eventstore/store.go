@@ -91,6 +91,8 @@ type Store struct {
 	Computing fairness.Shares[event.WorkspaceID]
 	// Backpressure learns of late work from Tx.NoteDue.
 	Backpressure fairness.Backpressure
+	// Polls lets the periodic polls for due work share a connection.
+	Polls wakeup.Turns
 
 	hasher     func(event.WorkspaceID) event.Hasher
 	meter      Meter

@@ -95,7 +95,7 @@ func (n *Node) RunHandlers(ctx context.Context, reactors ...eventstore.Reactor) 
 	for _, h := range n.pageHandlers(reactors) {
 		r := n.addScheduler(h)
 		polls.Go(func() {
-			panics.Restart(ctx, n.Log, "polling for "+h.name, func(ctx context.Context) { r.poll(ctx, pool) })
+			panics.Restart(ctx, n.Log, "polling for "+h.name, func(ctx context.Context) { r.poll(ctx, pool, &n.Polls) })
 		})
 		for i := range h.subscribers.all {
 			a := &adapter{workspaceScheduler: r, node: n, stop: ctx.Done(), workspace: noWorkspace}
@@ -139,10 +139,13 @@ func (n *Node) currentSchedulers() []*workspaceScheduler {
 }
 
 // poll finds the pages that nobody announced, and the failed pages that are due for a retry.
-func (r *workspaceScheduler) poll(ctx context.Context, db postgres.Querier) {
+func (r *workspaceScheduler) poll(ctx context.Context, db postgres.Querier, turns *wakeup.Turns) {
 	for ; ctx.Err() == nil; wakeup.Sleep(ctx, slowPoll) {
-		rows, _ := db.Query(ctx, selectBehind, r.name, r.version, eventstore.Format)
-		behind, _ := pgx.CollectRows(rows, pgx.RowTo[event.WorkspaceID]) // the watchdog reports an outage
+		var behind []event.WorkspaceID
+		turns.Take(func() {
+			rows, _ := db.Query(ctx, selectBehind, r.name, r.version, eventstore.Format)
+			behind, _ = pgx.CollectRows(rows, pgx.RowTo[event.WorkspaceID]) // the watchdog reports an outage
+		})
 		for _, workspace := range behind {
 			r.wakeIfIdle(workspace)
 		}

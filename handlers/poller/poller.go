@@ -51,9 +51,11 @@ func (p *Poller[K]) Run(ctx context.Context) {
 	p.mu.Unlock()
 	for ; ctx.Err() == nil; wakeup.Sleep(ctx, Poll) {
 		panics.Log(p.Store.Log, p.Name, func() {
-			if _, err := p.Check(ctx); err != nil {
-				p.report(ctx, err)
-			}
+			p.Store.Polls.Take(func() {
+				if _, err := p.Check(ctx); err != nil {
+					p.report(ctx, err)
+				}
+			})
 		})
 	}
 	p.mu.Lock()

@@ -55,6 +55,8 @@ type Engine struct {
 	stop    func()
 	failing *atomic.Pointer[event.Actor] // whose commits fail
 	detects *atomic.Bool                 // whether the node detects incidents
+	// bootstrapped is where the first start left the system log. Verify passes over that log if the test has not added to it.
+	bootstrapped event.Position
 }
 
 // migrated has Onset's tables and no events. Copying it costs less than running the migrations for each test.
@@ -70,7 +72,15 @@ var migrated = pgtest.Template{Prepare: func(databaseURL string) error {
 // addresses, unless an option says otherwise.
 func New(t *testing.T, options ...func(*Engine)) *Engine {
 	t.Helper()
-	return start(t, migrated.Database(t), options)
+	e := start(t, migrated.Database(t), options)
+	e.bootstrapped = e.systemHead()
+	return e
+}
+
+func (e *Engine) systemHead() event.Position {
+	progress, err := e.Node.Store.Progress(context.Background(), e.Node.Store.Pool, event.SystemWorkspace)
+	require.NoError(e.T, err)
+	return progress.Head
 }
 
 // NewUnmigrated is New on a database without Onset's schema, so that an option can restore a dump.
@@ -198,6 +208,9 @@ func (e *Engine) Verify() {
 	workspaces, err := store.Workspaces(ctx)
 	require.NoError(e.T, err)
 	for _, workspace := range workspaces {
+		if workspace == event.SystemWorkspace && e.systemHead() == e.bootstrapped {
+			continue
+		}
 		findings, err := projections.Rebuild(ctx, store, projections.Job{Workspace: workspace})
 		require.NoError(e.T, err)
 		for _, finding := range findings {
