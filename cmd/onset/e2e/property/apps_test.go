@@ -76,7 +76,7 @@ var appCommands = []command{
 	calls(1, "POST /v1/triggers/"+thresholdName+"/test", `{"mode":"run"}`),
 	{1, func(w *world) {
 		w.send("PUT /v1/providers/github/app", `{"base_url":"`+w.app.url+`"}`)
-		w.send("PUT /v1/accounts/code", `{"provider":"github","token":"good"}`)
+		w.send("PUT /v1/accounts/code", `{"provider":"github","token":"good","settings":{"base_url":"`+w.app.url+`"}}`)
 		w.send("PUT /v1/triggers/ship-push", `{"workflow":"ship","kind":"event","provider":"github","event":"push","account":"code","settings":{"repository":"shop/$n"}}`)
 		w.send("DELETE /v1/providers/github/app", "")
 		w.send("DELETE /v1/triggers/ship-push", "")

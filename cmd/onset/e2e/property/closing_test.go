@@ -19,10 +19,10 @@ import (
 	"github.com/onset-engine/onset/projections/configuration"
 )
 
-// The sample's history, which has every type of event, is in the default workspace.
+// The newest sample's history, which has every type of event, is in the default workspace.
 // The API refuses to delete that one, so the test appends the deletion itself.
 func TestAnErasedWorkspaceWithEveryTypeOfEventCanBeReadAndRebuilt(t *testing.T) {
-	stored := readSample(t, samplePath("1"))
+	stored := readSample(t, newestSample)
 	e := enginetest.NewUnmigrated(t, func(e *enginetest.Engine) {
 		e.Clock.Set(stored.At)
 		e.Config.AllowNetwork, e.Config.Roles.NoEngine = nil, true

@@ -21,7 +21,7 @@ const historyLength = 190
 func TestTheLogIsTheTruthAfterAnyHistory(t *testing.T) {
 	receiver, commands := enginetest.NewReceiver(t, answerByPath), weighted()
 	rapid.Check(t, func(r *rapid.T) {
-		w := newWorld(r, pgtest.Database(t), receiver)
+		w := newWorld(r, pgtest.Database(t), receiver, historyStart)
 		defer w.Stop()
 		w.open()
 

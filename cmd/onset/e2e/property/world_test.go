@@ -37,12 +37,15 @@ type world struct {
 	app      *app
 }
 
-func newWorld(r *rapid.T, databaseURL string, receiver *enginetest.Receiver) *world {
+// historyStart is when the random commands begin. Some of them name dates near it.
+const historyStart = "2030-01-07T08:00:00Z"
+
+func newWorld(r *rapid.T, databaseURL string, receiver *enginetest.Receiver, at string) *world {
 	e := enginetest.On(r, databaseURL)
 	e.DetectIncidents()
 	w := &world{Engine: e, draw: r, clock: &stoppable{Clock: e.Clock}, receiver: receiver, named: map[string][]string{}}
 	e.Config.Clock, e.Config.PublicURL = w.clock, "http://127.0.0.1" // replies must not change with the port
-	e.Clock.Set(enginetest.Time(r, "2030-01-07T08:00:00Z"))
+	e.Clock.Set(enginetest.Time(r, at))
 	e.Start()
 	return w
 }
