@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -28,12 +29,19 @@ func (g *growthRound) runCommand(args ...string) (err error) {
 	return err
 }
 
-// runToEnd runs a command, and returns the peak memory in bytes of the largest process that it had.
+// runToEnd runs a command, and returns its peak memory in bytes.
 func runToEnd(command *exec.Cmd) (peak int64, _ error) {
-	if out, err := command.CombinedOutput(); err != nil {
-		return 0, fmt.Errorf("%w: %s", err, tail(out))
+	var out bytes.Buffer
+	command.Stdout, command.Stderr = &out, &out
+	if err := command.Start(); err != nil {
+		return 0, err
 	}
-	return machine.MaxRSS(command.ProcessState), nil
+	stop := machine.WatchPeak(command.Process.Pid)
+	err := command.Wait()
+	if peak = stop(); err != nil {
+		return 0, fmt.Errorf("%w: %s", err, tail(out.Bytes()))
+	}
+	return peak, nil
 }
 
 func csvImport(g *growthRound, name string, rows int) (job, error) {
@@ -65,8 +73,9 @@ func commandWorker(g *growthRound, name string, steps int) (job, error) {
 		if err := worker.Start(); err != nil {
 			return err
 		}
+		stop := machine.WatchPeak(worker.Process.Pid)
 		err := cmp.Or(g.awaitRuns(name, "succeeded", steps), worker.Process.Signal(syscall.SIGTERM), worker.Wait())
-		g.commandPeak = machine.MaxRSS(worker.ProcessState)
+		g.commandPeak = stop()
 		return err
 	}}, cmp.Or(g.send(0, 1, runsOf(name, `{"id":"work","kind":"worker"}`)...), g.send(0, batchSenders, numbered(typePath(name), steps)...))
 }

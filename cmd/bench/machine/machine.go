@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 )
 
@@ -59,11 +58,24 @@ func procField(path, name string) string {
 	return ""
 }
 
-// MaxRSS returns the peak memory, in bytes, of a process that has ended or of its largest child.
-func MaxRSS(state *os.ProcessState) int64 {
-	peak := state.SysUsage().(*syscall.Rusage).Maxrss
-	if runtime.GOOS == "linux" {
-		return peak << 10
+// WatchPeak samples the peak memory of a running process. The function that it returns ends the sampling, and gives the
+// result in bytes. The process's resource usage cannot serve, because Linux counts the parent's memory in it.
+func WatchPeak(pid int) (stop func() int64) {
+	done, result := make(chan struct{}), make(chan int64)
+	go func() {
+		for peak := int64(0); ; {
+			select {
+			case <-done:
+				result <- peak
+				return
+			case <-time.After(5 * time.Millisecond):
+				now, _ := PeakRSS(pid)
+				peak = max(peak, now)
+			}
+		}
+	}()
+	return func() int64 {
+		close(done)
+		return <-result
 	}
-	return peak
 }
