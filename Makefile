@@ -100,9 +100,8 @@ test-race:
 	$(RACE) ./cmd/onset/e2e/core ./eventstore/... ./projections/... ./handlers/...
 	$(RACE) ./cmd/onset/e2e/model -model.histories 128
 
+# golangci-lint checks the types, and runs the checks of `go vet` among its own.
 lint: $(GOLANGCI_LINT)
-	go vet ./...
-	go -C cmd/bench vet ./...
 	$(GOLANGCI_LINT) run
 	cd cmd/bench && $(GOLANGCI_LINT) run
 

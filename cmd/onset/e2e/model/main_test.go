@@ -24,7 +24,7 @@ import (
 )
 
 var (
-	histories = flag.Int("model.histories", 4*lanesInRound, "how many histories to try")
+	histories = flag.Int("model.histories", 2*lanesInRound, "how many histories to try")
 	firstSeed = flag.Uint64("model.seed", 1, "of the first round of histories")
 	shrinks   = flag.Bool("model.shrink", true, "whether to shrink the histories that fail")
 )

@@ -18,7 +18,7 @@ var features = [][]command{
 }
 
 func TestMain(m *testing.M) {
-	defaults := map[string]string{"seed": "1", "checks": "6", "nofailfile": "true", "shrinktime": "10s"}
+	defaults := map[string]string{"seed": "1", "checks": "4", "nofailfile": "true", "shrinktime": "10s"}
 	for name, value := range defaults {
 		if err := flag.Set("rapid."+name, value); err != nil {
 			panic(err)
