@@ -73,6 +73,11 @@ func TestExtra_ThePromisesHoldUnderFaultsAndTheCheckerSeesPlantedOnes(t *testing
 	t.Run("planted in a block", func(t *testing.T) { plantInBlock(t, cluster, s.load.tenants[0]) })
 }
 
+// releasesAWindow reports whether a line releases a debounced run. The checker judges such a run by what it gathered instead.
+func releasesAWindow(line string) bool {
+	return strings.Contains(line, `"type":"run.released"`) && strings.Contains(line, `"trigger":"`+checker.Debounced+`"`)
+}
+
 func plantInExport(t *testing.T, tenant *tenant) {
 	export, err := tenant.export(t.Context())
 	require.NoError(t, err)
@@ -101,7 +106,7 @@ func plantInExport(t *testing.T, tenant *tenant) {
 		{`"type":"run.released"`, 2, checker.LimitsKept, "passed its limit twice"},
 		{`"type":"run.gathered"`, 0, checker.LimitsKept, "before it had passed its limit"},
 	} {
-		i := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, planted.holding) })
+		i := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, planted.holding) && !releasesAWindow(line) })
 		require.NotEqual(t, -1, i, planted.holding)
 		spoiled := slices.Concat(lines[:i], slices.Repeat(lines[i:i+1], planted.copies), lines[i+1:])
 
