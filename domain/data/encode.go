@@ -1,10 +1,8 @@
 package data
 
 import (
-	"bytes"
 	"fmt"
 	"io"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,20 +19,7 @@ type Generated = easyjson.Marshaler
 
 // Encode encodes one of Onset's own types. These types hold only valid JSON, so a failure is a bug,
 // and Encode panics.
-func Encode[T any](v T) JSON {
-	e := encoders.Get().(*Encoder)
-	encoded := e.Encode(v)
-	if len(encoded) > pooledBytes {
-		return encoded
-	}
-	defer encoders.Put(e)
-	return bytes.Clone(encoded)
-}
-
-// encoders lend their buffers to Encode, so that a small result is allocated once, at its final size.
-var encoders = sync.Pool{New: func() any { return &Encoder{last: make([]byte, 0, 4<<10)} }}
-
-const pooledBytes = 16 << 10
+func Encode[T any](v T) JSON { return new(Encoder).Encode(v) }
 
 // Encoder encodes values and reuses its buffer. Each result is valid only until the next call.
 type Encoder struct {
