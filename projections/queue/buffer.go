@@ -68,9 +68,7 @@ func bufferBefore(s *eventstore.Session, position event.Position) *buffer {
 		}
 		if f, changes := e.Data.(run.GateChanging); changes {
 			for _, g := range f.Changed() {
-				if g.Began > s.Flushed {
-					b.changeGate(g)
-				}
+				b.takeGate(g, s.Flushed)
 			}
 		}
 	}

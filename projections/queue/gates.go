@@ -26,8 +26,7 @@ var gates = table.New[[16]byte]("gates", "gate",
 func changeGates(s *eventstore.Session, b *buffer, changed []run.Gate) {
 	for _, g := range changed {
 		switch {
-		case g.Began > s.Flushed:
-			b.changeGate(g)
+		case b.takeGate(g, s.Flushed):
 		case g.IsEmpty():
 			gates.In(s).Delete(g.Key)
 		default:
@@ -36,12 +35,17 @@ func changeGates(s *eventstore.Session, b *buffer, changed []run.Gate) {
 	}
 }
 
-func (b *buffer) changeGate(g run.Gate) {
-	if g.IsEmpty() {
+// takeGate stores the new state of a gate that began after the flushed position. It returns false for any other gate.
+func (b *buffer) takeGate(g run.Gate, flushed event.Position) bool {
+	switch {
+	case g.Began <= flushed:
+		return false
+	case g.IsEmpty():
 		delete(b.gates, g.Key)
-	} else {
+	default:
 		b.gates[g.Key] = g
 	}
+	return true
 }
 
 // PrefetchGates asks for a run's gates to be loaded with the next read.
@@ -91,3 +95,16 @@ ORDER BY gate LIMIT $4`
 func StaleThrottles(s *eventstore.Session, after event.Key, limit int) [][16]byte {
 	return table.Collect(s, pgx.RowTo[[16]byte], staleThrottles, [16]byte(after), s.Now.Add(-run.MaxThrottlePeriod), limit)
 }
+
+// AtSlot reads up to limit of the runs that wait for a slot at a gate, like Due. It needs no query if they are all buffered.
+func AtSlot(s *eventstore.Session, g run.Gate, cursor time.Time, limit int) []run.State {
+	if b := bufferOf(s); int(g.Waiting) <= limit+fewWaiting {
+		if all := b.due(g.SlotQueue(), s.Now, int(g.Waiting)); len(all) == int(g.Waiting) {
+			return all[:min(len(all), limit)]
+		}
+	}
+	return Due(s, g.SlotQueue(), cursor, limit)
+}
+
+// fewWaiting bounds the runs that AtSlot copies only to count them.
+const fewWaiting = 16

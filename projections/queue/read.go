@@ -285,16 +285,3 @@ func OfRecords(s *eventstore.Session, records []event.Key) (runs []run.State) {
 	slices.SortFunc(runs, func(a, b run.State) int { return cmp.Compare(a.Run.Position(), b.Run.Position()) })
 	return runs
 }
-
-// AtSlot reads up to limit of the runs that wait for a slot at a gate, like Due. It needs no query if they are all buffered.
-func AtSlot(s *eventstore.Session, g run.Gate, cursor time.Time, limit int) []run.State {
-	if b := bufferOf(s); int(g.Waiting) <= limit+fewWaiting {
-		if all := b.due(g.SlotQueue(), s.Now, int(g.Waiting)); len(all) == int(g.Waiting) {
-			return all[:min(len(all), limit)]
-		}
-	}
-	return Due(s, g.SlotQueue(), cursor, limit)
-}
-
-// fewWaiting bounds the runs that AtSlot copies only to count them.
-const fewWaiting = 16
