@@ -8,7 +8,7 @@ import (
 )
 
 // Cue holds a command back until a transaction has emitted work for it. The command then joins that transaction. So a
-// waiting worker gets its lease in the commit that opens the run, which saves a third of a change's latency.
+// waiting worker gets its lease in the commit that opens the run, which saves one of a change's three commits.
 //
 // A cue can be missed: only a small transaction of this node gives one, and only to one command. So the caller must
 // also have another way to learn of work.

@@ -23,8 +23,8 @@ const (
 )
 
 // Backpressure holds back large writes and evaluations while a workspace's runs queue up for the cores. A run that waits
-// gets a row in the queue table and drops out of the caches, which makes it dearer. So the whole load
-// ends sooner. The zero value is ready for use.
+// gets a row in the queue table and drops out of the caches, which makes it dearer. Holding back new work
+// spares most runs that cost, so the whole load ends sooner. The zero value is ready for use.
 type Backpressure struct {
 	mu     sync.Mutex
 	paused map[event.WorkspaceID]time.Time // until when

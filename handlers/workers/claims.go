@@ -4,7 +4,6 @@ package workers
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -184,7 +183,12 @@ func (c *Claimer) tryClaim(key runops.QueueKey, claim Claim, last bool) (claimed
 func (c *Claimer) awaitWork(key runops.QueueKey, claim Claim, connected func() bool, raised <-chan struct{}, longest time.Duration) (runops.Claimed, error) {
 	claimed, err := c.lease(key, claim, connected, &eventstore.Cue{
 		Given: func(events []event.Event) bool {
-			return slices.Contains(slices.Collect(runops.FilledQueues(events)), key.Queue)
+			for filled := range runops.FilledQueues(events) {
+				if filled == key.Queue {
+					return true
+				}
+			}
+			return false
 		},
 		Wait: func(done <-chan struct{}) {
 			select {
