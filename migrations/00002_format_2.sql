@@ -328,6 +328,7 @@ CREATE TABLE onset.connection_notices (
     workspace integer NOT NULL,
     position  bigint  NOT NULL,
     since     bigint  NOT NULL, -- where the connection was declared
+    kept      bigint  NOT NULL, -- the event whose payload holds the message, or what an erasure has left of it
     gap       boolean NOT NULL,
     CONSTRAINT connection_notices_key PRIMARY KEY (workspace, position)
 );

@@ -32,6 +32,10 @@ type Change struct {
 	Reshape func(stored data.JSON) data.JSON
 	// OnlyIfStored passes over the change if there is no such record, because a snapshot is about to bring it.
 	OnlyIfStored bool
+	// PassedOver says that the map does not select the item. The change only names the item's record.
+	PassedOver bool
+	// Item is set if the change is one of several that its message gave.
+	Item *Item
 	// Problem, if set, says why the message gives no valid change. Type and ID are set too, if they are known.
 	Problem error
 	// Message returns what to set aside if there is a problem, or if the write is refused. If it is nil, the transaction's

@@ -76,7 +76,8 @@ func (m Message) Scope(now time.Time) *rules.Scope {
 	return &rules.Scope{Record: m.Body, Input: m.Body, Headers: m.Headers, Query: m.Query, Message: m.Origin, Now: now}
 }
 
-// Apply maps a message. An item that cannot be mapped gives a change with a Problem.
+// Apply maps a message. An item that cannot be mapped gives a change with a Problem. Of several items, even one that the map passes
+// over gives a change, so that an erasure of its record finds the message.
 func (m *Map) Apply(message Message, now time.Time) (changes []Change) {
 	scope := message.Scope(now)
 	items, err := m.items(message, scope)
@@ -84,8 +85,16 @@ func (m *Map) Apply(message Message, now time.Time) (changes []Change) {
 		return []Change{{Problem: err}}
 	}
 	for _, item := range items {
-		if change, selected := m.Item(scope.WithInput(item), Change{Data: item}); selected {
-			changes = append(changes, change)
+		of := itemScope{Scope: scope.WithInput(item)}
+		if len(items) > 1 {
+			of.item = &Item{Value: item, each: m.Each}
+		}
+		c, selected := m.change(of, Change{Data: item, Item: of.item})
+		if c.PassedOver = !selected; selected {
+			changes = append(changes, c)
+		} else if len(items) > 1 {
+			_ = m.identify(of, &c)
+			changes = append(changes, c)
 		}
 	}
 	return changes
@@ -112,17 +121,19 @@ func (m *Map) items(message Message, scope *rules.Scope) (items []data.JSON, _ e
 // Item maps the scope's item, and reports whether the map selects it. The members that the map does not set stay as they are
 // in the given change, but a missing id is item.id.
 func (m *Map) Item(scope *rules.Scope, c Change) (_ Change, selected bool) {
+	return m.change(itemScope{Scope: scope}, c)
+}
+
+func (m *Map) change(scope itemScope, c Change) (_ Change, selected bool) {
 	selected, err := true, error(nil)
 	if m.If != "" {
-		selected, err = m.selects.Holds(scope)
+		selected, err = scope.holds(m.selects)
 	}
 	if err == nil && !selected {
 		return c, false
 	}
-	// The record is identified even if the condition fails, so that an erasure finds the message.
-	if c.Problem = cmp.Or(within("if", err), m.identify(scope, &c)); c.Problem == nil {
-		c.Problem = m.fill(scope, &c)
-	}
+	// The later members are evaluated even after a failure, so that an erasure finds the message and the item has their results.
+	c.Problem = cmp.Or(within("if", err), m.identify(scope, &c), m.fill(scope, &c))
 	return c, true
 }
 
@@ -134,18 +145,18 @@ func within(field string, err error) error {
 }
 
 // evaluate passes the value of an expression to read, unless the expression is not set.
-func evaluate(field string, e *rules.Expression, scope *rules.Scope, read func(gjson.Result) error) error {
+func evaluate(field string, e *rules.Expression, scope itemScope, read func(gjson.Result) error) error {
 	if e == nil {
 		return nil
 	}
-	value, err := e.Value(scope)
+	value, err := scope.result(e, e.Value)
 	if err == nil {
 		err = read(data.Parse(value))
 	}
 	return within(field, err)
 }
 
-func (m *Map) identify(scope *rules.Scope, c *Change) error {
+func (m *Map) identify(scope itemScope, c *Change) error {
 	readID := func(v gjson.Result) (err error) {
 		c.ID, err = data.IDOf(v)
 		return err
@@ -162,8 +173,8 @@ func (m *Map) identify(scope *rules.Scope, c *Change) error {
 	}), idErr)
 }
 
-func (m *Map) fill(scope *rules.Scope, c *Change) error {
-	deleted, err := m.deleted.Holds(scope)
+func (m *Map) fill(scope itemScope, c *Change) error {
+	deleted, err := scope.holds(m.deleted)
 	if deleted || c.Data == nil {
 		c.Data = nil
 	} else if err = within("deleted", err); err == nil {

@@ -23,12 +23,21 @@ func mapOf(t *testing.T, members string) *connection.Map {
 	return c.Map
 }
 
+func describe(c connection.Change) string {
+	if c.PassedOver {
+		return "not " + c.Type + "/" + c.ID
+	} else if c.Problem != nil {
+		return c.Problem.Error()
+	}
+	return fmt.Sprintf("%s/%s@%s %s", c.Type, c.ID, c.Version, []byte(c.Data))
+}
+
 func TestAMapGivesChanges(t *testing.T) {
 	const sale = `"type":"'sale'"`
 	for _, c := range []struct{ members, body, want string }{
 		{sale, `{"id":9007199254740993,"n":1.10}`, `sale/9007199254740993@ {"id":9007199254740993,"n":1.10}`},
 		{`"type":"headers.topic","id":"query.id","data":"body.d","version":"body.v"`, `{"d":{"a":1},"v":7}`, `order/q@7 {"a":1}`},
-		{sale + `,"each":"body.all","if":"item.id != body.skip"`, `{"skip":2,"all":[{"id":1},{"id":2},{"id":3}]}`, `sale/1@ {"id":1}; sale/3@ {"id":3}`},
+		{sale + `,"each":"body.all","if":"item.id != body.skip"`, `{"skip":2,"all":[{"id":1},{"id":2},{"id":3}]}`, `sale/1@ {"id":1}; not sale/2; sale/3@ {"id":3}`},
 		{sale + `,"each":"body.all"`, `{"all":[]}`, ``},
 		{sale + `,"deleted":"body.gone","data":"body.absent","version":"body.v"`, `{"id":1,"gone":true,"v":"b"}`, `sale/1@b `},
 	} {
@@ -36,7 +45,7 @@ func TestAMapGivesChanges(t *testing.T) {
 		message := connection.Message{Body: data.JSON(c.body), Headers: data.JSON(`{"topic":"order"}`), Query: data.JSON(`{"id":"q"}`)}
 		for _, change := range mapOf(t, c.members).Apply(message, time.Time{}) {
 			require.NoError(t, change.Problem, c.members)
-			got = append(got, fmt.Sprintf("%s/%s@%s %s", change.Type, change.ID, change.Version, []byte(change.Data)))
+			got = append(got, describe(change))
 		}
 		require.Equal(t, c.want, strings.Join(got, "; "))
 	}

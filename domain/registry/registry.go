@@ -92,6 +92,7 @@ var types = map[string]func() event.Data{
 	"connection.lagged":           empty[connection.Lagged],
 	"connection.gap":              empty[connection.Gap],
 	"message.set_aside":           empty[connection.SetAside],
+	"message.reduced":             empty[connection.Reduced],
 	"message.settled":             empty[connection.Settled],
 	"record.linked":               empty[record.Linked],
 	"record.reindexed":            empty[record.Reindexed],

@@ -50,6 +50,7 @@ type Uses struct {
 	Lookups bool
 	Now     bool
 	Steps   bool // the expression reads the results of earlier steps
+	Message bool // the expression reads the body, the headers, the query or the origin of a message
 	Secrets []string
 	Links   []string // the steps whose links approval_url() gives
 	Fields  []string // paths such as record.total or input.sku
@@ -64,7 +65,7 @@ func (u *Uses) Add(other Uses) {
 	u.Costly, u.count = u.Costly || other.Costly, u.count+other.count
 	u.Now, u.Links = u.Now || other.Now, append(u.Links, other.Links...)
 	u.Steps, u.Secrets = u.Steps || other.Steps, append(u.Secrets, other.Secrets...)
-	u.Fields = append(u.Fields, other.Fields...)
+	u.Message, u.Fields = u.Message || other.Message, append(u.Fields, other.Fields...)
 }
 
 // AddWithin is Add, and refuses more than MaxExpressions.

@@ -46,6 +46,7 @@ func (r *rewriter) visit(e ast.Expr) {
 		r.uses.Prior = r.uses.Prior || e.AsIdent() == "prior"
 		r.uses.Now = r.uses.Now || e.AsIdent() == "now"
 		r.uses.Steps = r.uses.Steps || strings.TrimPrefix(e.AsIdent(), ".") == "steps"
+		r.uses.Message = r.uses.Message || slices.Contains([]string{"body", "headers", "query", "message"}, strings.TrimPrefix(e.AsIdent(), "."))
 	case ast.ComprehensionKind:
 		r.uses.loops, r.uses.Costly = true, true
 	case ast.ListKind:

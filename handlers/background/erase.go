@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/onset-engine/onset/domain/connection"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/reason"
 	"github.com/onset-engine/onset/domain/record"
@@ -11,6 +12,7 @@ import (
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/runops"
+	"github.com/onset-engine/onset/projections/connectionstate"
 	"github.com/onset-engine/onset/projections/erasurescope"
 	"github.com/onset-engine/onset/projections/queue"
 	"github.com/onset-engine/onset/projections/recordstate"
@@ -51,6 +53,8 @@ func erase(j *Job, order task.Erasure) error {
 	switch {
 	case len(scope.Timers) > 0:
 		return callOff(j, order.Record)
+	case len(scope.Messages) > 0:
+		return reduceMessages(j, scope.Messages)
 	case len(scope.Unfinished)+len(scope.Gatherers)+len(scope.Waits) > 0:
 		return stop(j, scope)
 	case len(scope.Payloads) > 0:
@@ -112,6 +116,25 @@ func callOff(j *Job, key event.Key) error {
 		}
 		return j.Advance(j.Progress, tx.Now), nil
 	})
+}
+
+// reduceMessages takes the record out of the messages that are set aside, so that the other records' items outlast the erasure.
+func reduceMessages(j *Job, messages []event.Position) (err error) {
+	for err == nil && len(messages) > 0 {
+		var left []event.Position
+		err = j.Commit(func(tx *eventstore.Tx) (event.Pending, error) {
+			for left = messages; len(left) > 0 && (len(left) == len(messages) || !tx.IsSlow()); left = left[1:] {
+				e := tx.Event(left[0])
+				if of, message, current := connectionstate.MessageIn(tx.Session, e); current {
+					kept := connection.KeptIn(e)
+					tx.Emit(kept.Erase(of, message, recordstate.ErasedAmong(tx.Session, kept.Records().Copies)))
+				}
+			}
+			return j.Advance(j.Progress, tx.Now), nil
+		})
+		messages = left
+	}
+	return err
 }
 
 // stop ends the runs and waits that use the data, a page at a time. Nothing is erased yet, so a firing that is

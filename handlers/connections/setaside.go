@@ -3,7 +3,6 @@ package connections
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -23,17 +22,29 @@ import (
 
 // Message is a message that is set aside, as the API shows it.
 type Message struct {
-	ID          event.ID  `json:"id"`
-	At          time.Time `json:"at"`
-	Transaction string    `json:"transaction,omitzero"`
-	Erased      bool      `json:"erased,omitzero" doc:"It held a record that has been erased, and can only be discarded"`
-	connection.Kept
+	ID          event.ID           `json:"id"`
+	At          time.Time          `json:"at"`
+	Transaction string             `json:"transaction,omitzero"`
+	Error       string             `json:"error"`
+	Message     connection.Message `json:"message" doc:"Empty if it has been erased with one of its records"`
+	Items       []data.JSON        `json:"items,omitzero" doc:"The items of the other records, if the message has been erased with one of its records"`
+	Held        bool               `json:"held,omitzero" doc:"It came while the connection was paused, and is tried again when the connection is resumed"`
+
+	kept connection.Kept
 }
 
-func messageIn(e event.Event) Message {
-	m := Message{ID: e.ID(), At: e.At, Transaction: e.Data.(*connection.SetAside).Transaction, Erased: e.PayloadErased}
-	_ = data.Restore(e.Payload, &m.Kept)
-	return m
+// messagesAt reads the messages that are set aside at some positions, and returns their size too.
+func messagesAt(s *eventstore.Session, positions []event.Position) (messages []Message, size int) {
+	holders := connectionstate.KeptAt(s, positions)
+	for i, e := range s.Events(positions) {
+		kept := connection.KeptIn(holders[i])
+		m := Message{ID: e.ID(), At: e.At, Transaction: e.Data.(*connection.SetAside).Transaction, Error: kept.Error, Message: kept.Message, Held: kept.Held, kept: kept}
+		for i := 0; kept.Reduced && i < len(kept.Items); i++ {
+			m.Items = append(m.Items, kept.Items[i].Value)
+		}
+		messages, size = append(messages, m), size+len(holders[i].Payload)
+	}
+	return messages, size
 }
 
 func stateOf(s *eventstore.Session, name string) (connection.State, error) {
@@ -49,11 +60,8 @@ func stateOf(s *eventstore.Session, name string) (connection.State, error) {
 func ListSetAside(c *call.Call, name string, q paging.Query) (paging.List[Message], error) {
 	return call.Query(c, func(s *eventstore.Session) (paging.List[Message], error) {
 		state, err := stateOf(s, name)
-		return paging.Fill(s, q, connectionstate.SetAside(s, state, q.Before, q.Fetch()), paging.Itself, func(some []event.Position) (messages []Message, size int) {
-			for _, e := range s.Events(some) {
-				messages, size = append(messages, messageIn(e)), size+len(e.Payload)
-			}
-			return messages, size
+		return paging.Fill(s, q, connectionstate.SetAside(s, state, q.Before, q.Fetch()), paging.Itself, func(some []event.Position) ([]Message, int) {
+			return messagesAt(s, some)
 		}), err
 	})
 }
@@ -78,9 +86,7 @@ func eachPage(c *call.Call, name string, chosen []event.ID, settle func([]Messag
 			if end = cmp.Or(end, s.Position); chosen != nil && err == nil {
 				positions, err = positionsOf(s, state, chosen, after)
 			}
-			for _, e := range s.Events(slices.DeleteFunc(positions, func(p event.Position) bool { return p > end })) {
-				page = append(page, messageIn(e))
-			}
+			page, _ = messagesAt(s, slices.DeleteFunc(positions, func(p event.Position) bool { return p > end }))
 			return page, err
 		})
 		if err != nil || page == nil {
@@ -96,12 +102,13 @@ func eachPage(c *call.Call, name string, chosen []event.ID, settle func([]Messag
 // positionsOf returns the next page of the chosen messages. For the first page, it refuses an id that is not set aside.
 func positionsOf(s *eventstore.Session, state connection.State, chosen []event.ID, after event.Position) (positions []event.Position, _ error) {
 	for _, id := range chosen {
+		isSetAside := id.Position() > after && connectionstate.IsSetAside(s, state, id.Position())
 		if after == 0 {
-			if _, exists := s.Named(id); !exists || !connectionstate.IsSetAside(s, state, id.Position()) {
+			if _, exists := s.Named(id); !exists || !isSetAside {
 				return nil, connection.ErrUnknownMessage.Because("%s has no message %s set aside", state.Connection, id)
 			}
 		}
-		if id.Position() > after {
+		if isSetAside {
 			positions = append(positions, id.Position())
 		}
 	}
@@ -141,8 +148,6 @@ func Discard(c *call.Call, name string, chosen []event.ID) (total Settlement, er
 	})
 	return total, err
 }
-
-var errNotKept = errors.New("the message held a record that has been erased, so it can only be discarded")
 
 // attempt is a message that is tried again, with the changes that it now gives.
 type attempt struct {
@@ -191,12 +196,14 @@ func retry(c *call.Call, kind Kind, src Source, chosen []event.ID, wanted func(M
 }
 
 func newAttempt(c *call.Call, kind Kind, src Source, m Message) attempt {
-	if m.Message.Body == nil && m.Message.Text == "" && m.Message.Origin == nil {
-		return attempt{Message: m, err: errNotKept}
-	}
 	ctx, cancel := context.WithTimeout(c.Stopping, reachTimeout)
 	defer cancel()
-	retried, err := kind.Retry(ctx, src, m.Message)
+	retried, err := Retried{}, error(nil)
+	if m.kept.Reduced {
+		retried.Changes, err = src.Map.ApplyToItems(m.kept, src.Now)
+	} else {
+		retried, err = kind.Retry(ctx, src, m.Message)
+	}
 	return attempt{m, prepare(c.Hasher(), src.Name, []connection.Transaction{{Name: m.Transaction, Changes: retried.Changes}}), retried.Current, err}
 }
 
@@ -229,7 +236,7 @@ func (a attempt) overtaken(s *eventstore.Session) []bool {
 	arrived := a.ID.Position()
 	firstWrite := arrived - s.Event(arrived).Data.(*connection.SetAside).Writes
 	for i, c := range slices.Backward(changes) {
-		if c.Problem != nil || a.current {
+		if c.Problem != nil || c.PassedOver || a.current {
 			continue
 		}
 		stored, last := runops.StoredRecord(s, a.keys[i])

@@ -70,9 +70,8 @@ type writing struct {
 
 // failure is a change whose message must be set aside.
 type failure struct {
-	message func() connection.Message // nil for the transaction's message
-	err     error
-	record  event.Key
+	change int // its place in the transaction
+	err    error
 }
 
 func (p *prepared) writing(tx *eventstore.Tx) *writing {
@@ -113,6 +112,9 @@ func (w *writing) plan(t connection.Transaction, keys []event.Key) {
 		w.Options.Date = t.At
 	}
 	for i, c := range t.Changes {
+		if c.PassedOver {
+			continue
+		}
 		written, err := w.change(c, keys[i])
 		stored, _ := w.Record(keys[i])
 		if sync := w.syncs[c.Type]; !sync.IsZero() && !written.Stored && stored.State == record.Live {
@@ -123,7 +125,7 @@ func (w *writing) plan(t connection.Transaction, keys []event.Key) {
 		}
 		if err != nil && stored.State != record.Tombstone {
 			if c.OnFailure == nil || c.OnFailure() {
-				w.failed = append(w.failed, failure{c.Message, err, keys[i]})
+				w.failed = append(w.failed, failure{i, err})
 			}
 		} else {
 			w.count(written.Change, err)
@@ -182,26 +184,40 @@ func (w *writing) reshape(write record.Write, reshaped, earlier data.JSON, store
 }
 
 // setAside keeps the messages of a transaction's failures. The transaction's own message is kept once, however many of its items
-// failed. Of a message that holds an erased record, only the fact is kept. The transaction's writes follow the position before.
+// failed. The transaction's writes follow the position before.
 func (w *writing) setAside(t connection.Transaction, keys []event.Key, before event.Position) {
-	shared := false
+	var ofMessage []failure
+	writes := w.Tx.Position - before
 	for _, f := range w.failed {
-		kept, records := connection.Kept{Error: f.err.Error(), Message: t.Message, Held: t.Held}, keys
-		if f.message != nil {
-			kept.Message, records = f.message(), []event.Key{f.record}
-		} else if shared {
-			continue
+		if own := t.Changes[f.change].Message; own != nil {
+			w.keep(t, connection.Kept{Error: f.err.Error(), Message: own()}, keys[f.change:f.change+1], 0)
+		} else {
+			ofMessage = append(ofMessage, f)
 		}
-		shared = shared || f.message == nil
-		records = slices.DeleteFunc(slices.Clone(records), event.Key.IsZero)
-		if slices.ContainsFunc(records, func(key event.Key) bool { return recordstate.Get(w.Tx.Session, key).State == record.Tombstone }) {
-			kept = connection.Kept{Error: "an item could not be stored, and the message is not kept because it holds a record that was erased"}
-		}
-		aside := &connection.SetAside{Ref: connection.Ref{Connection: w.connection}, Transaction: t.Name, Copied: event.Copied{Copies: records}}
-		if f.message == nil {
-			aside.Writes = w.Tx.Position - before
-		}
-		w.Tx.Emit(event.Pending{Data: aside, Payload: data.Encode(kept)})
-		w.SetAside++
 	}
+	if ofMessage == nil {
+		return
+	}
+	kept := connection.Kept{Error: ofMessage[0].err.Error(), Message: t.Message, Held: t.Held}
+	for i, c := range t.Changes {
+		var err error
+		if len(ofMessage) > 0 && ofMessage[0].change == i {
+			err, ofMessage = ofMessage[0].err, ofMessage[1:]
+		}
+		if c.Item != nil {
+			kept.Add(*c.Item, keys[i], err)
+		}
+	}
+	if isErased := recordstate.ErasedAmong(w.Tx.Session, keys); slices.ContainsFunc(keys, isErased) {
+		kept, _ = kept.Without(isErased)
+		keys = kept.Records().Copies
+	}
+	w.keep(t, kept, keys, writes)
+}
+
+func (w *writing) keep(t connection.Transaction, kept connection.Kept, records []event.Key, writes int64) {
+	aside := &connection.SetAside{Ref: connection.Ref{Connection: w.connection}, Transaction: t.Name, Writes: writes}
+	aside.Copies = slices.DeleteFunc(slices.Clone(records), event.Key.IsZero)
+	w.Tx.Emit(event.Pending{Data: aside, Payload: data.Encode(kept)})
+	w.SetAside++
 }

@@ -118,12 +118,12 @@ func (c Connections) Resync(ctx context.Context, name string, force bool) (Conne
 // SetAsideMessage is a message that could not be stored.
 type SetAsideMessage struct {
 	Reply       `json:"-"`
-	ID          string    `json:"id"`
-	At          time.Time `json:"at"`
-	Transaction string    `json:"transaction"`
-	Error       string    `json:"error"`
-	Message     data.JSON `json:"message"` // its body, and any headers, query and origin
-	Erased      bool      `json:"erased"`  // it can only be discarded
+	ID          string      `json:"id"`
+	At          time.Time   `json:"at"`
+	Transaction string      `json:"transaction"`
+	Error       string      `json:"error"`
+	Message     data.JSON   `json:"message"` // its body, and any headers, query and origin
+	Items       []data.JSON `json:"items"`   // the other records' items, if the message has been erased with one of its records
 }
 
 // SetAside lists the messages that a connection has set aside, newest first.

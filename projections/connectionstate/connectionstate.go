@@ -33,11 +33,13 @@ var states = table.New[string]("connections", "name",
 // notice is a gap, or a message that is set aside. Its key is its event's position.
 type notice struct {
 	since event.Position // of the connection
+	kept  event.Position // the event whose payload holds the message
 	isGap bool
 }
 
 var notices = table.New[int64]("connection_notices", "position",
 	table.Col("since", func(n *notice) *int64 { return &n.since }),
+	table.Col("kept", func(n *notice) *int64 { return &n.kept }),
 	table.Col("gap", func(n *notice) *bool { return &n.isGap }),
 )
 
@@ -60,9 +62,11 @@ func (projection) Fold(s *eventstore.Session, e event.Event) {
 	case *connection.Released:
 		states.In(s).Delete(f.StateKey())
 	case *connection.Gap:
-		notices.In(s).Insert(e.Position, notice{Get(s, f.Connection).Since, true})
+		notices.In(s).Insert(e.Position, notice{since: Get(s, f.Connection).Since, isGap: true})
 	case *connection.SetAside:
-		notices.In(s).Insert(e.Position, notice{Get(s, f.Connection).Since, false})
+		notices.In(s).Insert(e.Position, notice{since: Get(s, f.Connection).Since, kept: e.Position})
+	case *connection.Reduced:
+		notices.In(s).Put(f.Message.Position(), notice{since: Get(s, f.Connection).Since, kept: e.Position})
 	case *connection.Settled:
 		notices.In(s).Delete(f.Message.Position())
 	}
@@ -135,13 +139,38 @@ func IsSetAside(s *eventstore.Session, state connection.State, position event.Po
 	return found && !n.isGap && n.since == state.Since
 }
 
-// Needs reports whether a connection still needs an event's payload, which retention must then keep.
-func Needs(s *eventstore.Session, e event.Event) bool {
+// KeptAt returns the events whose payloads hold the messages that were set aside at some positions, and still are.
+func KeptAt(s *eventstore.Session, messages []event.Position) []event.Event {
+	for _, position := range messages {
+		PrefetchMessage(s, position)
+	}
+	kept := make([]event.Position, len(messages))
+	for i, position := range messages {
+		n, _ := notices.In(s).Get(position)
+		kept[i] = n.kept
+	}
+	return s.Events(kept)
+}
+
+// MessageIn returns the message that an event's payload holds, and reports whether a connection still has it set aside in that form.
+func MessageIn(s *eventstore.Session, e event.Event) (of connection.Ref, message event.ID, current bool) {
 	switch f := e.Data.(type) {
 	case *connection.SetAside:
-		return IsSetAside(s, Get(s, f.Connection), e.Position)
-	case *connection.Failed:
+		of, message = f.Ref, e.ID()
+	case *connection.Reduced:
+		of, message = f.Ref, f.Message
+	default:
+		return of, message, false
+	}
+	n, _ := notices.In(s).Get(message.Position())
+	return of, message, n.kept == e.Position && n.since == Get(s, of.Connection).Since
+}
+
+// Needs reports whether a connection still needs an event's payload, which retention must then keep.
+func Needs(s *eventstore.Session, e event.Event) bool {
+	if f, failed := e.Data.(*connection.Failed); failed {
 		return Get(s, f.StateKey()).Failure == e.Position
 	}
-	return false
+	_, _, current := MessageIn(s, e)
+	return current
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/onset-engine/onset/domain/timer"
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/projections/connectionstate"
 	"github.com/onset-engine/onset/projections/lineage"
 	"github.com/onset-engine/onset/projections/queue"
 	"github.com/onset-engine/onset/projections/recordstate"
@@ -27,13 +28,14 @@ var Views = []string{timeline.Projection.Name(), runview.Projection.Name(), line
 
 // Trail lists everything that a record or a run has left in the log.
 type Trail struct {
-	Events     []event.Position // the unfinished runs, sorted
+	Events     []event.Position // sorted
 	Payloads   []Payload        // the payloads that those events still have, sorted
 	Unfinished []event.ID       // sorted
 	Gatherers  []event.ID       // runs that have not started, and hold the data only in a list that they gathered
 	Failed     []event.ID       // failed runs with another cause, which cannot be retried after the erasure
 	Waits      [][16]byte
 	Timers     []timer.Timer
+	Messages   []event.Position // the events that hold messages which are still set aside
 
 	s       *eventstore.Session
 	record  event.Key
@@ -154,6 +156,9 @@ func (t *Trail) visit(positions []event.Position) {
 					writers = append(writers, f.By.Run.Position())
 				}
 			default:
+				if _, _, current := connectionstate.MessageIn(t.s, e); current {
+					t.Messages = append(t.Messages, e.Position)
+				}
 				t.add(e)
 			}
 		}

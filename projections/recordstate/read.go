@@ -205,3 +205,11 @@ func Newest(s *eventstore.Session, of data.RecordType) data.JSON {
 	}
 	return nil
 }
+
+// ErasedAmong loads some records, and returns a test of whether one of them has been erased.
+func ErasedAmong(s *eventstore.Session, keys []event.Key) func(event.Key) bool {
+	for _, key := range keys {
+		Prefetch(s, key)
+	}
+	return func(key event.Key) bool { return Get(s, key).State == record.Tombstone }
+}

@@ -107,7 +107,10 @@ func (d decoding) cloudEvent() decoded {
 	out.At, err = time.Parse(time.RFC3339Nano, data.Member(data.Parse(d.Headers), "ce-time").Str)
 	if err == nil && d.mapping.Version == "" && !d.unversioned {
 		for i := range out.Changes {
-			out.Changes[i].Version = record.SourceVersion(out.At.UTC().Format(time.RFC3339Nano))
+			c := &out.Changes[i]
+			if c.Version = record.SourceVersion(out.At.UTC().Format(time.RFC3339Nano)); c.Item != nil {
+				c.Item.Version = c.Version
+			}
 		}
 	}
 	return out

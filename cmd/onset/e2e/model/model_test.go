@@ -241,6 +241,7 @@ func (m *model) seeRecord(e exportLine) {
 	switch e.kind {
 	case "record.erased":
 		m.erased[m.step.id] = true
+		m.dropErasedMessages()
 		delete(m.sales, m.step.id)
 		delete(m.clients, m.step.id)
 		delete(m.timers, m.step.id)

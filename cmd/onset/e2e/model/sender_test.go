@@ -92,7 +92,7 @@ func (p *player) saveMapping(by mapping) enginetest.Reply {
 		`{"kind":"webhook","map":{"each":"body","type":"item.type","deleted":"item.deleted","data":%q,"version":%q}}`, data, version))
 }
 
-// mendWebhook stores the messages that are still set aside, as far as they are kept.
+// mendWebhook stores the messages that are still set aside.
 func (p *player) mendWebhook() {
 	if len(p.setAside) > 0 {
 		p.do(step{kind: editMap, mapping: mapping{mended: true, versioned: p.mapping.versioned}})

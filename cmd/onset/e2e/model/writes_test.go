@@ -178,6 +178,7 @@ func (by mapping) apply(item change) (change, bool) {
 type message struct {
 	request int
 	items   []change
+	failed  []string // the records whose items were not stored
 	held    bool
 }
 
@@ -191,22 +192,29 @@ type webhook struct {
 // acceptMessage notes a call to the webhook. An item of an erased record is no reason to set the message aside.
 func (m *model) acceptMessage(items []change) results {
 	var good []change
-	failed := int64(0)
+	var failed []string
 	for _, item := range items {
 		if c, mapped := m.mapping.apply(item); mapped && !m.hookPaused || m.erased[c.id] {
 			good = append(good, c)
 		} else {
-			failed = 1
+			failed = append(failed, c.id)
 		}
 	}
 	counts := m.accept(good, true)
-	if failed > 0 {
-		m.setAside = append(m.setAside, message{m.requests, items, m.hookPaused})
+	if failed != nil {
+		m.setAside = append(m.setAside, message{m.requests, items, failed, m.hookPaused})
 	}
 	return results{
 		"written": counts["created"] + counts["updated"] + counts["deleted"], "unchanged": counts["unchanged"] + counts["suppressed"],
-		"stale": counts["stale"], "set_aside": failed,
+		"stale": counts["stale"], "set_aside": int64(min(len(failed), 1)),
 	}
+}
+
+// dropErasedMessages notes that a message is no longer set aside once all the records whose items it still owes have been erased.
+func (m *model) dropErasedMessages() {
+	m.setAside = slices.DeleteFunc(m.setAside, func(msg message) bool {
+		return !slices.ContainsFunc(msg.failed, func(id string) bool { return !m.erased[id] })
+	})
 }
 
 // acceptRetry notes that the messages which are set aside, or only the held ones, are tried again.
@@ -223,12 +231,13 @@ func (m *model) acceptRetry(onlyHeld bool) results {
 	return counts
 }
 
-// tryAgain stores all of a message or nothing, and reports which. A message that names an erased record is gone.
+// tryAgain stores all of a message or nothing, and reports which. An erasure takes only its own record's items.
 func (m *model) tryAgain(msg message) bool {
 	var changes, fresh []change
 	for _, item := range msg.items {
-		c, mapped := m.mapping.apply(item)
-		if changes = append(changes, c); !mapped || m.erased[c.id] {
+		if c, mapped := m.mapping.apply(item); m.erased[c.id] {
+			continue
+		} else if changes = append(changes, c); !mapped {
 			return false
 		}
 	}

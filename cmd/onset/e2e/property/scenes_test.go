@@ -174,7 +174,7 @@ func pollAList(t *testing.T, w *world) {
 	requireEvents(w, "connection.failed", "connection.recovered")
 }
 
-// setMessagesAside settles one message by a retry, and discards another.
+// setMessagesAside settles one message by a retry, discards another, and erases a record of a third.
 func setMessagesAside(w *world) {
 	mapFrom := func(data string) {
 		w.OK("PUT /v1/connections/till", `{"kind":"webhook","map":{"type":"'receipt'","data":"`+data+`"}}`)
@@ -185,7 +185,10 @@ func setMessagesAside(w *world) {
 	mapFrom("body.receipt")
 	w.OK("POST /v1/connections/till/set-aside/retry", "")
 	w.OK("POST /v1/connections/till/set-aside/discard", "")
-	requireEvents(w, "connection.token_renewed", "message.set_aside", "message.settled")
+	w.OK("PUT /v1/connections/till", `{"kind":"webhook","map":{"each":"body","type":"'receipt'","data":"item.receipt"}}`)
+	callWebhook(w, `[{"id":3},{"id":4}]`)
+	w.Await(w.OK("POST /v1/records/till/receipt/3/erase", ""))
+	requireEvents(w, "connection.token_renewed", "message.set_aside", "message.reduced", "message.settled")
 }
 
 func callWebhook(w *world, body string) {

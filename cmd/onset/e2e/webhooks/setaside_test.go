@@ -157,9 +157,37 @@ func TestAnErasureReachesSetAsideMessages(t *testing.T) {
 	require.Equal(t, "unchanged 1", h.send(`{"id":1,"order":{"name":"private-4"}}`))
 
 	require.Equal(t, []string{"private-3"}, e.Database().Contents().Found("private-1", "private-2", "private-3", "private-4"))
-	require.True(t, setAside(e).Get("items.2.erased").Bool())
+	require.Equal(t, []string{"3"}, setAside(e).Texts("items.#.message.body.id"))
 	newHook(e, mendedMap)
-	require.Equal(t, "[1,2]", retry(e, ""))
+	require.Equal(t, "[1,0]", retry(e, ""))
+	e.VerifyChain()
+}
+
+func TestAnErasureLeavesTheOtherItemsOfAHeldMessage(t *testing.T) {
+	e := newEngine(t)
+	e.OK("PATCH /v1/workspace", `{"retention":"1d"}`)
+	h := newHook(e, `"each":"body.all","version":"body.v","if":"!has(item.ignored)",`+sales)
+	erase := func(id string) { e.Await(e.OK("POST /v1/records/shop/sale/"+id+"/erase", "")) }
+	erase("1")
+	e.OK("POST "+shop+"/pause", "")
+	h.send(`{"v":1,"about":"private-1","all":[{"id":1,"name":"private-1"},{"id":2,"name":"private-2"},{"id":3,"n":1},{"id":4,"n":1}]}`)
+	h.send(`{"v":1,"about":"private-5","all":[{"id":5,"ignored":"private-5"},{"id":3,"n":2},{"id":6,"n":2}]}`)
+	h.send(`{"v":1,"all":[{"id":2,"name":"private-2"},{"id":7,"ignored":true}]}`)
+	h.send(`{"v":1,"all":[{"id":6,"n":3}]}`)
+	ids := setAside(e).Texts("items.#.id")
+
+	erase("2")
+	erase("5")
+	e.After(48 * time.Hour)
+	e.Await(e.OK("POST /v1/workspace/retention", ""))
+
+	require.Empty(t, e.Database().Contents().Found("private-1", "private-2", "private-5"))
+	require.Equal(t, []string{ids[0], ids[2], ids[3]}, setAside(e).Texts("items.#.id"))
+	require.JSONEq(t, `[{"id":3,"n":1},{"id":4,"n":1}]`, setAside(e).Get("items.2.items").Raw)
+	e.OK("POST "+shop+"/resume", "")
+	require.Empty(t, setAside(e).Texts("items"))
+	require.Equal(t, []string{`{"id":3,"n":2}`, `{"id":4,"n":1}`, `{"id":6,"n":3}`}, []string{sale(e, "3"), sale(e, "4"), sale(e, "6")})
+	require.Equal(t, "stale 1", h.send(`{"v":0,"all":[{"id":4}]}`))
 	e.VerifyChain()
 }
 
