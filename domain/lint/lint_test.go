@@ -17,6 +17,7 @@ var types = declare(map[string]string{
 	"shop/sale":  `{"fields": {"status": {}, "total": {"type": "number"}, "client": {}, "lines": {}, "address.zip": {}}, "version_field": "revision"}`,
 	"crm/client": `{"fields": {"plan": {"type": "text"}, "name": {}}}`,
 	"crm/note":   `{"ignore_fields": ["seen"]}`,
+	"shop/order": `{"fields": {"client_id": {"references": "crm/client"}, "email": {"indexed": true}}}`,
 })
 
 func declare(definitions map[string]string) record.DeclaredTypes {
@@ -66,6 +67,7 @@ func TestWhatMayWellExistIsNotDoubted(t *testing.T) {
 		`record.lines.exists(record, record.sku == 1)`,
 		`record[activity.change] == 1`,
 		`lookup('crm/note', 1).text == lookup('hr/person', 1).name`,
+		`lookup('shop/order', 1).status == 'paid'`,
 		`'record.stauts' == ''`,
 	} {
 		require.Empty(t, check(t, watching("sale", fmt.Sprintf(`, "title": "record.stauts", "discard_if": %q`, expression))), expression)

@@ -26,7 +26,11 @@ func shapeOfType(name string, types record.DeclaredTypes) (_ shape, isKnown bool
 			s.fields = append(s.fields, field)
 		}
 	}
-	return s, len(declared.Fields) > 0
+	// A field may be declared only to make it a reference or to index it, which says nothing of the other fields.
+	for _, field := range declared.Fields {
+		isKnown = isKnown || field.Type != "" || field == record.FieldDefinition{}
+	}
+	return s, isKnown
 }
 
 // shapeOfTrigger returns the shape of the records that a trigger watches: its record type, or its app event.
