@@ -62,7 +62,7 @@ type writer struct {
 // submitted command cannot be cancelled.
 func (s *Store) Append(workspace event.WorkspaceID, c Command) error {
 	if c.Intake && c.Size >= bulkBytes {
-		s.Backpressure.Wait(workspace)
+		s.Backpressure.Wait(workspace, fairness.Intake)
 	}
 	sub := &submission{Command: c, done: make(chan struct{})}
 	if c.Cue != nil {

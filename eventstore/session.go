@@ -39,6 +39,7 @@ type Session struct {
 	store      *Store
 	generation generation // under which it shares blocks with the node's other sessions
 	memories   []Memory
+	isSnapshot bool // the session only reads, so it may use a spare memory
 	events     eventCache
 }
 
@@ -81,7 +82,13 @@ func Recall[M any, P interface {
 			return memory
 		}
 	}
-	memory := P(new(M))
+	memory, found := P(nil), false
+	if s.isSnapshot {
+		memory, found = takeSpare[P](s)
+	}
+	if !found {
+		memory = new(M)
+	}
 	s.memories = append(s.memories, memory)
 	return memory
 }
@@ -159,7 +166,12 @@ func (s *Store) Read(ctx context.Context, workspace event.WorkspaceID, f func(*S
 			if session.Begin(Snapshot+" READ ONLY", false); session.Err() != nil {
 				return session.Err()
 			}
-			return f(session)
+			session.isSnapshot = true
+			err := f(session)
+			if err == nil && session.Err() == nil {
+				s.spares.leave(session)
+			}
+			return err
 		})
 	})
 }

@@ -100,6 +100,7 @@ type Store struct {
 	readers    fairness.Shares[event.WorkspaceID]
 	writing    atomic.Int32 // the writers that are in a transaction
 	tail       tail
+	spares     spares
 	blocks     blockCache
 	progressed wakeup.Signals[event.WorkspaceID] // raised when a handler has finished a page
 

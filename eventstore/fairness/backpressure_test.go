@@ -11,8 +11,12 @@ import (
 )
 
 func held(b *Backpressure, workspace event.WorkspaceID) time.Duration {
+	return heldAt(b, workspace, Intake)
+}
+
+func heldAt(b *Backpressure, workspace event.WorkspaceID, stage Stage) time.Duration {
 	began := time.Now()
-	b.Wait(workspace)
+	b.Wait(workspace, stage)
 	return time.Since(began)
 }
 
@@ -45,6 +49,34 @@ func TestEndlessLateWorkHoldsNobodyForLong(t *testing.T) {
 		}
 
 		require.Equal(t, longestHold, <-waited)
+	})
+}
+
+func TestAStageThatIsBehindHoldsBackTheEarlierStagesUntilItHasCaughtUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var b Backpressure
+		b.Report(loud, Evaluation, true)
+		require.Zero(t, held(&b, quiet))
+		require.Zero(t, heldAt(&b, loud, Evaluation))
+
+		time.AfterFunc(10*recheck-1, func() { b.Report(loud, Evaluation, false) })
+		require.Equal(t, 10*recheck, held(&b, loud))
+	})
+}
+
+func TestAStageThatStaysBehindStopsHoldingBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var b Backpressure
+		var total time.Duration
+		for range 10 {
+			b.Report(loud, Steps, true)
+			total += heldAt(&b, loud, Evaluation)
+		}
+		require.Equal(t, lateUntil, total)
+
+		b.Report(loud, Steps, false)
+		b.Report(loud, Steps, true)
+		require.Equal(t, longestHold, held(&b, loud))
 	})
 }
 

@@ -17,9 +17,10 @@ import (
 	"github.com/onset-engine/onset/projections/connectionstate"
 )
 
-// A reader should put no more than this in one Batch, so that other writers are not kept waiting.
+// A reader should put no more than this in one Batch, so that other writers are not kept waiting, and so that the events are
+// still in memory when their runs begin.
 const (
-	PageChanges = 4000
+	PageChanges = 2000
 	PageBytes   = 4 << 20
 )
 

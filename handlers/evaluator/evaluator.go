@@ -14,6 +14,7 @@ import (
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/trigger"
 	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/eventstore/fairness"
 	"github.com/onset-engine/onset/eventstore/vault"
 	"github.com/onset-engine/onset/projections/configuration"
 	"github.com/onset-engine/onset/projections/timeline"
@@ -30,8 +31,10 @@ const (
 	pageBytes = 16 << 20
 )
 
-// bulkEvents is the size from which a page waits for back-pressure.
-const bulkEvents = 256
+const (
+	bulkEvents   = 256  // a page with so many events to evaluate waits for back-pressure
+	behindEvents = 1000 // a page with more holds back large writes
+)
 
 // The evaluator is overloaded when its backlog exceeds both of these limits. Exceeding only one is normal after a
 // large batch or a restart.
@@ -71,11 +74,13 @@ func (*Evaluator) Urgent(f event.Data) bool {
 func (ev *Evaluator) React(ctx context.Context, page eventstore.Page) (event.Position, error) {
 	batch := &evalBatch{counts: &Counts{}, hasher: ev.vault.Hasher(page.Head.Workspace), from: eventstore.Mark{Through: page.After, Part: page.Part}}
 	batch.events, batch.to.Through = ev.relevantEvents(page)
+	pressure, workspace := &ev.store.Backpressure, page.Head.Workspace
+	pressure.Report(workspace, fairness.Evaluation, len(batch.events) > behindEvents || len(batch.events) >= bulkEvents && batch.to.Through < page.Head.Position)
 	if len(batch.events) == 0 {
 		return batch.to.Through, nil
-	}
-	if len(batch.events) >= bulkEvents {
-		ev.store.Backpressure.Wait(page.Head.Workspace)
+	} else if len(batch.events) >= bulkEvents {
+		pressure.Wait(workspace, fairness.Evaluation)
+		defer func() { pressure.Report(workspace, fairness.Evaluation, batch.to.Through < page.Head.Position) }()
 	}
 	ctx = context.WithoutCancel(ctx)
 	if slices.ContainsFunc(batch.events, reevaluatesDuplicate) {

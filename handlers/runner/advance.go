@@ -14,6 +14,7 @@ import (
 	"github.com/onset-engine/onset/domain/rules"
 	"github.com/onset-engine/onset/domain/run"
 	"github.com/onset-engine/onset/eventstore"
+	"github.com/onset-engine/onset/eventstore/fairness"
 	"github.com/onset-engine/onset/handlers/runops"
 	"github.com/onset-engine/onset/projections/lookup"
 	"github.com/onset-engine/onset/projections/queue"
@@ -49,6 +50,7 @@ func (r *Runner) advance(ctx context.Context, key runops.QueueKey) (wait time.Du
 	var epoch int64
 	err := r.store.Read(ctx, key.Workspace, func(s *eventstore.Session) error {
 		due := queue.Due(s, key.Queue, cursor, batchRuns)
+		r.store.Backpressure.Report(key.Workspace, fairness.Steps, len(due) == batchRuns)
 		if epoch = s.Epoch; len(due) == 0 {
 			wait = r.untilNext(s, key)
 			return nil

@@ -50,6 +50,12 @@ func (b *buffer) Outdate(trusted event.Position) {
 	}
 }
 
+// reusedFrom is how many events a buffer must span for the next snapshot to take it over.
+const reusedFrom = 1000
+
+// Worth implements eventstore.Reusable.
+func (b *buffer) Worth() bool { return b.through-b.flushed >= reusedFrom }
+
 func bufferOf(s *eventstore.Session) *buffer { return bufferBefore(s, s.Position+1) }
 
 // bufferBefore returns the session's buffer, after folding the events before a position that the buffer has not seen.
