@@ -3,12 +3,9 @@ package main
 import (
 	"context"
 	"errors"
-	"log/slog"
-	"os"
 
 	"github.com/onset-engine/onset/cmd/onset/database"
 	"github.com/onset-engine/onset/cmd/onset/datadir"
-	"github.com/onset-engine/onset/cmd/onset/engine"
 	"github.com/onset-engine/onset/cmd/onset/exit"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/eventstore/privatepg"
@@ -65,7 +62,7 @@ func (o *options) databaseDir() (datadir.Dir, error) {
 
 func (f databaseFlag) withStore(ctx context.Context, o *options, use func(*eventstore.Store) error) error {
 	return f.withDatabase(ctx, o, func(db database.Database) error {
-		store, err := engine.OpenStore(ctx, db.URL, eventstore.DatabaseClock{}, slog.New(slog.NewTextHandler(os.Stderr, nil)))
+		store, err := db.OpenStore(ctx)
 		if err != nil {
 			return err
 		}

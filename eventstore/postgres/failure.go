@@ -28,6 +28,17 @@ func Unavailable(cause error) error {
 	return fmt.Errorf("%w: %w", ErrUnavailable.Because("the database cannot be reached; nothing was stored, so try again"), cause)
 }
 
+// OutageRefusal words a full disk or another outage for a user, when it is not known what was stored. It returns nil for any other error.
+func OutageRefusal(err error) *refusal.Error {
+	if IsDiskFull(err) {
+		return ErrDiskFull.Because("the database's disk is full; try again once it has room")
+	} else if IsOutage(err) {
+		return ErrUnavailable.Because("the database cannot be reached; try again in a moment")
+	}
+	return nil
+}
+
+// OutcomeUnknown is the refusal for a commit that may or may not have taken effect.
 func OutcomeUnknown(cause error) error {
 	return fmt.Errorf("%w: %w", ErrOutcomeUnknown.Because("the database connection broke during the commit; repeat the request with the same Idempotency-Key"), cause)
 }

@@ -41,7 +41,7 @@ type lease struct {
 const (
 	findUnheld = `
 SELECT c.workspace, c.name FROM onset.connections c LEFT JOIN onset.connection_leases l USING (workspace, name)
-WHERE c.kind <> 'webhook' AND (c.paused_at < '1970-01-01' OR c.kind = 'postgres')
+WHERE c.kind <> 'webhook' AND (c.paused_at < '1970-01-01' OR c.kind = ANY($1))
   AND (l.name IS NULL OR l.held_until <= now() OR l.held_until > now() + interval '1 minute' OR l.holder IS NULL AND l.changed <> c.changed)`
 	acquireLease = `
 INSERT INTO onset.connection_leases AS l (workspace, name, holder, held_until, changed) VALUES ($1, $2, $3, $4, $5)
@@ -55,8 +55,15 @@ RETURNING failures`
 	readReport   = `SELECT report FROM onset.connection_leases WHERE workspace = $1 AND name = $2 AND changed >= $3`
 )
 
-func unheld(ctx context.Context, store *eventstore.Store) ([]poller.Due[stateKey], error) {
-	rows, _ := store.Pool.Query(ctx, findUnheld)
+// unheld lists the connections that need a node. One that is paused needs a node only if its kind is a Meter.
+func unheld(ctx context.Context, store *eventstore.Store, kinds map[connection.Kind]Kind) ([]poller.Due[stateKey], error) {
+	var metered []string
+	for name, kind := range kinds {
+		if _, measures := kind.(Meter); measures {
+			metered = append(metered, string(name))
+		}
+	}
+	rows, _ := store.Pool.Query(ctx, findUnheld, metered)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (due poller.Due[stateKey], err error) {
 		err = row.Scan(&due.Key.Workspace, &due.Key.Name)
 		return due, err

@@ -46,7 +46,7 @@ type loop struct {
 func (svc *Service) Loop() poller.Loop {
 	l, store := &loop{Service: svc, running: map[stateKey]context.CancelCauseFunc{}}, svc.node.Store
 	l.Name, l.Store, l.Step, l.Rechecks = "connections", store, l.hold, true
-	l.Find = func(ctx context.Context) ([]poller.Due[stateKey], error) { return unheld(ctx, store) }
+	l.Find = func(ctx context.Context) ([]poller.Due[stateKey], error) { return unheld(ctx, store, svc.kinds) }
 	store.OnCommit(l.follow)
 	return l
 }

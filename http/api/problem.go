@@ -88,10 +88,8 @@ func problemOf(err error) *Problem {
 		}
 		return p
 	}
-	if postgres.IsDiskFull(err) {
-		return problemOf(postgres.ErrDiskFull.Because("the database's disk is full; try again once it has room"))
-	} else if postgres.IsOutage(err) {
-		return problemOf(postgres.ErrUnavailable.Because("the database cannot be reached; try again"))
+	if outage := postgres.OutageRefusal(err); outage != nil {
+		return problemOf(outage)
 	}
 	if errors.Is(err, block.ErrDamaged) {
 		p := plainProblem(http.StatusInternalServerError, err.Error())

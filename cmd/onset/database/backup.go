@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"regexp"
 	"strings"
 
-	"github.com/onset-engine/onset/cmd/onset/engine"
 	"github.com/onset-engine/onset/cmd/onset/exit"
 	"github.com/onset-engine/onset/cmd/onset/terminal"
 	"github.com/onset-engine/onset/eventstore"
@@ -81,7 +79,7 @@ func (db Database) Restore(ctx context.Context, file string) error {
 	if err := db.load(ctx, file); err != nil {
 		return err
 	}
-	store, err := engine.OpenStore(ctx, db.URL, eventstore.DatabaseClock{}, slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	store, err := db.OpenStore(ctx)
 	if err == nil {
 		defer store.Close()
 		err = auth.EndAllSessions(ctx, store)

@@ -5,17 +5,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"os"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/onset-engine/onset/cmd/onset/datadir"
+	"github.com/onset-engine/onset/cmd/onset/engine"
 	"github.com/onset-engine/onset/cmd/onset/exit"
+	"github.com/onset-engine/onset/eventstore"
 )
 
 // Database is the PostgreSQL database that holds the log. Dir is set only for a private PostgreSQL.
 type Database struct {
 	URL string
 	Dir datadir.Dir
+}
+
+// OpenStore opens the log for a command, which reports on its standard error.
+func (db Database) OpenStore(ctx context.Context) (*eventstore.Store, error) {
+	return engine.OpenStore(ctx, db.URL, eventstore.DatabaseClock{}, slog.New(slog.NewTextHandler(os.Stderr, nil)))
 }
 
 func (db Database) config() (*pgx.ConnConfig, error) {

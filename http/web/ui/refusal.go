@@ -53,10 +53,8 @@ func faultsOf(err error, logFailure func(error)) (status int, faults []fault) {
 	switch {
 	case errors.Is(err, catalog.ErrRevision):
 		err = catalog.ErrRevision.Because("this has been changed since you opened it, so nothing was done; load the page again to see the change")
-	case postgres.IsDiskFull(err):
-		err = postgres.ErrDiskFull.Because("the database's disk is full; try again once it has room")
-	case postgres.IsOutage(err):
-		err = postgres.ErrUnavailable.Because("the database cannot be reached; try again in a moment")
+	case postgres.OutageRefusal(err) != nil:
+		err = postgres.OutageRefusal(err)
 	}
 	refused, ok := errors.AsType[*refusal.Error](err)
 	if !ok {
