@@ -12,7 +12,7 @@ type replayCommand struct {
 	Trigger  string `arg:"" help:"The trigger, whose current rules apply."`
 	Activity string `arg:"" optional:"" help:"Only this activity, or the call that this run belongs to; CONNECTION/TYPE/ID is a record's latest activity."`
 	periodFlags
-	Outcomes []string `placeholder:"STATUS" help:"Latest timeline statuses, and not_selected. Default: those that led to no run."`
+	Outcomes []string `placeholder:"STATUS" help:"Only activities whose latest status is one of these. Default: discarded, expired, skipped, errored, counted and not_selected. Also executed, held and requeued."`
 	Force    bool     `help:"Fire even if the trigger's unique key has already fired."`
 	Rate     float64  `placeholder:"N" help:"At most this many activities a second."`
 	DryRun   bool     `help:"Only count."`

@@ -24,7 +24,7 @@ import (
 type serveCommand struct {
 	Listen        string       `default:"127.0.0.1:8080" env:"ONSET_LISTEN" help:"The address of the API."`
 	DatabaseURL   string       `name:"database-url" env:"ONSET_DATABASE_URL" placeholder:"URL" help:"Use this PostgreSQL, 15 or newer, and no private one."`
-	AllowNetwork  []network    `env:"ONSET_ALLOW_NETWORK" placeholder:"CIDR" help:"Let steps reach this loopback, private or link-local network. Repeatable."`
+	AllowNetwork  []network    `env:"ONSET_ALLOW_NETWORK" placeholder:"CIDR" help:"Let steps, connections, providers and alerts reach this loopback, private or link-local network. Repeatable."`
 	Proxy         string       `env:"ONSET_PROXY" placeholder:"URL" help:"Send all outbound calls through this http, https or socks5 proxy. --allow-network still applies to their destinations."`
 	ProxyResolves bool         `env:"ONSET_PROXY_RESOLVES" help:"Give the proxy host names, and not checked addresses. The proxy must then refuse private addresses itself."`
 	TrustProxy    []network    `env:"ONSET_TRUST_PROXY" placeholder:"CIDR" help:"Believe X-Forwarded-For from this network, so that rate limits tell visitors apart. Repeatable."`
