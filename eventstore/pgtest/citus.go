@@ -6,11 +6,11 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"slices"
 	"strconv"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/stretchr/testify/require"
 )
 
 // citusVariable holds the URL of a database on a Citus coordinator, in which the
@@ -30,42 +30,82 @@ func NotOnCitus(t testing.TB, because string) {
 }
 
 type citusNode struct {
-	Host   string
-	Port   int
-	Worker bool
+	host   string
+	port   int
+	worker bool
+	url    string
 }
 
 const listNodes = `SELECT nodename, nodeport, groupid <> 0 FROM pg_dist_node WHERE isactive AND noderole = 'primary' ORDER BY groupid`
 
-// addWorkers registers the cluster's workers in a new database of the coordinator.
-// Citus keeps a separate list of workers for each database.
-func addWorkers(t testing.TB, serverURL, databaseURL, name string) {
-	t.Helper()
-	require.NoError(t, execute(databaseURL, `CREATE EXTENSION citus`))
-	cluster, err := pgx.Connect(context.Background(), serverURL)
-	require.NoError(t, err)
-	defer cluster.Close(context.Background())
-	for _, node := range lockNodes(t, cluster) {
-		register := "citus_set_coordinator_host"
-		if node.Worker {
-			worker, err := url.Parse(serverURL)
-			require.NoError(t, err)
-			worker.Host, register = net.JoinHostPort(node.Host, strconv.Itoa(node.Port)), "citus_add_node"
-			require.NoError(t, execute(create(t, worker.String(), name, empty), `CREATE EXTENSION citus`))
-		}
-		require.NoError(t, execute(databaseURL, fmt.Sprintf(`SELECT %s('%s', %d)`, register, node.Host, node.Port)))
+// citusCluster reads the nodes that are registered in a database of the coordinator.
+func citusCluster(coordinatorURL string) (cluster, error) {
+	ctx := context.Background()
+	address, err := url.Parse(coordinatorURL)
+	if err != nil {
+		return cluster{}, fmt.Errorf("write %s as a postgres:// URL", citusVariable)
 	}
+	conn, err := pgx.Connect(ctx, coordinatorURL)
+	if err != nil {
+		return cluster{}, err
+	}
+	defer conn.Close(ctx)
+	rows, _ := conn.Query(ctx, listNodes)
+	nodes, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (node citusNode, err error) {
+		err = row.Scan(&node.host, &node.port, &node.worker)
+		address.Host = net.JoinHostPort(node.host, strconv.Itoa(node.port))
+		node.url = address.String()
+		return node, err
+	})
+	if err == nil && len(nodes) == 0 {
+		err = fmt.Errorf("register the nodes in the database of %s", citusVariable)
+	}
+	return cluster{url: coordinatorURL, citus: nodes}, err
 }
 
-// lockNodes lists the cluster's nodes, and takes a lock that lasts until the
-// connection ends. Adding a worker writes the user's role on that worker, and two
-// databases cannot do that at the same time.
-func lockNodes(t testing.TB, cluster *pgx.Conn) []citusNode {
-	t.Helper()
-	_, err := cluster.Exec(context.Background(), `SELECT pg_advisory_lock(hashtext('onset.pgtest'))`)
-	require.NoError(t, err)
-	rows, _ := cluster.Query(context.Background(), listNodes)
-	nodes, err := pgx.CollectRows(rows, pgx.RowToStructByPos[citusNode])
-	require.NoError(t, err, citusVariable)
-	return nodes
+// installCitus creates the extension in a new database, and registers the nodes there, because Citus keeps a separate
+// list of nodes for each database. It does nothing without Citus.
+func (c cluster) installCitus(name string) error {
+	if len(c.citus) == 0 {
+		return nil
+	}
+	database, err := c.inDatabase(name)
+	if err != nil {
+		return err
+	}
+	if err := database.execute(`CREATE EXTENSION citus`); err != nil {
+		return err
+	}
+	// Adding a worker writes the user's role on that worker, and two databases cannot do that at the same time.
+	ctx := context.Background()
+	lock, err := pgx.Connect(ctx, c.url)
+	if err != nil {
+		return err
+	}
+	defer lock.Close(ctx)
+	if _, err := lock.Exec(ctx, `SELECT pg_advisory_lock(hashtext('onset.pgtest'))`); err != nil {
+		return err
+	}
+	for _, node := range c.citus {
+		register := "citus_set_coordinator_host"
+		if node.worker {
+			register = "citus_add_node"
+		}
+		if err := execute(database.url, fmt.Sprintf(`SELECT %s('%s', %d)`, register, node.host, node.port)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inDatabase returns the cluster with another database name in all its URLs.
+func (c cluster) inDatabase(name string) (_ cluster, err error) {
+	c.citus = slices.Clone(c.citus)
+	for i, node := range c.citus {
+		if c.citus[i].url, err = withDatabase(node.url, name); err != nil {
+			return cluster{}, err
+		}
+	}
+	c.url, err = withDatabase(c.url, name)
+	return c, err
 }

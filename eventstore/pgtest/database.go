@@ -3,6 +3,7 @@ package pgtest
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/require"
 )
 
@@ -21,27 +23,61 @@ const empty = "TEMPLATE template0"
 // test ends, even if connections are still open. Parallel tests may call it.
 func Database(t testing.TB) string {
 	t.Helper()
-	serverURL, err := shared.url()
+	c, err := shared.cluster()
 	require.NoError(t, err)
 	name := newName()
-	databaseURL := create(t, serverURL, name, empty)
-	if OnCitus() {
-		addWorkers(t, serverURL, databaseURL, name)
-	}
+	databaseURL := c.createForTest(t, name, empty)
+	require.NoError(t, c.installCitus(name))
 	return databaseURL
 }
 
 func newName() string { return "onset_test_" + strings.ToLower(rand.Text()) }
 
-func create(t testing.TB, serverURL, name, options string) string {
-	t.Helper()
-	databaseURL, err := withDatabase(serverURL, name)
-	require.NoError(t, err)
+// cluster is the servers on which a test's database must exist.
+type cluster struct {
+	url   string      // of the server to which Onset connects
+	citus []citusNode // empty without Citus
+}
 
-	require.NoError(t, execute(serverURL, `CREATE DATABASE `+name+` `+options))
-	t.Cleanup(func() {
-		require.NoError(t, execute(serverURL, `DROP DATABASE IF EXISTS `+name+` WITH (FORCE)`))
-	})
+// execute runs one statement on every server.
+func (c cluster) execute(statement string) error {
+	err := execute(c.url, statement)
+	for _, node := range c.citus {
+		if node.worker {
+			err = errors.Join(err, execute(node.url, statement))
+		}
+	}
+	return err
+}
+
+// create makes a database, and returns the URL by which Onset reaches it.
+func (c cluster) create(name, options string) (string, error) {
+	databaseURL, err := withDatabase(c.url, name)
+	if err != nil {
+		return "", err
+	}
+	return databaseURL, c.execute(`CREATE DATABASE ` + name + ` ` + options)
+}
+
+// objectInUse is the SQLSTATE for a database that still has a session.
+const objectInUse = "55006"
+
+// drop tries a second time, because FORCE misses a session that is just starting, such as Citus's maintenance daemon.
+func (c cluster) drop(name string) error {
+	statement := `DROP DATABASE IF EXISTS ` + name + ` WITH (FORCE)`
+	err := c.execute(statement)
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == objectInUse {
+		return c.execute(statement)
+	}
+	return err
+}
+
+// createForTest makes a database that is dropped when the test ends.
+func (c cluster) createForTest(t testing.TB, name, options string) string {
+	t.Helper()
+	t.Cleanup(func() { require.NoError(t, c.drop(name)) })
+	databaseURL, err := c.create(name, options)
+	require.NoError(t, err)
 	return databaseURL
 }
 

@@ -51,3 +51,24 @@ func TestNamedServerIsUsed(t *testing.T) {
 	require.Equal(t, conn.Config().Host, config.Host)
 	require.NotEqual(t, conn.Config().Database, config.Database)
 }
+
+// A pooler keeps its session with the template open after Prepare has returned.
+func TestTemplateIsCopiedDespiteAnOpenSession(t *testing.T) {
+	var left *pgx.Conn
+	template := pgtest.Template{Prepare: func(databaseURL string) (err error) {
+		if left, err = pgx.Connect(t.Context(), databaseURL); err == nil {
+			_, err = left.Exec(t.Context(), `CREATE TABLE notes (id int PRIMARY KEY)`)
+		}
+		return err
+	}}
+	copies := []string{template.Database(t), template.Database(t)}
+	defer left.Close(t.Context())
+
+	for _, databaseURL := range copies {
+		conn, err := pgx.Connect(t.Context(), databaseURL)
+		require.NoError(t, err)
+		_, err = conn.Exec(t.Context(), `INSERT INTO notes VALUES (1)`)
+		require.NoError(t, err)
+		require.NoError(t, conn.Close(t.Context()))
+	}
+}

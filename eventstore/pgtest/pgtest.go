@@ -3,7 +3,6 @@
 package pgtest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,28 +56,32 @@ func Dir(t testing.TB) string {
 
 func tempDir() (string, error) { return privatepg.TempDir("onset-test-") }
 
-// namedServer returns the URL of the server that the environment names, if there is one.
-func namedServer() string { return cmp.Or(os.Getenv(citusVariable), os.Getenv(urlVariable)) }
-
 type server struct {
 	once    sync.Once
 	dir     string
 	private *privatepg.Server
 	err     error
+
+	mu            sync.Mutex
+	dropTemplates []func() error
 }
 
-func (s *server) url() (string, error) {
+// cluster returns the servers that the environment names, or else starts the private server.
+func (s *server) cluster() (cluster, error) {
 	if s == nil {
-		return "", errors.New("call pgtest.Main from this package's TestMain")
+		return cluster{}, errors.New("call pgtest.Main from this package's TestMain")
 	}
-	if url := namedServer(); url != "" {
-		return url, nil
+	if OnCitus() {
+		return citusCluster(os.Getenv(citusVariable))
+	}
+	if url := os.Getenv(urlVariable); url != "" {
+		return cluster{url: url}, nil
 	}
 	s.once.Do(s.start)
 	if s.err != nil {
-		return "", s.err
+		return cluster{}, s.err
 	}
-	return s.private.URL(), nil
+	return cluster{url: s.private.URL()}, nil
 }
 
 func (s *server) start() {
@@ -87,10 +90,20 @@ func (s *server) start() {
 	}
 }
 
+// dropAtExit has Main drop a template, so that it is not left behind on a server that the environment names.
+func (s *server) dropAtExit(c cluster, name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.dropTemplates = append(s.dropTemplates, func() error { return c.drop(name) })
+}
+
 func (s *server) remove() error {
 	var err error
+	for _, drop := range s.dropTemplates {
+		err = errors.Join(err, drop())
+	}
 	if s.private != nil {
-		err = s.private.Stop()
+		err = errors.Join(err, s.private.Stop())
 	}
 	return errors.Join(err, os.RemoveAll(s.dir))
 }

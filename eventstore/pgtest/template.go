@@ -20,27 +20,30 @@ type Template struct {
 // Database returns the URL of a new, prepared database, which is dropped when the test ends.
 func (p *Template) Database(t testing.TB) string {
 	t.Helper()
-	if namedServer() != "" { // a template would be left behind on that server, and Citus cannot copy one
-		databaseURL := Database(t)
-		require.NoError(t, p.Prepare(databaseURL))
-		return databaseURL
-	}
-	serverURL, err := shared.url()
+	c, err := shared.cluster()
 	require.NoError(t, err)
-	p.once.Do(func() { p.err = p.create(serverURL) })
+	p.once.Do(func() { p.err = p.create(c) })
 	require.NoError(t, p.err)
 	// Without fsync, copying the files costs less than writing them through the write-ahead log.
-	return create(t, serverURL, newName(), "TEMPLATE "+p.name+" STRATEGY FILE_COPY")
+	return c.createForTest(t, newName(), "TEMPLATE "+p.name+" STRATEGY FILE_COPY")
 }
 
-func (p *Template) create(serverURL string) error {
+func (p *Template) create(c cluster) error {
 	p.name = newName()
-	databaseURL, err := withDatabase(serverURL, p.name)
+	shared.dropAtExit(c, p.name)
+	databaseURL, err := c.create(p.name, empty)
 	if err != nil {
 		return err
 	}
-	if err := execute(serverURL, `CREATE DATABASE `+p.name+` `+empty); err != nil {
+	if err := c.installCitus(p.name); err != nil {
 		return err
 	}
-	return p.Prepare(databaseURL)
+	if err := p.Prepare(databaseURL); err != nil {
+		return err
+	}
+	// A database cannot be copied while it has a session. A pooler keeps sessions open, and so does Citus.
+	if err := c.execute(`ALTER DATABASE ` + p.name + ` ALLOW_CONNECTIONS false`); err != nil {
+		return err
+	}
+	return c.execute(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '` + p.name + `'`)
 }
