@@ -97,11 +97,14 @@ func start(t *testing.T, databaseURL string, options []func(*Engine)) *Engine {
 	}
 	e.Start()
 	t.Cleanup(func() {
+		e.Stop()
+		require.Empty(t, e.Errors.Take(), "errors were logged")
+	})
+	// This cleanup runs first. It is separate, so that the node is stopped even if Verify fails.
+	t.Cleanup(func() {
 		if e.Node != nil && !t.Failed() {
 			e.Verify()
 		}
-		e.Stop()
-		require.Empty(t, e.Errors.Take(), "errors were logged")
 	})
 	return e
 }
