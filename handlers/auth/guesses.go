@@ -37,17 +37,20 @@ type guesses struct {
 	hasher event.Hasher
 }
 
-// countGuess adds the interval $4 to a count at the time $3, unless the count lasts longer than $5 already. A count that
-// lasts over an hour is from before the clock jumped back, and starts again.
+// countGuess adds the interval $4 to a count at the time $3, unless the count lasts beyond $5 already. A count that
+// lasts beyond $6 is from before the clock jumped back, and starts again. The sums are in UTC, because Citus refuses a
+// sum that depends on the session's time zone.
 const countGuess = `
 INSERT INTO onset.guesses AS g (workspace, name, forgiven_at) VALUES ($1, $2, $3::timestamptz + $4::interval)
 ON CONFLICT (workspace, name) DO UPDATE
-SET forgiven_at = CASE WHEN g.forgiven_at BETWEEN $3 AND $3::timestamptz + interval '1 hour'
-                       THEN g.forgiven_at + $4::interval ELSE excluded.forgiven_at END
-WHERE g.forgiven_at <= $3::timestamptz + $5::interval OR g.forgiven_at > $3::timestamptz + interval '1 hour'`
+SET forgiven_at = CASE WHEN g.forgiven_at BETWEEN $3 AND $6
+                       THEN (g.forgiven_at AT TIME ZONE 'UTC' + $4::interval) AT TIME ZONE 'UTC' ELSE excluded.forgiven_at END
+WHERE g.forgiven_at <= $5 OR g.forgiven_at > $6`
 
 const (
-	uncountGuess = `UPDATE onset.guesses SET forgiven_at = forgiven_at - $3::interval WHERE workspace = $1 AND name = $2`
+	uncountGuess = `
+UPDATE onset.guesses SET forgiven_at = (forgiven_at AT TIME ZONE 'UTC' - $3::interval) AT TIME ZONE 'UTC'
+WHERE workspace = $1 AND name = $2`
 	clearGuesses = `DELETE FROM onset.guesses WHERE workspace = $1 AND name = $2`
 )
 
@@ -75,7 +78,7 @@ func (g guesses) try(ctx context.Context, at guess, isRight func() bool) (bool, 
 func (g guesses) count(ctx context.Context, limit guessLimit, name string, now time.Time) error {
 	// A guess that waited for another one's row has an earlier time than that one. The extra second keeps it in the burst.
 	longest := time.Duration(limit.burst-1)*limit.interval + time.Second
-	counted, err := g.store.Pool.Exec(ctx, countGuess, event.SystemWorkspace, name, now, limit.interval, longest)
+	counted, err := g.store.Pool.Exec(ctx, countGuess, event.SystemWorkspace, name, now, limit.interval, now.Add(longest), now.Add(time.Hour))
 	if err != nil {
 		return fmt.Errorf("count a guess at a password: %w", err)
 	} else if counted.RowsAffected() == 0 {

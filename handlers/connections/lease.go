@@ -47,7 +47,7 @@ WHERE c.kind <> 'webhook' AND (c.paused_at < '1970-01-01' OR c.kind = ANY($1))
 INSERT INTO onset.connection_leases AS l (workspace, name, holder, held_until, changed) VALUES ($1, $2, $3, $4, $5)
 ON CONFLICT (workspace, name) DO UPDATE SET holder = excluded.holder, held_until = excluded.held_until, changed = excluded.changed,
     failures = CASE WHEN l.changed = excluded.changed THEN l.failures ELSE 0 END, report = CASE WHEN l.changed = excluded.changed THEN l.report END
-WHERE l.held_until <= $6 OR l.held_until > $6 + interval '1 minute' OR l.holder IS NULL AND l.changed <> excluded.changed
+WHERE l.held_until <= $6 OR l.held_until > $7 OR l.holder IS NULL AND l.changed <> excluded.changed
 RETURNING failures`
 	renewLease   = `UPDATE onset.connection_leases SET held_until = $4, report = coalesce($5, report) WHERE workspace = $1 AND name = $2 AND holder = $3`
 	releaseLease = `UPDATE onset.connection_leases SET holder = NULL, held_until = $4, failures = $5 WHERE workspace = $1 AND name = $2 AND holder = $3`
@@ -80,7 +80,7 @@ func acquire(ctx context.Context, store *eventstore.Store, key stateKey, changed
 	l := &lease{store: store, key: key, holder: uuid.New()}
 	now, err := realTime(ctx, store)
 	if err == nil {
-		err = store.Pool.QueryRow(ctx, acquireLease, key.Workspace, key.Name, l.holder, now.Add(leaseTime), changed, now).Scan(&l.failures)
+		err = store.Pool.QueryRow(ctx, acquireLease, key.Workspace, key.Name, l.holder, now.Add(leaseTime), changed, now, now.Add(time.Minute)).Scan(&l.failures)
 	}
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, nil
