@@ -175,6 +175,12 @@ var types = map[string]func() event.Data{
 // Types lists every stored name, sorted.
 func Types() []string { return slices.Sorted(maps.Keys(types)) }
 
+// IsConfiguration reports whether the events of a listed type change the configuration.
+func IsConfiguration(name string) bool {
+	_, configures := types[name]().(event.Configuration)
+	return configures
+}
+
 // Decode decodes the stored data of an event.
 func Decode(name string, version int, facts []byte) (event.Data, error) {
 	create, known := types[name]

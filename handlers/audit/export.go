@@ -89,12 +89,19 @@ func (e *Export) isFiltered() bool {
 	return e.Types != nil || e.Actor != "" || e.Trigger != "" || e.Workflow != "" || !e.Record.IsZero() || !e.Run.IsZero()
 }
 
+// holdsConfiguration reports whether a change of configuration can pass the filters. Describing one takes the whole catalog.
+func (e *Export) holdsConfiguration() bool {
+	return e.Record.IsZero() && e.Run.IsZero() && slices.ContainsFunc(registry.Types(), func(name string) bool {
+		return e.matchesType(name) && registry.IsConfiguration(name)
+	})
+}
+
 // writer holds each line back until the next line comes, so that it can mark the last line. A file that was cut off
 // lacks that mark.
 type writer struct {
 	*Export
 	format   format
-	catalog  *catalog.Catalog
+	catalog  *catalog.Catalog // nil if the export holds no configuration
 	previous []byte
 	out      bytes.Buffer
 	held     line
@@ -105,13 +112,17 @@ type writer struct {
 
 // Write streams the export.
 func (e Export) Write(ctx context.Context, store *eventstore.Store, to io.Writer) error {
-	w := &writer{Export: &e, format: formats[e.Format], catalog: catalog.New()}
+	w := &writer{Export: &e, format: formats[e.Format]}
+	if e.holdsConfiguration() {
+		w.catalog = catalog.New()
+	}
 	w.format.header(&w.out)
 	for after := e.First - 1; after < e.Last; {
 		err := store.Read(ctx, e.Workspace, func(s *eventstore.Session) error {
 			if after == e.First-1 {
-				configuration.Advance(s, w.catalog, after)
-				w.previous = s.HashAt(after)
+				if w.previous = s.HashAt(after); w.catalog != nil {
+					configuration.Advance(s, w.catalog, after)
+				}
 			}
 			after, w.epoch = w.page(s, after), s.Epoch
 			return nil
@@ -157,7 +168,7 @@ func (w *writer) page(s *eventstore.Session, after event.Position) (through even
 		through = s.Fitting(after, through, pageBytes)
 	}
 	var changes map[event.Position]event.Event
-	if w.Record.IsZero() && w.Run.IsZero() { // the export of a record or a run skips much of the log, and holds no configuration
+	if w.catalog != nil {
 		changes = configuration.Changes(s, after, through)
 	}
 	s.Scan(after, through, func(r *block.Row) error { return w.take(r, changes[r.Position]) })

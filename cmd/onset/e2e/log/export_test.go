@@ -105,6 +105,7 @@ func TestTheExportTellsWhoChangedWhatWithBeforeAndAfter(t *testing.T) {
 	require.Equal(t, []string{"true", "false"}, lines.Texts("1.[before.enabled,after.enabled]"))
 	require.Equal(t, `["trigger.deleted","invoice",null]`, lines.Get("2.[type,before.workflow,after]").Raw)
 	require.Equal(t, []string{"UTC", "Europe/Berlin"}, lines.Texts("3.[before.timezone,after.timezone]"))
+	require.Equal(t, lines.Get("0.before").Raw, e.export(fmt.Sprint("type=record,trigger.saved&from=", edit)).Get("0.before").Raw)
 }
 
 func TestTheExportHoldsNoSecretAndUsersDataOnlyOnRequest(t *testing.T) {
