@@ -10,10 +10,7 @@ import (
 // backups times `onset backup` and `onset restore` on a log of n changes with their runs. The baseline has a tenth of them.
 func backups(n int) trial {
 	return func(ctx context.Context, r *round) (figures []figure, err error) {
-		changes := n
-		if r.name != onsetName {
-			changes = max(n/10, 1)
-		}
+		changes := r.allOrATenth(n)
 		if err := batchLoad(newSales(changes)).deliver(ctx, r); err != nil {
 			return nil, err
 		}

@@ -78,11 +78,15 @@ func (s shop) change(ctx context.Context, statement string, rows, perTransaction
 
 // measure times n changes, from the start of the source's first transaction until all their work is done.
 func (s shop) measure(ctx context.Context, r *round, statement string, n, perTransaction int) ([]figure, error) {
+	return s.measureWork(ctx, r, n, func() error { return s.change(ctx, statement, n, perTransaction) })
+}
+
+func (s shop) measureWork(ctx context.Context, r *round, n int, change func() error) ([]figure, error) {
 	if err := errors.Join(r.follow(ctx, s.address), s.checkpoint(ctx)); err != nil {
 		return nil, err
 	}
 	took, err := r.timed(ctx, func() error {
-		if err := s.change(ctx, statement, n, perTransaction); err != nil {
+		if err := change(); err != nil {
 			return err
 		}
 		return r.awaitDone(ctx, n)
@@ -163,13 +167,18 @@ func (s shop) insertSteadily(ctx context.Context, n int) error {
 // snapshotSamples is how many different sales a snapshot has. The others are copies with ids of their own.
 const snapshotSamples = 20_000
 
+// sourceTransaction times one very large transaction. The baseline has a tenth of the rows.
+func sourceTransaction(all int) trial {
+	return withShop(newSales(snapshotSamples), func(ctx context.Context, r *round, s shop) ([]figure, error) {
+		n := r.allOrATenth(all)
+		return s.measureWork(ctx, r, n, func() error { return s.exec(ctx, multiplySales, n, snapshotSamples) })
+	})
+}
+
 // sourceSnapshot times a connection's first load. The baseline loads a tenth of the rows.
 func sourceSnapshot(all int) trial {
 	return withShop(newSales(snapshotSamples), func(ctx context.Context, r *round, s shop) ([]figure, error) {
-		n := all
-		if r.name != onsetName {
-			n = max(1, all/10)
-		}
+		n := r.allOrATenth(all)
 		if err := errors.Join(s.exec(ctx, multiplySales, n, snapshotSamples), s.checkpoint(ctx)); err != nil {
 			return nil, err
 		}

@@ -99,6 +99,14 @@ func (r *round) memory(name string) []figure {
 	return nil
 }
 
+// allOrATenth returns the size of the work in a scenario whose baseline has a tenth of it.
+func (r *round) allOrATenth(n int) int {
+	if r.name == onsetName {
+		return n
+	}
+	return max(n/10, 1)
+}
+
 func (r *round) peakMemory() []figure { return r.memory("peak RSS") }
 
 // timed times work. It runs a checkpoint first, so that work does not pay for earlier writes.
