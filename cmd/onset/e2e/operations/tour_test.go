@@ -4,6 +4,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/onset-engine/onset/cmd/onset/enginetest"
 )
 
@@ -88,7 +90,9 @@ func (g *guide) repair() {
 	g.Publish("export")
 	failed := g.OK("POST /v1/workflows/export/run", `{"input": {"month": "2026-12"}}`).Text("id")
 	g.OK("POST /v1/runs/complete", `{"results": [`+enginetest.Result(g.Claim("export")[0], `"status": "failed", "error": "the disk is full"`)+"]}")
-	for range 4 {
+	// On a slow database, a check can come before the failure is visible, or end after the clock has moved again.
+	for checks := 0; !g.Get("/v1/incidents").Get("items.0").Exists(); checks++ {
+		require.Less(g.T, checks, 10, "no incident opens")
 		g.After(5 * time.Second)
 	}
 	g.show("GET /v1/incidents/" + g.show("GET /v1/incidents").Text("items.0.id"))
