@@ -64,7 +64,7 @@ func TestAClockThatJumpsBackLocksNobodyOut(t *testing.T) {
 	e.OK("POST /v1/members", newMember("ana", "member"))
 	e.Refused(401, "unauthenticated", signingIn, wrongForAna)
 
-	e.SQL(`UPDATE onset.guesses SET forgiven_at = forgiven_at + interval '1 year'`)
+	e.SQL(`UPDATE onset.guesses SET forgiven_at = (forgiven_at AT TIME ZONE 'UTC' + interval '1 year') AT TIME ZONE 'UTC'`)
 
 	signIn(e.Client, "default", "ana", password)
 }

@@ -280,7 +280,7 @@ func TestALeaseFromBeforeTheClockJumpedBackIsTakenOver(t *testing.T) {
 	l := newList(t)
 	l.connect(sales)
 
-	l.SQL(`UPDATE onset.connection_leases SET holder = gen_random_uuid(), held_until = now() + interval '20 minutes'`)
+	l.SQL(`UPDATE onset.connection_leases SET holder = '00000000-0000-0000-0000-000000000001', held_until = now() + interval '20 minutes'`)
 
 	l.Eventually("a node has taken the lease", func() bool {
 		return l.Database().Text(`SELECT (held_until < now() + interval '1 minute')::text FROM onset.connection_leases`) == "true"
