@@ -217,7 +217,9 @@ func (e engine) isBlocking(tx pgx.Tx) (blocking bool) {
 	if pgtest.OnCitus() {
 		anyWaiter = `SELECT EXISTS (SELECT FROM citus_lock_waits WHERE citus_pid_for_gpid(blocking_gpid) = $1)`
 	}
-	require.NoError(e.t, e.Node.Store.Pool.QueryRow(e.t.Context(), anyWaiter, tx.Conn().PgConn().PID()).Scan(&blocking))
+	var backend int32 // A pooler tells its client another process id than the server's.
+	require.NoError(e.t, tx.QueryRow(e.t.Context(), `SELECT pg_backend_pid()`).Scan(&backend))
+	require.NoError(e.t, e.Node.Store.Pool.QueryRow(e.t.Context(), anyWaiter, backend).Scan(&blocking))
 	return blocking
 }
 
