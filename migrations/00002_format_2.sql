@@ -314,6 +314,7 @@ CREATE TABLE onset.connections (
     paged      bigint      NOT NULL,
     resync     bigint      NOT NULL,
     failure    bigint      NOT NULL,
+    set_aside  bigint      NOT NULL,
     claim      uuid        NOT NULL,
     lagging    boolean     NOT NULL,
     ending     boolean     NOT NULL,
@@ -333,6 +334,14 @@ CREATE TABLE onset.connection_notices (
     CONSTRAINT connection_notices_key PRIMARY KEY (workspace, position)
 );
 CREATE INDEX connection_notices_by_connection ON onset.connection_notices (workspace, since, gap, position) WHERE since > 0;
+
+-- Where the latest message came that left a record as it was, if other messages were set aside at the time.
+CREATE TABLE onset.connection_repeats (
+    workspace integer NOT NULL,
+    arrived   bigint  NOT NULL,
+    record    uuid    NOT NULL,
+    CONSTRAINT connection_repeats_key PRIMARY KEY (workspace, record)
+);
 
 -- Which node reads each connection, and what it last reported. This is not folded from the log.
 CREATE TABLE onset.connection_leases (

@@ -1,85 +1,92 @@
 package connection
 
 import (
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 
 	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/record"
-	"github.com/onset-engine/onset/domain/rules"
 )
 
-// Item is one of several items of a message, in a form that can be mapped again without the message. An erasure removes the whole
-// message, because any part of it may be about the erased record, and the other records' items then stand in for it.
+// Item is one of several items of a message. An erasure removes the whole message, because any part of it may be about the erased
+// record. The other records' items then stand in for it, with the Parts that the map reads.
 type Item struct {
 	Value data.JSON `json:"value"`
-	// Results has what the map's members took from the rest of the message for this item.
-	Results []Result `json:"results,omitzero"`
 	// Version is the version that the message's format gives, if the map gives none.
 	Version record.SourceVersion `json:"version,omitzero"`
-	Record  event.Key            `json:"record,omitzero"` // zero if the map could not name the record
-	Error   string               `json:"error,omitzero"`  // why the item was not stored
+	Records []event.Key          `json:"records,omitzero"` // the record that each map so far has named
+	Error   string               `json:"error,omitzero"`   // why the item failed when it was last tried
+	Done    bool                 `json:"done,omitzero"`    // it was stored or passed over when the message came
 
-	each string // the member of the map that found the item
+	from *mapped // set while the item is being mapped
 }
 
-// Result is the value that an expression gave.
-type Result struct {
-	Expression string    `json:"expression"`
-	Value      data.JSON `json:"value"`
+// mapped is a message as a map saw it.
+type mapped struct {
+	by *Map
+	Message
 }
 
-var errOnlyItems = errors.New("the message was erased with one of its records, and only the other items are left")
-
-// itemScope evaluates the members of a map for one item.
-type itemScope struct {
-	*rules.Scope
-	item  *Item // nil unless the message has several items
-	alone bool  // the message is gone, so the item's Results stand in for it
+// Part is a part of a message that lies outside its items, such as body.created.
+type Part struct {
+	Path  []string  `json:"path"`
+	Value data.JSON `json:"value,omitzero"` // nil if the message lacks the part
 }
 
-// result returns the value of an expression that evaluate works out. If the expression reads the message, the value is noted in
-// the item, or is taken from the item if the message is gone.
-func (s itemScope) result(e *rules.Expression, evaluate func(*rules.Scope) (data.JSON, error)) (data.JSON, error) {
-	if s.item == nil || !e.Message {
-		return evaluate(s.Scope)
-	} else if i := slices.IndexFunc(s.item.Results, func(r Result) bool { return r.Expression == e.Source }); i >= 0 {
-		return s.item.Results[i].Value, nil
-	} else if s.alone {
-		return nil, fmt.Errorf("%w, so this can read only item", errOnlyItems)
+func isWithin(path, outer []string) bool {
+	return len(outer) <= len(path) && slices.Equal(path[:len(outer)], outer)
+}
+
+// parts returns what the map reads of the message, except where that holds or lies within what the items are made from.
+func (m *mapped) parts() (parts []Part) {
+	variables := map[string]data.JSON{"body": m.Body, "headers": m.Headers, "query": m.Query, "message": m.Origin}
+	for _, path := range m.by.parts {
+		if slices.ContainsFunc(m.by.each.MessageParts, func(list []string) bool { return isWithin(path, list) || isWithin(list, path) }) {
+			continue
+		}
+		value := data.Parse(variables[path[0]])
+		for _, name := range path[1:] {
+			value = data.Member(value, name)
+		}
+		parts = append(parts, Part{path, data.Raw(value)})
 	}
-	value, err := evaluate(s.Scope)
-	if err == nil {
-		s.item.Results = append(s.item.Results, Result{e.Source, value})
-	}
-	return value, err
+	return parts
 }
 
-func (s itemScope) holds(p *rules.Predicate) (bool, error) {
-	if p == nil {
-		return false, nil
+// assemble returns the value at a path of a message of which only some parts are left, or nil if there is nothing at that path.
+func assemble(parts []Part, path ...string) data.JSON {
+	members := map[string]data.JSON{}
+	for _, part := range parts {
+		if slices.Equal(part.Path, path) {
+			return part.Value
+		} else if isWithin(part.Path, path) && part.Value != nil {
+			members[part.Path[len(path)]] = assemble(parts, part.Path[:len(path)+1]...)
+		}
 	}
-	answer, err := s.result(p.Expression, func(scope *rules.Scope) (data.JSON, error) {
-		yes, err := p.Holds(scope)
-		return strconv.AppendBool(nil, yes), err
-	})
-	return string(answer) == "true", err
+	if len(members) == 0 {
+		return nil
+	}
+	return data.Encode(members)
 }
 
-// ApplyToItems maps the items that are left of a message. It refuses if the map would no longer find those items.
+const onlyItems = "the message was erased with one of its records, and only the other items are left"
+
+// ApplyToItems maps the items that are left of a message. It refuses if the map needs more of the message than is left.
 func (m *Map) ApplyToItems(k Kept, now time.Time) (changes []Change, _ error) {
 	if m == nil || m.Each != k.Each {
-		return nil, fmt.Errorf("%w, so map.each must be %s again", errOnlyItems, k.Each)
+		return nil, fmt.Errorf("%s, so map.each must be %s again", onlyItems, k.Each)
 	}
-	for _, item := range k.Items {
-		scope := itemScope{Scope: &rules.Scope{Input: item.Value, Now: now}, item: &item, alone: true}
-		if c, selected := m.change(scope, Change{Data: item.Value, Version: item.Version}); selected {
-			changes = append(changes, c)
+	for _, path := range m.parts {
+		if !slices.ContainsFunc(k.Parts, func(part Part) bool { return isWithin(path, part.Path) }) {
+			return nil, fmt.Errorf("%s, so the map cannot read %s", onlyItems, strings.Join(path, "."))
 		}
+	}
+	scope := k.Left().Scope(now)
+	for _, item := range k.Items {
+		changes = append(changes, m.oneOfSeveral(scope, &item))
 	}
 	return changes, nil
 }

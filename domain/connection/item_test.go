@@ -12,47 +12,77 @@ import (
 	"github.com/onset-engine/onset/domain/event"
 )
 
-// The map takes a record's type and version from outside its item, and cannot find the id or the data of some items.
-const ofItems = `"each":"body.all","type":"headers.topic","version":"body.v","deleted":"item.n == body.gone"`
+// The map takes a record's type and version from outside its item.
+const ofItems = `"each":"body.all","type":"headers['x-topic']","version":"body.meta.v","deleted":"item.n == body.meta.gone"`
 
-// keptWithout sets a message of three items aside, and erases the records of some of them.
-func keptWithout(t *testing.T, erased ...byte) (connection.Kept, bool) {
+// The second item has no id, and its data is misplaced.
+var threeItems = connection.Message{
+	Body:    data.JSON(`{"meta":{"v":7,"gone":3,"by":"private"},"all":[{"id":1,"n":1,"d":{"a":"private"}},{"n":2,"e":{}},{"id":3,"n":3}]}`),
+	Headers: data.JSON(`{"x-topic":"sale","x-about":"private"}`),
+}
+
+// tried maps the message. The key of each item's record is the item's number.
+func tried(t *testing.T, members string) (changes []connection.Tried) {
 	t.Helper()
-	kept := connection.Kept{Message: connection.Message{
-		Body:    data.JSON(`{"v":7,"gone":3,"about":"private","all":[{"id":1,"n":1,"d":{"a":"private"}},{"key":2,"n":2,"e":{}},{"id":3,"n":3}]}`),
-		Headers: data.JSON(`{"topic":"sale","x-about":"private"}`),
-	}}
-	for i, c := range mapOf(t, ofItems+`,"data":"item.d"`).Apply(kept.Message, time.Time{}) {
-		kept.Add(*c.Item, event.Key{byte(i + 1)}, c.Problem)
+	for i, c := range mapOf(t, members).Apply(threeItems, time.Time{}) {
+		changes = append(changes, connection.Tried{Change: c, Record: event.Key{byte(i + 1)}, Failure: c.Problem})
 	}
+	return changes
+}
+
+func without(kept connection.Kept, erased ...byte) (connection.Kept, bool) {
 	rest, owed := kept.Without(func(key event.Key) bool { return bytes.Contains(erased, key[:1]) })
 	return connection.KeptIn(event.Event{Payload: data.Encode(rest)}), owed
 }
 
 func TestTheItemsThatAnErasureLeavesAreMappedWithoutTheirMessage(t *testing.T) {
-	rest, owed := keptWithout(t, 1)
+	rest, owed := without(connection.Keep(threeItems, false, tried(t, ofItems+`,"data":"item.d"`)), 1)
 
 	require.True(t, owed)
 	require.NotContains(t, string(data.Encode(rest)), "private")
 	require.Contains(t, rest.Error, "map.id")
-	changes, err := mapOf(t, ofItems+`,"id":"item.n","data":"item.e"`).ApplyToItems(rest, time.Time{})
+	changes, err := mapOf(t, ofItems+`,"id":"item.n + body.meta.v","data":"item.e"`).ApplyToItems(rest, time.Time{})
 	require.NoError(t, err)
 	require.Len(t, changes, 2)
-	require.Equal(t, []string{"sale/2@7 {}", "sale/3@7 "}, []string{describe(changes[0]), describe(changes[1])})
+	require.Equal(t, []string{"sale/9@7 {}", "sale/10@7 "}, []string{describe(changes[0]), describe(changes[1])})
 }
 
 func TestNothingIsOwedOnceTheItemsThatFailedAreErased(t *testing.T) {
-	_, owed := keptWithout(t, 2)
+	_, owed := without(connection.Keep(threeItems, false, tried(t, ofItems)), 2)
 
 	require.False(t, owed)
 }
 
-func TestAMapCannotReadMoreOfAnErasedMessage(t *testing.T) {
-	rest, _ := keptWithout(t, 1)
+func TestAnErasureLeavesNoPartOfTheListThatTheMapReads(t *testing.T) {
+	for _, reads := range []string{"body.all", "body.all[0].d", "body", "body['a' + 'll']", "[body].map(b, b.all)", "has(body.all) ? body.all : 0"} {
+		members := ofItems + `,"data":"{'copy': ` + reads + `}"`
+		rest, _ := without(connection.Keep(threeItems, false, tried(t, members)), 1)
 
-	changes, err := mapOf(t, ofItems+`,"id":"has(body.about) ? 'a' : 'b'"`).ApplyToItems(rest, time.Time{})
-	require.NoError(t, err)
-	require.ErrorContains(t, changes[0].Problem, "map.id: the message was erased")
+		require.NotContains(t, string(data.Encode(rest)), "private", reads)
+		_, err := mapOf(t, members).ApplyToItems(rest, time.Time{})
+		require.ErrorContains(t, err, "so the map cannot read body", reads)
+	}
+}
+
+func TestAMapCannotReadMoreOfAnErasedMessage(t *testing.T) {
+	rest, _ := without(connection.Keep(threeItems, false, tried(t, ofItems)), 1)
+
+	_, err := mapOf(t, ofItems+`,"id":"has(body.meta.by) ? 'a' : 'b'"`).ApplyToItems(rest, time.Time{})
+	require.ErrorContains(t, err, "so the map cannot read body.meta.by")
 	_, err = mapOf(t, `"each":"body.other","type":"'sale'"`).ApplyToItems(rest, time.Time{})
 	require.ErrorContains(t, err, "map.each must be body.all again")
+}
+
+func TestAFailedRetryKeepsWhatTheNewMapReadsAndWhichItemsAreOwed(t *testing.T) {
+	const mended = ofItems + `,"id":"item.n","data":"item.n == 1 ? item.n : {'about': headers['x-about']}"`
+	kept := connection.Keep(threeItems, false, tried(t, ofItems)).After(tried(t, mended))
+	require.Contains(t, kept.Error, "map.data")
+
+	rest, owed := without(kept, 1)
+
+	require.True(t, owed)
+	require.Contains(t, rest.Error, "try the others again")
+	changes, err := mapOf(t, mended).ApplyToItems(rest, time.Time{})
+	require.NoError(t, err)
+	require.Equal(t, `sale/2@7 {"about":"private"}`, describe(changes[0]))
 }

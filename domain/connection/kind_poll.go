@@ -122,7 +122,7 @@ func (m *Map) IDPath() string {
 func (m *Map) Listed(item data.JSON, now time.Time) (c Change, selected bool) {
 	scope := Message{Body: item}.Scope(now)
 	if c, selected = m.Item(scope, Change{Data: item}); !selected {
-		_ = m.identify(itemScope{Scope: scope}, &c)
+		_ = m.identify(scope, &c)
 	}
 	return c, selected
 }

@@ -27,6 +27,7 @@ type Map struct {
 
 	each, of, id, data, version *rules.Expression
 	selects, deleted            *rules.Predicate
+	parts                       [][]string // what the members other than each read of the message
 }
 
 // require refuses a definition that has no map, or whose map gives no type.
@@ -63,11 +64,13 @@ func (m *Map) compile() (err error) {
 		}
 		return p
 	}
-	m.each, m.of, m.id = value("each", m.Each), value("type", m.Type), value("id", m.ID)
+	m.each, uses.MessageParts = value("each", m.Each), nil
+	m.of, m.id = value("type", m.Type), value("id", m.ID)
 	m.data, m.version = value("data", m.Data), value("version", m.Version)
 	if m.selects, m.deleted = condition("if", m.If), condition("deleted", m.Deleted); err == nil && uses.Lookups {
 		return refusal.ErrInvalid.Because("cannot look up records; do that in a trigger")
 	}
+	m.parts = uses.MessageParts
 	return err
 }
 
@@ -84,20 +87,24 @@ func (m *Map) Apply(message Message, now time.Time) (changes []Change) {
 	if err != nil {
 		return []Change{{Problem: err}}
 	}
-	for _, item := range items {
-		of := itemScope{Scope: scope.WithInput(item)}
+	from := &mapped{m, message}
+	for _, value := range items {
 		if len(items) > 1 {
-			of.item = &Item{Value: item, each: m.Each}
-		}
-		c, selected := m.change(of, Change{Data: item, Item: of.item})
-		if c.PassedOver = !selected; selected {
-			changes = append(changes, c)
-		} else if len(items) > 1 {
-			_ = m.identify(of, &c)
-			changes = append(changes, c)
+			changes = append(changes, m.oneOfSeveral(scope, &Item{Value: value, from: from}))
+		} else if change, selected := m.Item(scope.WithInput(value), Change{Data: value}); selected {
+			changes = append(changes, change)
 		}
 	}
 	return changes
+}
+
+func (m *Map) oneOfSeveral(message *rules.Scope, item *Item) Change {
+	scope := message.WithInput(item.Value)
+	c, selected := m.Item(scope, Change{Data: item.Value, Version: item.Version, Item: item})
+	if c.PassedOver = !selected; c.PassedOver {
+		_ = m.identify(scope, &c)
+	}
+	return c
 }
 
 func (m *Map) items(message Message, scope *rules.Scope) (items []data.JSON, _ error) {
@@ -121,19 +128,17 @@ func (m *Map) items(message Message, scope *rules.Scope) (items []data.JSON, _ e
 // Item maps the scope's item, and reports whether the map selects it. The members that the map does not set stay as they are
 // in the given change, but a missing id is item.id.
 func (m *Map) Item(scope *rules.Scope, c Change) (_ Change, selected bool) {
-	return m.change(itemScope{Scope: scope}, c)
-}
-
-func (m *Map) change(scope itemScope, c Change) (_ Change, selected bool) {
 	selected, err := true, error(nil)
 	if m.If != "" {
-		selected, err = scope.holds(m.selects)
+		selected, err = m.selects.Holds(scope)
 	}
 	if err == nil && !selected {
 		return c, false
 	}
-	// The later members are evaluated even after a failure, so that an erasure finds the message and the item has their results.
-	c.Problem = cmp.Or(within("if", err), m.identify(scope, &c), m.fill(scope, &c))
+	// The record is identified even if the condition fails, so that an erasure finds the message.
+	if c.Problem = cmp.Or(within("if", err), m.identify(scope, &c)); c.Problem == nil {
+		c.Problem = m.fill(scope, &c)
+	}
 	return c, true
 }
 
@@ -145,18 +150,18 @@ func within(field string, err error) error {
 }
 
 // evaluate passes the value of an expression to read, unless the expression is not set.
-func evaluate(field string, e *rules.Expression, scope itemScope, read func(gjson.Result) error) error {
+func evaluate(field string, e *rules.Expression, scope *rules.Scope, read func(gjson.Result) error) error {
 	if e == nil {
 		return nil
 	}
-	value, err := scope.result(e, e.Value)
+	value, err := e.Value(scope)
 	if err == nil {
 		err = read(data.Parse(value))
 	}
 	return within(field, err)
 }
 
-func (m *Map) identify(scope itemScope, c *Change) error {
+func (m *Map) identify(scope *rules.Scope, c *Change) error {
 	readID := func(v gjson.Result) (err error) {
 		c.ID, err = data.IDOf(v)
 		return err
@@ -173,8 +178,8 @@ func (m *Map) identify(scope itemScope, c *Change) error {
 	}), idErr)
 }
 
-func (m *Map) fill(scope itemScope, c *Change) error {
-	deleted, err := scope.holds(m.deleted)
+func (m *Map) fill(scope *rules.Scope, c *Change) error {
+	deleted, err := m.deleted.Holds(scope)
 	if deleted || c.Data == nil {
 		c.Data = nil
 	} else if err = within("deleted", err); err == nil {

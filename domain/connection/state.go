@@ -21,10 +21,14 @@ type State struct {
 	Paged      event.Position // the transaction that is open, or zero
 	Resync     event.Position // the request that has not been served, or zero
 	Failure    event.Position // the failure from which it has not recovered, or zero
+	SetAside   int64          // how many messages are set aside
 	Lagging    bool
 	Claim      event.ID // the event of the claim, or zero
 	Ending     bool     // only the claim is left
 }
+
+// IsFailing reports whether the source has failed since the connection was last changed, and has not recovered.
+func (s State) IsFailing() bool { return s.Failure > s.Changed }
 
 // Key returns the name under which the state is stored.
 func (s State) Key() string {

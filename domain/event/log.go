@@ -16,7 +16,7 @@ func (*ClockJumped) Type() string { return "clock.jumped" }
 
 // PayloadsErased lists the events whose payloads were erased in the same commit.
 type PayloadsErased struct {
-	Task      ID         `json:"task"`
+	Task      ID         `json:"task,omitzero"` // zero if a request erased them
 	Positions []Position `json:"positions"`
 }
 

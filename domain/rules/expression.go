@@ -50,13 +50,14 @@ type Uses struct {
 	Lookups bool
 	Now     bool
 	Steps   bool // the expression reads the results of earlier steps
-	Message bool // the expression reads the body, the headers, the query or the origin of a message
 	Secrets []string
 	Links   []string // the steps whose links approval_url() gives
 	Fields  []string // paths such as record.total or input.sku
-	loops   bool
-	count   int  // the number of expressions
-	Costly  bool // the expression loops or calls a library function; otherwise its length bounds its cost
+	// MessageParts lists the parts of body, headers, query and message that the expression reads whole, each as its names from the variable on.
+	MessageParts [][]string
+	loops        bool
+	count        int  // the number of expressions
+	Costly       bool // the expression loops or calls a library function; otherwise its length bounds its cost
 }
 
 // Add merges in what another expression reads.
@@ -65,7 +66,7 @@ func (u *Uses) Add(other Uses) {
 	u.Costly, u.count = u.Costly || other.Costly, u.count+other.count
 	u.Now, u.Links = u.Now || other.Now, append(u.Links, other.Links...)
 	u.Steps, u.Secrets = u.Steps || other.Steps, append(u.Secrets, other.Secrets...)
-	u.Message, u.Fields = u.Message || other.Message, append(u.Fields, other.Fields...)
+	u.Fields, u.MessageParts = append(u.Fields, other.Fields...), append(u.MessageParts, other.MessageParts...)
 }
 
 // AddWithin is Add, and refuses more than MaxExpressions.

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,23 +20,28 @@ type rewriter struct {
 	place  Place
 	lastID int64
 	paths  map[int64]string
+	parts  map[int64][]string // the parts of a message that are read, by the longest selection that names each
 	uses   Uses
 	issues *cel.Issues
 }
 
 var (
-	scopeFunctions = []string{"lookup", "referrers", "changed", "secret", "approval_url"}
-	logicOperators = []string{operators.LogicalAnd, operators.LogicalOr, operators.LogicalNot}
-	activityFields = []string{"id", "change", "at", "ref"}
+	scopeFunctions   = []string{"lookup", "referrers", "changed", "secret", "approval_url"}
+	logicOperators   = []string{operators.LogicalAnd, operators.LogicalOr, operators.LogicalNot}
+	messageVariables = []string{"body", "headers", "query", "message"}
+	activityFields   = []string{"id", "change", "at", "ref"}
 )
 
 func rewrite(parsed *cel.Ast, place Place) (Uses, *cel.Issues) {
 	tree := parsed.NativeRep()
 	r := rewriter{
-		ExprFactory: ast.NewExprFactory(), place: place, lastID: ast.MaxID(tree), paths: map[int64]string{},
+		ExprFactory: ast.NewExprFactory(), place: place, lastID: ast.MaxID(tree), paths: map[int64]string{}, parts: map[int64][]string{},
 		issues: cel.NewIssuesWithSourceInfo(common.NewErrors(parsed.Source()), tree.SourceInfo()),
 	}
 	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(r.visit))
+	for _, id := range slices.Sorted(maps.Keys(r.parts)) {
+		r.uses.MessageParts = append(r.uses.MessageParts, r.parts[id])
+	}
 	return r.uses, r.issues
 }
 
@@ -46,7 +52,9 @@ func (r *rewriter) visit(e ast.Expr) {
 		r.uses.Prior = r.uses.Prior || e.AsIdent() == "prior"
 		r.uses.Now = r.uses.Now || e.AsIdent() == "now"
 		r.uses.Steps = r.uses.Steps || strings.TrimPrefix(e.AsIdent(), ".") == "steps"
-		r.uses.Message = r.uses.Message || slices.Contains([]string{"body", "headers", "query", "message"}, strings.TrimPrefix(e.AsIdent(), "."))
+		if name := strings.TrimPrefix(e.AsIdent(), "."); r.place == InMap && slices.Contains(messageVariables, name) {
+			r.parts[e.ID()] = []string{name}
+		}
 	case ast.ComprehensionKind:
 		r.uses.loops, r.uses.Costly = true, true
 	case ast.ListKind:
@@ -101,6 +109,7 @@ func (r *rewriter) selection(e ast.Expr, s ast.SelectExpr) {
 		r.paths[e.ID()] = parent + "." + s.FieldName()
 		r.uses.Fields = append(r.uses.Fields, r.paths[e.ID()])
 	}
+	r.narrow(e, s.Operand(), s.FieldName())
 	function := ownOperator(operators.Index)
 	if s.IsTestOnly() {
 		function = hasFunction
@@ -108,7 +117,20 @@ func (r *rewriter) selection(e ast.Expr, s ast.SelectExpr) {
 	e.SetKindCase(r.NewCall(e.ID(), function, s.Operand(), r.NewLiteral(r.nextID(), types.String(s.FieldName()))))
 }
 
+// narrow notes that an expression reads only one member of its operand, if that is a part of a message.
+func (r *rewriter) narrow(e, operand ast.Expr, member string) {
+	if part, found := r.parts[operand.ID()]; found {
+		delete(r.parts, operand.ID())
+		r.parts[e.ID()] = append(part, member)
+	}
+}
+
 func (r *rewriter) call(e ast.Expr, name string, args []ast.Expr) {
+	if name == operators.Index {
+		if member, isText := args[1].AsLiteral().(types.String); isText {
+			r.narrow(e, args[0], string(member))
+		}
+	}
 	switch {
 	case slices.Contains(scopeFunctions, name):
 		r.noteCall(e, name, args)

@@ -125,9 +125,8 @@ func reduceMessages(j *Job, messages []event.Position) (err error) {
 		err = j.Commit(func(tx *eventstore.Tx) (event.Pending, error) {
 			for left = messages; len(left) > 0 && (len(left) == len(messages) || !tx.IsSlow()); left = left[1:] {
 				e := tx.Event(left[0])
-				if of, message, current := connectionstate.MessageIn(tx.Session, e); current {
-					kept := connection.KeptIn(e)
-					tx.Emit(kept.Erase(of, message, recordstate.ErasedAmong(tx.Session, kept.Records().Copies)))
+				if next, current := connectionstate.MessageIn(tx.Session, e); current {
+					tx.Emit(next.Revise(connection.KeptIn(e), recordstate.ErasedAmong(tx.Session, next.Copies)))
 				}
 			}
 			return j.Advance(j.Progress, tx.Now), nil

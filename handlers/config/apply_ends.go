@@ -53,7 +53,7 @@ func (a *applier) ends() map[event.Subject]Ends {
 func connectionEnds(s *eventstore.Session, c *connection.Connection) Ends {
 	return Ends{
 		Slot: c.Kind == connection.Postgres, Address: c.Kind == connection.Webhook,
-		SetAside: connectionstate.CountSetAside(s, connectionstate.Get(s, c.Name)),
+		SetAside: connectionstate.Get(s, c.Name).SetAside,
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/handlers/runops"
+	"github.com/onset-engine/onset/projections/connectionstate"
 	"github.com/onset-engine/onset/projections/recordstate"
 )
 
@@ -62,10 +63,13 @@ type writing struct {
 	runops.Transaction
 	Stored
 
-	paged  event.Position      // the transaction that is open across commits
-	syncs  map[string]event.ID // the open full syncs, by type
-	seen   map[event.ID][]event.Key
-	failed []failure // of the transaction that is being written
+	paged event.Position      // the transaction that is open across commits
+	syncs map[string]event.ID // the open full syncs, by type
+	seen  map[event.ID][]event.Key
+
+	// These are of the transaction that is being written.
+	failed    []failure
+	unchanged []event.Key // the records that its message leaves as they are
 }
 
 // failure is a change whose message must be set aside.
@@ -88,6 +92,9 @@ func (w *writing) all() {
 		w.plan(t, keys[:len(t.Changes)])
 		before := w.Tx.Position
 		w.Commit()
+		if w.unchanged != nil && (w.failed != nil || connectionstate.Get(w.Tx.Session, w.connection).SetAside > 0) {
+			w.Tx.Emit(event.Pending{Data: &connection.Unchanged{Ref: connection.Ref{Connection: w.connection}, Records: w.unchanged}})
+		}
 		w.setAside(t, keys[:len(t.Changes)], before)
 		if keys = keys[len(t.Changes):]; !t.Continues {
 			w.commitPaged()
@@ -107,7 +114,7 @@ func (w *writing) commitPaged() {
 
 // plan decides the writes of a transaction, and notes its failures.
 func (w *writing) plan(t connection.Transaction, keys []event.Key) {
-	w.Options, w.failed = record.WriteOptions{Silent: t.Silent, Transaction: t.Name, Paged: w.paged}, nil
+	w.Options, w.failed, w.unchanged = record.WriteOptions{Silent: t.Silent, Transaction: t.Name, Paged: w.paged}, nil, nil
 	if t.At.Before(w.Tx.Now) {
 		w.Options.Date = t.At
 	}
@@ -122,6 +129,9 @@ func (w *writing) plan(t connection.Transaction, keys []event.Key) {
 				w.seen = map[event.ID][]event.Key{}
 			}
 			w.seen[sync] = append(w.seen[sync], keys[i])
+		}
+		if written.Change == record.Unchanged && c.Message == nil {
+			w.unchanged = append(w.unchanged, keys[i])
 		}
 		if err != nil && stored.State != record.Tombstone {
 			if c.OnFailure == nil || c.OnFailure() {
@@ -186,33 +196,35 @@ func (w *writing) reshape(write record.Write, reshaped, earlier data.JSON, store
 // setAside keeps the messages of a transaction's failures. The transaction's own message is kept once, however many of its items
 // failed. The transaction's writes follow the position before.
 func (w *writing) setAside(t connection.Transaction, keys []event.Key, before event.Position) {
-	var ofMessage []failure
-	writes := w.Tx.Position - before
+	writes, shared := w.Tx.Position-before, false
 	for _, f := range w.failed {
 		if own := t.Changes[f.change].Message; own != nil {
 			w.keep(t, connection.Kept{Error: f.err.Error(), Message: own()}, keys[f.change:f.change+1], 0)
 		} else {
-			ofMessage = append(ofMessage, f)
+			shared = true
 		}
 	}
-	if ofMessage == nil {
+	if !shared {
 		return
 	}
-	kept := connection.Kept{Error: ofMessage[0].err.Error(), Message: t.Message, Held: t.Held}
-	for i, c := range t.Changes {
-		var err error
-		if len(ofMessage) > 0 && ofMessage[0].change == i {
-			err, ofMessage = ofMessage[0].err, ofMessage[1:]
-		}
-		if c.Item != nil {
-			kept.Add(*c.Item, keys[i], err)
-		}
-	}
+	kept := connection.Keep(t.Message, t.Held, w.tried(t.Changes, keys))
 	if isErased := recordstate.ErasedAmong(w.Tx.Session, keys); slices.ContainsFunc(keys, isErased) {
 		kept, _ = kept.Without(isErased)
-		keys = kept.Records().Copies
+		keys = kept.Records()
 	}
 	w.keep(t, kept, keys, writes)
+}
+
+// tried returns what has become of the changes of the transaction that was last planned.
+func (w *writing) tried(changes []connection.Change, keys []event.Key) []connection.Tried {
+	tried := make([]connection.Tried, len(changes))
+	for i, c := range changes {
+		tried[i] = connection.Tried{Change: c, Record: keys[i]}
+	}
+	for _, f := range w.failed {
+		tried[f.change].Failure = f.err
+	}
+	return tried
 }
 
 func (w *writing) keep(t connection.Transaction, kept connection.Kept, records []event.Key, writes int64) {

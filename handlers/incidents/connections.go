@@ -13,7 +13,7 @@ import (
 func (v survey) connectionTrouble(cause incident.Cause) string {
 	state := connectionstate.Get(v.s, cause.Key)
 	switch paused := !state.PausedAt.IsZero(); {
-	case cause.Kind == incident.MessagesSetAside && connectionstate.CountSetAside(v.s, state) > 0:
+	case cause.Kind == incident.MessagesSetAside && state.SetAside > 0:
 		return fmt.Sprintf("The connection %s has set aside messages that it could not store. Try them again, or discard them.", cause.Key)
 	case cause.Kind == incident.ConnectionLagging && paused && !state.Claim.IsZero() && v.s.Now.Sub(state.PausedAt) > connection.MaxPause:
 		return fmt.Sprintf("The connection %s has been paused for over %s, and its database keeps every change for it. Resume it or delete it before that disk fills.", cause.Key, times.Duration(connection.MaxPause))

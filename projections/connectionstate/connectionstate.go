@@ -25,6 +25,7 @@ var states = table.New[string]("connections", "name",
 	table.Col("paged", func(s *connection.State) *int64 { return &s.Paged }),
 	table.Col("resync", func(s *connection.State) *int64 { return &s.Resync }),
 	table.Col("failure", func(s *connection.State) *int64 { return &s.Failure }),
+	table.Col("set_aside", func(s *connection.State) *int64 { return &s.SetAside }),
 	table.Col("lagging", func(s *connection.State) *bool { return &s.Lagging }),
 	table.Col("claim", func(s *connection.State) *[16]byte { return (*[16]byte)(&s.Claim) }),
 	table.Col("ending", func(s *connection.State) *bool { return &s.Ending }),
@@ -46,7 +47,7 @@ var notices = table.New[int64]("connection_notices", "position",
 type projection struct{ eventstore.ProjectionInfo }
 
 // Projection is a group of decision tables.
-var Projection = projection{eventstore.Describe("connections", 1, &states.Shape, &notices.Shape)}
+var Projection = projection{eventstore.Describe("connections", 1, &states.Shape, &notices.Shape, &repeats.Shape)}
 
 func (projection) Fold(s *eventstore.Session, e event.Event) {
 	switch f := e.Data.(type) {
@@ -63,12 +64,8 @@ func (projection) Fold(s *eventstore.Session, e event.Event) {
 		states.In(s).Delete(f.StateKey())
 	case *connection.Gap:
 		notices.In(s).Insert(e.Position, notice{since: Get(s, f.Connection).Since, isGap: true})
-	case *connection.SetAside:
-		notices.In(s).Insert(e.Position, notice{since: Get(s, f.Connection).Since, kept: e.Position})
-	case *connection.Reduced:
-		notices.In(s).Put(f.Message.Position(), notice{since: Get(s, f.Connection).Since, kept: e.Position})
-	case *connection.Settled:
-		notices.In(s).Delete(f.Message.Position())
+	default:
+		foldMessage(s, e)
 	}
 }
 
@@ -113,64 +110,11 @@ func Gaps(s *eventstore.Session, state connection.State, limit int) []event.Posi
 	return table.Collect(s, pgx.RowTo[int64], `SELECT position `+ofConnection+` ORDER BY position DESC LIMIT $4`, state.Since, true, limit)
 }
 
-// SetAside returns the positions of up to limit of the messages that a connection has set aside before a position, newest first.
-func SetAside(s *eventstore.Session, state connection.State, before event.Position, limit int) []event.Position {
-	return table.Collect(s, pgx.RowTo[int64], `SELECT position `+ofConnection+` AND position < $4 ORDER BY position DESC LIMIT $5`, state.Since, false, before, limit)
-}
-
-// SetAsideAfter is like SetAside, but goes forwards from a position.
-func SetAsideAfter(s *eventstore.Session, state connection.State, after event.Position, limit int) []event.Position {
-	return table.Collect(s, pgx.RowTo[int64], `SELECT position `+ofConnection+` AND position > $4 ORDER BY position LIMIT $5`, state.Since, false, after, limit)
-}
-
-// CountSetAside counts the messages that a connection has set aside.
-func CountSetAside(s *eventstore.Session, state connection.State) int64 {
-	return table.One(s, pgx.RowTo[int64], `SELECT count(*) `+ofConnection, state.Since, false)
-}
-
-// PrefetchMessage asks for what IsSetAside reads.
-func PrefetchMessage(s *eventstore.Session, position event.Position) {
-	notices.In(s).Prefetch(position)
-}
-
-// IsSetAside reports whether the event at a position holds a message that a connection still has set aside.
-func IsSetAside(s *eventstore.Session, state connection.State, position event.Position) bool {
-	n, found := notices.In(s).Get(position)
-	return found && !n.isGap && n.since == state.Since
-}
-
-// KeptAt returns the events whose payloads hold the messages that were set aside at some positions, and still are.
-func KeptAt(s *eventstore.Session, messages []event.Position) []event.Event {
-	for _, position := range messages {
-		PrefetchMessage(s, position)
-	}
-	kept := make([]event.Position, len(messages))
-	for i, position := range messages {
-		n, _ := notices.In(s).Get(position)
-		kept[i] = n.kept
-	}
-	return s.Events(kept)
-}
-
-// MessageIn returns the message that an event's payload holds, and reports whether a connection still has it set aside in that form.
-func MessageIn(s *eventstore.Session, e event.Event) (of connection.Ref, message event.ID, current bool) {
-	switch f := e.Data.(type) {
-	case *connection.SetAside:
-		of, message = f.Ref, e.ID()
-	case *connection.Reduced:
-		of, message = f.Ref, f.Message
-	default:
-		return of, message, false
-	}
-	n, _ := notices.In(s).Get(message.Position())
-	return of, message, n.kept == e.Position && n.since == Get(s, of.Connection).Since
-}
-
 // Needs reports whether a connection still needs an event's payload, which retention must then keep.
 func Needs(s *eventstore.Session, e event.Event) bool {
 	if f, failed := e.Data.(*connection.Failed); failed {
 		return Get(s, f.StateKey()).Failure == e.Position
 	}
-	_, _, current := MessageIn(s, e)
+	_, current := MessageIn(s, e)
 	return current
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/onset-engine/onset/domain/connection"
 	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/record"
 	"github.com/onset-engine/onset/domain/run"
@@ -155,10 +156,9 @@ func (t *Trail) visit(positions []event.Position) {
 				if t.add(e); f.By != nil {
 					writers = append(writers, f.By.Run.Position())
 				}
+			case *connection.SetAside, connection.Follower:
+				t.addMessage(e)
 			default:
-				if _, _, current := connectionstate.MessageIn(t.s, e); current {
-					t.Messages = append(t.Messages, e.Position)
-				}
 				t.add(e)
 			}
 		}
@@ -250,6 +250,17 @@ func (t *Trail) add(e event.Event) {
 	if t.Events = append(t.Events, e.Position); e.Size > 0 {
 		t.Payloads = append(t.Payloads, Payload{e.Position, e.Size})
 	}
+}
+
+// addMessage adds an event of a message that was set aside, with the events that held the message before.
+func (t *Trail) addMessage(e event.Event) {
+	if _, current := connectionstate.MessageIn(t.s, e); current {
+		t.Messages = append(t.Messages, e.Position)
+	}
+	for _, holder := range connectionstate.Holders(t.s, e) {
+		t.add(holder)
+	}
+	t.s.Release()
 }
 
 func (t *Trail) addCall(received event.Position) {

@@ -50,10 +50,11 @@ func (c change) content() change {
 
 // sentRecord is a record as the requests so far must have left it.
 type sentRecord struct {
-	content change
-	version int64 // the highest that it was given
-	barred  bool  // a deletion gave that version, so a write needs a higher one
-	request int   // whose change it has
+	content  change
+	version  int64 // the highest that it was given
+	barred   bool  // a deletion gave that version, so a write needs a higher one
+	request  int   // whose change it has
+	repeated int   // the latest message that left it as it was
 }
 
 // isOrderedWith reports whether versions say which of the record and a change is newer.
@@ -93,8 +94,12 @@ func (m *model) accept(changes []change, isTransaction bool) results {
 
 func (m *model) acceptFrom(request int, changes []change, isTransaction bool) results {
 	counts, first := results{}, len(m.owed)
+	m.unchanged = nil
 	for _, c := range changes {
-		counts[m.acceptOne(request, c)]++
+		result := m.acceptOne(request, c)
+		if counts[result]++; result == "unchanged" {
+			m.unchanged = append(m.unchanged, c.id)
+		}
 	}
 	for i := first; i < len(m.owed)-1; i++ {
 		m.owed[i].seesNext = isTransaction
@@ -187,6 +192,7 @@ type webhook struct {
 	mapping    mapping
 	hookPaused bool
 	setAside   []message
+	unchanged  []string // the records that the last request left as they were
 }
 
 // acceptMessage notes a call to the webhook. An item of an erased record is no reason to set the message aside.
@@ -201,12 +207,22 @@ func (m *model) acceptMessage(items []change) results {
 		}
 	}
 	counts := m.accept(good, true)
+	m.noteRepeats(m.requests)
 	if failed != nil {
 		m.setAside = append(m.setAside, message{m.requests, items, failed, m.hookPaused})
 	}
 	return results{
 		"written": counts["created"] + counts["updated"] + counts["deleted"], "unchanged": counts["unchanged"] + counts["suppressed"],
 		"stale": counts["stale"], "set_aside": int64(min(len(failed), 1)),
+	}
+}
+
+// noteRepeats notes that a message overtakes the earlier ones even for the records that it has left as they were.
+func (m *model) noteRepeats(request int) {
+	for _, id := range m.unchanged {
+		r := m.sentRecord(id)
+		r.repeated = max(r.repeated, request)
+		m.records[id] = r
 	}
 }
 
@@ -247,6 +263,7 @@ func (m *model) tryAgain(msg message) bool {
 		}
 	}
 	m.acceptFrom(msg.request, fresh, true)
+	m.noteRepeats(msg.request)
 	return true
 }
 
@@ -256,7 +273,8 @@ func (m *model) isOvertaken(request int, c change, rest []change) bool {
 	if r.isOrderedWith(c) {
 		return false
 	}
-	return r.request > request || r.request == request && slices.ContainsFunc(rest, func(next change) bool {
+	latest := max(r.request, r.repeated)
+	return latest > request || latest == request && slices.ContainsFunc(rest, func(next change) bool {
 		return next.id == c.id && !r.isOrderedWith(next)
 	})
 }

@@ -186,9 +186,9 @@ func setMessagesAside(w *world) {
 	w.OK("POST /v1/connections/till/set-aside/retry", "")
 	w.OK("POST /v1/connections/till/set-aside/discard", "")
 	w.OK("PUT /v1/connections/till", `{"kind":"webhook","map":{"each":"body","type":"'receipt'","data":"item.receipt"}}`)
-	callWebhook(w, `[{"id":3},{"id":4}]`)
+	callWebhook(w, `[{"id":3},{"id":4},{"id":1,"receipt":{"total":1}}]`)
 	w.Await(w.OK("POST /v1/records/till/receipt/3/erase", ""))
-	requireEvents(w, "connection.token_renewed", "message.set_aside", "message.reduced", "message.settled")
+	requireEvents(w, "connection.token_renewed", "message.set_aside", "message.revised", "message.unchanged", "message.settled")
 }
 
 func callWebhook(w *world, body string) {

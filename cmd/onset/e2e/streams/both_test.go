@@ -16,6 +16,7 @@ var cases = map[string]func(fixture, testBroker){
 	"ExistingMessagesAreSilentAndEachLaterOneAppliesOnce": existingMessagesAreSilent,
 	"RepeatsAndLateMessagesChangeNothing":                 repeatsAndLateMessages,
 	"RetentionAndANewTopicAreGaps":                        gaps,
+	"AMessageThatAResyncSetsAsideAgainStaysOlder":         retryAfterResync,
 	"GarbageIsSetAsideAndTriedAgain":                      garbage,
 	"AResyncAppliesANewMapSilently":                       resync,
 	"ATopicIsAwaitedAndThenFires":                         missingTopic,
@@ -109,6 +110,23 @@ func garbage(f fixture, b testBroker) {
 	retried := f.OK("POST "+shop+"/set-aside/retry", `{}`)
 	require.Equal(f.t, []string{"1", "1"}, []string{retried.Text("settled"), retried.Text("failed")})
 	require.ElementsMatch(f.t, []string{"created 2", "created 1"}, f.fired())
+}
+
+func retryAfterResync(f fixture, b testBroker) {
+	f.OK("PUT /v1/record-types/shop/sale", `{"fields":{"n":{"type":"number"}}}`)
+	f.connect(b.settings(), sales)
+	b.send(`{"id":1,"n":"old"}`, `{"id":1,"n":2}`)
+	f.awaitSale(1)
+	f.OK("POST "+shop+"/resync", `{}`)
+	b.send(`{"id":2}`)
+	f.await(shop, "set_aside", "2")
+	f.awaitSale(2)
+	f.await(shop, "status", "streaming")
+
+	f.OK("PUT /v1/record-types/shop/sale", `{}`)
+	require.Equal(f.t, "2", f.OK("POST "+shop+"/set-aside/retry", `{}`).Text("settled"))
+
+	require.Equal(f.t, "2", f.Get(sale(1)).Text("data.n"))
 }
 
 func resync(f fixture, b testBroker) {

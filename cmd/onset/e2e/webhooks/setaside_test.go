@@ -1,6 +1,7 @@
 package webhooks_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -191,17 +192,83 @@ func TestAnErasureLeavesTheOtherItemsOfAHeldMessage(t *testing.T) {
 	e.VerifyChain()
 }
 
+func TestAnErasureFindsAMessageWhoseRecordsOnlyALaterMapNames(t *testing.T) {
+	e := newEngine(t)
+	e.OK("PUT /v1/record-types/shop/sale", `{"fields":{"n":{"type":"number"}}}`)
+	h := newHook(e, `"each":"body.absent",`+sales)
+	erase := func(id string) { e.Await(e.OK("POST /v1/records/shop/sale/"+id+"/erase", "")) }
+	h.send(`{"all":[{"id":1,"name":"erased-after-a-retry"},{"id":"a"}]}`)
+	h.send(`{"all":[{"id":2,"name":"erased-before-a-retry"},{"id":"b"}]}`)
+	h.send(`{"all":[{"id":3,"name":"erased-after-a-failure"},{"id":"c","n":"x"}]}`)
+	h.send(`{"all":[{"id":4,"name":"erased-before-a-failure"},{"id":"d","n":"x"}]}`)
+	h.send(`{"all":[{"name":"never-named"}]}`)
+	newHook(e, `"each":"body.all",`+sales)
+
+	erase("2")
+	erase("4")
+	require.Equal(t, "[2,3]", retry(e, ""))
+	erase("1")
+	erase("3")
+	e.OK("POST "+shop+"/set-aside/discard", `{"messages":["`+setAside(e).Text("items.0.id")+`"]}`)
+
+	require.Empty(t, e.Database().Contents().Found("erased-after-a-retry", "erased-before-a-retry", "erased-after-a-failure", "erased-before-a-failure", "never-named"))
+	e.OK("PUT /v1/record-types/shop/sale", `{}`)
+	require.Equal(t, "[2,0]", retry(e, ""))
+	for _, id := range []string{"a", "b", "c", "d"} {
+		require.NotEmpty(t, sale(e, id), id)
+	}
+	e.VerifyChain()
+}
+
+func TestAMessageThatChangedNothingStillOvertakesOneThatIsSetAside(t *testing.T) {
+	e := newEngine(t)
+	const deletes = `,"deleted":"has(body.gone)"`
+	h := newHook(e, brokenMap+deletes)
+	for _, body := range []string{
+		`{"id":"back","sale":{"n":1}}`, `{"id":"back","order":{"n":2}}`, `{"id":"back","sale":{"n":1}}`,
+		`{"id":"deleted","order":{"n":1}}`, `{"id":"deleted","gone":true}`,
+		`{"id":"on","sale":{"n":1}}`, `{"id":"on","order":{"n":2}}`, `{"id":"on","order":{"n":1}}`, `{"id":"on","order":{"n":3}}`,
+	} {
+		h.send(body)
+	}
+	ids := setAside(e).Texts("items.#.id")
+	newHook(e, mendedMap+deletes)
+
+	require.Equal(t, "[2,0]", retry(e, `{"messages":["`+ids[1]+`","`+ids[4]+`"]}`))
+	require.Equal(t, "[1,0]", retry(e, `{"messages":["`+ids[2]+`"]}`))
+	require.JSONEq(t, `{"n":1}`, sale(e, "on"))
+	require.Equal(t, "[2,0]", retry(e, ""))
+
+	require.Equal(t, []string{`{"n":1}`, "", `{"n":3}`}, []string{sale(e, "back"), sale(e, "deleted"), sale(e, "on")})
+}
+
+func TestTheListGivesTheErrorOfTheLatestAttempt(t *testing.T) {
+	e := newEngine(t)
+	h := newHook(e, brokenMap)
+	e.OK("POST "+shop+"/pause", "")
+	h.send(`{"id":1,"sale":{"n":"x"}}`)
+	e.OK("PUT /v1/record-types/shop/sale", `{"fields":{"n":{"type":"number"}}}`)
+	require.Contains(t, setAside(e).Text("items.0.error"), "paused")
+
+	e.OK("POST "+shop+"/resume", "")
+	require.Equal(t, "[0,1]", retry(e, ""))
+
+	require.Contains(t, setAside(e).Text("items.0.error"), "number")
+	require.Equal(t, 1, strings.Count(e.OK("GET /v1/audit/export?type=message.revised", "").Body, "\n"))
+}
+
 func TestRetentionKeepsAMessageOnlyWhileItIsSetAside(t *testing.T) {
 	e := newEngine(t)
 	e.OK("PATCH /v1/workspace", `{"retention":"1d"}`)
 	h := newHook(e, brokenMap)
-	h.send(`{"id":1,"order":"discarded-early"}`)
-	e.OK("POST "+shop+"/set-aside/discard", "")
+	h.send(`{"id":1,"order":{},"note":"settled-early"}`)
+	newHook(e, mendedMap)
+	require.Equal(t, "[1,0]", retry(e, ""))
 	h.send(`{"id":2,"order":"still-waiting"}`)
 	kept := func() []string {
 		e.After(48 * time.Hour)
 		e.Await(e.OK("POST /v1/workspace/retention", ""))
-		return e.Database().Contents().Found("discarded-early", "still-waiting")
+		return e.Database().Contents().Found("settled-early", "still-waiting")
 	}
 
 	require.Equal(t, []string{"still-waiting"}, kept())
