@@ -48,4 +48,9 @@ func TestAConnectionIsAppliedOperatedAndPruned(t *testing.T) {
 	_, err = database.Exec(t.Context(), "DROP TABLE sale")
 	require.NoError(t, err)
 	require.Contains(t, s.fails(exit.Refused, "connections", "check", "shop"), "1 problem")
+	s.ok("connections", "resync", "shop")
+	require.Contains(t, s.fails(exit.Refused, "connections", "wait", "shop"), "is failing")
+	_, err = database.Exec(t.Context(), "CREATE TABLE sale (id int PRIMARY KEY)")
+	require.NoError(t, err)
+	require.Contains(t, s.ok("connections", "wait", "shop"), "is streaming")
 }

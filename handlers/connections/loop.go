@@ -95,6 +95,7 @@ func (l *loop) hold(ctx context.Context, key stateKey) (time.Duration, error) {
 		held.failures++
 		if pause = times.Backoff(held.failures, shortestPause, longestPause); state.PausedAt.IsZero() && !errors.Is(failure, postgres.ErrUnavailable) {
 			err = sink.fail(failure)
+			l.measureOnce(ctx, held, sink)
 		}
 	}
 	if errors.Is(err, errSuperseded) {
@@ -160,6 +161,17 @@ func (l *loop) measure(ctx context.Context, sink *Sink) {
 		}
 		sink.Report(report)
 		wakeup.Sleep(ctx, times.Backoff(tries, shortestPause, longestPause))
+	}
+}
+
+// measureOnce reports what the source of a failing connection keeps for it, if the source says so at once.
+func (l *loop) measureOnce(ctx context.Context, held *lease, sink *Sink) {
+	if meter, measures := l.kinds[sink.Kind].(Meter); measures && !sink.state.Ending {
+		ctx, cancel := context.WithTimeout(ctx, leaseRenewal)
+		defer cancel()
+		if report, err := meter.Measure(ctx, sink.Source); err == nil {
+			_ = held.renew(ctx, &report) // the next failure tries again
+		}
 	}
 }
 

@@ -43,7 +43,7 @@ const shownGaps = 20
 
 func show(caller *call.Call, s *eventstore.Session, c *connection.Connection) Connection {
 	state := connectionstate.Get(s, c.Name)
-	shown := Connection{Name: c.Name, Definition: c.Definition, Status: connection.Streaming, SetAside: connectionstate.CountSetAside(s, state), CreatedAt: c.CreatedAt, UpdatedAt: c.UpdatedAt}
+	shown := Connection{Name: c.Name, Definition: c.Definition, Status: connection.Streaming, SetAside: state.SetAside, CreatedAt: c.CreatedAt, UpdatedAt: c.UpdatedAt}
 	if shown.Secrets = c.Secrets; c.Kind == connection.Webhook {
 		shown.URL = address.WebhookURL(caller, c.Name)
 	}
@@ -51,10 +51,10 @@ func show(caller *call.Call, s *eventstore.Session, c *connection.Connection) Co
 	switch shown.Report = *cmp.Or(report, &connection.Report{}); {
 	case c.Paused:
 		shown.Status, shown.Report = connection.Paused, connection.Report{Lag: connection.Lag{Bytes: shown.Lag.Bytes}, Server: shown.Server}
-	case state.Failure != 0:
+	case state.IsFailing():
 		shown.Status, shown.Report = connection.Failing, connection.Report{Lag: shown.Lag, Server: shown.Server}
 		shown.LastError = new(data.Parse(s.Event(state.Failure).Payload).Str)
-	case c.Kind.IsRead() && (report == nil || report.Snapshot != nil || state.Resync != 0):
+	case c.Kind.IsRead() && (report == nil || report.Snapshot != nil || state.Resync != 0 || state.Failure != 0):
 		shown.Status = connection.Snapshotting
 	}
 	for _, e := range s.Events(connectionstate.Gaps(s, state, shownGaps)) {

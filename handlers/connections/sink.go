@@ -190,7 +190,7 @@ func (k *Sink) TakeClaim(identity string) error {
 func (k *Sink) fail(cause error) error {
 	message := data.AppendText(nil, k.describe(cause))
 	return k.commit(0, nil, func(tx *eventstore.Tx) error {
-		if string(tx.Event(connectionstate.Get(tx.Session, k.state.Key()).Failure).Payload) != string(message) {
+		if state := connectionstate.Get(tx.Session, k.state.Key()); !state.IsFailing() || string(tx.Event(state.Failure).Payload) != string(message) {
 			tx.Emit(event.Pending{Data: &connection.Failed{ClaimRef: k.state.About()}, Payload: message})
 		}
 		return nil

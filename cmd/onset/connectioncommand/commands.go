@@ -130,7 +130,7 @@ func (resumeCommand) Help() string { return terminal.Examples("onset connections
 
 func (c *resumeCommand) Run(ctx context.Context, s Server) error {
 	resumed, err := s.Resume(ctx, c.Name)
-	return s.report(resumed, err, "is resumed")
+	return s.report(resumed, err, "is resumed"+terminal.If(resumed.SetAside > 0, ", and has "+terminal.Counted(resumed.SetAside, "message", "messages")+" set aside"))
 }
 
 type resyncCommand struct {

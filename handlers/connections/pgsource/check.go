@@ -213,7 +213,7 @@ func (c *checker) ownPublication() {
 	}
 	if lacking != nil {
 		c.add(createPublication("onset", all)+"; -- and set the connection's publication to onset",
-			"The role %s does not own %s, so it cannot publish the changes itself. An administrator can make a publication for it.", c.Server.Role, strings.Join(lacking, ", "))
+			"The role %s does not own %s, so it cannot publish the changes itself. An administrator can make a publication for it. Then set the connection's publication to that publication's name.", c.Server.Role, strings.Join(lacking, ", "))
 	} else if c.Publication == nil && !c.Server.MayCreate {
 		c.add("GRANT CREATE ON DATABASE "+quote(c.Server.Database)+" TO "+c.role()+";", "The role %s may not make a publication.", c.Server.Role)
 	}

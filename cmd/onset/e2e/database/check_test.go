@@ -2,6 +2,7 @@ package database_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -50,9 +51,12 @@ func TestATableThatPublishingWouldBreakIsRefused(t *testing.T) {
 	a.sql(`UPDATE keyless SET n = 2`)
 	require.Equal(t, "0", a.text(`SELECT count(*)`+ownSlots))
 
-	a.connect("sale")
+	require.NotEqual(t, "failing", a.OK("PUT /v1/connections/shop", definition("sale")).Text("status"), "the failure was the earlier definition's")
+	a.becomes("streaming")
 	a.sql(`ALTER TABLE sale DROP CONSTRAINT sale_pkey`)
 	a.becomes("failing")
+	a.sql(`INSERT INTO keyless SELECT generate_series(1, 20000)`)
+	a.until(func() string { return strconv.FormatBool(a.shown().Get("lag.bytes").Int() > 1e6) }, "true")
 	a.sql(`UPDATE sale SET status = 'unseen'`, `ALTER TABLE sale ADD PRIMARY KEY (id)`)
 	a.has("sale/1", `{"id":1,"status":"unseen"}`)
 }
