@@ -330,10 +330,12 @@ CREATE TABLE onset.connection_notices (
     position  bigint  NOT NULL,
     since     bigint  NOT NULL, -- where the connection was declared
     kept      bigint  NOT NULL, -- the event whose payload holds the message, or what an erasure has left of it
+    place     uuid    NOT NULL, -- of the message in its stream, or zeros
     gap       boolean NOT NULL,
     CONSTRAINT connection_notices_key PRIMARY KEY (workspace, position)
 );
 CREATE INDEX connection_notices_by_connection ON onset.connection_notices (workspace, since, gap, position) WHERE since > 0;
+CREATE INDEX connection_notices_by_place ON onset.connection_notices (workspace, place) WHERE kept > 0;
 
 -- Where the latest message came that left a record as it was, if other messages were set aside at the time.
 CREATE TABLE onset.connection_repeats (

@@ -72,6 +72,8 @@ type Transaction struct {
 	At      time.Time // when it happened in the source, if that is known
 	Changes []Change
 	Message Message // that gave the changes, if one did
+	// Rereadable says that the source can send the message again with the same Name and At, as a stream does in a resync.
+	Rereadable bool
 	// Silent changes fire no triggers.
 	Silent bool
 	// Held says that the message came while its connection was paused.

@@ -40,20 +40,27 @@ func isWithin(path, outer []string) bool {
 	return len(outer) <= len(path) && slices.Equal(path[:len(outer)], outer)
 }
 
-// parts returns what the map reads of the message, except where that holds or lies within what the items are made from.
-func (m *mapped) parts() (parts []Part) {
+// parts adds what the map reads of the message to the parts that earlier maps have read. It leaves out whatever may hold the id or the
+// data of a record.
+func (m *mapped) parts(earlier []Part) []Part {
+	parts := slices.Clone(earlier)
 	variables := map[string]data.JSON{"body": m.Body, "headers": m.Headers, "query": m.Query, "message": m.Origin}
 	for _, path := range m.by.parts {
-		if slices.ContainsFunc(m.by.each.MessageParts, func(list []string) bool { return isWithin(path, list) || isWithin(list, path) }) {
-			continue
+		if !hasPart(parts, path) {
+			value := data.Parse(variables[path[0]])
+			for _, name := range path[1:] {
+				value = data.Member(value, name)
+			}
+			parts = append(parts, Part{path, data.Raw(value)})
 		}
-		value := data.Parse(variables[path[0]])
-		for _, name := range path[1:] {
-			value = data.Member(value, name)
-		}
-		parts = append(parts, Part{path, data.Raw(value)})
 	}
-	return parts
+	return slices.DeleteFunc(parts, func(part Part) bool {
+		return slices.ContainsFunc(m.by.recordParts, func(path []string) bool { return isWithin(part.Path, path) || isWithin(path, part.Path) })
+	})
+}
+
+func hasPart(parts []Part, path []string) bool {
+	return slices.ContainsFunc(parts, func(part Part) bool { return isWithin(path, part.Path) })
 }
 
 // assemble returns the value at a path of a message of which only some parts are left, or nil if there is nothing at that path.
@@ -74,19 +81,19 @@ func assemble(parts []Part, path ...string) data.JSON {
 
 const onlyItems = "the message was erased with one of its records, and only the other items are left"
 
-// ApplyToItems maps the items that are left of a message. It refuses if the map needs more of the message than is left.
-func (m *Map) ApplyToItems(k Kept, now time.Time) (changes []Change, _ error) {
+// ApplyToItems maps the items that are left of a message. If the map needs more than is left, the only change has that as its Problem.
+func (m *Map) ApplyToItems(k Kept, now time.Time) (changes []Change) {
 	if m == nil || m.Each != k.Each {
-		return nil, fmt.Errorf("%s, so map.each must be %s again", onlyItems, k.Each)
+		return []Change{{Problem: fmt.Errorf("%s, so map.each must be %s again", onlyItems, k.Each)}}
 	}
 	for _, path := range m.parts {
-		if !slices.ContainsFunc(k.Parts, func(part Part) bool { return isWithin(path, part.Path) }) {
-			return nil, fmt.Errorf("%s, so the map cannot read %s", onlyItems, strings.Join(path, "."))
+		if !hasPart(k.Parts, path) {
+			return []Change{{Problem: fmt.Errorf("%s, so the map cannot read %s", onlyItems, strings.Join(path, "."))}}
 		}
 	}
 	scope := k.Left().Scope(now)
 	for _, item := range k.Items {
 		changes = append(changes, m.oneOfSeveral(scope, &item))
 	}
-	return changes, nil
+	return changes
 }

@@ -41,8 +41,7 @@ func TestTheItemsThatAnErasureLeavesAreMappedWithoutTheirMessage(t *testing.T) {
 	require.True(t, owed)
 	require.NotContains(t, string(data.Encode(rest)), "private")
 	require.Contains(t, rest.Error, "map.id")
-	changes, err := mapOf(t, ofItems+`,"id":"item.n + body.meta.v","data":"item.e"`).ApplyToItems(rest, time.Time{})
-	require.NoError(t, err)
+	changes := mapOf(t, ofItems+`,"id":"item.n + body.meta.v","data":"item.e"`).ApplyToItems(rest, time.Time{})
 	require.Len(t, changes, 2)
 	require.Equal(t, []string{"sale/9@7 {}", "sale/10@7 "}, []string{describe(changes[0]), describe(changes[1])})
 }
@@ -53,28 +52,27 @@ func TestNothingIsOwedOnceTheItemsThatFailedAreErased(t *testing.T) {
 	require.False(t, owed)
 }
 
-func TestAnErasureLeavesNoPartOfTheListThatTheMapReads(t *testing.T) {
-	for _, reads := range []string{"body.all", "body.all[0].d", "body", "body['a' + 'll']", "[body].map(b, b.all)", "has(body.all) ? body.all : 0"} {
+func TestAnErasureLeavesNoPartThatARecordIsMadeFrom(t *testing.T) {
+	for _, reads := range []string{"body.all", "body.all[0].d", "body.meta.by", "headers['x-about']", "body", "body['a' + 'll']", "[body].map(b, b.all)", "has(body.all) ? body.all : 0"} {
 		members := ofItems + `,"data":"{'copy': ` + reads + `}"`
 		rest, _ := without(connection.Keep(threeItems, false, tried(t, members)), 1)
 
 		require.NotContains(t, string(data.Encode(rest)), "private", reads)
-		_, err := mapOf(t, members).ApplyToItems(rest, time.Time{})
-		require.ErrorContains(t, err, "so the map cannot read body", reads)
+		require.ErrorContains(t, mapOf(t, members).ApplyToItems(rest, time.Time{})[0].Problem, "so the map cannot read ", reads)
 	}
 }
 
 func TestAMapCannotReadMoreOfAnErasedMessage(t *testing.T) {
 	rest, _ := without(connection.Keep(threeItems, false, tried(t, ofItems)), 1)
 
-	_, err := mapOf(t, ofItems+`,"id":"has(body.meta.by) ? 'a' : 'b'"`).ApplyToItems(rest, time.Time{})
-	require.ErrorContains(t, err, "so the map cannot read body.meta.by")
-	_, err = mapOf(t, `"each":"body.other","type":"'sale'"`).ApplyToItems(rest, time.Time{})
-	require.ErrorContains(t, err, "map.each must be body.all again")
+	changes := mapOf(t, ofItems+`,"id":"has(body.meta.by) ? 'a' : 'b'"`).ApplyToItems(rest, time.Time{})
+	require.ErrorContains(t, changes[0].Problem, "so the map cannot read body.meta.by")
+	changes = mapOf(t, `"each":"body.other","type":"'sale'"`).ApplyToItems(rest, time.Time{})
+	require.ErrorContains(t, changes[0].Problem, "map.each must be body.all again")
 }
 
 func TestAFailedRetryKeepsWhatTheNewMapReadsAndWhichItemsAreOwed(t *testing.T) {
-	const mended = ofItems + `,"id":"item.n","data":"item.n == 1 ? item.n : {'about': headers['x-about']}"`
+	const mended = ofItems + `,"id":"item.n","if":"headers['x-about'] != ''","data":"item.n == 1 ? item.n : item.e"`
 	kept := connection.Keep(threeItems, false, tried(t, ofItems)).After(tried(t, mended))
 	require.Contains(t, kept.Error, "map.data")
 
@@ -82,7 +80,5 @@ func TestAFailedRetryKeepsWhatTheNewMapReadsAndWhichItemsAreOwed(t *testing.T) {
 
 	require.True(t, owed)
 	require.Contains(t, rest.Error, "try the others again")
-	changes, err := mapOf(t, mended).ApplyToItems(rest, time.Time{})
-	require.NoError(t, err)
-	require.Equal(t, `sale/2@7 {"about":"private"}`, describe(changes[0]))
+	require.Equal(t, `sale/2@7 {}`, describe(mapOf(t, mended).ApplyToItems(rest, time.Time{})[0]))
 }

@@ -59,9 +59,7 @@ func (k Kept) After(changes []Tried) Kept {
 	if from != nil && (from.by.Each != k.Each || len(changes) != len(k.Items)) {
 		return k
 	} else if from != nil {
-		k.Parts = slices.Concat(k.Parts, slices.DeleteFunc(from.parts(), func(part Part) bool {
-			return slices.ContainsFunc(k.Parts, func(known Part) bool { return isWithin(part.Path, known.Path) })
-		}))
+		k.Parts = from.parts(k.Parts)
 	}
 	for i, c := range changes {
 		item := &k.Items[i]

@@ -28,6 +28,7 @@ type Map struct {
 	each, of, id, data, version *rules.Expression
 	selects, deleted            *rules.Predicate
 	parts                       [][]string // what the members other than each read of the message
+	recordParts                 [][]string // what each, id and data read of it, which may hold the id or the data of any of its records
 }
 
 // require refuses a definition that has no map, or whose map gives no type.
@@ -70,7 +71,12 @@ func (m *Map) compile() (err error) {
 	if m.selects, m.deleted = condition("if", m.If), condition("deleted", m.Deleted); err == nil && uses.Lookups {
 		return refusal.ErrInvalid.Because("cannot look up records; do that in a trigger")
 	}
-	m.parts = uses.MessageParts
+	m.parts, m.recordParts = uses.MessageParts, nil
+	for _, e := range []*rules.Expression{m.each, m.id, m.data} {
+		if e != nil {
+			m.recordParts = append(m.recordParts, e.MessageParts...)
+		}
+	}
 	return err
 }
 

@@ -17,8 +17,15 @@ type SetAside struct {
 	Ref
 	Transaction string `json:"transaction,omitzero"`
 	Writes      int64  `json:"writes,omitzero"` // how many of the events just before this one the message's other items gave
+	// Place tells a stream's message from all others, so that it is known when a resync reads it again.
+	Place event.Key `json:"place,omitzero"`
+	// Prev is the event that held the message, if it was still set aside when it was read again.
+	Prev event.Position `json:"prev,omitzero"`
 	event.Copied
 }
+
+// Earlier implements Follower.
+func (f *SetAside) Earlier() event.Position { return f.Prev }
 
 func (*SetAside) Type() string { return "message.set_aside" }
 
@@ -31,11 +38,14 @@ type Sequel struct {
 	event.Copied
 }
 
-// Earlier returns the event that held the message before.
+// Earlier implements Follower.
 func (s *Sequel) Earlier() event.Position { return s.Prev }
 
-// Follower is an event that embeds Sequel.
-type Follower interface{ Earlier() event.Position }
+// Follower is any event of a message that is set aside.
+type Follower interface {
+	// Earlier returns the event that held the message before, or zero.
+	Earlier() event.Position
+}
 
 // Revised replaces what is kept of a message, after an erasure or an attempt that has failed in a new way. The payload is a Kept.
 type Revised struct{ Sequel }
@@ -47,12 +57,17 @@ func (s Sequel) Revise(k Kept, isErased func(event.Key) bool) event.Pending {
 	if slices.ContainsFunc(s.Copies, isErased) {
 		var owed bool
 		if k, owed = k.Without(isErased); !owed {
-			s.Copies = nil
-			return event.Pending{Data: &Settled{Sequel: s, Discarded: true}}
+			return s.Discard()
 		}
 		s.Copies = k.Records()
 	}
 	return event.Pending{Data: &Revised{s}, Payload: data.Encode(k)}
+}
+
+// Discard returns the event that drops the message.
+func (s Sequel) Discard() event.Pending {
+	s.Copies = nil
+	return event.Pending{Data: &Settled{Sequel: s, Discarded: true}}
 }
 
 // Settled takes a message off the list of those that are set aside.

@@ -57,9 +57,11 @@ type Webhook struct{}
 // Check implements Kind. A valid webhook has no source to ask.
 func (Webhook) Check(context.Context, Source) []connection.Finding { return nil }
 
-// Retry implements Kind.
-func (Webhook) Retry(_ context.Context, src Source, m connection.Message) (Retried, error) {
-	return Retried{Changes: src.Map.Apply(m, src.Now)}, nil
+// Retrier implements Kind.
+func (Webhook) Retrier(src Source) Retrier {
+	return func(_ context.Context, m connection.Message) (Retried, error) {
+		return Retried{Changes: src.Map.Apply(m, src.Now)}, nil
+	}
 }
 
 // storeHeld stores the messages that came while a webhook was paused, oldest first. Those that fail stay set aside.

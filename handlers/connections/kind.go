@@ -37,9 +37,12 @@ type Source struct {
 type Kind interface {
 	// Check lists what keeps the connection from working. It changes nothing.
 	Check(context.Context, Source) []connection.Finding
-	// Retry returns the changes of a message that was set aside, under the connection's present definition.
-	Retry(context.Context, Source, connection.Message) (Retried, error)
+	// Retrier prepares to try the messages of one request again.
+	Retrier(Source) Retrier
 }
+
+// Retrier returns the changes of a message that was set aside, under the connection's present definition.
+type Retrier func(context.Context, connection.Message) (Retried, error)
 
 // Retried is what a message gives when it is tried again.
 type Retried struct {

@@ -43,6 +43,7 @@ func (svc *Service) Retry(c *call.Call, name string, chosen []event.ID) (Settlem
 }
 
 func retry(c *call.Call, kind Kind, src Source, chosen []event.ID, wanted func(Message) bool) (total Settlement, err error) {
+	retrier := kind.Retrier(src)
 	err = eachPage(c, src.Name, chosen, retriedAtOnce, func(page []event.Position) (int, error) {
 		messages, err := call.Query(c, func(s *eventstore.Session) ([]Message, error) {
 			messages, _ := messagesAt(s, stillSetAside(s, src.Name, page))
@@ -54,7 +55,7 @@ func retry(c *call.Call, kind Kind, src Source, chosen []event.ID, wanted func(M
 		var attempts []attempt
 		for _, m := range messages {
 			if wanted(m) {
-				attempts = append(attempts, newAttempt(c, kind, src, m))
+				attempts = append(attempts, newAttempt(c, retrier, src, m))
 			}
 		}
 		some, err := call.Command[Settlement]{Decide: func(tx *eventstore.Tx, _ *catalog.Catalog) (Settlement, error) { return settle(tx, attempts) }}.Run(c)
@@ -64,14 +65,14 @@ func retry(c *call.Call, kind Kind, src Source, chosen []event.ID, wanted func(M
 	return total, err
 }
 
-func newAttempt(c *call.Call, kind Kind, src Source, m Message) attempt {
+func newAttempt(c *call.Call, retrier Retrier, src Source, m Message) attempt {
 	ctx, cancel := context.WithTimeout(c.Stopping, reachTimeout)
 	defer cancel()
 	retried, err := Retried{}, error(nil)
 	if m.kept.Reduced {
-		retried.Changes, err = src.Map.ApplyToItems(m.kept, src.Now)
+		retried.Changes = src.Map.ApplyToItems(m.kept, src.Now)
 	} else {
-		retried, err = kind.Retry(ctx, src, m.Message)
+		retried, err = retrier(ctx, m.Message)
 	}
 	return attempt{m, prepare(c.Hasher(), src.Name, []connection.Transaction{{Name: m.Transaction, Changes: retried.Changes}}), src, retried.Current, err}
 }

@@ -149,8 +149,7 @@ func Discard(c *call.Call, name string, chosen []event.ID) (total Settlement, er
 			holders := tx.EventsAt(connectionstate.KeptAt(tx.Session, stillSetAside(tx.Session, name, page[:fitting])...))
 			for _, holder := range holders {
 				next, _ := connectionstate.MessageIn(tx.Session, holder)
-				next.Copies = nil
-				tx.Emit(event.Pending{Data: &connection.Settled{Sequel: next, Discarded: true}})
+				tx.Emit(next.Discard())
 			}
 			erase(tx, holders)
 			return len(holders), nil

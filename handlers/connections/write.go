@@ -230,6 +230,16 @@ func (w *writing) tried(changes []connection.Change, keys []event.Key) []connect
 func (w *writing) keep(t connection.Transaction, kept connection.Kept, records []event.Key, writes int64) {
 	aside := &connection.SetAside{Ref: connection.Ref{Connection: w.connection}, Transaction: t.Name, Writes: writes}
 	aside.Copies = slices.DeleteFunc(slices.Clone(records), event.Key.IsZero)
+	if t.Rereadable {
+		aside.Place = w.hasher.Key("message", w.connection, t.Name, t.At.UTC().String())
+	}
+	// A resync sends the earlier messages again too, so a message that it sets aside must give up its earlier place in the order.
+	if t.Rereadable && t.Silent {
+		aside.Prev = connectionstate.KeptOfPlace(w.Tx.Session, connectionstate.Get(w.Tx.Session, w.connection), aside.Place)
+	}
 	w.Tx.Emit(event.Pending{Data: aside, Payload: data.Encode(kept)})
-	w.SetAside++
+	if w.SetAside++; aside.Prev != 0 {
+		earlier, _ := connectionstate.MessageIn(w.Tx.Session, w.Tx.Event(aside.Prev))
+		w.Tx.Emit(earlier.Discard())
+	}
 }

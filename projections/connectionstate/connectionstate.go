@@ -35,12 +35,14 @@ var states = table.New[string]("connections", "name",
 type notice struct {
 	since event.Position // of the connection
 	kept  event.Position // the event whose payload holds the message
+	place event.Key
 	isGap bool
 }
 
 var notices = table.New[int64]("connection_notices", "position",
 	table.Col("since", func(n *notice) *int64 { return &n.since }),
 	table.Col("kept", func(n *notice) *int64 { return &n.kept }),
+	table.Col("place", func(n *notice) *[16]byte { return (*[16]byte)(&n.place) }),
 	table.Col("gap", func(n *notice) *bool { return &n.isGap }),
 )
 

@@ -19,9 +19,11 @@ var repeats = table.New[[16]byte]("connection_repeats", "record",
 func foldMessage(s *eventstore.Session, e event.Event) {
 	switch f := e.Data.(type) {
 	case *connection.SetAside:
-		notices.In(s).Insert(e.Position, notice{since: count(s, f.Ref, 1).Since, kept: e.Position})
+		notices.In(s).Insert(e.Position, notice{since: count(s, f.Ref, 1).Since, kept: e.Position, place: f.Place})
 	case *connection.Revised:
-		notices.In(s).Put(f.Message.Position(), notice{since: Get(s, f.Connection).Since, kept: e.Position})
+		n, _ := notices.In(s).Get(f.Message.Position())
+		n.kept = e.Position
+		notices.In(s).Put(f.Message.Position(), n)
 	case *connection.Settled:
 		count(s, f.Ref, -1)
 		notices.In(s).Delete(f.Message.Position())
@@ -92,6 +94,13 @@ func KeptAt(s *eventstore.Session, messages ...event.Position) []event.Position 
 	return kept
 }
 
+const keptOfPlace = `SELECT kept FROM onset.connection_notices WHERE workspace = $1 AND place = $2 AND kept > 0 AND since + 0 = $3 LIMIT 1`
+
+// KeptOfPlace returns the position of the event that holds a stream's message, or zero if the message is not set aside.
+func KeptOfPlace(s *eventstore.Session, state connection.State, place event.Key) event.Position {
+	return table.One(s, pgx.RowTo[int64], keptOfPlace, [16]byte(place), state.Since)
+}
+
 // MessageIn reports whether an event's payload holds a message that a connection still has set aside in that form. If so, it returns
 // the beginning of the message's next event.
 func MessageIn(s *eventstore.Session, e event.Event) (next connection.Sequel, current bool) {
@@ -111,7 +120,7 @@ func MessageIn(s *eventstore.Session, e event.Event) (next connection.Sequel, cu
 // Holders returns the events that have held a message, from one of them back to the first.
 func Holders(s *eventstore.Session, latest event.Event) []event.Event {
 	holders := []event.Event{latest}
-	for f, follows := latest.Data.(connection.Follower); follows; f, follows = latest.Data.(connection.Follower) {
+	for f, follows := latest.Data.(connection.Follower); follows && f.Earlier() != 0; f, follows = latest.Data.(connection.Follower) {
 		latest = s.Event(f.Earlier())
 		holders = append(holders, latest)
 	}

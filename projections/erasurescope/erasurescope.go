@@ -156,7 +156,7 @@ func (t *Trail) visit(positions []event.Position) {
 				if t.add(e); f.By != nil {
 					writers = append(writers, f.By.Run.Position())
 				}
-			case *connection.SetAside, connection.Follower:
+			case connection.Follower:
 				t.addMessage(e)
 			default:
 				t.add(e)

@@ -40,14 +40,6 @@ func (Kind) Check(ctx context.Context, src connections.Source) (findings []conne
 	return findings
 }
 
-// Retry maps an item as it was when it was set aside.
-func (Kind) Retry(_ context.Context, src connections.Source, m connection.Message) (retried connections.Retried, _ error) {
-	if c, selected := src.Map.Listed(m.Body, src.Now); selected {
-		retried.Changes = append(retried.Changes, c)
-	}
-	return retried, nil
-}
-
 // The pause that an API asks for is kept within these bounds.
 const (
 	shortestThrottle = time.Minute

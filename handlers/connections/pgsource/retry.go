@@ -12,8 +12,15 @@ import (
 	"github.com/onset-engine/onset/handlers/connections"
 )
 
-// Retry reads the row that a message names, as it is now.
-func (Kind) Retry(ctx context.Context, src connections.Source, m connection.Message) (connections.Retried, error) {
+// Retrier implements connections.Kind.
+func (Kind) Retrier(src connections.Source) connections.Retrier {
+	return func(ctx context.Context, m connection.Message) (connections.Retried, error) {
+		return readAgain(ctx, src, m)
+	}
+}
+
+// readAgain reads the row that a message names, as it is now.
+func readAgain(ctx context.Context, src connections.Source, m connection.Message) (connections.Retried, error) {
 	row := data.Stored[origin](m.Origin)
 	i := slices.IndexFunc(src.Tables, func(t connection.Table) bool { return t.String() == row.Table })
 	if i < 0 {

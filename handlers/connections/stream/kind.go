@@ -77,13 +77,15 @@ func (k Kind) Check(ctx context.Context, src connections.Source) (findings []con
 	return findings
 }
 
-// Retry implements connections.Kind.
-func (Kind) Retry(_ context.Context, src connections.Source, m connection.Message) (connections.Retried, error) {
-	decoded := decode(&src.Definition, m, src.Now)
-	if decoded.gap != "" {
-		return connections.Retried{}, errors.New(decoded.gap)
+// Retrier implements connections.Kind.
+func (Kind) Retrier(src connections.Source) connections.Retrier {
+	return func(_ context.Context, m connection.Message) (connections.Retried, error) {
+		decoded := decode(&src.Definition, m, src.Now)
+		if decoded.gap != "" {
+			return connections.Retried{}, errors.New(decoded.gap)
+		}
+		return connections.Retried{Changes: decoded.Changes}, nil
 	}
-	return connections.Retried{Changes: decoded.Changes}, nil
 }
 
 // Read implements connections.Reader.

@@ -129,7 +129,7 @@ func (r *reader) take(d Delivery) {
 	} else if d.Message != nil {
 		kept := keep(d.Message, origin{Partition: d.Partition, Offset: offset, AfterRemoved: offset > p.Next[d.Partition]})
 		decoded := decode(&r.sink.Definition, kept, r.sink.Now())
-		decoded.Name = fmt.Sprintf("%s@%d", p.name(d.Partition), offset)
+		decoded.Name, decoded.Rereadable = fmt.Sprintf("%s@%d", p.name(d.Partition), offset), true
 		decoded.Silent = decoded.Silent || p.isSilent(d.Partition, offset)
 		r.add(decoded, d.Message)
 	}

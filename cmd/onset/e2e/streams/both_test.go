@@ -16,7 +16,7 @@ var cases = map[string]func(fixture, testBroker){
 	"ExistingMessagesAreSilentAndEachLaterOneAppliesOnce": existingMessagesAreSilent,
 	"RepeatsAndLateMessagesChangeNothing":                 repeatsAndLateMessages,
 	"RetentionAndANewTopicAreGaps":                        gaps,
-	"AMessageThatAResyncSetsAsideAgainStaysOlder":         retryAfterResync,
+	"AResyncKeepsTheOrderOfWhatIsSetAside":                retryAfterResync,
 	"GarbageIsSetAsideAndTriedAgain":                      garbage,
 	"AResyncAppliesANewMapSilently":                       resync,
 	"ATopicIsAwaitedAndThenFires":                         missingTopic,
@@ -115,18 +115,17 @@ func garbage(f fixture, b testBroker) {
 func retryAfterResync(f fixture, b testBroker) {
 	f.OK("PUT /v1/record-types/shop/sale", `{"fields":{"n":{"type":"number"}}}`)
 	f.connect(b.settings(), sales)
-	b.send(`{"id":1,"n":"old"}`, `{"id":1,"n":2}`)
-	f.awaitSale(1)
-	f.OK("POST "+shop+"/resync", `{}`)
-	b.send(`{"id":2}`)
+	b.send(`{"id":1,"n":"old"}`, `{"id":1,"n":2}`, `{"id":2,"n":1}`, `{"id":2,"n":"new"}`)
 	f.await(shop, "set_aside", "2")
-	f.awaitSale(2)
+	f.OK("POST "+shop+"/resync", `{}`)
 	f.await(shop, "status", "streaming")
+	b.send(`{"id":3}`)
+	f.awaitSale(3)
 
 	f.OK("PUT /v1/record-types/shop/sale", `{}`)
 	require.Equal(f.t, "2", f.OK("POST "+shop+"/set-aside/retry", `{}`).Text("settled"))
 
-	require.Equal(f.t, "2", f.Get(sale(1)).Text("data.n"))
+	require.Equal(f.t, []string{"2", "new"}, []string{f.Get(sale(1)).Text("data.n"), f.Get(sale(2)).Text("data.n")})
 }
 
 func resync(f fixture, b testBroker) {

@@ -149,6 +149,22 @@ func TestTheLoadAfterAMendedMapIsSilentToo(t *testing.T) {
 	require.Equal(t, []int{25, 0}, []int{l.count(), countRuns(l.Engine)})
 }
 
+func TestARetryStoresAnItemAsTheListHasItNow(t *testing.T) {
+	l := newList(t)
+	l.OK("PUT /v1/record-types/shop/sale", `{"fields":{"n":{"type":"number"}}}`)
+	l.connect(sales)
+	l.edit(func() { l.items = append(l.items[2:], `{"id":0,"n":"a"}`, `{"id":1,"n":"a"}`, `{"id":"gone","n":"a"}`) })
+	l.poll("")
+	l.edit(func() { l.items = append(l.items[:23], `{"id":0}`, `{"id":1,"n":"b"}`) })
+	l.poll("")
+	l.OK("PUT /v1/record-types/shop/sale", `{}`)
+
+	require.Equal(t, "[3,0]", retry(l.Engine, ""))
+
+	require.Equal(t, []string{`{"id":0}`, `{"id":1,"n":"b"}`, ""}, []string{sale(l.Engine, "0"), sale(l.Engine, "1"), sale(l.Engine, "gone")})
+	require.Equal(t, 1, countRuns(l.Engine))
+}
+
 func TestAListThatIsNotWholeDeletesNothing(t *testing.T) {
 	l := newList(t)
 	l.edit(func() { l.items = l.items[:21] })
