@@ -11,7 +11,7 @@ import (
 const (
 	// Work is late if it has waited in its queue for between lateFrom and lateUntil. Older work has been flushed
 	// already, so holding anything back for it would save nothing.
-	lateFrom  = 50 * time.Millisecond
+	lateFrom  = 100 * time.Millisecond
 	lateUntil = 2 * time.Second
 	// Each piece of late work earns a pause. So the pauses fill all the time only at 10,000 pieces a second, when the
 	// queue is long because the cores are busy. A slow receiver or worker earns almost none.

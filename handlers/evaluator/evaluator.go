@@ -33,7 +33,7 @@ const (
 
 const (
 	bulkEvents   = 256  // a page with so many events to evaluate waits for back-pressure
-	behindEvents = 1000 // a page with more holds back large writes
+	behindEvents = 2000 // a page with more holds back large writes
 )
 
 // The evaluator is overloaded when its backlog exceeds both of these limits. Exceeding only one is normal after a
