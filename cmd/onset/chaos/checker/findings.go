@@ -2,6 +2,7 @@ package checker
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -65,10 +66,15 @@ func (f *Findings) Count() (count int) {
 }
 
 // String has a line for each promise, with examples of how it was broken.
-func (f *Findings) String() string {
+func (f *Findings) String() string { return f.Without() }
+
+// Without is String for a run that has not checked some promises. It does not call those kept.
+func (f *Findings) Without(unchecked ...Promise) string {
 	w := &strings.Builder{}
 	for p, of := range f {
-		if of.count == 0 {
+		if of.count == 0 && slices.Contains(unchecked, Promise(p)) {
+			continue
+		} else if of.count == 0 {
 			fmt.Fprintf(w, "kept    %s\n", promiseTexts[p])
 			continue
 		}
