@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -56,6 +57,21 @@ func Dir(t testing.TB) string {
 
 func tempDir() (string, error) { return privatepg.TempDir("onset-test-") }
 
+// A file system in memory makes and drops a database sooner than a disk does.
+const (
+	memoryDir   = "/dev/shm"
+	memoryNeeds = 8 << 30
+)
+
+// serverDir makes the directory of the shared server, in memory if there is ample room.
+func serverDir() (string, error) {
+	var room syscall.Statfs_t
+	if syscall.Statfs(memoryDir, &room) == nil && room.Bavail*uint64(room.Bsize) >= memoryNeeds {
+		return os.MkdirTemp(memoryDir, "onset-test-")
+	}
+	return tempDir()
+}
+
 type server struct {
 	once    sync.Once
 	dir     string
@@ -85,7 +101,7 @@ func (s *server) cluster() (cluster, error) {
 }
 
 func (s *server) start() {
-	if s.dir, s.err = tempDir(); s.err == nil {
+	if s.dir, s.err = serverDir(); s.err == nil {
 		s.private, s.err = privatepg.Start(context.Background(), s.dir, privatepg.Options{Settings: settings})
 	}
 }
