@@ -114,8 +114,16 @@ func (*Claimed) Apply(s State, e event.Event) State {
 	return s
 }
 
-// NameOf returns the name of what is made in a source under a claim.
-func NameOf(claim event.ID) string { return "onset_" + hex.EncodeToString(claim[:]) }
+// NameOf returns the name of what is made in a source under a claim, whose event is zero if there is none yet. Another Onset on the same
+// server can have an event with the same id, so the name has a part of the source's hash too.
+func NameOf(claim event.Event) string {
+	var id event.ID
+	var source event.Key
+	if f, claims := claim.Data.(*Claimed); claims {
+		id, source = claim.ID(), f.Source
+	}
+	return "onset_" + hex.EncodeToString(id[:]) + hex.EncodeToString(source[:4])
+}
 
 // ClaimRef is embedded in the events that can be about a claim that is left, as well as about a connection.
 type ClaimRef struct {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/onset-engine/onset/domain/connection"
 	"github.com/onset-engine/onset/domain/data"
-	"github.com/onset-engine/onset/domain/event"
 	"github.com/onset-engine/onset/domain/redact"
 	"github.com/onset-engine/onset/eventstore"
 	"github.com/onset-engine/onset/eventstore/vault"
@@ -25,8 +24,8 @@ type Source struct {
 	Dialer *egress.Dialer
 	// Now is when the source was looked up. A reader uses Sink.Now.
 	Now time.Time
-	// Claim names what the connection has made in the source. It is zero until a reader has called Sink.Claim.
-	Claim event.ID
+	// Claim names what the connection has made in the source. Nothing has that name until a reader has called Sink.TakeClaim.
+	Claim string
 	// Cursor and Notes are what the reader last stored. They are nil for a new connection.
 	Cursor, Notes data.JSON
 
@@ -89,9 +88,13 @@ func (svc *Service) source(s *eventstore.Session, name string, d *connection.Com
 		value, _ := svc.node.Vault.Get(s, vault.NamedSecret, secret)
 		return value
 	})
-	src := Source{Definition: resolved, Name: name, Dialer: svc.dialer, Now: s.Now, Claim: state.Claim, redactor: redact.New(revealed)}
+	src := Source{Definition: resolved, Name: name, Dialer: svc.dialer, Now: s.Now, Claim: claimName(s, state), redactor: redact.New(revealed)}
 	src.Cursor, src.Notes = connectionstate.Cursor(s, state)
 	return src, err
+}
+
+func claimName(s *eventstore.Session, state connection.State) string {
+	return connection.NameOf(s.Event(state.Claim.Position()))
 }
 
 // Redact returns text from the source without any of the connection's secrets. Valid JSON stays valid.

@@ -185,7 +185,7 @@ func (l *loop) prepare(ctx context.Context, sink *Sink) (revision event.Position
 		var declared *connection.Connection
 		if declared, revision = l.declared(s, now); now.Ending {
 			kept, _ := l.node.Vault.Get(s, vault.Claim, now.Claim.String())
-			sink.Definition, sink.Dialer, sink.Claim = data.Stored[connection.Definition](data.JSON(kept)), l.dialer, now.Claim
+			sink.Definition, sink.Dialer, sink.Claim = data.Stored[connection.Definition](data.JSON(kept)), l.dialer, claimName(s, now)
 			sink.redactor = redact.New([]string{sink.URL})
 		} else if declared == nil {
 			return errSuperseded

@@ -172,6 +172,7 @@ func (k *Sink) recover(tx *eventstore.Tx) {
 // released.
 func (k *Sink) TakeClaim(identity string) error {
 	source, access := k.svc.node.Vault.Hasher(k.workspace).Key("source", identity), string(data.Encode(k.Definition))
+	var name string
 	err := k.commit(0, nil, func(tx *eventstore.Tx) error {
 		claim := k.state.Claim
 		if held, _ := tx.Event(claim.Position()).Data.(*connection.Claimed); held == nil || held.Source != source {
@@ -180,9 +181,12 @@ func (k *Sink) TakeClaim(identity string) error {
 		if kept, _ := k.svc.node.Vault.Get(tx.Session, vault.Claim, claim.String()); kept != access {
 			k.svc.node.Vault.Put(tx, vault.Claim, claim.String(), access)
 		}
+		name = connection.NameOf(tx.Event(claim.Position()))
 		return nil
 	})
-	k.Claim = k.state.Claim
+	if err == nil {
+		k.Claim = name
+	}
 	return err
 }
 

@@ -28,7 +28,7 @@ func (v survey) connectionTrouble(cause incident.Cause) string {
 	}
 	for _, left := range connectionstate.All(v.s) {
 		if left.Ending && left.Connection == cause.Key && left.Failure != 0 {
-			return fmt.Sprintf("The replication slot %s of the connection %s could not be dropped from its former database, whose disk it may fill. Onset keeps trying for a week.", connection.NameOf(left.Claim), cause.Key)
+			return fmt.Sprintf("The replication slot %s of the connection %s could not be dropped from its former database, whose disk it may fill. Onset keeps trying for a week.", connection.NameOf(v.s.Event(left.Claim.Position())), cause.Key)
 		}
 	}
 	return ""

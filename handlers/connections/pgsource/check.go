@@ -29,7 +29,7 @@ func (Kind) Check(ctx context.Context, src connections.Source) []connection.Find
 	defer hangUp(ctx, conn.PgConn())
 	var free, slots int
 	s, err := describe(ctx, conn, src.Tables, publicationOf(src))
-	if err = cmp.Or(err, conn.QueryRow(ctx, countFreeSlots, connection.NameOf(src.Claim)).Scan(&free, &slots)); err != nil {
+	if err = cmp.Or(err, conn.QueryRow(ctx, countFreeSlots, src.Claim).Scan(&free, &slots)); err != nil {
 		return []connection.Finding{{Message: fmt.Sprintf("The database's catalog cannot be read: %v.", err)}}
 	}
 	c := checker{schema: s, src: src, notes: notesIn(src.Notes)}
@@ -50,7 +50,7 @@ func (Kind) Check(ctx context.Context, src connections.Source) []connection.Find
 
 // publicationOf names the publication that a source is read through.
 func publicationOf(src connections.Source) string {
-	return cmp.Or(src.Publication, connection.NameOf(src.Claim))
+	return cmp.Or(src.Publication, src.Claim)
 }
 
 // checker finds what is in the way in a schema.

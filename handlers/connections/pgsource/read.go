@@ -71,7 +71,7 @@ func (r *reader) read(ctx context.Context) error {
 	return r.stream(ctx, 0)
 }
 
-func (r *reader) slotName() string { return connection.NameOf(r.sink.Claim) }
+func (r *reader) slotName() string { return r.sink.Claim }
 
 func (r *reader) cursor() cursor { return data.Stored[cursor](r.sink.Cursor) }
 

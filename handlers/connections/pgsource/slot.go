@@ -119,7 +119,7 @@ func (Kind) Remove(ctx context.Context, src connections.Source) error {
 		return err
 	}
 	defer hangUp(ctx, conn.PgConn())
-	return errors.Join(removeSlot(ctx, conn, connection.NameOf(src.Claim)), dropPublication(ctx, conn, connection.NameOf(src.Claim)))
+	return errors.Join(removeSlot(ctx, conn, src.Claim), dropPublication(ctx, conn, src.Claim))
 }
 
 // Measure reads how much of its log the database keeps for the slot.
@@ -132,6 +132,6 @@ func (Kind) Measure(ctx context.Context, src connections.Source) (report connect
 	}
 	defer hangUp(ctx, conn.PgConn())
 	report.Server = serverOf(conn)
-	err = conn.QueryRow(ctx, measureSlot, connection.NameOf(src.Claim)).Scan(&report.Lag.Bytes)
+	err = conn.QueryRow(ctx, measureSlot, src.Claim).Scan(&report.Lag.Bytes)
 	return report, err
 }
