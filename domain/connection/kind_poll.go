@@ -120,9 +120,6 @@ func (m *Map) IDPath() string {
 
 // Listed maps one item of a polled list. The change names its record, as far as possible, even if the map passes over the item.
 func (m *Map) Listed(item data.JSON, now time.Time) (c Change, selected bool) {
-	scope := Message{Body: item}.Scope(now)
-	if c, selected = m.Item(scope, Change{Data: item}); !selected {
-		_ = m.identify(scope, &c)
-	}
-	return c, selected
+	c = m.itemOrPassedOver(Message{Body: item}.Scope(now), Change{Data: item})
+	return c, !c.PassedOver
 }

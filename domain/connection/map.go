@@ -105,8 +105,12 @@ func (m *Map) Apply(message Message, now time.Time) (changes []Change) {
 }
 
 func (m *Map) oneOfSeveral(message *rules.Scope, item *Item) Change {
-	scope := message.WithInput(item.Value)
-	c, selected := m.Item(scope, Change{Data: item.Value, Version: item.Version, Item: item})
+	return m.itemOrPassedOver(message.WithInput(item.Value), Change{Data: item.Value, Version: item.Version, Item: item})
+}
+
+// itemOrPassedOver is Item with a change that names its record, as far as possible, even if the map passes over the item.
+func (m *Map) itemOrPassedOver(scope *rules.Scope, c Change) Change {
+	c, selected := m.Item(scope, c)
 	if c.PassedOver = !selected; c.PassedOver {
 		_ = m.identify(scope, &c)
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/onset-engine/onset/domain/connection"
-	"github.com/onset-engine/onset/domain/data"
 	"github.com/onset-engine/onset/handlers/apps/jsonapi"
 	"github.com/onset-engine/onset/handlers/connections"
 )
@@ -25,7 +24,7 @@ type retrier struct {
 
 // retry returns the change of the message's item as the list has it now, and no change if the item has left the list.
 func (r *retrier) retry(ctx context.Context, m connection.Message) (connections.Retried, error) {
-	old := r.change(m.Body)
+	old, _ := r.Map.Listed(m.Body, r.Now)
 	if old.Type == "" || old.ID == "" {
 		return connections.Retried{Changes: []connection.Change{old}}, nil
 	} else if r.listed == nil {
@@ -39,12 +38,6 @@ func (r *retrier) retry(ctx context.Context, m connection.Message) (connections.
 	return connections.Retried{Changes: []connection.Change{old}}, nil
 }
 
-func (r *retrier) change(item data.JSON) connection.Change {
-	c, selected := r.Map.Listed(item, r.Now)
-	c.PassedOver = !selected
-	return c
-}
-
 func (r *retrier) read(ctx context.Context) {
 	api := newAPI(r.Source)
 	defer api.close()
@@ -56,7 +49,7 @@ func (r *retrier) read(ctx context.Context) {
 	}
 	r.isWhole = list.Doubt == "" && r.Pages == 0
 	for _, item := range list.Items {
-		c := r.change(item.Record)
+		c, _ := r.Map.Listed(item.Record, r.Now)
 		r.listed[recordName{c.Type, c.ID}] = c
 	}
 }
